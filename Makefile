@@ -1,0 +1,53 @@
+# The everyday commands. Each installs what it lacks first; see scripts/setup.sh.
+
+BUILD ?= build
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+PYTHON ?= /usr/bin/python3
+PYTEST = ACCEL_TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(JOBS)
+MAKEFLAGS += --no-print-directory
+
+# Build output goes to standard error, so that `make run` prints only the listing.
+define build
+	@cmake -B $(BUILD) --log-level=STATUS -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
+		$(CMAKE_FLAGS) $(1) >&2
+	@cmake --build $(BUILD) -j $(JOBS) >&2
+endef
+
+.PHONY: all run test-build test test-sanitize test-integration lint bench clean
+.NOTPARALLEL:
+
+all:
+	@scripts/setup.sh build
+	$(call build)
+
+run: all
+	@$(BUILD)/bin/accel-ls $(ARGS)
+
+test-build:
+	@scripts/setup.sh build
+	@scripts/setup.sh test
+	$(call build,-DACCEL_BUILD_TESTS=ON)
+
+test: test-build
+	cd $(BUILD) && ctest --output-on-failure --no-tests=error -j $(JOBS)
+	$(PYTEST) -m 'not integration'
+
+test-sanitize:
+	$(MAKE) test BUILD=$(BUILD)-sanitize \
+		CMAKE_FLAGS='$(CMAKE_FLAGS) -DACCEL_SANITIZE=address,undefined'
+
+test-integration: test-build
+	@scripts/setup.sh integration
+	$(PYTEST) -m integration
+
+lint: test-build
+	@scripts/setup.sh lint
+	scripts/lint.sh $(BUILD)
+
+bench: test-build
+	@scripts/setup.sh bench
+	$(PYTHON) benchmarks/run.py $(BUILD)
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-sanitize

@@ -1,0 +1,109 @@
+#!/bin/sh
+# Installs what one stage of the Makefile needs and does not have. Quiet when nothing is missing.
+# Usage: scripts/setup.sh build|test|lint|bench|integration
+set -eu
+cd "$(dirname "$0")/.."
+
+# Large downloads are kept outside the checkout, so that every clone shares them.
+downloads=${XDG_CACHE_HOME:-$HOME/.cache}/accel-tests
+
+# Installs the Debian packages that are missing. Where it cannot, it names them and goes on.
+packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "setup: this is not Debian; if a step fails, install the equivalents of: $*" >&2
+        return
+    fi
+    missing=
+    for package; do
+        dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' ||
+            missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+    sudo=
+    if [ "$(id -u)" != 0 ]; then
+        if ! sudo -n true 2>/dev/null; then
+            echo "setup: going on without some packages; to get them: sudo apt-get install$missing" >&2
+            return
+        fi
+        sudo="sudo -n"
+    fi
+    echo "setup: installing$missing" >&2
+    # shellcheck disable=SC2086
+    { $sudo apt-get update -qq &&
+        $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+            $missing; } >&2 || echo "setup: could not install$missing" >&2
+}
+
+# Takes HEADER from one of NVIDIA's own PyPI packages unless a toolkit has it.
+nvidia_header() {
+    for directory in "${CUDA_HOME:-/usr/local/cuda}/include" /usr/include .deps/include; do
+        [ ! -f "$directory/$1" ] || return 0
+    done
+    packages python3 python3-pip ca-certificates
+    echo "setup: fetching $1 from $2" >&2
+    wheel=$(mktemp -d)
+    if python3 -m pip download -q --disable-pip-version-check --no-deps -d "$wheel" "$2" >&2; then
+        python3 -m zipfile -e "$wheel"/*.whl "$wheel/files"
+        mkdir -p .deps/include
+        cp "$(dirname "$(find "$wheel/files" -name "$1")")"/*.h .deps/include/
+    else
+        echo "setup: could not fetch $1, so the cuda backend will only scan" >&2
+    fi
+    rm -rf "$wheel"
+}
+
+# python_env NAME REQUIREMENT... makes $downloads/NAME, a virtual environment that has them.
+python_env() {
+    prefix=$downloads/$1
+    shift
+    [ "$(cat "$prefix/.installed" 2>/dev/null)" != "$*" ] || return 0
+    packages python3-venv ca-certificates
+    echo "setup: installing $* into $prefix" >&2
+    /usr/bin/python3 -m venv --clear "$prefix"
+    "$prefix/bin/pip" install -q --disable-pip-version-check "$@" >&2
+    echo "$*" >"$prefix/.installed"
+}
+
+# conda_env NAME PACKAGE... makes $downloads/NAME from conda-forge.
+conda_env() {
+    prefix=$downloads/$1
+    shift
+    [ "$(cat "$prefix/.installed" 2>/dev/null)" != "$*" ] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "setup: install micromamba to run the tests that need $*" >&2
+        return
+    fi
+    echo "setup: installing $* into $prefix" >&2
+    rm -rf "$prefix"
+    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >&2
+    echo "$*" >"$prefix/.installed"
+}
+
+case ${1-} in
+build)
+    packages gcc libc6-dev cmake pci.ids libamdhip64-dev libze-dev opencl-c-headers
+    nvidia_header cuda.h 'nvidia-cuda-runtime==13.*'
+    nvidia_header nvml.h 'nvidia-nvml-dev==13.*'
+    ;;
+test)
+    packages g++ binutils libcmocka-dev libdrm-dev python3-pytest python3-pytest-xdist \
+        python3-jsonschema mount util-linux strace ocl-icd-libopencl1 pocl-opencl-icd
+    ;;
+lint)
+    packages git clang-format clang-tidy
+    python_env lint 'ruff==0.17.*' 'mypy==2.5.*'
+    ;;
+bench)
+    packages python3 hyperfine time pciutils hwloc-nox clinfo
+    ;;
+integration)
+    for list in scripts/integration.d/*.sh; do
+        # shellcheck disable=SC1090
+        . "./$list"
+    done
+    ;;
+*)
+    echo "usage: $0 build|test|lint|bench|integration" >&2
+    exit 2
+    ;;
+esac

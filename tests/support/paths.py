@@ -1,0 +1,26 @@
+"""Where the tests find the build, the downloads and the captures of real machines."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("ACCEL_TEST_BUILD", SOURCE / "build")).resolve()
+SHARED = Path(os.environ.get("ACCEL_TEST_SHARED", SOURCE.parent / "shared"))
+DOWNLOADS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "accel-tests"
+ACCEL_LS = BUILD / "bin" / "accel-ls"
+SIMULATORS = BUILD / "tests" / "sim"
+
+
+def shared(name):
+    """A file of the third-party data that is kept outside the project, or a visible skip."""
+    if not (SHARED / name).exists():
+        pytest.skip(f"{SHARED / name} is not here")
+    return SHARED / name
+
+
+def require(condition, what):
+    """Skips the test when something that set-up provides is missing; in CI, fails it."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
