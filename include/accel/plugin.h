@@ -185,8 +185,8 @@ struct accel_host {
     /* ---- Vendor libraries ---- */
 
     /* Finds a library without loading it: a copy that the process already has, else where the
-     * dynamic loader would look, else in directories (NULL, or NULL-terminated, and the last part
-     * of one may end in '*'). A name that ends in '*' takes any version. NULL if there is none. */
+     * dynamic loader would look, else in directories (NULL, or NULL-terminated, and one part
+     * of each may end in '*'). A name that ends in '*' takes any version. NULL if there is none. */
     const accel_library *(*find_library)(const accel_host *host, const char *name,
                                          const char *const *directories);
     /* Loads the file that find_library gives, for good, and returns the handle for dlsym. NULL,
@@ -196,9 +196,10 @@ struct accel_host {
 
     /* ---- Entries ---- */
 
-    /* None of the four returns NULL. vendor is one of accel_plugin.vendors. The PCI form fills in
-     * all that the function tells and, unless you set a name, makes one from brand ("Acme") and
-     * pci.ids. A copy has everything but the original's ID and holders; use it for partitions. */
+    /* None of the four returns NULL. vendor is one of accel_plugin.vendors, or NULL. The PCI form
+     * fills in all that the function tells and, unless you set a name, makes one from brand
+     * ("Acme") and pci.ids. A copy has everything but the original's ID and holders; use it for
+     * partitions. */
     const accel_entry *(*add_entry)(const accel_host *host, accel_kind kind, const char *vendor);
     const accel_entry *(*add_pci_entry)(const accel_host *host, accel_kind kind, const char *vendor,
                                         const char *brand, const accel_pci_function *function);
@@ -295,7 +296,8 @@ typedef struct accel_plugin {
     const char *name; /* lower-case letters, digits and '_'; the file is accel-NAME.so */
     const char *description;
     /* NULL-terminated, or NULL: the vendors that selectors can name, and every variable that
-     * changes how devices are numbered or identified, which snapshots record. */
+     * changes how devices are numbered or identified, which snapshots record. A variable's name
+     * may end in '*'. */
     const char *const *vendors;
     const char *const *variables;
     /* NULL in a complete build. Otherwise what this build lacks, and how to get it. */

@@ -1,0 +1,49 @@
+/* The fixed words for the public enumerations. */
+#include "base/arena.h"
+
+#include <accel/info.h>
+
+#define NAME_IN(names, value)                                                                      \
+    ((value) >= 0 && (size_t)(value) < AX_COUNT_OF(names) ? (names)[value] : "unknown")
+#define QUOTE(text) #text
+#define VERSION(major, minor, patch) QUOTE(major) "." QUOTE(minor) "." QUOTE(patch)
+
+const char *accel_version(void)
+{
+    return VERSION(ACCEL_VERSION_MAJOR, ACCEL_VERSION_MINOR, ACCEL_VERSION_PATCH);
+}
+
+const char *accel_status_name(accel_status status)
+{
+    static const char *const names[] = {
+        "ok",         "invalid-argument", "out-of-memory", "unsupported", "io",
+        "bad-format", "bad-selector",     "no-match",      "busy",        "device",
+    };
+    return NAME_IN(names, status);
+}
+
+const char *accel_kind_name(accel_kind kind)
+{
+    static const char *const names[] = {"unknown", "gpu", "npu", "cpu"};
+    return NAME_IN(names, kind);
+}
+
+const char *accel_state_name(accel_state state)
+{
+    static const char *const names[] = {"ready", "no-driver",  "no-access", "hidden",
+                                        "busy",  "no-runtime", "failed",    "unknown"};
+    return NAME_IN(names, state);
+}
+
+const char *accel_backend_state_name(accel_backend_state state)
+{
+    static const char *const names[] = {"loaded", "scan-only", "disabled", "skipped"};
+    return NAME_IN(names, state);
+}
+
+const char *accel_probe_result_name(accel_probe_result result)
+{
+    static const char *const names[] = {"not-run",   "done",    "asleep",
+                                        "no-helper", "timeout", "crash"};
+    return NAME_IN(names, result);
+}

@@ -1,0 +1,38 @@
+#ifndef AX_INVENTORY_H
+#define AX_INVENTORY_H
+
+#include "probe/probe.h"
+
+#include <accel/inventory.h>
+
+struct accel_inventory {
+    ax_count references;
+    uint32_t flags;
+    ax_scan scan;
+    ax_backend *backends; /* one for each of the context's plugins, in their order */
+    size_t backend_count;
+    const ax_entry **devices;
+    size_t device_count;
+};
+
+/* Scans again, with more flags, and follows a plan for each of earlier's backends. */
+accel_status ax_inventory_rebuild(const accel_inventory *earlier, uint32_t flags,
+                                  const ax_plan *plans, accel_inventory **out_inventory);
+
+/* The loaded backend of this name, or NULL. */
+const ax_backend *ax_inventory_backend_named(const accel_inventory *inventory, const char *name);
+
+/* ---- join.c ---- */
+
+/* Makes the list of devices from the backends' entries: one entry for each unit, with an id. */
+void ax_join_entries(accel_inventory *inventory);
+
+/* Whether given is this id, or that of the card which this id is a partition of. */
+bool ax_id_covers(const char *given, const char *id);
+bool ax_inventory_has_id(const accel_inventory *inventory, const char *given);
+
+/* ---- topology.c ---- */
+
+void ax_trace_pci_hops(ax_entry *entry, bool with_links);
+
+#endif

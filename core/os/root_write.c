@@ -1,0 +1,87 @@
+#include "os/root.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int ax_root_create(const ax_root *root, const char *path, ax_file_type type,
+                   const char *link_target)
+{
+    int result = type == AX_FILE_DIRECTORY ? mkdirat(root->fd, path + 1, 0777)
+                 : type == AX_FILE_LINK    ? symlinkat(link_target, root->fd, path + 1)
+                                           : mknodat(root->fd, path + 1, S_IFREG | 0666, 0);
+    return result == 0 || errno == EEXIST ? 0 : errno;
+}
+
+int ax_root_write(const ax_root *root, const char *path, const char *data, size_t length)
+{
+    int fd =
+        openat(root->fd, path + 1, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return errno;
+    int error = 0;
+    while (length && !error) {
+        ssize_t written = write(fd, data, length);
+        if (written >= 0) {
+            data += written;
+            length -= (size_t)written;
+        } else if (errno != EINTR) {
+            error = errno;
+        }
+    }
+    return close(fd) != 0 && !error ? errno : error;
+}
+
+static bool note_any(void *found, const char *name)
+{
+    (void)name;
+    *(bool *)found = true;
+    return false;
+}
+
+int ax_root_open_empty(const char *directory, ax_root *out_root, bool *out_made)
+{
+    char parent[PATH_MAX];
+    if (snprintf(parent, sizeof parent, "%s", directory) >= PATH_MAX)
+        return ENAMETOOLONG;
+    for (char *slash = parent; *slash && (slash = strchr(slash + 1, '/')) && slash[1];) {
+        *slash = '\0';
+        mkdir(parent, 0777); /* any failure shows below */
+        *slash = '/';
+    }
+    *out_made = mkdir(directory, 0777) == 0;
+    if (!*out_made && errno != EEXIST)
+        return errno;
+    bool found = false;
+    int error = ax_root_open(directory, out_root);
+    if (!error)
+        error = ax_root_list(out_root, "/", note_any, &found);
+    if (error || found)
+        ax_root_close(out_root);
+    return found ? ENOTEMPTY : error;
+}
+
+static bool remove_tree(void *directory, const char *name)
+{
+    int parent = ((const ax_root *)directory)->fd;
+    if (unlinkat(parent, name, 0) == 0)
+        return true;
+    ax_root inner = {.fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+    if (inner.fd >= 0) {
+        ax_root_list(&inner, "/", remove_tree, &inner);
+        ax_root_close(&inner);
+        unlinkat(parent, name, AT_REMOVEDIR);
+    }
+    return true;
+}
+
+void ax_root_discard(const ax_root *root, const char *directory, bool made)
+{
+    ax_root copy = *root;
+    ax_root_list(root, "/", remove_tree, &copy);
+    if (made)
+        rmdir(directory);
+}

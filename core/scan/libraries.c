@@ -1,0 +1,173 @@
+/* Finding a vendor's library as the dynamic loader would, without loading it. Only the answer goes
+ * into a snapshot, since the places searched can tell who the user is. */
+#include "os/dynamic.h"
+#include "os/system.h"
+#include "scan/scan.h"
+
+#include <string.h>
+
+enum {
+    MAX_CONF_BYTES = 64 * 1024
+};
+
+static const char *const system_directories[] = {
+    "/usr/lib/x86_64-linux-gnu",
+    "/lib/x86_64-linux-gnu",
+    "/usr/lib/aarch64-linux-gnu",
+    "/lib/aarch64-linux-gnu",
+    "/usr/lib64",
+    "/lib64",
+    "/usr/lib",
+    "/lib",
+    "/usr/local/lib",
+    "/run/opengl-driver/lib", /* NixOS */
+    NULL,
+};
+
+/* A search that stops at the first find. */
+typedef struct search {
+    ax_scan *scan;
+    const char *name;
+    const char *path;
+    char real_path[PATH_MAX];
+} search;
+
+static void try_file(search *s, const char *path)
+{
+    const ax_root *root = &s->scan->context->root;
+    if (!s->path && *path == '/' && !ax_root_exists(root, path) &&
+        !(root->live && ax_dynamic_is_foreign(path)) &&
+        !ax_root_resolve(root, path, true, NULL, s->real_path))
+        s->path = path;
+}
+
+/* Tries each path that pattern stands for, which is itself unless its last part has a '*'. The
+ * highest version comes first. */
+static void try_each(search *s, const char *pattern, void (*try)(search *s, const char *path))
+{
+    ax_arena *arena = &s->scan->arena;
+    const char *star = strchr(pattern, '*');
+    if (s->path || *pattern != '/')
+        return;
+    if (!star) {
+        try(s, pattern);
+        return;
+    }
+    const char *slash = memrchr(pattern, '/', (size_t)(star - pattern));
+    const char *directory = ax_copy_n(arena, pattern, (size_t)(slash - pattern) + 1);
+    const char *prefix = ax_copy_n(arena, slash + 1, (size_t)(star - slash - 1));
+    int error;
+    const char **names = ax_list_names(arena, &s->scan->context->root, directory, prefix, &error);
+    size_t count = 0;
+    while (names[count])
+        count++;
+    while (count-- && !s->path)
+        try(s, ax_format(arena, "%s%s%s", directory, names[count], strchrnul(star, '/')));
+}
+
+static void try_directory(search *s, const char *directory)
+{
+    try_each(s, ax_format(&s->scan->arena, "%s/%s", directory, s->name), try_file);
+}
+
+/* Relative entries are left out: nothing is ever loaded from the working directory. */
+static void try_directories_in(search *s, const char *text, const char *separators)
+{
+    size_t count;
+    const char **directories = ax_split(&s->scan->arena, text, separators, &count);
+    for (size_t i = 0; i < count; i++)
+        try_directory(s, directories[i]);
+}
+
+static bool take_conf_lines(void *user, const char *lines)
+{
+    try_directories_in(user, lines, "\n");
+    return true;
+}
+
+static void try_conf_file(search *s, const char *path)
+{
+    ax_root_read_lines(&s->scan->context->root, path, MAX_CONF_BYTES, take_conf_lines, s);
+}
+
+static void search_everywhere(search *s, const char *const *directories)
+{
+    const accel_context *context = s->scan->context;
+    if (context->root.live) {
+        const char *loaded = ax_dynamic_loaded_path(&s->scan->arena, s->name);
+        if (loaded)
+            try_file(s, loaded);
+    }
+    try_directories_in(s, ax_context_setting(context, "LD_LIBRARY_PATH"), ":;");
+    size_t position = 0;
+    for (const char *path; !s->path && (path = ax_loader_cache_next(s->scan, s->name, &position));)
+        try_file(s, path);
+    if (!context->root.live) { /* a capture seldom has the cache that these would have made */
+        try_conf_file(s, "/etc/ld.so.conf");
+        try_each(s, "/etc/ld.so.conf.d/*", try_conf_file);
+    }
+    for (size_t i = 0; system_directories[i]; i++)
+        try_directory(s, system_directories[i]);
+    /* A plugin's directories may come from variables, which a privileged program must not heed. */
+    for (size_t i = 0; directories && directories[i] && !ax_is_privileged(); i++)
+        try_each(s, directories[i], try_directory);
+}
+
+const ax_found_library *ax_remember_library(ax_scan *scan, const char *name, const char *path,
+                                            const char *real_path)
+{
+    ax_found_library *found = ax_alloc(&scan->arena, 1, sizeof *found);
+    if (!found)
+        return NULL;
+    found->name = ax_copy(&scan->arena, name);
+    found->found = path && *path;
+    found->library = (accel_library){.struct_size = sizeof found->library,
+                                     .path = ax_copy(&scan->arena, path),
+                                     .real_path = ax_copy(&scan->arena, real_path)};
+    AX_APPEND(&scan->arena, scan->libraries, scan->library_count, found);
+    AX_KEEP(scan->recorder, AX_KEPT_LIBRARY, name, path, found->found ? real_path : NULL);
+    return found;
+}
+
+const accel_library *ax_find_library(const accel_host *host, const char *name,
+                                     const char *const *directories)
+{
+    static const accel_library assumed = {.struct_size = sizeof assumed};
+    ax_scan *scan = ax_scan_of(host);
+    const ax_manifest *manifest = &scan->context->manifest;
+    for (size_t i = 0; i < scan->library_count; i++)
+        if (scan->libraries[i]->found && ax_equal(scan->libraries[i]->name, name))
+            return &scan->libraries[i]->library;
+
+    const ax_found_library *found;
+    const ax_record *kept = ax_manifest_find(manifest, AX_KEPT_LIBRARY, name);
+    if (kept) {
+        found = ax_remember_library(scan, name, kept->word[2], kept->word[3]);
+    } else if (manifest->present || (ax_is_partial(scan) && ax_lacks(scan, "/usr") &&
+                                     ax_lacks(scan, "/lib") && ax_lacks(scan, "/lib64"))) {
+        return &assumed;
+    } else {
+        search s = {.scan = scan, .name = name};
+        search_everywhere(&s, directories);
+        found = ax_remember_library(scan, name, s.path, s.real_path);
+    }
+    return found && found->found ? &found->library : NULL;
+}
+
+void *ax_load_library(const accel_host *host, const char *name, const char *const *directories,
+                      const char **out_error)
+{
+    ax_scan *scan = ax_scan_of(host);
+    const accel_library *library = ax_find_library(host, name, directories);
+    const char *error = NULL;
+    void *handle = NULL;
+    if (!scan->context->root.live)
+        error = "no vendor library is loaded for another machine's root";
+    else if (!library)
+        error = ax_format(&scan->arena, "%s was not found", name);
+    else
+        handle = ax_dynamic_load(&scan->arena, library->path, &error);
+    if (out_error)
+        *out_error = error;
+    return handle;
+}

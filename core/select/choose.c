@@ -1,0 +1,142 @@
+#include "select/choose.h"
+
+#include "registry.h"
+
+#include <string.h>
+
+ax_verdict ax_accepted(const ax_request *request)
+{
+    return request->to_open                      ? AX_READY
+           : request->count == ACCEL_COUNT_EVERY ? AX_TAKEN
+                                                 : AX_NO_RUNTIME;
+}
+
+/* "x:0-3 !x:1" lists three devices, and "x:0,0" one. */
+static bool is_struck_out(const accel_inventory *inventory, const ax_attempt *attempt,
+                          const ax_term *list, size_t item)
+{
+    bool picks_any = false;
+    for (size_t i = 0; i < inventory->device_count; i++) {
+        const ax_judgement *judgement = &attempt->judgements[i];
+        if (!ax_picks(inventory, list->alternatives[item], &judgement->entry->info))
+            continue;
+        picks_any = true;
+        bool excluded = judgement->verdict == AX_UNLIKE && judgement->term->negated &&
+                        judgement->term->alternatives[0]->key <= AX_KEY_GROUP;
+        if (!excluded && judgement->item >= item)
+            return false;
+    }
+    return picks_any;
+}
+
+static void count_wanted(const accel_inventory *inventory, ax_attempt *attempt,
+                         const ax_request *request)
+{
+    const ax_term *list = ax_listing_term(attempt->choice);
+    for (size_t item = 0; list && item < list->count; item++)
+        attempt->listed += !is_struck_out(inventory, attempt, list, item);
+    if (request->count == ACCEL_COUNT_LISTED)
+        attempt->wanted = attempt->listed ? attempt->listed : 1;
+    else if (request->count > 0)
+        attempt->wanted = (size_t)request->count;
+}
+
+static void judge_all(const accel_inventory *inventory, ax_attempt *attempt,
+                      const ax_request *request)
+{
+    for (size_t i = 0; i < inventory->device_count; i++) {
+        const ax_entry *entry = inventory->devices[i];
+        ax_judgement *judgement = &attempt->judgements[i];
+        *judgement = ax_judge(inventory, attempt->choice, entry, ax_accepted(request));
+        judgement->open_here =
+            inventory->scan.context->root.live && ax_registry_has(entry->info.id);
+        for (size_t r = 0; r < request->refusal_count && judgement->verdict == AX_READY; r++) {
+            if (ax_equal(request->refusals[r]->id, entry->info.id)) {
+                judgement->verdict = AX_UNUSABLE;
+                judgement->refusal = request->refusals[r]->message;
+            }
+        }
+    }
+}
+
+/* A backend that only lists devices has several vendors', which no one runtime could drive. */
+static bool go_together(const ax_judgement *a, const ax_judgement *b)
+{
+    return ax_equal(a->route->backend, b->route->backend) &&
+           (a->entry->backend->plugin->table.role != ACCEL_ROLE_LISTING ||
+            ax_equal(a->entry->info.vendor, b->entry->info.vendor) || a == b);
+}
+
+/* Moves the best device of each listed item ahead of the rest, and counts those. */
+static size_t spread_over_items(const ax_judgement **family, size_t count)
+{
+    size_t firsts = 0;
+    for (size_t i = 0; i < count; i++) {
+        const ax_judgement *candidate = family[i];
+        if (firsts && family[firsts - 1]->item == candidate->item)
+            continue;
+        memmove(family + firsts + 1, family + firsts, (i - firsts) * sizeof *family);
+        family[firsts++] = candidate;
+    }
+    return firsts;
+}
+
+/* Takes the family of the best candidate that has a large enough one. */
+static void pick_from_one_backend(ax_arena *arena, ax_attempt *attempt, const ax_request *request,
+                                  const ax_judgement **candidates)
+{
+    const ax_term *list = ax_listing_term(attempt->choice);
+    bool listed = list && list->count > 1;
+    for (size_t left = attempt->candidate_count; left && !attempt->met;) {
+        const ax_judgement *first = candidates[0];
+        const ax_judgement **family = NULL;
+        size_t size = 0;
+        size_t others = 0;
+        for (size_t i = 0; i < left; i++) {
+            if (go_together(first, candidates[i]))
+                AX_APPEND(arena, family, size, candidates[i]);
+            else
+                candidates[others++] = candidates[i];
+        }
+        left = others;
+        if (listed && request->count == ACCEL_COUNT_LISTED)
+            size = spread_over_items(family, size);
+        else if (listed && attempt->wanted)
+            spread_over_items(family, size);
+        attempt->met = size >= attempt->wanted && size;
+        if (attempt->met && attempt->wanted) {
+            if (!listed)
+                ax_arrange_set(arena, family, size, attempt->wanted);
+            size = attempt->wanted;
+        }
+        if (attempt->met || size > attempt->pick_count) {
+            attempt->picks = family;
+            attempt->pick_count = size;
+        }
+    }
+}
+
+ax_attempt ax_try_choice(ax_arena *arena, const accel_inventory *inventory, const ax_choice *choice,
+                         const ax_request *request)
+{
+    ax_attempt attempt = {.choice = choice};
+    attempt.judgements = ax_alloc(arena, inventory->device_count, sizeof *attempt.judgements);
+    if (!attempt.judgements)
+        return attempt;
+    judge_all(inventory, &attempt, request);
+    count_wanted(inventory, &attempt, request);
+
+    const ax_judgement **candidates = NULL;
+    for (size_t i = 0; i < inventory->device_count; i++)
+        if (attempt.judgements[i].verdict <= ax_accepted(request))
+            AX_APPEND(arena, candidates, attempt.candidate_count, &attempt.judgements[i]);
+    ax_sort(candidates, attempt.candidate_count, ax_compare_candidates);
+    if (request->count != ACCEL_COUNT_EVERY) {
+        pick_from_one_backend(arena, &attempt, request, candidates);
+        return attempt;
+    }
+    attempt.picks = candidates;
+    attempt.pick_count = attempt.candidate_count;
+    attempt.met = attempt.pick_count > 0;
+    return attempt;
+}

@@ -1,0 +1,61 @@
+/* Choosing devices from one inventory. */
+#ifndef AX_CHOOSE_H
+#define AX_CHOOSE_H
+
+#include "select/match.h"
+
+#include <accel/select.h>
+
+/* A device that would not open. */
+typedef struct ax_refusal {
+    const char *id;
+    const char *message;
+} ax_refusal;
+
+typedef struct ax_request {
+    const char *selector;
+    int32_t count;
+    bool may_probe;
+    bool to_open;
+    bool unranked; /* only the number of matches is of interest */
+    const ax_refusal **refusals;
+    size_t refusal_count;
+} ax_request;
+
+/* How one choice fared. */
+typedef struct ax_attempt {
+    const ax_choice *choice;
+    ax_judgement *judgements; /* one for each device of the inventory */
+    size_t listed;            /* how many devices the choice lists one by one */
+    size_t wanted;            /* 0 for as many as there are */
+    const ax_judgement **picks;
+    size_t pick_count; /* if the choice was not met, the most that could be had */
+    size_t candidate_count;
+    bool met;
+} ax_attempt;
+
+/* The worst verdict that the request can use. */
+ax_verdict ax_accepted(const ax_request *request);
+
+/* Tries one choice. On running out of memory, judgements is NULL. */
+ax_attempt ax_try_choice(ax_arena *arena, const accel_inventory *inventory, const ax_choice *choice,
+                         const ax_request *request);
+
+/* ---- sets.c ---- */
+
+/* Orders candidates from best to worst, as a qsort function. */
+int ax_compare_candidates(const void *a, const void *b);
+
+/* Reorders ranked candidates so that the first wanted of them make the best set. */
+void ax_arrange_set(ax_arena *arena, const ax_judgement **candidates, size_t count, size_t wanted);
+
+/* ---- explain.c ---- */
+
+/* Adds lines that say why a choice was not met, or which listed devices are left out of it. */
+void ax_explain(ax_text *text, ax_arena *arena, const accel_inventory *inventory,
+                const ax_attempt *attempt, const ax_request *request);
+
+/* "backend:N" for a device that has a number, else its id. */
+const char *ax_label(ax_arena *arena, const ax_judgement *judgement);
+
+#endif

@@ -1,0 +1,253 @@
+/* Saying why a choice was not met. */
+#include "select/choose.h"
+
+#include <string.h>
+
+enum {
+    MAX_LINES = 10,
+    MAX_LABELS = 8,
+    MAX_HINTS = 4,
+};
+
+typedef struct story {
+    ax_text *text;
+    ax_arena *arena;
+    const accel_inventory *inventory;
+    const ax_attempt *attempt;
+    const ax_request *request;
+} story;
+
+const char *ax_label(ax_arena *arena, const ax_judgement *judgement)
+{
+    const accel_route *route = judgement->route;
+    return route->device_index < 0 ? judgement->entry->info.id
+                                   : ax_format(arena, "%s:%d", route->backend, route->device_index);
+}
+
+static const char *gibibytes(ax_arena *arena, int64_t bytes)
+{
+    long long tenths = (long long)((double)bytes / (1 << 30) * 10);
+    return ax_format(arena, "%lld.%lld GiB", tenths / 10, tenths % 10);
+}
+
+/* The device's side of a comparison, or NULL if it is unknown or goes without saying. */
+static const char *fact_for(ax_arena *arena, const accel_device_info *info, ax_key key)
+{
+    if (key == AX_KEY_NAME || key == AX_KEY_ARCH)
+        return key == AX_KEY_NAME ? info->name : info->arch;
+    if (key == AX_KEY_MEMORY && info->memory_total_bytes >= 0)
+        return gibibytes(arena, info->memory_total_bytes);
+    if (key == AX_KEY_FREE && info->memory_free_bytes >= 0)
+        return ax_format(arena, "%s free", gibibytes(arena, info->memory_free_bytes));
+    if (key == AX_KEY_UTILIZATION && info->utilization_percent >= 0)
+        return ax_format(arena, "%d%% busy", info->utilization_percent);
+    if (key == AX_KEY_NUMA && info->numa_node >= 0)
+        return ax_format(arena, "NUMA node %d", info->numa_node);
+    if (key == AX_KEY_IDLE && info->holder_count)
+        return ax_format(arena, "used by pid %d", info->holders[0]->pid);
+    return NULL;
+}
+
+static const char *why_undecided(const story *s, const ax_judgement *judgement)
+{
+    const accel_device_info *info = &judgement->entry->info;
+    const ax_backend *backend = judgement->entry->backend;
+    const char *term = judgement->term->source;
+    if (judgement->term->alternatives[0]->key == AX_KEY_ARCH && info->arch)
+        return ax_format(s->arena, "%s cannot be compared with %s", info->arch, term);
+    if (info->reason)
+        return ax_format(s->arena, "whether it meets %s is not known%s; %s", term,
+                         backend->outcome.result == ACCEL_PROBE_DONE ? "" : " without a probe",
+                         info->reason->message);
+    if (backend->outcome.result == ACCEL_PROBE_DONE || info->kind == ACCEL_KIND_CPU)
+        return ax_format(s->arena, "whether it meets %s is not known: its driver does not say",
+                         term);
+    return ax_format(
+        s->arena, "whether it meets %s is not known; a probe would tell%s", term,
+        backend->outcome.message ? ax_format(s->arena, " (%s)", backend->outcome.message) : "");
+}
+
+static const char *why_passed_over(const story *s, const ax_judgement *judgement)
+{
+    const accel_device_info *info = &judgement->entry->info;
+    if (judgement->refusal)
+        return ax_format(s->arena, "could not be opened: %s", judgement->refusal);
+    if (judgement->verdict <= ax_accepted(s->request) && s->attempt->pick_count)
+        return ax_equal(judgement->route->backend, s->attempt->picks[0]->route->backend) &&
+                       ax_equal(info->vendor, s->attempt->picks[0]->entry->info.vendor)
+                   ? "another partition of its card is in the set"
+                   : "a set comes from one backend, and it belongs to another";
+    if (judgement->fault)
+        return ax_format(s->arena, "%s. %s", judgement->fault->message, judgement->fault->remedy);
+    if (judgement->verdict == AX_UNDECIDED)
+        return why_undecided(s, judgement);
+    const char *fact = fact_for(s->arena, info, judgement->term->alternatives[0]->key);
+    if (!fact && info->state >= ACCEL_STATE_NO_DRIVER && info->state <= ACCEL_STATE_HIDDEN &&
+        judgement->term->alternatives[0]->key == AX_KEY_INDEX)
+        return info->reason->message;
+    return ax_format(s->arena, "does not meet %s%s", judgement->term->source,
+                     fact ? ax_format(s->arena, " (%s)", fact) : "");
+}
+
+static bool is_picked(const ax_attempt *attempt, const ax_judgement *judgement)
+{
+    for (size_t i = 0; i < attempt->pick_count; i++)
+        if (attempt->picks[i] == judgement)
+            return true;
+    return false;
+}
+
+/* Writes one line for the device at first and all later ones with the same reason. */
+static void add_group(const story *s, const char **reasons, size_t first)
+{
+    const char *reason = reasons[first];
+    size_t members = 0;
+    for (size_t i = first; i < s->inventory->device_count; i++) {
+        if (!ax_equal(reasons[i], reason))
+            continue;
+        reasons[i] = NULL;
+        if (members++ < MAX_LABELS)
+            ax_text_printf(s->text, "%s%s", members == 1 ? "\n  " : ", ",
+                           ax_label(s->arena, &s->attempt->judgements[i]));
+    }
+    if (members > MAX_LABELS)
+        ax_text_printf(s->text, " and %zu more", members - MAX_LABELS);
+    ax_text_printf(s->text, ": %s", reason);
+}
+
+/* The nearest misses come first. */
+static void add_devices(const story *s, ax_verdict worst)
+{
+    size_t count = s->inventory->device_count;
+    const char **reasons = ax_alloc(s->arena, count, sizeof *reasons);
+    if (!reasons)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        const ax_judgement *judgement = &s->attempt->judgements[i];
+        bool merely_unneeded = s->attempt->met && s->attempt->wanted && !judgement->refusal;
+        if (judgement->verdict <= worst && !merely_unneeded && !is_picked(s->attempt, judgement))
+            reasons[i] = why_passed_over(s, judgement);
+    }
+    size_t lines = 0;
+    size_t untold = 0;
+    for (ax_verdict verdict = AX_READY; verdict <= worst; verdict++) {
+        for (size_t i = 0; i < count; i++) {
+            if (!reasons[i] || s->attempt->judgements[i].verdict != verdict)
+                continue;
+            if (lines++ < MAX_LINES)
+                add_group(s, reasons, i);
+            else
+                untold++;
+        }
+    }
+    if (untold)
+        ax_text_printf(s->text, "\n  and %zu more devices; accel-ls lists them", untold);
+}
+
+/* The device that a user who asks for a number in vain most likely means. */
+static const accel_device_info *meant_by(const story *s, const ax_alternative *a)
+{
+    const accel_device_info *meant = NULL;
+    for (size_t i = 0; i < s->inventory->device_count; i++) {
+        const ax_judgement *judgement = &s->attempt->judgements[i];
+        const accel_device_info *info = &judgement->entry->info;
+        if (ax_picks(s->inventory, a, info))
+            return NULL;
+        if (ax_equal_folded(info->backend, a->text) && judgement->entry->backend->info.mask &&
+            (info->unmasked_index < 0 ? info->group_id : info->unmasked_index) == a->number &&
+            !meant)
+            meant = info;
+    }
+    return meant;
+}
+
+static bool add_renumbering(const story *s, const ax_alternative *a)
+{
+    const accel_device_info *meant = a->key == AX_KEY_INDEX ? meant_by(s, a) : NULL;
+    if (!meant || meant->device_index < 0)
+        return false;
+    const char *now = ax_format(s->arena, "%s:%d", meant->backend, meant->device_index);
+    ax_text_printf(s->text, "\n  %s has made that card (%s) %s, so there is no %s:%lld. Ask for %s",
+                   ax_entry_of(meant)->backend->info.mask, meant->name, now, meant->backend,
+                   (long long)a->number, now);
+    if (meant->group_id >= 0 && meant->partition < 0)
+        ax_text_printf(s->text, ", or under any mask for \"%s group=%d\" or %s.", meant->backend,
+                       meant->group_id, meant->id);
+    else
+        ax_text_printf(s->text, ", or under any mask for %s.", meant->id);
+    return true;
+}
+
+/* A backend that the choice names may have had no chance to list anything. */
+static bool add_backend_trouble(const story *s, const ax_alternative *a)
+{
+    for (size_t i = 0; i < s->inventory->backend_count; i++) {
+        const accel_backend_info *info = &s->inventory->backends[i].info;
+        const ax_plugin *plugin = s->inventory->backends[i].plugin;
+        if ((a->key != AX_KEY_BACKEND && a->key != AX_KEY_INDEX) ||
+            !ax_equal_folded(info->name, a->text) || info->device_count)
+            continue;
+        bool unasked =
+            plugin->table.role == ACCEL_ROLE_SECONDARY && info->probe == ACCEL_PROBE_NOT_RUN;
+        const char *trouble = info->message ? info->message
+                              : unasked     ? "only a probe would tell of its devices"
+                                            : NULL;
+        if (trouble)
+            ax_text_printf(s->text, "\n  %s: %s", info->name, trouble);
+        return trouble != NULL;
+    }
+    return false;
+}
+
+static void add_hints(const story *s)
+{
+    const ax_choice *choice = s->attempt->choice;
+    size_t hints = 0;
+    for (size_t t = 0; t < choice->count; t++) {
+        const ax_term *term = choice->terms[t];
+        for (size_t i = 0; i < term->count && hints < MAX_HINTS && !term->negated; i++)
+            hints += add_renumbering(s, term->alternatives[i]) ||
+                     (i == 0 && add_backend_trouble(s, term->alternatives[i]));
+    }
+}
+
+static bool has_refusal(const story *s)
+{
+    for (size_t i = 0; i < s->inventory->device_count; i++)
+        if (s->attempt->judgements[i].refusal)
+            return true;
+    return false;
+}
+
+static bool has_accelerator(const accel_inventory *inventory)
+{
+    return inventory->device_count && inventory->devices[0]->info.kind != ACCEL_KIND_CPU;
+}
+
+void ax_explain(ax_text *text, ax_arena *arena, const accel_inventory *inventory,
+                const ax_attempt *attempt, const ax_request *request)
+{
+    story s = {text, arena, inventory, attempt, request};
+    const char *source = attempt->choice->source;
+    size_t listed = attempt->wanted ? 0 : attempt->listed;
+    if (attempt->met && attempt->pick_count >= listed && !has_refusal(&s))
+        return;
+    if (text->length)
+        ax_text_add(text, "\n", 1);
+    if (attempt->met && attempt->pick_count >= listed)
+        ax_text_printf(text, "\"%s\" was met, but not by its best match:", source);
+    else if (attempt->met)
+        ax_text_printf(text, "\"%s\" lists %zu devices, but only %zu can be used.", source, listed,
+                       attempt->pick_count);
+    else if (attempt->wanted > 1)
+        ax_text_printf(text, "%zu devices are wanted for \"%s\", but %s%zu can be used.",
+                       attempt->wanted, source, attempt->pick_count ? "only " : "",
+                       attempt->pick_count);
+    else
+        ax_text_printf(text, "no usable device matches \"%s\"%s.", source,
+                       attempt->wanted ? " (1 wanted, 0 found)" : "");
+    if (!attempt->met && !has_accelerator(inventory))
+        ax_text_printf(text, " No accelerator was found.");
+    add_hints(&s);
+    add_devices(&s, attempt->met ? AX_UNUSABLE : AX_UNLIKE);
+}

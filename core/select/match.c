@@ -1,0 +1,347 @@
+#include "select/match.h"
+
+#include <string.h>
+
+typedef enum truth {
+    NO,
+    UNKNOWN,
+    YES,
+} truth;
+
+/* One device as seen through one of its routes. */
+typedef struct subject {
+    const accel_inventory *inventory;
+    const accel_device_info *info;
+    const accel_route *route;
+} subject;
+
+static truth truth_of(bool value)
+{
+    return value ? YES : NO;
+}
+
+static truth compare(int64_t value, unsigned relation, int64_t wanted)
+{
+    unsigned outcome = value < wanted ? AX_LESS : value > wanted ? AX_GREATER : AX_EQUAL;
+    return value < 0 ? UNKNOWN : truth_of(relation & outcome);
+}
+
+static truth compare_text(const char *text, const ax_alternative *a)
+{
+    if (!text)
+        return UNKNOWN;
+    if (a->relation == AX_CONTAINS)
+        return truth_of(ax_contains_folded(text, a->text));
+    return truth_of(ax_equal_folded(text, a->text) == (a->relation == AX_EQUAL));
+}
+
+static truth compare_arch(const accel_device_info *info, const ax_alternative *a)
+{
+    int64_t (*rank)(const char *) = ax_entry_of(info)->backend->plugin->table.arch_rank;
+    char wanted[64] = "";
+    for (size_t i = 0; i + 1 < sizeof wanted && a->text[i]; i++)
+        wanted[i] = ax_lower(a->text[i]);
+    if (!info->arch || a->relation == AX_CONTAINS)
+        return compare_text(info->arch, a);
+    if (rank && rank(wanted) >= 0 && rank(info->arch) >= 0)
+        return compare(rank(info->arch), a->relation, rank(wanted));
+    if (a->relation == AX_EQUAL || a->relation == (AX_LESS | AX_GREATER))
+        return compare_text(info->arch, a);
+    return ax_equal_folded(info->arch, wanted) ? truth_of(a->relation & AX_EQUAL) : UNKNOWN;
+}
+
+static bool has_uuid(const char *uuid, const char *start)
+{
+    return uuid && (ax_starts_with_folded(uuid, start) ||
+                    ax_starts_with_folded(ax_uuid_digits(uuid), start));
+}
+
+static bool shows_uuid(const accel_device_info *info, const ax_alternative *a)
+{
+    return has_uuid(info->uuid, a->text) || has_uuid(info->card_uuid, a->text) ||
+           (ax_starts_with(info->id, "uuid:") && ax_id_covers(a->text, info->id + strlen("uuid:")));
+}
+
+/* A device whose UUID is not known could be the one, unless another is. */
+static truth has_this_uuid(const subject *s, const ax_alternative *a)
+{
+    if (shows_uuid(s->info, a) || s->info->uuid ||
+        !ax_entry_of(s->info)->backend->plugin->probe.probe)
+        return truth_of(shows_uuid(s->info, a));
+    for (size_t i = 0; i < s->inventory->device_count; i++)
+        if (shows_uuid(&s->inventory->devices[i]->info, a))
+            return NO;
+    return ax_entry_of(s->info)->backend->outcome.result == ACCEL_PROBE_DONE ? NO : UNKNOWN;
+}
+
+static bool has_address(const accel_device_info *info, const ax_alternative *a)
+{
+    int64_t address = ax_pci_parse_address(info->pci);
+    if (address < 0 || (a->abbreviated ? address & 0xffff : address) != a->number)
+        return false;
+    return !a->text || ax_equal(strchr(info->id, '/'), a->text);
+}
+
+static bool index_is_taken(const accel_inventory *inventory, const ax_alternative *a)
+{
+    for (size_t i = 0; i < inventory->device_count; i++) {
+        const accel_device_info *info = &inventory->devices[i]->info;
+        if (info->device_index == a->number && ax_equal_folded(info->backend, a->text))
+            return true;
+    }
+    return false;
+}
+
+static truth has_index(const subject *s, const accel_route *route, const ax_alternative *a)
+{
+    const accel_device_info *info = s->info;
+    if (!ax_equal_folded(route->backend, a->text))
+        return NO;
+    if (route->device_index == a->number)
+        return YES;
+    /* A device with no identity has BACKEND:N as its id, with N as it is under no mask. */
+    size_t length = strlen(info->backend);
+    if (route == info->routes[0] && ax_starts_with(info->id, info->backend) &&
+        info->id[length] == ':' && ax_parse_number(info->id + length + 1, 10) == a->number)
+        return truth_of(!index_is_taken(s->inventory, a));
+    bool never_counted =
+        ax_entry_of(info)->backend->runtime_numbered ||
+        (info->state >= ACCEL_STATE_NO_DRIVER && info->state <= ACCEL_STATE_HIDDEN);
+    return route->device_index >= 0 || never_counted || index_is_taken(s->inventory, a) ? NO
+                                                                                        : UNKNOWN;
+}
+
+static truth is_idle(const accel_device_info *info)
+{
+    if (info->state == ACCEL_STATE_BUSY)
+        return NO;
+    /* The kernel lets a card sleep only while nothing uses it. */
+    return info->suspended == 1 ? YES : compare(info->process_count, AX_EQUAL, 0);
+}
+
+static truth holds(const subject *s, const ax_alternative *a)
+{
+    const accel_device_info *info = s->info;
+    switch (a->key) {
+    case AX_KEY_INDEX:
+        return has_index(s, s->route, a);
+    case AX_KEY_ID:
+        return truth_of(ax_id_covers(a->text, info->id));
+    case AX_KEY_ADDRESS:
+        return truth_of(has_address(info, a));
+    case AX_KEY_UUID:
+        return has_this_uuid(s, a);
+    case AX_KEY_GROUP:
+        return compare(info->group_id, a->relation, a->number);
+    case AX_KEY_KIND:
+        return compare(info->kind, a->relation, a->number);
+    case AX_KEY_BACKEND:
+        return compare_text(s->route->backend, a);
+    case AX_KEY_VENDOR:
+        return compare_text(info->vendor, a);
+    case AX_KEY_DRIVER:
+        return compare_text(info->driver, a);
+    case AX_KEY_NAME:
+        return compare_text(info->name, a);
+    case AX_KEY_ARCH:
+        return compare_arch(info, a);
+    case AX_KEY_INTEGRATED:
+        return compare(info->integrated, AX_EQUAL, a->number);
+    case AX_KEY_PARTITION:
+        return info->partition < 0 ? NO : compare(info->partition, a->relation, a->number);
+    case AX_KEY_NUMA:
+        return compare(info->numa_node, a->relation, a->number);
+    case AX_KEY_MEMORY:
+        return compare(info->memory_total_bytes, a->relation, a->number);
+    case AX_KEY_FREE:
+        return compare(info->memory_free_bytes, a->relation, a->number);
+    case AX_KEY_UTILIZATION:
+        return compare((int64_t)info->utilization_percent * 1000, a->relation, a->number);
+    case AX_KEY_IDLE:
+        return is_idle(info);
+    }
+    return NO;
+}
+
+/* Excluding a device by its number, or by its own backend, excludes it on every route. */
+static truth excludes(const subject *s, const ax_alternative *a)
+{
+    truth result = holds(s, a);
+    if (a->key == AX_KEY_BACKEND && compare_text(s->info->backend, a) == YES)
+        return YES;
+    for (size_t i = 0; a->key == AX_KEY_INDEX && i < s->info->route_count; i++) {
+        truth on_route = has_index(s, s->info->routes[i], a);
+        result = on_route > result ? on_route : result;
+    }
+    return result;
+}
+
+bool ax_picks(const accel_inventory *inventory, const ax_alternative *alternative,
+              const accel_device_info *info)
+{
+    return excludes(&(subject){inventory, info, info->routes[0]}, alternative) == YES;
+}
+
+static truth term_holds(const subject *s, const ax_term *term, size_t *out_item)
+{
+    truth any = NO;
+    for (*out_item = 0; *out_item < term->count; ++*out_item) {
+        const ax_alternative *a = term->alternatives[*out_item];
+        truth one = term->negated ? excludes(s, a) : holds(s, a);
+        any = one > any ? one : any;
+        if (any == YES)
+            break;
+    }
+    return term->negated ? (truth)(YES - any) : any;
+}
+
+/* Whether waiting could make a failed term hold. */
+static bool can_pass(const accel_device_info *info, const ax_term *term)
+{
+    for (size_t i = 0; i < term->count; i++) {
+        const ax_alternative *a = term->alternatives[i];
+        bool too_small = a->key == AX_KEY_FREE && !term->negated && !(a->relation & AX_LESS) &&
+                         compare(info->memory_total_bytes, AX_LESS, a->number) == YES;
+        if (a->key >= AX_KEY_FREE && !too_small)
+            return true;
+    }
+    return false;
+}
+
+static bool names_cpu(const subject *s, const ax_choice *choice)
+{
+    for (size_t t = 0; t < choice->count; t++) {
+        const ax_term *term = choice->terms[t];
+        for (size_t i = 0; i < term->count && !term->negated; i++) {
+            const ax_alternative *a = term->alternatives[i];
+            bool naming =
+                a->key < AX_KEY_GROUP ||
+                ((a->key == AX_KEY_KIND || a->key == AX_KEY_BACKEND) && a->relation == AX_EQUAL);
+            if (naming && holds(s, a) == YES)
+                return true;
+        }
+    }
+    return false;
+}
+
+const ax_term *ax_listing_term(const ax_choice *choice)
+{
+    const ax_term *single = NULL;
+    for (size_t t = 0; t < choice->count; t++) {
+        const ax_term *term = choice->terms[t];
+        bool lists = !term->negated;
+        for (size_t i = 0; i < term->count && lists; i++) {
+            const ax_alternative *a = term->alternatives[i];
+            lists = a->key < AX_KEY_GROUP || (a->key == AX_KEY_GROUP && a->relation == AX_EQUAL);
+        }
+        if (lists && term->count > 1)
+            return term;
+        if (lists && !single)
+            single = term;
+    }
+    return single;
+}
+
+static ax_verdict verdict_on(const accel_reason *fault)
+{
+    if (ax_equal(fault->code, "library-missing") || ax_equal(fault->code, "no-plugin"))
+        return AX_NO_RUNTIME;
+    if (fault->state == ACCEL_STATE_BUSY)
+        return AX_TAKEN;
+    return fault->state == ACCEL_STATE_UNKNOWN ? AX_UNDECIDED : AX_UNUSABLE;
+}
+
+static void judge_faults(const subject *s, ax_judgement *judgement)
+{
+    for (size_t i = 0; i < s->info->fault_count; i++) {
+        const accel_reason *fault = s->info->faults[i];
+        /* One runtime's trouble is not another's. */
+        bool of_runtime =
+            fault->state == ACCEL_STATE_NO_RUNTIME || ax_starts_with(fault->code, "probe-");
+        if ((s->route == s->info->routes[0] || !of_runtime) &&
+            verdict_on(fault) > judgement->verdict) {
+            judgement->verdict = verdict_on(fault);
+            judgement->fault = fault;
+        }
+    }
+}
+
+static ax_judgement judge_route(const subject *s, const ax_choice *choice)
+{
+    ax_judgement judgement = {.entry = ax_entry_of(s->info), .route = s->route};
+    if (s->info->kind == ACCEL_KIND_CPU && !names_cpu(s, choice)) {
+        judgement.verdict = AX_UNNAMED;
+        return judgement;
+    }
+    judge_faults(s, &judgement);
+    const ax_term *list = ax_listing_term(choice);
+    for (size_t i = 0, item; i < choice->count; i++) {
+        const ax_term *term = choice->terms[i];
+        truth result = term_holds(s, term, &item);
+        ax_verdict verdict = result == YES             ? AX_READY
+                             : result == UNKNOWN       ? AX_UNDECIDED
+                             : can_pass(s->info, term) ? AX_NOT_NOW
+                                                       : AX_UNLIKE;
+        if (term == list)
+            judgement.item = item;
+        if (verdict > judgement.verdict) {
+            judgement.verdict = verdict;
+            judgement.term = term;
+            judgement.fault = NULL;
+        }
+    }
+    return judgement;
+}
+
+ax_judgement ax_judge(const accel_inventory *inventory, const ax_choice *choice,
+                      const ax_entry *entry, ax_verdict accepted)
+{
+    const accel_device_info *info = &entry->info;
+    ax_judgement best = judge_route(&(subject){inventory, info, info->routes[0]}, choice);
+    for (size_t i = 1; i < info->route_count && best.verdict > accepted; i++) {
+        ax_judgement other = judge_route(&(subject){inventory, info, info->routes[i]}, choice);
+        if (other.verdict < best.verdict)
+            best = other;
+    }
+    return best;
+}
+
+static bool is_exact(const accel_device_info *info, const ax_alternative *a)
+{
+    return a->key == AX_KEY_UUID && info->uuid &&
+           (ax_equal_folded(info->uuid, a->text) ||
+            ax_equal_folded(ax_uuid_digits(info->uuid), a->text));
+}
+
+static accel_status check_abbreviation(const accel_inventory *inventory,
+                                       const ax_selector *selector, const ax_alternative *a)
+{
+    const accel_device_info *first = NULL;
+    if (a->key != AX_KEY_UUID && !a->abbreviated)
+        return ACCEL_OK;
+    for (size_t i = 0; i < inventory->device_count; i++) {
+        const accel_device_info *info = &inventory->devices[i]->info;
+        if (!ax_picks(inventory, a, info) || is_exact(info, a))
+            continue;
+        if (first && !ax_equal(first->pci, info->pci) &&
+            !ax_equal(first->card_uuid, info->card_uuid))
+            return ax_selector_fail(selector, a->position,
+                                    "this fits both %s and %s; write more of it, or use an id",
+                                    first->id, info->id);
+        first = info;
+    }
+    return ACCEL_OK;
+}
+
+accel_status ax_check_abbreviations(const accel_inventory *inventory, const ax_selector *selector)
+{
+    accel_status status = ACCEL_OK;
+    for (size_t c = 0; c < selector->count; c++) {
+        for (size_t t = 0; t < selector->choices[c]->count; t++) {
+            const ax_term *term = selector->choices[c]->terms[t];
+            for (size_t i = 0; i < term->count && status == ACCEL_OK; i++)
+                status = check_abbreviation(inventory, selector, term->alternatives[i]);
+        }
+    }
+    return status;
+}

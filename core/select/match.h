@@ -1,0 +1,45 @@
+/* Judging one device against one choice. */
+#ifndef AX_MATCH_H
+#define AX_MATCH_H
+
+#include "select/selector.h"
+
+/* From best to worst. */
+typedef enum ax_verdict {
+    AX_READY,
+    AX_NO_RUNTIME, /* it matches, and only lacks a library or a plugin */
+    AX_TAKEN,      /* it matches, and another process owns it */
+    AX_NOT_NOW,    /* it fails only on conditions that pass */
+    AX_UNDECIDED,  /* a fact is missing */
+    AX_UNUSABLE,   /* it matches, as far as is known, but has a fault */
+    AX_UNLIKE,
+    AX_UNNAMED, /* a CPU, which the choice would have to name */
+} ax_verdict;
+
+typedef struct ax_judgement {
+    const ax_entry *entry;
+    const accel_route *route;
+    ax_verdict verdict;
+    const ax_term *term;       /* the one that decided against it, if any */
+    const accel_reason *fault; /* likewise */
+    const char *refusal;       /* why it cannot be opened, if that was tried */
+    size_t item;               /* its place in the choice's list of devices; 0 with no list */
+    bool open_here;
+} ax_judgement;
+
+/* Takes the first of the entry's routes on which the verdict is as good as accepted, else the best.
+ */
+ax_judgement ax_judge(const accel_inventory *inventory, const ax_choice *choice,
+                      const ax_entry *entry, ax_verdict accepted);
+
+/* The choice's first term that lists devices one by one, or NULL. */
+const ax_term *ax_listing_term(const ax_choice *choice);
+
+/* Whether an alternative that picks out devices picks out this one, by any route. */
+bool ax_picks(const accel_inventory *inventory, const ax_alternative *alternative,
+              const accel_device_info *info);
+
+/* Fails if a shortened UUID or address fits two cards. */
+accel_status ax_check_abbreviations(const accel_inventory *inventory, const ax_selector *selector);
+
+#endif

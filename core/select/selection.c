@@ -1,0 +1,250 @@
+/* Selections: trying a selector's choices in turn, and probing when the scan cannot decide. */
+#include "select/selection.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_ROUNDS = 3 /* a probe can change which choice wins, and that one may need another */
+};
+
+/* The probes that would help, as a plan for each backend. */
+typedef struct needs {
+    const accel_inventory *inventory;
+    ax_plan *plans;
+    bool any;
+} needs;
+
+static void need(needs *n, const ax_backend *backend, bool wake)
+{
+    accel_probe_result result = backend->outcome.result;
+    const ax_plugin *plugin = backend->plugin;
+    ax_plan *plan = &n->plans[backend - n->inventory->backends];
+    ax_plan wanted = wake ? AX_PLAN_WAKE : AX_PLAN_PROBE;
+    bool untried = !backend->probe_planned || (result == ACCEL_PROBE_ASLEEP && wake);
+    if (untried && (plugin->probe.probe || plugin->telemetry.sample) && wanted > *plan &&
+        (result == ACCEL_PROBE_NOT_RUN || result == ACCEL_PROBE_ASLEEP)) {
+        *plan = wanted;
+        n->any = true;
+    }
+}
+
+static bool names_backend(const ax_choice *choice, const ax_backend *backend)
+{
+    for (size_t t = 0; t < choice->count; t++) {
+        for (size_t i = 0; i < choice->terms[t]->count; i++) {
+            const ax_alternative *a = choice->terms[t]->alternatives[i];
+            if ((a->key == AX_KEY_BACKEND || a->key == AX_KEY_INDEX) &&
+                ax_equal_folded(a->text, backend->info.name))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A sleeping device is woken only to decide about that very device, never to rank it. */
+static void find_needs(needs *n, const ax_attempt *attempt, const ax_request *request)
+{
+    bool ranked = attempt->met && attempt->candidate_count > 1 && !request->unranked;
+    for (size_t i = 0; i < n->inventory->device_count; i++) {
+        const ax_judgement *judgement = &attempt->judgements[i];
+        const accel_device_info *info = &judgement->entry->info;
+        if (judgement->verdict == AX_UNDECIDED)
+            need(n, judgement->entry->backend, info->suspended == 1);
+        else if (judgement->verdict <= ax_accepted(request) && ranked && !attempt->listed &&
+                 (info->memory_free_bytes < 0 || info->process_count < 0))
+            need(n, judgement->entry->backend, false);
+    }
+    for (size_t i = 0; attempt->met && !request->unranked && i < attempt->pick_count; i++) {
+        const ax_judgement *pick = attempt->picks[i];
+        if (pick->route->device_index < 0)
+            need(n, pick->entry->backend, request->to_open && pick->entry->info.suspended == 1);
+    }
+    /* A secondary API has no devices until it is probed. */
+    for (size_t i = 0; i < n->inventory->backend_count; i++) {
+        const ax_backend *backend = &n->inventory->backends[i];
+        if (backend->plugin->table.role != ACCEL_ROLE_SECONDARY)
+            continue;
+        if (names_backend(attempt->choice, backend))
+            need(n, backend, true);
+        else if (!attempt->met || request->count == ACCEL_COUNT_EVERY)
+            need(n, backend, false);
+    }
+}
+
+/* Whether enough devices fail only for the moment. */
+static bool could_be_met_later(const accel_inventory *inventory, const ax_attempt *attempt,
+                               const ax_request *request)
+{
+    for (size_t b = 0; b < inventory->backend_count; b++) {
+        size_t hopeful = 0;
+        for (size_t i = 0; i < inventory->device_count; i++) {
+            const ax_judgement *j = &attempt->judgements[i];
+            hopeful += ax_equal(j->route->backend, inventory->backends[b].info.name) &&
+                       (j->verdict <= ax_accepted(request) || j->verdict == AX_TAKEN ||
+                        j->verdict == AX_NOT_NOW);
+        }
+        if (hopeful && hopeful >= attempt->wanted && hopeful > attempt->pick_count)
+            return true;
+    }
+    return false;
+}
+
+/* One pass over the choices, with what the selection's inventory knows. */
+static accel_status choose(accel_selection *selection, const ax_request *request, needs *n)
+{
+    ax_arena *arena = &selection->arena;
+    const accel_inventory *inventory = selection->inventory;
+    ax_selector selector;
+    accel_status status = ax_selector_parse(arena, inventory, request->selector, &selector);
+    if (status == ACCEL_OK)
+        status = ax_check_abbreviations(inventory, &selector);
+    *n = (needs){inventory, ax_alloc(arena, inventory->backend_count, sizeof *n->plans), false};
+    if (status != ACCEL_OK || !n->plans)
+        return n->plans ? status : ax_fail_memory();
+
+    ax_text explanation = {0};
+    status = ACCEL_ERROR_NO_MATCH;
+    for (size_t i = 0; i < selector.count && status != ACCEL_OK && !arena->failed; i++) {
+        ax_attempt attempt = ax_try_choice(arena, inventory, selector.choices[i], request);
+        if (arena->failed)
+            break;
+        find_needs(n, &attempt, request);
+        ax_explain(&explanation, arena, inventory, &attempt, request);
+        selection->picks = attempt.picks;
+        selection->count = attempt.pick_count;
+        if (attempt.met)
+            status = ACCEL_OK;
+        else if (could_be_met_later(inventory, &attempt, request))
+            status = ACCEL_ERROR_BUSY;
+    }
+    const char *text = ax_text_keep(&explanation, arena);
+    selection->explanation = *text ? text : NULL;
+    if (arena->failed)
+        return ax_fail_memory();
+    return status == ACCEL_OK ? status : ax_fail(status, "%s", text);
+}
+
+accel_status ax_select(accel_inventory *inventory, const ax_request *request,
+                       accel_selection **out_selection)
+{
+    accel_selection *selection = calloc(1, sizeof *selection);
+    if (!selection)
+        return ax_fail_memory();
+    selection->references = 1;
+    selection->inventory = accel_inventory_retain(inventory);
+    bool may_probe =
+        request->may_probe && !(inventory->scan.context->options.flags & ACCEL_CONTEXT_NO_PROBE);
+    needs n;
+    accel_status status = choose(selection, request, &n);
+    for (int round = 0; may_probe && n.any && round < MAX_ROUNDS; round++) {
+        accel_inventory *probed = NULL;
+        if (status == ACCEL_ERROR_OUT_OF_MEMORY)
+            break;
+        status =
+            ax_inventory_rebuild(selection->inventory, ACCEL_INVENTORY_TELEMETRY, n.plans, &probed);
+        if (status != ACCEL_OK)
+            break;
+        accel_inventory_release(selection->inventory);
+        selection->inventory = probed;
+        status = choose(selection, request, &n);
+    }
+    if (status == ACCEL_OK)
+        *out_selection = selection;
+    else
+        accel_selection_release(selection);
+    return status;
+}
+
+accel_status ax_check_count(int32_t count, bool allow_every)
+{
+    if (count > 0 || count == ACCEL_COUNT_ALL || count == ACCEL_COUNT_LISTED ||
+        (count == ACCEL_COUNT_EVERY && allow_every))
+        return ACCEL_OK;
+    return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
+                   "%d is not a number of devices; ask for 1 or more, or -1 for all", count);
+}
+
+accel_status accel_select(accel_inventory *inventory, const char *selector, int32_t count,
+                          uint32_t flags, accel_selection **out_selection)
+{
+    if (out_selection)
+        *out_selection = NULL;
+    if (!inventory || !out_selection)
+        return ax_fail_null(inventory ? "out_selection" : "inventory");
+    accel_status status = ax_check_flags(flags, ACCEL_SELECT_NO_PROBE, __func__);
+    if (status == ACCEL_OK)
+        status = ax_check_count(count, true);
+    ax_request request = {
+        .selector = selector, .count = count, .may_probe = !(flags & ACCEL_SELECT_NO_PROBE)};
+    return status == ACCEL_OK ? ax_select(inventory, &request, out_selection) : status;
+}
+
+accel_status accel_count(accel_context *context, const char *selector, size_t *out_count)
+{
+    if (!out_count)
+        return ax_fail_null("out_count");
+    accel_inventory *inventory = NULL;
+    accel_selection *selection = NULL;
+    ax_request request = {
+        .selector = selector, .count = ACCEL_COUNT_EVERY, .may_probe = true, .unranked = true};
+    accel_status status = accel_inventory_create(context, ACCEL_INVENTORY_TELEMETRY, &inventory);
+    if (status == ACCEL_OK)
+        status = ax_select(inventory, &request, &selection);
+    *out_count = accel_selection_count(selection);
+    accel_selection_release(selection);
+    accel_inventory_release(inventory);
+    return status == ACCEL_ERROR_NO_MATCH || status == ACCEL_ERROR_BUSY ? ACCEL_OK : status;
+}
+
+accel_selection *accel_selection_retain(accel_selection *selection)
+{
+    if (selection)
+        ax_count_up(&selection->references);
+    return selection;
+}
+
+void accel_selection_release(accel_selection *selection)
+{
+    if (!selection || !ax_count_down(&selection->references))
+        return;
+    for (size_t i = 0; selection->devices && i < selection->count; i++)
+        accel_device_release(selection->devices[i]);
+    accel_inventory_release(selection->inventory);
+    ax_arena_free(&selection->arena);
+    free(selection);
+}
+
+size_t accel_selection_count(const accel_selection *selection)
+{
+    return selection ? selection->count : 0;
+}
+
+const accel_device_info *accel_selection_info(const accel_selection *selection, size_t position)
+{
+    return position < accel_selection_count(selection) ? &selection->picks[position]->entry->info
+                                                       : NULL;
+}
+
+const accel_route *accel_selection_route(const accel_selection *selection, size_t position)
+{
+    return position < accel_selection_count(selection) ? selection->picks[position]->route : NULL;
+}
+
+accel_device *accel_selection_device(const accel_selection *selection, size_t position)
+{
+    return position < accel_selection_count(selection) && selection->devices
+               ? selection->devices[position]
+               : NULL;
+}
+
+const char *accel_selection_explanation(const accel_selection *selection)
+{
+    return selection ? selection->explanation : NULL;
+}
+
+accel_inventory *accel_selection_inventory(const accel_selection *selection)
+{
+    return selection ? selection->inventory : NULL;
+}

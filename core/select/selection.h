@@ -1,0 +1,24 @@
+#ifndef AX_SELECTION_H
+#define AX_SELECTION_H
+
+#include "select/choose.h"
+
+#include <accel/device.h>
+
+struct accel_selection {
+    ax_count references;
+    ax_arena arena;
+    accel_inventory *inventory;
+    const ax_judgement **picks;
+    size_t count;
+    const char *explanation;
+    accel_device **devices; /* one for each pick, if they were acquired */
+};
+
+accel_status ax_check_count(int32_t count, bool allow_every);
+
+/* Chooses, after probing for whatever that needs and the request allows. */
+accel_status ax_select(accel_inventory *inventory, const ax_request *request,
+                       accel_selection **out_selection);
+
+#endif
