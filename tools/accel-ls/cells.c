@@ -1,0 +1,63 @@
+#include "ls.h"
+
+#include <string.h>
+#include <strings.h>
+
+size_t ls_columns(const ls_options *options)
+{
+    return options->wide ? SIZE_MAX / 2 : tool_columns();
+}
+
+const char *ls_name_of(const ls_view *view, size_t position)
+{
+    const char *label = tool_label(view->routes[position]);
+    return label ? label : view->devices[position]->id;
+}
+
+const char *ls_range_of(const ls_view *view, size_t position, size_t count)
+{
+    const accel_route *first = view->routes[position];
+    if (count == 1)
+        return ls_name_of(view, position);
+    if (first->device_index < 0)
+        return tool_format("pci:%s", view->devices[position]->pci);
+    return tool_format("%s-%d", tool_label(first),
+                       view->routes[position + count - 1]->device_index);
+}
+
+const char *ls_brief_name(const accel_device_info *info)
+{
+    char *brief = tool_alloc(strlen(info->name) + 1, 1);
+    char *out = brief;
+    for (const char *at = info->name; *at;) {
+        size_t mark = strncasecmp(at, "(R)", 3) == 0 ? 3 : strncasecmp(at, "(TM)", 4) == 0 ? 4 : 0;
+        if (mark)
+            at += mark;
+        else
+            *out++ = *at++;
+    }
+    size_t length = info->vendor ? strlen(info->vendor) : 0;
+    bool has_vendor =
+        length && strncasecmp(brief, info->vendor, length) == 0 && brief[length] == ' ';
+    return has_vendor ? brief + length + 1 : brief;
+}
+
+const char *ls_memory(int64_t part_bytes, int64_t total_bytes)
+{
+    double part = (double)part_bytes / (1 << 30);
+    double total = (double)total_bytes / (1 << 30);
+    int decimals = total < 99.95;
+    if (total_bytes < 0)
+        return NULL;
+    return part_bytes < 0 ? tool_format("%.*f GiB", decimals, total)
+                          : tool_format("%.*f/%.*f GiB", decimals, part, decimals, total);
+}
+
+table_tone ls_tone(accel_state state)
+{
+    if (state == ACCEL_STATE_READY)
+        return TONE_GOOD;
+    return state == ACCEL_STATE_HIDDEN || state == ACCEL_STATE_BUSY || state == ACCEL_STATE_UNKNOWN
+               ? TONE_WARNING
+               : TONE_BAD;
+}

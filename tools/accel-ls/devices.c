@@ -1,0 +1,154 @@
+/* The table of devices, and under it the reasons that it has no room for. */
+#include "ls.h"
+
+#include <string.h>
+
+enum {
+    DEVICE,
+    GROUP,
+    NAME,
+    ARCH,
+    MEMORY,
+    PCI,
+    STATE,
+};
+
+enum {
+    FOLD_ABOVE = 16, /* devices; then a card's like partitions share a row */
+    MAX_NAMED = 8,
+};
+
+/* The devices of one row. */
+typedef struct run {
+    size_t first;
+    size_t count;
+} run;
+
+static bool same_text(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+static bool same_reason(const accel_device_info *a, const accel_device_info *b)
+{
+    return a->state == b->state &&
+           (!a->reason || (same_text(a->reason->message, b->reason->message) &&
+                           same_text(a->reason->remedy, b->reason->remedy)));
+}
+
+static bool continues_run(const ls_view *view, size_t position)
+{
+    const accel_device_info *a = view->devices[position - 1];
+    const accel_device_info *b = view->devices[position];
+    int32_t index = view->routes[position - 1]->device_index;
+    return a->pci && same_text(a->pci, b->pci) && same_text(a->name, b->name) &&
+           same_reason(a, b) && a->memory_total_bytes == b->memory_total_bytes &&
+           view->routes[position]->device_index == (index < 0 ? index : index + 1);
+}
+
+static const char *memory_cell(const accel_device_info *info, size_t count)
+{
+    if (count > 1)
+        return info->memory_total_bytes < 0
+                   ? tool_format("%zu parts", count)
+                   : tool_format("%zu x %s", count, ls_memory(-1, info->memory_total_bytes));
+    return ls_memory(info->memory_free_bytes, info->memory_total_bytes);
+}
+
+static void fill_row(table_row *row, const ls_view *view, run devices)
+{
+    const accel_device_info *info = view->devices[devices.first];
+    const char *partition = devices.count == 1 ? strchr(info->id, '/') : NULL;
+    if (view->routes[devices.first]->device_index >= 0)
+        row->cells[DEVICE] = ls_range_of(view, devices.first, devices.count);
+    if (info->group_id >= 0)
+        row->cells[GROUP] = tool_format("%d", info->group_id);
+    row->cells[NAME] = info->name;
+    row->brief = ls_brief_name(info);
+    row->cells[ARCH] = info->arch;
+    if (!info->arch && info->chip_count > 0)
+        row->cells[ARCH] =
+            tool_format("%d chip%s", info->chip_count, info->chip_count > 1 ? "s" : "");
+    row->cells[MEMORY] = memory_cell(info, devices.count);
+    if (info->pci)
+        row->cells[PCI] = tool_format("%s%s", info->pci, partition ? partition : "");
+    row->tone = ls_tone(info->state);
+}
+
+static const char *state_cell(const accel_device_info *info, bool with_reason)
+{
+    const char *state = accel_state_name(info->state);
+    if (!info->reason)
+        return info->suspended == 1 ? "ready (asleep)" : state;
+    if (!with_reason)
+        return state;
+    const char *message = info->reason->message;
+    return strncmp(message, state, strlen(state)) == 0 ? message
+                                                       : tool_format("%s: %s", state, message);
+}
+
+/* Prints the reason of the row at first, once for it and all later rows that have it. */
+static void print_reason(const ls_view *view, const run *runs, size_t count, size_t first,
+                         bool *told, size_t columns)
+{
+    const accel_device_info *info = view->devices[runs[first].first];
+    const char *names = "";
+    size_t members = 0;
+    size_t unnamed = 0;
+    for (size_t i = first; i < count; i++) {
+        if (!same_reason(info, view->devices[runs[i].first]))
+            continue;
+        told[i] = true;
+        if (members++ < MAX_NAMED)
+            names = tool_format("%s%s%s", names, *names ? ", " : "",
+                                ls_range_of(view, runs[i].first, runs[i].count));
+        else
+            unnamed += runs[i].count;
+    }
+    putchar('\n');
+    print_wrapped(tool_format("%s%s: %s.", names,
+                              unnamed ? tool_format(" and %zu more", unnamed) : "",
+                              info->reason->message),
+                  0, 2, columns);
+    print_wrapped(info->reason->remedy, 2, 2, columns);
+}
+
+static bool has_accelerator(const accel_inventory *inventory)
+{
+    for (size_t i = 0; i < accel_inventory_device_count(inventory); i++)
+        if (accel_inventory_device(inventory, i)->kind != ACCEL_KIND_CPU)
+            return true;
+    return false;
+}
+
+void ls_print_devices(const ls_view *view, const ls_options *options)
+{
+    static const char *const headings[] = {"DEVICE", "GROUP", "NAME",  "ARCH",
+                                           "MEMORY", "PCI",   "STATE", NULL};
+    bool fold = view->count > FOLD_ABOVE && !options->wide;
+    run *runs = tool_alloc(view->count, sizeof *runs);
+    size_t count = 0;
+    for (size_t i = 0; i < view->count; i++) {
+        if (!(fold && i && continues_run(view, i)))
+            runs[count++].first = i;
+        runs[count - 1].count++;
+    }
+
+    size_t columns = ls_columns(options);
+    table t = table_create(headings, NAME, count);
+    for (size_t i = 0; i < count; i++) {
+        table_row *row = &t.rows[t.row_count++];
+        fill_row(row, view, runs[i]);
+        row->cells[STATE] = state_cell(view->devices[runs[i].first], true);
+    }
+    for (size_t i = 0, fits = table_fits(&t, columns); i < count && !fits; i++)
+        t.rows[i + 1].cells[STATE] = state_cell(view->devices[runs[i].first], false);
+    table_print(&t, columns);
+
+    bool *told = tool_alloc(count, sizeof *told);
+    for (size_t i = 0; i < count; i++)
+        if (view->devices[runs[i].first]->reason && !told[i])
+            print_reason(view, runs, count, i, told, columns);
+    if (!options->selecting && !has_accelerator(view->inventory))
+        puts("No accelerator was found.");
+}

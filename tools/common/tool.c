@@ -1,0 +1,173 @@
+#include "tool.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+typedef struct block {
+    struct block *previous;
+    max_align_t data[];
+} block;
+
+static const char *program = "accel";
+static block *blocks;
+
+void tool_start(const char *name)
+{
+    program = name;
+    opterr = 0;
+}
+
+int tool_finish(int status)
+{
+    tool_free_all();
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    tool_note("cannot write the output: %s", strerror(errno));
+    return status ? status : EXIT_FAILURE;
+}
+
+void tool_note(const char *format, ...)
+{
+    char text[8192];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    fflush(stdout);
+    fprintf(stderr, "%s: %s\n", program, text);
+}
+
+int tool_report(accel_status status)
+{
+    tool_note("%s", accel_last_error());
+    bool bad_input = status == ACCEL_ERROR_INVALID_ARGUMENT || status == ACCEL_ERROR_BAD_SELECTOR ||
+                     status == ACCEL_ERROR_BAD_FORMAT || status == ACCEL_ERROR_IO ||
+                     status == ACCEL_ERROR_UNSUPPORTED;
+    return bad_input ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+void tool_usage_error(const char *format, ...)
+{
+    char raw[512];
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(raw, sizeof raw, format, arguments);
+    va_end(arguments);
+    tool_note("%s\nTry '%s --help'.", accel_escape_text(raw, text, sizeof text), program);
+    exit(EXIT_USAGE);
+}
+
+void tool_option_error(int result, char **argv, const struct option *options)
+{
+    const char *word = argv[optind - 1];
+    if (result == ':')
+        tool_usage_error("%s needs a value", word);
+    for (; optopt && options->name; options++)
+        if (options->val == optopt && strncmp(word, "--", 2) == 0)
+            tool_usage_error("--%s takes no value", options->name);
+    if (optopt)
+        tool_usage_error("unknown option -%c", optopt);
+    tool_usage_error("unknown or ambiguous option %s", word);
+}
+
+static void log_line(void *user, accel_log_level level, const char *message)
+{
+    (void)user;
+    tool_note("%s: %s",
+              level == ACCEL_LOG_ERROR     ? "error"
+              : level == ACCEL_LOG_WARNING ? "warning"
+                                           : "log",
+              message);
+}
+
+accel_status tool_create_context(const char *root, uint32_t flags, accel_context **out_context)
+{
+    accel_context_options options = ACCEL_CONTEXT_OPTIONS_INIT;
+    options.root = root;
+    options.flags = flags;
+    options.log = log_line;
+    return accel_context_create(&options, out_context);
+}
+
+int32_t tool_parse_count(const char *text)
+{
+    char word[16] = "";
+    char extra;
+    char *end = word;
+    bool one_word = sscanf(text, "%15s %c", word, &extra) == 1;
+    long count = one_word ? strtol(word, &end, 10) : 0;
+    if (one_word && (strcasecmp(word, "all") == 0 || (count == -1 && !*end)))
+        return ACCEL_COUNT_ALL;
+    if (count < 1 || count > INT32_MAX || *end)
+        tool_usage_error("-n %.64s: ask for 1 or more devices, or for all of them with -n all",
+                         text);
+    return (int32_t)count;
+}
+
+void *tool_alloc(size_t count, size_t item_bytes)
+{
+    block *fresh = calloc(1, sizeof *fresh + count * item_bytes);
+    if (!fresh) {
+        tool_note("out of memory");
+        exit(EXIT_FAILURE);
+    }
+    fresh->previous = blocks;
+    blocks = fresh;
+    return fresh->data;
+}
+
+const char *tool_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = tool_alloc(bytes + 1, 1);
+    va_start(arguments, format);
+    vsnprintf(text, bytes, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void tool_free_all(void)
+{
+    for (block *previous; blocks; blocks = previous) {
+        previous = blocks->previous;
+        free(blocks);
+    }
+}
+
+size_t tool_columns(void)
+{
+    enum {
+        USUAL = 80,
+        NARROWEST = 40,
+    };
+    const char *setting = getenv("COLUMNS");
+    long columns = setting ? strtol(setting, NULL, 10) : 0;
+    struct winsize size;
+    if (columns <= 0 && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
+        columns = size.ws_col;
+    return columns <= 0 ? USUAL : columns < NARROWEST ? NARROWEST : (size_t)columns;
+}
+
+bool tool_uses_colour(void)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0) &&
+           isatty(STDOUT_FILENO);
+}
+
+const char *tool_label(const accel_route *route)
+{
+    return route->device_index < 0 ? NULL
+                                   : tool_format("%s:%d", route->backend, route->device_index);
+}

@@ -1,0 +1,52 @@
+/* What the tools share: errors, exit statuses, memory and the terminal. */
+#ifndef TOOL_H
+#define TOOL_H
+
+#include <accel/accel.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#define TOOL_PRINTF(format_at) __attribute__((format(printf, format_at, format_at + 1)))
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+enum {
+    EXIT_USAGE = 2
+};
+
+/* Call it first. name starts every message on standard error. */
+void tool_start(const char *name);
+
+/* Returns status, or a failure if the output could not be written. */
+int tool_finish(int status);
+
+/* Prints the library's last error, and returns the exit status for it. */
+int tool_report(accel_status status);
+
+/* Prints a problem with the command line, and exits. */
+_Noreturn void tool_usage_error(const char *format, ...) TOOL_PRINTF(1);
+
+/* Explains what getopt_long returned for a bad option, and exits. */
+struct option;
+_Noreturn void tool_option_error(int result, char **argv, const struct option *options);
+
+void tool_note(const char *format, ...) TOOL_PRINTF(1);
+
+/* A context that logs the library's warnings, and whatever ACCEL_LOG adds, on standard error. */
+accel_status tool_create_context(const char *root, uint32_t flags, accel_context **out_context);
+
+/* Reads the argument of -n, or exits. */
+int32_t tool_parse_count(const char *text);
+
+/* Memory that lasts until tool_free_all. These exit when there is none. */
+void *tool_alloc(size_t count, size_t item_bytes);
+const char *tool_format(const char *format, ...) TOOL_PRINTF(1);
+void tool_free_all(void);
+
+/* The width to lay out for: COLUMNS, else the terminal's, else 80. */
+size_t tool_columns(void);
+bool tool_uses_colour(void);
+
+/* "backend:N", or NULL for a device with no number. */
+const char *tool_label(const accel_route *route);
+
+#endif
