@@ -1,13 +1,6 @@
-add_library(accel-core OBJECT
-  context.c device.c inventory.c join.c loader.c registry.c topology.c
-  base/arena.c base/error.c base/names.c base/record.c base/text.c
-  os/child.c os/dynamic.c os/root_read.c os/root_write.c os/system.c
-  probe/journal.c probe/probe.c
-  scan/checks.c scan/entry.c scan/faults.c scan/fields.c scan/files.c scan/host.c
-  scan/libraries.c scan/loader_cache.c scan/pci.c scan/pci_names.c scan/usb.c scan/variables.c
-  select/choose.c select/explain.c select/match.c select/parse.c select/selection.c select/sets.c
-  select/words.c
-  snapshot/manifest.c snapshot/recorder.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/probe/helper.c)
+add_library(accel-core OBJECT ${sources})
 target_include_directories(accel-core PRIVATE . ${PROJECT_SOURCE_DIR}/include)
 set_source_files_properties(context.c PROPERTIES
   COMPILE_DEFINITIONS AX_MODULE_DIR="${CMAKE_INSTALL_FULL_LIBDIR}/accel")

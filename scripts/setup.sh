@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs what one stage of the Makefile needs and does not have. Quiet when nothing is missing.
-# Usage: scripts/setup.sh build|test|lint|bench|integration
+# Usage: scripts/setup.sh build|test|lint|bench|integration [NAME]
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -97,9 +97,9 @@ bench)
     packages python3 hyperfine time pciutils hwloc-nox clinfo
     ;;
 integration)
-    for list in scripts/integration.d/*.sh; do
+    for list in scripts/integration.d/${2:-*}.sh; do
         # shellcheck disable=SC1090
-        . "./$list"
+        [ ! -f "$list" ] || . "./$list"
     done
     ;;
 *)

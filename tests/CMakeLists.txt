@@ -19,3 +19,4 @@ accel_add_each_subdirectory(sim)
 
 add_subdirectory(plugins)
 add_subdirectory(unit)
+accel_add_each_subdirectory(programs)

@@ -1,15 +1,16 @@
-add_library(accel-tools STATIC common/json.c common/table.c common/tool.c)
+file(GLOB sources CONFIGURE_DEPENDS common/*.c)
+add_library(accel-tools STATIC ${sources})
 target_include_directories(accel-tools PUBLIC common)
-target_link_libraries(accel-tools PUBLIC accel)
+target_link_libraries(accel-tools PUBLIC accel Threads::Threads)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 
-function(accel_add_tool name)
-  list(TRANSFORM ARGN PREPEND ${name}/)
-  add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE accel-tools)
-  set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
-  install(TARGETS ${name})
-endfunction()
-
-accel_add_tool(accel-ls backends.c cells.c devices.c json.c main.c options.c telemetry.c topology.c)
+# Each accel-* folder is one program.
+file(GLOB tools CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} accel-*)
+foreach(tool IN LISTS tools)
+  file(GLOB sources CONFIGURE_DEPENDS ${tool}/*.c)
+  add_executable(${tool} ${sources})
+  target_link_libraries(${tool} PRIVATE accel-tools)
+  set_target_properties(${tool} PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+  install(TARGETS ${tool})
+endforeach()

@@ -1,0 +1,26 @@
+/* A chosen device, which may be open. */
+#ifndef AX_DEVICE_H
+#define AX_DEVICE_H
+
+#include "registry.h"
+#include "select/selection.h"
+
+struct accel_device {
+    ax_count references;
+    accel_inventory *inventory;
+    const accel_device_info *info;
+    const accel_route *route;
+    const char *explanation;
+    ax_scan scan;       /* the plugin's memory for as long as the device is open, */
+    ax_backend backend; /* and its host */
+    bool is_open;
+    void *opened;
+    ax_registration registration;
+};
+
+/* NULL when memory runs out. */
+accel_device *ax_device_create(const accel_selection *selection, size_t position);
+
+accel_status ax_device_open(accel_device *device);
+
+#endif
