@@ -47,7 +47,7 @@ lint: test-build
 
 bench: test-build
 	@scripts/setup.sh bench
-	$(PYTHON) benchmarks/run.py $(BUILD)
+	ACCEL_TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) benchmarks/run.py $(ARGS)
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-sanitize

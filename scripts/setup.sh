@@ -94,7 +94,7 @@ lint)
     python_env lint 'ruff==0.17.*' 'mypy==2.5.*'
     ;;
 bench)
-    packages python3 hyperfine time pciutils hwloc-nox clinfo
+    packages hyperfine time valgrind pciutils hwloc-nox clinfo
     ;;
 integration)
     for list in scripts/integration.d/${2:-*}.sh; do

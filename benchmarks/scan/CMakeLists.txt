@@ -1,0 +1,1 @@
+add_executable(class-loop class_loop.c)
