@@ -1,0 +1,10 @@
+accel_add_module(hip access.c arch.c kfd.c locate.c mask.c memory.c number.c plugin.c scan.c
+                 telemetry.c)
+
+accel_find_header(ACCEL_HIP_INCLUDE_DIR hip hip/hip_runtime_api.h
+                  $ENV{ROCM_PATH}/include /opt/rocm/include)
+if(ACCEL_HIP_INCLUDE_DIR)
+  target_sources(accel-hip PRIVATE join.c library.c probe.c properties.c)
+  target_include_directories(accel-hip SYSTEM PRIVATE ${ACCEL_HIP_INCLUDE_DIR})
+  target_compile_definitions(accel-hip PRIVATE HAVE_HIP_HEADER __HIP_PLATFORM_AMD__)
+endif()

@@ -1,0 +1,76 @@
+#include "access.h"
+
+#include <errno.h>
+
+static const char *const drivers[] = {"amdgpu", NULL};
+
+static const char *render_node_of(const accel_host *host, const accel_entry *entry,
+                                  const kfd_node *node)
+{
+    if (node && node->render_minor != ACCEL_UNKNOWN)
+        return host->format(host, "/dev/dri/renderD%lld", (long long)node->render_minor);
+    const char *name = *host->list_dir(host, "renderD", AMD_CARD_FILE("drm"), entry->pci);
+    return name ? host->format(host, "/dev/dri/%s", name) : NULL;
+}
+
+static void check_nodes(const accel_host *host, const accel_entry *entry, const kfd_node *node)
+{
+    int kfd_error = host->check_node(host, entry, "/dev/kfd");
+    const char *path = render_node_of(host, entry, node);
+    if (!path)
+        return;
+    host->set_property(entry, "render_node", path);
+    /* libhsakmt passes over a render node that gives ENOENT or EPERM, but gives up on EACCES. */
+    if (host->check_node(host, entry, path) == EACCES && kfd_error == 0) {
+        host->set_backend_text(
+            host, ACCEL_BACKEND_FIELD_MESSAGE,
+            host->format(host, "HIP may refuse every GPU while the mode of %s shuts this user out",
+                         path));
+    }
+}
+
+static void add_denied(const accel_host *host, const accel_entry *entry)
+{
+    host->add_fault(entry, ACCEL_STATE_NO_ACCESS, "cgroup-denied",
+                    "The device cgroup of this job or container hides the GPU's KFD node.",
+                    "Ask the scheduler for this GPU, or start the container with --device for its "
+                    "node in /dev/dri.");
+}
+
+static void explain_missing_node(const accel_host *host, const accel_entry *entry,
+                                 const kfd_topology *topology)
+{
+    if (topology->has_denied) {
+        add_denied(host, entry);
+    } else if (topology->has_damaged || topology->count == 0) {
+        host->add_fault(entry, ACCEL_STATE_UNKNOWN, "needs-probe",
+                        "The GPU's node in /sys/class/kfd cannot be read, so only HIP can tell "
+                        "whether it is usable.",
+                        "Run accel-ls without --no-probe.");
+    } else {
+        host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "kfd-unsupported",
+                        "amdgpu drives this GPU for graphics only: KFD, its compute half, has no "
+                        "node for it.",
+                        "Run `sudo dmesg | grep kfd` for the cause. The GPU may be too old for "
+                        "ROCm, too new for this kernel, or in a slot without PCIe atomics.");
+    }
+}
+
+bool amd_check_access(const accel_host *host, const accel_entry *entry, const kfd_node *node,
+                      const kfd_topology *topology, const amd_runtime *runtime)
+{
+    if (!runtime->name) {
+        host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "library-missing",
+                        "HIP's library, libamdhip64.so.7, .6 or .5, was not found.",
+                        "Install ROCm's HIP runtime, or set ROCM_PATH to where it is.");
+    }
+    if (!host->check_driver(host, entry, drivers,
+                            "Install AMD's GPU firmware, then run `sudo modprobe amdgpu`."))
+        return false;
+    check_nodes(host, entry, node);
+    if (node && node->denied)
+        add_denied(host, entry);
+    if (!node && !topology->lacking)
+        explain_missing_node(host, entry, topology);
+    return node && !host->has_fault(entry, ACCEL_STATE_NO_ACCESS);
+}

@@ -1,0 +1,56 @@
+/* What the files of the hip backend share. Its own names start with amd_, since hip is AMD's. */
+#ifndef AMD_BACKEND_H
+#define AMD_BACKEND_H
+
+#include <accel/plugin.h>
+
+/* The properties that carry the scan's findings to the later steps; see docs/backends/hip.md. */
+#define AMD_GPU_ID "gpu_id"
+#define AMD_HARDWARE_ARCH "hardware_arch"
+#define AMD_HIP_ERROR "hip_error"
+#define AMD_HSA_NODE "hsa_node"
+#define AMD_LIBRARY_VERSION "library_version"
+#define AMD_MEMORY_POOL "memory_pool"
+
+/* A HIP release as a number that can be compared. */
+#define AMD_RELEASE(major, minor) ((major)*100 + (minor))
+
+/* ---- scan.c, number.c, probe.c, telemetry.c: the plugin's steps ---- */
+
+void amd_scan(const accel_host *host);
+void amd_number(const accel_host *host);
+void amd_probe(const accel_host *host);
+void amd_read_telemetry(const accel_host *host, const accel_entry *entry);
+
+/* ---- arch.c ---- */
+
+/* "gfx90a" for 9, 0, 10. */
+const char *amd_arch_name(const accel_host *host, unsigned major, unsigned minor, unsigned step);
+int64_t amd_arch_rank(const char *arch);
+/* 1 for an APU, 0 for a discrete card, or ACCEL_UNKNOWN. arch may be NULL. */
+int amd_is_apu(const char *arch, int32_t pci_device_id);
+
+/* ---- locate.c ---- */
+
+typedef struct amd_runtime {
+    const char *name;               /* for load_library; NULL if HIP is not installed */
+    const char *const *directories; /* likewise */
+    const char *path;               /* NULL in a capture that has no libraries */
+    const char *version;            /* as much as the file's name tells: "6.2", "6" or NULL */
+} amd_runtime;
+
+amd_runtime amd_locate_runtime(const accel_host *host);
+/* The AMD_RELEASE of the HIP that drives entry. What is not known is taken to be the newest. */
+int amd_release(const accel_host *host, const accel_entry *entry);
+
+/* ---- memory.c ---- */
+
+/* Sets the totals from the card's files and the size of the entry's KFD banks, if that is known. */
+void amd_describe_memory(const accel_host *host, const accel_entry *entry, int64_t bank_bytes);
+void amd_read_free_memory(const accel_host *host, const accel_entry *entry);
+/* Free memory is the total less used_bytes, and unknown unless both are known. */
+void amd_set_used_memory(const accel_host *host, const accel_entry *entry, int64_t used_bytes);
+
+#define AMD_CARD_FILE(name) "/sys/bus/pci/devices/%s/" name
+
+#endif

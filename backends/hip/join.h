@@ -1,0 +1,18 @@
+/* Finds the entry of each device that HIP counts. */
+#ifndef AMD_JOIN_H
+#define AMD_JOIN_H
+
+#include "mask.h"
+
+typedef struct amd_identity {
+    int32_t device_index;
+    const char *pci;  /* as KFD has it, or with function 0; NULL if HIP did not tell */
+    const char *uuid; /* NULL if the GPU has none */
+} amd_identity;
+
+/* Gives the device's entry its device_index, and adds one if the scan found none. NULL if nothing
+ * identifies the device. */
+const accel_entry *amd_join(const accel_host *host, const amd_prediction *prediction,
+                            const amd_identity *identity);
+
+#endif

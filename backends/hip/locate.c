@@ -1,0 +1,77 @@
+/* Finds HIP's library, and tells its version, without loading it. */
+#include "backend.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define LIBRARY "libamdhip64.so."
+
+static const char *const sonames[] = {LIBRARY "7", LIBRARY "6", LIBRARY "5", NULL};
+
+/* AMD's packages install to /opt/rocm-VERSION and link /opt/rocm to the chosen one. They leave it
+ * to the user to tell the dynamic loader. */
+static const char *const *rocm_directories(const accel_host *host)
+{
+    static const char *const standard[] = {"/opt/rocm/lib", "/opt/rocm*/lib", NULL};
+    const char *rocm_path = host->getenv(host, "ROCM_PATH");
+    const char **directories = rocm_path ? host->alloc(host, 4, sizeof *directories) : NULL;
+    if (!directories)
+        return standard;
+    directories[0] = host->format(host, "%s/lib", rocm_path);
+    memcpy(directories + 1, standard, sizeof standard);
+    return directories;
+}
+
+/* Only the first two numbers are HIP's in every distribution's file name. */
+static const char *version_in(const accel_host *host, const char *path)
+{
+    const char *name = path ? strstr(path, "/" LIBRARY) : NULL;
+    unsigned major;
+    unsigned minor;
+    int found = name ? sscanf(name, "/" LIBRARY "%2u.%2u", &major, &minor) : 0;
+    if (found == 2)
+        return host->format(host, "%u.%u", major, minor);
+    return found == 1 ? host->format(host, "%u", major) : NULL;
+}
+
+static bool try_soname(const accel_host *host, const char *name, amd_runtime *runtime)
+{
+    const accel_library *library = host->find_library(host, name, runtime->directories);
+    if (!library)
+        return false;
+    runtime->name = name;
+    runtime->path = library->path;
+    runtime->version = version_in(host, library->real_path);
+    if (!runtime->version)
+        runtime->version = version_in(host, library->path);
+    return true;
+}
+
+/* The release that comes first on the search path is the user's choice; failing that, the newest.
+ */
+amd_runtime amd_locate_runtime(const accel_host *host)
+{
+    amd_runtime runtime = {.directories = rocm_directories(host)};
+    const accel_library *first = host->find_library(host, LIBRARY "*", runtime.directories);
+    for (const char *const *name = sonames; *name && first && first->path; name++) {
+        if (strstr(first->path, *name) && try_soname(host, *name, &runtime))
+            return runtime;
+    }
+    for (const char *const *name = sonames; *name; name++) {
+        if (try_soname(host, *name, &runtime))
+            break;
+    }
+    return runtime;
+}
+
+int amd_release(const accel_host *host, const accel_entry *entry)
+{
+    const char *version = entry->runtime_version;
+    if (!version)
+        version = host->property(entry, AMD_LIBRARY_VERSION);
+    int major = 99;
+    int minor = 99;
+    if (version)
+        sscanf(version, "%2d.%2d", &major, &minor);
+    return AMD_RELEASE(major, minor);
+}

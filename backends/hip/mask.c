@@ -1,0 +1,232 @@
+#include "mask.h"
+
+#include "backend.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    NO_GPU = -1,
+    SHORTEST_ROCR_UUID = 5, /* "GPU-" and one digit */
+    FIRST_WITH_EMPTY_MASKS = AMD_RELEASE(5, 5),
+    FIRST_WITH_HIP_UUIDS = AMD_RELEASE(6, 2),
+};
+
+/* One mask at work. It picks from the GPUs that are offered, by giving each a device_index. */
+typedef struct stage {
+    const accel_host *host;
+    amd_prediction *prediction;
+    amd_gpu **offered;
+    int32_t offered_count;
+    int32_t picked_count;
+    bool used_numbers;
+} stage;
+
+/* Both grammars ignore one comma at the end. NULL when no item is left. */
+static const char *next_item(const accel_host *host, const char **rest)
+{
+    if (!**rest)
+        return NULL;
+    int length = (int)strcspn(*rest, ",");
+    const char *item = host->format(host, "%.*s", length, *rest);
+    *rest += length + ((*rest)[length] == ',');
+    return item;
+}
+
+static int32_t take_number(stage *s, int64_t number)
+{
+    if (number < 0 || number >= s->offered_count)
+        return NO_GPU;
+    s->used_numbers = true;
+    return (int32_t)number;
+}
+
+/* False if the GPU was picked before. */
+static bool pick(stage *s, int32_t position)
+{
+    if (s->offered[position]->device_index != ACCEL_UNKNOWN)
+        return false;
+    s->offered[position]->device_index = s->picked_count++;
+    return true;
+}
+
+/* ---- ROCR_VISIBLE_DEVICES, as ROCr's RvdFilter reads it ---- */
+
+static const char *trim(const accel_host *host, const char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    size_t length = strlen(text);
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    return host->format(host, "%.*s", (int)length, text);
+}
+
+/* A prefix in any case, which must fit one GPU alone: partitions that share a UUID never match. */
+static int32_t find_rocr_uuid(const stage *s, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    int32_t found = NO_GPU;
+    for (int32_t i = 0; i < s->offered_count && length >= SHORTEST_ROCR_UUID; i++) {
+        const char *uuid = s->offered[i]->entry->uuid;
+        if (!uuid || strncasecmp(uuid, prefix, length) != 0)
+            continue;
+        if (found != NO_GPU)
+            return NO_GPU;
+        found = i;
+    }
+    return found;
+}
+
+static int32_t find_rocr_item(stage *s, const char *item)
+{
+    if (*item == 'G' || *item == 'g')
+        return find_rocr_uuid(s, item);
+    char *end;
+    int32_t number = (int32_t)strtol(item, &end, 0); /* ROCr keeps only 32 bits too */
+    return *end ? NO_GPU : take_number(s, number);
+}
+
+static void pick_as_rocr(stage *s, const char *rest)
+{
+    const char *item;
+    while (s->picked_count < s->offered_count && (item = next_item(s->host, &rest))) {
+        item = trim(s->host, item);
+        if (!*item) {
+            s->prediction->rocr_breaks_init = true; /* it throws, and hsa_init fails */
+            return;
+        }
+        int32_t position = find_rocr_item(s, item);
+        if (position == NO_GPU || !pick(s, position))
+            return;
+    }
+}
+
+/* ---- HIP_VISIBLE_DEVICES and CUDA_VISIBLE_DEVICES, as ROCclr's Device::init reads them ---- */
+
+static const char *unquote(const accel_host *host, const char *value)
+{
+    const char *first = value + strspn(value, " ");
+    const char *last = strrchr(value, '"');
+    if (*first != '"' || last == first || last[1 + strspn(last + 1, " ")] != '\0')
+        return value;
+    return host->format(host, "%.*s", (int)(last - first - 1), first + 1);
+}
+
+/* A prefix in lower case; the first GPU that it fits wins. */
+static int32_t find_hip_uuid(const stage *s, const char *prefix)
+{
+    for (int32_t i = 0; i < s->offered_count; i++) {
+        const char *uuid = s->offered[i]->entry->uuid;
+        if (strncmp(uuid ? uuid : "GPU-XX", prefix, strlen(prefix)) == 0)
+            return i;
+    }
+    return NO_GPU;
+}
+
+static int32_t find_hip_item(stage *s, const char *item)
+{
+    if (strncmp(item, "GPU-", 4) == 0 && s->prediction->release >= FIRST_WITH_HIP_UUIDS)
+        return find_hip_uuid(s, item);
+    bool is_plain = item[strspn(item, "0123456789")] == '\0' && (item[0] != '0' || !item[1]);
+    return is_plain ? take_number(s, s->host->parse_number(item, 10)) : NO_GPU;
+}
+
+static void pick_as_hip(stage *s, const char *value)
+{
+    const char *rest = unquote(s->host, value);
+    for (const char *item; (item = next_item(s->host, &rest));) {
+        int32_t position = find_hip_item(s, item);
+        if (position == NO_GPU)
+            return;
+        pick(s, position); /* unlike ROCr, it passes over a repeat */
+    }
+}
+
+/* To ROCclr, a value that is empty once its quotes are gone is unset. Newer releases first turn a
+ * really empty one into a blank, which hides everything. */
+static amd_mask read_hip_mask(const accel_host *host, int release)
+{
+    static const char *const names[] = {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *value = host->getenv(host, names[i]);
+        if (value && (*value ? *unquote(host, value) != '\0' : release >= FIRST_WITH_EMPTY_MASKS))
+            return (amd_mask){names[i], value};
+    }
+    return (amd_mask){0};
+}
+
+/* ---- The chain ---- */
+
+/* Offers the GPUs that have a device_index, in its order, and leaves one only on those picked. */
+static void apply(const accel_host *host, amd_prediction *prediction, const amd_mask *mask,
+                  void (*pick_from)(stage *, const char *))
+{
+    stage s = {.host = host, .prediction = prediction};
+    s.offered = mask->name ? host->alloc(host, prediction->gpu_count, sizeof *s.offered) : NULL;
+    if (!s.offered)
+        return;
+    for (size_t i = 0; i < prediction->gpu_count; i++) {
+        amd_gpu *gpu = &prediction->gpus[i];
+        if (gpu->device_index != ACCEL_UNKNOWN) {
+            s.offered[gpu->device_index] = gpu;
+            s.offered_count++;
+            gpu->device_index = ACCEL_UNKNOWN;
+        }
+    }
+    pick_from(&s, mask->value);
+    for (int32_t i = 0; i < s.offered_count; i++) {
+        if (prediction->rocr_breaks_init)
+            s.offered[i]->device_index = ACCEL_UNKNOWN;
+        if (s.offered[i]->device_index == ACCEL_UNKNOWN)
+            s.offered[i]->hidden_by = mask;
+    }
+    if (s.used_numbers && s.picked_count < s.offered_count && !prediction->rocr_breaks_init)
+        prediction->depends_on_order = true;
+}
+
+static bool is_in_kfd_order(const accel_host *host, const accel_entry *entry)
+{
+    return host->property(entry, AMD_HSA_NODE) != NULL;
+}
+
+static bool is_reachable(const accel_host *host, const accel_entry *entry)
+{
+    return !host->has_fault(entry, ACCEL_STATE_NO_DRIVER) &&
+           !host->has_fault(entry, ACCEL_STATE_NO_ACCESS);
+}
+
+static int32_t count_from_zero(const accel_host *host, amd_prediction *prediction,
+                               bool (*counts)(const accel_host *, const accel_entry *))
+{
+    int32_t count = 0;
+    for (size_t i = 0; i < prediction->gpu_count; i++) {
+        const accel_entry *entry = host->entry_at(host, i);
+        int32_t index = counts(host, entry) ? count++ : ACCEL_UNKNOWN;
+        prediction->gpus[i] = (amd_gpu){entry, .unmasked_index = index, .device_index = index};
+    }
+    return count;
+}
+
+const amd_prediction *amd_predict(const accel_host *host)
+{
+    size_t count = host->entry_count(host);
+    amd_prediction *prediction = count > 0 ? host->alloc(host, 1, sizeof *prediction) : NULL;
+    if (!prediction || !(prediction->gpus = host->alloc(host, count, sizeof *prediction->gpus)))
+        return NULL;
+    prediction->gpu_count = count;
+    prediction->release = amd_release(host, host->entry_at(host, 0));
+    prediction->unordered = count_from_zero(host, prediction, is_in_kfd_order) == 0;
+    if (prediction->unordered)
+        count_from_zero(host, prediction, is_reachable);
+
+    const char *rocr = host->getenv(host, "ROCR_VISIBLE_DEVICES");
+    if (rocr)
+        prediction->rocr = (amd_mask){"ROCR_VISIBLE_DEVICES", rocr};
+    prediction->hip = read_hip_mask(host, prediction->release);
+    apply(host, prediction, &prediction->rocr, pick_as_rocr);
+    apply(host, prediction, &prediction->hip, pick_as_hip);
+    return prediction;
+}

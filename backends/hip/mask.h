@@ -1,0 +1,36 @@
+/* Predicts how HIP numbers the entries. Two masks apply in turn, each in its own grammar, and each
+ * counts from 0 in what the one before left. */
+#ifndef AMD_MASK_H
+#define AMD_MASK_H
+
+#include <accel/plugin.h>
+
+typedef struct amd_mask {
+    const char *name; /* NULL if the mask is not in force */
+    const char *value;
+} amd_mask;
+
+typedef struct amd_gpu {
+    const accel_entry *entry;
+    int32_t unmasked_index;    /* ACCEL_UNKNOWN if HIP would not count it with no mask either */
+    int32_t device_index;      /* ACCEL_UNKNOWN if it is hidden or not counted */
+    const amd_mask *hidden_by; /* NULL unless it is hidden */
+} amd_gpu;
+
+typedef struct amd_prediction {
+    amd_gpu *gpus; /* one for each entry, in the same order */
+    size_t gpu_count;
+    int release;   /* the AMD_RELEASE whose rules applied */
+    amd_mask rocr; /* ROCR_VISIBLE_DEVICES */
+    amd_mask hip;  /* HIP_VISIBLE_DEVICES, else CUDA_VISIBLE_DEVICES */
+    bool rocr_breaks_init;
+    /* KFD's order was not to be had, so the indices are from PCI order and only stand in. */
+    bool unordered;
+    /* A mask kept some GPUs, but not all, by their numbers. */
+    bool depends_on_order;
+} amd_prediction;
+
+/* NULL if there is no entry or no memory. */
+const amd_prediction *amd_predict(const accel_host *host);
+
+#endif

@@ -1,0 +1,212 @@
+/* The number step: gives each entry its numbers and architecture under the caller's variables, and
+ * a reason if HIP does not count it. */
+#include "backend.h"
+#include "mask.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define OVERRIDE "HSA_OVERRIDE_GFX_VERSION"
+
+enum {
+    FIRST_WITH_NODE_OVERRIDES = AMD_RELEASE(6, 3)
+};
+
+static const char *setting(const accel_host *host, const amd_mask *mask)
+{
+    return host->format(host, "%s=%s", mask->name, mask->value);
+}
+
+static const char *masks_in_force(const accel_host *host, const amd_prediction *p)
+{
+    if (p->rocr.name && p->hip.name)
+        return host->format(host, "%s %s", setting(host, &p->rocr), setting(host, &p->hip));
+    const amd_mask *only = p->rocr.name ? &p->rocr : &p->hip;
+    return only->name ? setting(host, only) : NULL;
+}
+
+/* ---- HSA_OVERRIDE_GFX_VERSION, which makes ROCr take a GPU for another architecture ---- */
+
+static amd_mask find_override(const accel_host *host, const accel_entry *entry, int release)
+{
+    const char *node = host->property(entry, AMD_HSA_NODE);
+    amd_mask found = {0};
+    if (node && release >= FIRST_WITH_NODE_OVERRIDES) {
+        found.name = host->format(host, OVERRIDE "_%s", node);
+        found.value = host->getenv(host, found.name);
+    }
+    return found.value ? found : (amd_mask){OVERRIDE, host->getenv(host, OVERRIDE)};
+}
+
+/* NULL for a value that libhsakmt rejects. */
+static const char *parse_override(const accel_host *host, const char *value)
+{
+    unsigned major;
+    unsigned minor;
+    unsigned step;
+    char extra;
+    if (sscanf(value, "%u.%u.%u%c", &major, &minor, &step, &extra) != 3 || major > 63 ||
+        minor > 255 || step > 255)
+        return NULL;
+    return amd_arch_name(host, major, minor, step);
+}
+
+/* Returns the setting that keeps HIP from starting, if one does. Masks apply only later. */
+static const char *apply_overrides(const accel_host *host, const amd_prediction *p)
+{
+    const char *malformed = NULL;
+    for (size_t i = 0; i < p->gpu_count; i++) {
+        const accel_entry *entry = p->gpus[i].entry;
+        if (p->gpus[i].unmasked_index == ACCEL_UNKNOWN || entry->device_index != ACCEL_UNKNOWN)
+            continue; /* HIP does not count it, or has just said what it takes it for */
+        amd_mask override = find_override(host, entry, p->release);
+        const char *arch = override.value ? parse_override(host, override.value) : NULL;
+        if (override.value && !arch)
+            malformed = setting(host, &override);
+        if (!arch)
+            arch = host->property(entry, AMD_HARDWARE_ARCH);
+        if (arch)
+            host->set_text(entry, ACCEL_FIELD_ARCH, arch);
+    }
+    return malformed;
+}
+
+/* ---- Reasons ---- */
+
+static void add_masked(const accel_host *host, const amd_prediction *p, const accel_entry *entry,
+                       const amd_mask *mask)
+{
+    const char *detail = "";
+    const char *remedy = host->format(host, "Add the GPU to %s, or unset it.", mask->name);
+    if (p->rocr_breaks_init) {
+        detail = ", whose empty item keeps HIP from starting";
+        remedy = "Remove the stray comma or blank from ROCR_VISIBLE_DEVICES.";
+    } else if (mask == &p->hip && p->rocr.name) {
+        detail = host->format(host, ", which counts from 0 among the GPUs that %s leaves",
+                              setting(host, &p->rocr));
+        remedy = host->format(host, "Unset %s, so that only one mask applies.", mask->name);
+    } else if (strcmp(mask->name, "CUDA_VISIBLE_DEVICES") == 0) {
+        remedy = "HIP obeys CUDA_VISIBLE_DEVICES too. Add the GPU to it, or set "
+                 "HIP_VISIBLE_DEVICES, which takes its place for AMD GPUs.";
+    }
+    host->add_fault(entry, ACCEL_STATE_HIDDEN, "masked",
+                    host->format(host, "hidden by %s%s", setting(host, mask), detail), remedy);
+}
+
+static void add_malformed_override(const accel_host *host, const accel_entry *entry,
+                                   const char *malformed)
+{
+    host->add_fault(entry, ACCEL_STATE_FAILED, "bad-override",
+                    host->format(host, "%s keeps HIP from starting.", malformed),
+                    "Write it as three numbers, such as 10.3.0 for gfx1030, or unset it.");
+}
+
+static void add_order_unknown(const accel_host *host, const amd_prediction *p,
+                              const accel_entry *entry)
+{
+    host->add_fault(entry, ACCEL_STATE_UNKNOWN, "needs-probe",
+                    host->format(host,
+                                 "Without KFD's order, only HIP can tell which GPUs %s leaves.",
+                                 masks_in_force(host, p)),
+                    "Run accel-ls on the machine itself, without --no-probe.");
+}
+
+static void add_refused(const accel_host *host, const accel_entry *entry)
+{
+    const char *error = host->property(entry, AMD_HIP_ERROR);
+    const char *message = "HIP does not count this GPU, though the kernel offers it.";
+    if (error)
+        message = host->format(host, "HIP found no GPU (%s), though the kernel offers one.", error);
+    host->add_fault(entry, ACCEL_STATE_FAILED, "runtime-refused", message,
+                    "Check that this ROCm release supports the GPU's architecture (" OVERRIDE
+                    " can name a near one), and that you can open every render node in /dev/dri. "
+                    "AMD_LOG_LEVEL=3 makes a HIP program say more.");
+}
+
+/* ---- Numbers ---- */
+
+static void number_as_predicted(const accel_host *host, const amd_prediction *p, const amd_gpu *gpu)
+{
+    if (p->unordered && p->depends_on_order)
+        add_order_unknown(host, p, gpu->entry);
+    else if (gpu->hidden_by)
+        add_masked(host, p, gpu->entry, gpu->hidden_by);
+    else if (!p->unordered)
+        host->set_number(gpu->entry, ACCEL_FIELD_DEVICE_INDEX, gpu->device_index);
+}
+
+/* ROCr drops a GPU whose architecture it does not know between the two masks, which shifts the
+ * numbers in the second. The sign is a GPU that HIP counts although a mask should have hidden it.
+ */
+static const amd_mask *mispredicted_mask(const amd_prediction *p)
+{
+    for (size_t i = 0; i < p->gpu_count; i++) {
+        if (p->gpus[i].hidden_by && p->gpus[i].entry->device_index != ACCEL_UNKNOWN)
+            return p->gpus[i].hidden_by;
+    }
+    return NULL;
+}
+
+static void explain_uncounted(const accel_host *host, const amd_prediction *p, const amd_gpu *gpu,
+                              const amd_mask *mispredicted)
+{
+    const amd_mask *mask = gpu->hidden_by ? gpu->hidden_by : mispredicted;
+    if (mask)
+        add_masked(host, p, gpu->entry, mask);
+    else if (!gpu->entry->reason)
+        add_refused(host, gpu->entry);
+}
+
+/* With no mask set, HIP's order is KFD's, which makes up for a topology that could not be read. */
+static void group_in_hip_order(const accel_host *host, const amd_prediction *p)
+{
+    const accel_entry **counted = host->alloc(host, p->gpu_count, sizeof *counted);
+    if (!counted)
+        return;
+    for (size_t i = 0; i < p->gpu_count; i++) {
+        const accel_entry *entry = p->gpus[i].entry;
+        if (entry->pci && entry->device_index >= 0 && (size_t)entry->device_index < p->gpu_count)
+            counted[entry->device_index] = entry;
+    }
+    int32_t group_id = -1;
+    for (size_t i = 0; i < p->gpu_count && counted[i]; i++) {
+        if (i == 0 || strcmp(counted[i]->pci, counted[i - 1]->pci) != 0)
+            group_id++;
+        host->set_number(counted[i], ACCEL_FIELD_GROUP_ID, group_id);
+    }
+}
+
+void amd_number(const accel_host *host)
+{
+    const amd_prediction *p = amd_predict(host);
+    if (!p)
+        return;
+    const char *masks = masks_in_force(host, p);
+    host->set_backend_text(host, ACCEL_BACKEND_FIELD_MASK, masks);
+    const char *malformed = apply_overrides(host, p);
+    const amd_mask *mispredicted = mispredicted_mask(p);
+    bool probed = host->runtime_numbered(host);
+    if (probed && !masks && p->unordered)
+        group_in_hip_order(host, p);
+
+    for (size_t i = 0; i < p->gpu_count; i++) {
+        const amd_gpu *gpu = &p->gpus[i];
+        const accel_entry *entry = gpu->entry;
+        if (probed && !masks)
+            host->set_number(entry, ACCEL_FIELD_UNMASKED_INDEX, entry->device_index);
+        else if (!p->unordered)
+            host->set_number(entry, ACCEL_FIELD_UNMASKED_INDEX, gpu->unmasked_index);
+        if (probed)
+            host->remove_fault(entry, "needs-probe");
+        if (entry->device_index != ACCEL_UNKNOWN)
+            continue;
+
+        bool counted = gpu->unmasked_index != ACCEL_UNKNOWN;
+        if (counted && malformed)
+            add_malformed_override(host, entry, malformed);
+        else if (probed)
+            explain_uncounted(host, p, gpu, counted ? mispredicted : NULL);
+        else if (counted)
+            number_as_predicted(host, p, gpu);
+    }
+}

@@ -1,0 +1,50 @@
+#include "backend.h"
+
+static const char *const vendors[] = {"amd", NULL};
+
+/* GPU_DEVICE_ORDINAL is not among them: whatever AMD's manual says, only OpenCL reads it. */
+static const char *const variables[] = {
+    "ROCR_VISIBLE_DEVICES",
+    "HIP_VISIBLE_DEVICES",
+    "CUDA_VISIBLE_DEVICES",
+    "HSA_OVERRIDE_GFX_VERSION",
+    "HSA_OVERRIDE_GFX_VERSION_*",
+    "ROCM_PATH",
+    NULL,
+};
+
+static const accel_telemetry_table telemetry = {
+    .struct_size = sizeof telemetry,
+    .read = amd_read_telemetry,
+};
+
+#ifdef HAVE_HIP_HEADER
+static const accel_probe_table probe = {
+    .struct_size = sizeof probe,
+    .probe = amd_probe,
+};
+#endif
+
+static const accel_plugin plugin = {
+    ACCEL_PLUGIN_HEADER,
+    .name = "hip",
+    .description = "AMD GPUs, through KFD and HIP",
+    .vendors = vendors,
+    .variables = variables,
+    .scan = amd_scan,
+    .number = amd_number,
+    .arch_rank = amd_arch_rank,
+    .telemetry = &telemetry,
+#ifdef HAVE_HIP_HEADER
+    .probe = &probe,
+#else
+    .scan_only = "built without hip/hip_runtime_api.h, so it cannot ask HIP; install ROCm or "
+                 "libamdhip64-dev and build again",
+#endif
+};
+
+const accel_plugin *accel_plugin_entry(const accel_host *host)
+{
+    (void)host;
+    return &plugin;
+}

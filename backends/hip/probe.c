@@ -1,0 +1,197 @@
+/* Asks HIP which GPUs it counts. Every call here names its device, and none needs a context. */
+#include "backend.h"
+#include "join.h"
+#include "kfd.h"
+#include "library.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    MOST_DEVICES = 4096,
+    GFX10 = 0x1000,
+};
+
+typedef struct probe {
+    const accel_host *host;
+    const amd_prediction *prediction;
+    amd_library hip;
+} probe;
+
+/* For the entries that HIP would have had to count; the others have their reasons already. */
+static void fail_all(const probe *p, accel_state state, const char *code, const char *message,
+                     const char *remedy)
+{
+    for (size_t i = 0; i < p->prediction->gpu_count; i++) {
+        const amd_gpu *gpu = &p->prediction->gpus[i];
+        if (gpu->unmasked_index != ACCEL_UNKNOWN)
+            p->host->add_fault(gpu->entry, state, code, message, remedy);
+    }
+}
+
+static void report_start_failure(const probe *p, hipError_t error)
+{
+    const accel_host *host = p->host;
+    const char *text = amd_error_text(host, &p->hip, error);
+    if (error == hipErrorNoDevice || error == hipErrorInvalidDevice) {
+        /* HIP gives one of these for a mask that leaves nothing, and for nearly every failure too.
+         * The number step can tell which it was. */
+        for (size_t i = 0; i < p->prediction->gpu_count; i++)
+            host->set_property(p->prediction->gpus[i].entry, AMD_HIP_ERROR, text);
+    } else if (error == hipErrorInsufficientDriver) {
+        fail_all(p, ACCEL_STATE_NO_RUNTIME, "version-mismatch",
+                 host->format(host, "The amdgpu driver is too old for this HIP (%s).", text),
+                 "Update the kernel or amdgpu-dkms, or use an older ROCm release.");
+    } else {
+        fail_all(p, ACCEL_STATE_FAILED, "init-failed",
+                 host->format(host, "HIP did not start (%s).", text),
+                 "Run `sudo dmesg | grep -i -e amdgpu -e kfd` for the driver's side, and a HIP "
+                 "program with AMD_LOG_LEVEL=3 for the runtime's.");
+    }
+}
+
+/* The number of devices that HIP counts, which is 0 if it does not start. */
+static int start(const probe *p)
+{
+    int count = 0;
+    hipError_t error = p->hip.hipInit ? p->hip.hipInit(0) : hipSuccess;
+    if (error == hipSuccess)
+        error = p->hip.hipGetDeviceCount(&count);
+    if (error == hipSuccess)
+        return count < MOST_DEVICES ? count : MOST_DEVICES;
+    report_start_failure(p, error);
+    return 0;
+}
+
+/* Only the text has the function, but the properties do for a library that will not give it. */
+static const char *ask_pci(const probe *p, int device, const amd_properties *properties)
+{
+    char text[64] = "";
+    unsigned domain;
+    unsigned bus;
+    unsigned slot;
+    unsigned function;
+    if (p->hip.hipDeviceGetPCIBusId &&
+        p->hip.hipDeviceGetPCIBusId(text, sizeof text - 1, device) == hipSuccess &&
+        sscanf(text, "%x:%x:%x.%1x", &domain, &bus, &slot, &function) == 4)
+        return p->host->format(p->host, "%04x:%02x:%02x.%x", domain, bus, slot, function);
+    if (!properties)
+        return NULL;
+    return p->host->format(p->host, "%04x:%02x:%02x.0", (unsigned)properties->pci_domain,
+                           (unsigned)properties->pci_bus, (unsigned)properties->pci_device);
+}
+
+/* The 16 bytes are text: KFD's unique_id in hex, or "XX" for none. */
+static const char *ask_uuid(const probe *p, int device)
+{
+    hipUUID uuid = {{0}};
+    if (!p->hip.hipDeviceGetUuid || p->hip.hipDeviceGetUuid(&uuid, device) != hipSuccess)
+        return NULL;
+    const char *digits = p->host->format(p->host, "%.16s", uuid.bytes);
+    return strlen(digits) == sizeof uuid.bytes ? kfd_uuid(p->host, digits, 16) : NULL;
+}
+
+static void set_if_positive(const accel_host *host, const accel_entry *entry, accel_field field,
+                            int64_t value)
+{
+    if (value > 0)
+        host->set_number(entry, field, value);
+}
+
+static void describe_compute(const accel_host *host, const accel_entry *entry,
+                             const amd_properties *properties)
+{
+    const char *target = properties->target_id;
+    int64_t rank = amd_arch_rank(target);
+    if (rank != ACCEL_UNKNOWN) {
+        host->set_property(entry, "target_id", target);
+        host->set_text(entry, ACCEL_FIELD_ARCH,
+                       host->format(host, "%.*s", (int)strcspn(target, ":"), target));
+    }
+    int count = properties->multiprocessor_count;
+    if (count > 0)
+        host->set_property(entry, "multiprocessor_count", host->format(host, "%d", count));
+    /* From gfx10 on, HIP counts pairs of compute units unless it is told not to. */
+    if (entry->compute_units == ACCEL_UNKNOWN && rank != ACCEL_UNKNOWN && rank < GFX10)
+        set_if_positive(host, entry, ACCEL_FIELD_COMPUTE_UNITS, count);
+    set_if_positive(host, entry, ACCEL_FIELD_WARP_SIZE, properties->warp_size);
+    set_if_positive(host, entry, ACCEL_FIELD_SHARED_MEMORY_PER_BLOCK_BYTES,
+                    (int64_t)properties->shared_memory_per_block_bytes);
+}
+
+static void describe_memory(const accel_host *host, const accel_entry *entry,
+                            const amd_properties *properties)
+{
+    /* Before 6.2, HIP says 0 of an APU too. */
+    if (properties->integrated == 1)
+        host->set_number(entry, ACCEL_FIELD_INTEGRATED, 1);
+    int64_t bytes = (int64_t)properties->memory_bytes;
+    if (bytes <= 0 || bytes == entry->memory_total_bytes)
+        return;
+    int64_t used_bytes = ACCEL_UNKNOWN;
+    if (entry->memory_free_bytes != ACCEL_UNKNOWN)
+        used_bytes = entry->memory_total_bytes - entry->memory_free_bytes;
+    host->set_number(entry, ACCEL_FIELD_MEMORY_TOTAL_BYTES, bytes);
+    host->set_text(entry, ACCEL_FIELD_MEMORY_SOURCE, "hip");
+    amd_set_used_memory(host, entry, used_bytes);
+}
+
+static void probe_device(const probe *p, int device)
+{
+    const accel_host *host = p->host;
+    amd_properties properties;
+    hipError_t error = amd_get_properties(&p->hip, device, &properties);
+    amd_identity identity = {
+        .device_index = device,
+        .pci = ask_pci(p, device, error == hipSuccess ? &properties : NULL),
+        .uuid = ask_uuid(p, device),
+    };
+    const accel_entry *entry = amd_join(host, p->prediction, &identity);
+    if (!entry) {
+        host->log(host, ACCEL_LOG_WARNING, "HIP gives device %d no address and no UUID", device);
+        return;
+    }
+    host->remove_fault(entry, "kfd-unsupported");
+    if (error != hipSuccess) {
+        host->set_property(entry, AMD_HIP_ERROR, amd_error_text(host, &p->hip, error));
+        return;
+    }
+    /* libdrm gives every GPU that is newer than its table the same name. */
+    if (*properties.name && strcmp(properties.name, "AMD Radeon Graphics") != 0)
+        host->set_text(entry, ACCEL_FIELD_NAME, properties.name);
+    describe_compute(host, entry, &properties);
+    describe_memory(host, entry, &properties);
+}
+
+/* hipDriverGetVersion is of no use beside this: it gives HIP's version too, not the kernel's. */
+static void set_runtime_version(const probe *p)
+{
+    const accel_host *host = p->host;
+    int version = 0;
+    if (!p->hip.hipRuntimeGetVersion || p->hip.hipRuntimeGetVersion(&version) != hipSuccess ||
+        version < 10000000)
+        return;
+    const char *text = host->format(host, "%d.%d.%d", version / 10000000, version / 100000 % 100,
+                                    version % 100000);
+    for (size_t i = 0; i < host->entry_count(host); i++)
+        host->set_text(host->entry_at(host, i), ACCEL_FIELD_RUNTIME_VERSION, text);
+}
+
+void amd_probe(const accel_host *host)
+{
+    probe p = {.host = host, .prediction = amd_predict(host)};
+    if (!p.prediction)
+        return;
+    const char *error = amd_load_library(host, &p.hip);
+    if (error) {
+        fail_all(&p, ACCEL_STATE_NO_RUNTIME, "library-missing",
+                 host->format(host, "HIP's library cannot be loaded: %s.", error),
+                 "Reinstall ROCm's HIP runtime, with the libraries that it depends on.");
+        return;
+    }
+    int count = start(&p);
+    for (int device = 0; device < count; device++)
+        probe_device(&p, device);
+    set_runtime_version(&p);
+    host->set_runtime_numbered(host);
+}

@@ -1,0 +1,75 @@
+/* Telemetry, all of it from sysfs: asking HIP for free memory would create a context. */
+#include "backend.h"
+
+#define PROCESSES "/sys/class/kfd/kfd/proc"
+
+/* The first of two sensors that answers. */
+static int64_t read_sensor(const accel_host *host, const char *hwmon, const char *preferred,
+                           const char *fallback)
+{
+    int64_t value = host->read_number(host, 10, "%s/%s", hwmon, preferred);
+    return value != ACCEL_UNKNOWN ? value : host->read_number(host, 10, "%s/%s", hwmon, fallback);
+}
+
+static void read_sensors(const accel_host *host, const accel_entry *entry)
+{
+    const char *name = *host->list_dir(host, "hwmon", AMD_CARD_FILE("hwmon"), entry->pci);
+    if (!name)
+        return;
+    const char *hwmon = host->format(host, AMD_CARD_FILE("hwmon/%s"), entry->pci, name);
+    /* MI300 has no edge sensor, only the junction's, and no average power. */
+    host->set_number(entry, ACCEL_FIELD_TEMPERATURE_MILLICELSIUS,
+                     read_sensor(host, hwmon, "temp1_input", "temp2_input"));
+    int64_t microwatts = read_sensor(host, hwmon, "power1_average", "power1_input");
+    host->set_number(entry, ACCEL_FIELD_POWER_MILLIWATTS,
+                     microwatts >= 0 ? microwatts / 1000 : ACCEL_UNKNOWN);
+}
+
+static bool has_queue(const accel_host *host, const char *pid, int64_t gpu_id)
+{
+    for (const char *const *queue = host->list_dir(host, "", PROCESSES "/%s/queues", pid); *queue;
+         queue++) {
+        if (host->read_number(host, 10, PROCESSES "/%s/queues/%s/gpuid", pid, *queue) == gpu_id)
+            return true;
+    }
+    return false;
+}
+
+/* Adds the holders, and returns the memory that they hold together, or ACCEL_UNKNOWN. */
+static int64_t read_processes(const accel_host *host, const accel_entry *entry)
+{
+    int64_t gpu_id = host->parse_number(host->property(entry, AMD_GPU_ID), 10);
+    if (gpu_id == ACCEL_UNKNOWN || !host->exists(host, PROCESSES))
+        return ACCEL_UNKNOWN;
+    host->set_number(entry, ACCEL_FIELD_PROCESS_COUNT, 0);
+
+    int64_t total_bytes = 0;
+    for (const char *const *name = host->list_dir(host, "", PROCESSES); *name; name++) {
+        int64_t pid = host->parse_number(*name, 10);
+        int64_t bytes =
+            host->read_number(host, 10, PROCESSES "/%s/vram_%lld", *name, (long long)gpu_id);
+        /* A process has that file for every GPU that it can see, used or not. */
+        if (pid <= 0 || pid > INT32_MAX || (bytes <= 0 && !has_queue(host, *name, gpu_id)))
+            continue;
+        host->add_holder(entry, (int32_t)pid, bytes);
+        bool adds_up = total_bytes >= 0 && bytes >= 0 && bytes <= INT64_MAX - total_bytes;
+        total_bytes = adds_up ? total_bytes + bytes : ACCEL_UNKNOWN;
+    }
+    return total_bytes;
+}
+
+void amd_read_telemetry(const accel_host *host, const accel_entry *entry)
+{
+    if (!entry->pci)
+        return;
+    read_sensors(host, entry);
+    int64_t held_bytes = read_processes(host, entry);
+    if (entry->partition != ACCEL_UNKNOWN) {
+        /* The card's load and used memory say nothing of one partition's. */
+        amd_set_used_memory(host, entry, held_bytes);
+        return;
+    }
+    amd_read_free_memory(host, entry);
+    host->set_number(entry, ACCEL_FIELD_UTILIZATION_PERCENT,
+                     host->read_number(host, 10, AMD_CARD_FILE("gpu_busy_percent"), entry->pci));
+}

@@ -1,0 +1,106 @@
+"""AMD's own runtimes, enumerating GPUs on a fake KFD, against the scan and the probe."""
+
+import glob
+import os
+
+import pytest
+
+from support.amd import (
+    GIB,
+    RX6900XT,
+    assert_fields,
+    build_mask_case,
+    expected_addresses,
+    in_hip_order,
+)
+from support.machine import WITHOUT_PRIVILEGE, code_of, parse_listing
+from support.mask_cases import mask_cases
+from support.paths import ACCEL_LS, BUILD, DOWNLOADS, require
+
+A, B = "0000:c3:00.0", "0000:03:00.0"
+LIBRARIES = {
+    "5.2": "/usr/lib/*/libamdhip64.so.5.2.*",
+    "6.3": f"{DOWNLOADS}/hip6/lib/libamdhip64.so.6.3.*",
+}
+
+
+@pytest.fixture(params=["5.2", pytest.param("6.3", marks=pytest.mark.integration)])
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def library(machine, release, tmp_path):
+    """The release's library, which live runs then find before any other."""
+    found = glob.glob(LIBRARIES[release])
+    require(found, f"HIP {release}")
+    directory = os.path.dirname(found[0])
+    machine.add_library_path(directory)
+    return found[0]
+
+
+def ask_hip(machine, library, env):
+    return machine.run_live([BUILD / "tests" / "hip-list", library], env).stdout.split()
+
+
+@pytest.mark.parametrize("case", mask_cases("amd"))
+def test_the_scan_numbers_as_hip_does(machine, release, library, case):
+    amd = build_mask_case(machine, case)
+    amd.fake_kernel()
+    counted = ask_hip(machine, library, case.env)
+    assert in_hip_order(machine.devices("--no-probe", env=case.env, live=True)) == counted
+    value = case.env.get("HIP_VISIBLE_DEVICES", "0")
+    if release != "5.2" or (value and "GPU-" not in value):
+        assert counted == expected_addresses(amd, case)
+
+
+def test_the_probe_reads_the_real_structs(machine, amd, release, library):
+    for node in amd.gpu(A, unique_id=0xFEDCBA9876543210), amd.gpu(B, RX6900XT, unique_id=0):
+        machine.write(f"{node.card}/mem_info_vram_used", GIB)
+    amd.fake_kernel()
+    devices = machine.devices(env={"HIP_VISIBLE_DEVICES": "1,0"}, live=True)
+    assert in_hip_order(devices) == [B, A]
+    instinct, radeon = sorted(devices, key=lambda device: device["group_id"])
+    assert_fields(instinct, arch="gfx90a", uuid="GPU-fedcba9876543210", warp_size=64)
+    assert_fields(instinct, memory_total=64 * GIB, memory_free=63 * GIB, integrated=False)
+    assert_fields(radeon, arch="gfx1030", uuid=None, warp_size=32, compute_units=80)
+    assert_fields(radeon, name="AMD GPU named by libdrm", shared_memory_per_block=65536)
+    assert instinct["properties"]["target_id"].startswith("gfx90a:sramecc")
+    assert radeon["properties"]["multiprocessor_count"] == "40"
+    assert radeon["runtime_version"].startswith(release + ".")
+    machine.assert_snapshot_replays(live=True)
+
+
+def test_the_probe_joins_partitions(machine, amd, library):
+    for n, node in enumerate(amd.partitions(A, 4, RX6900XT), 1):
+        amd.change(node, simd_count=n * 16)
+    amd.fake_kernel()
+    devices = machine.devices(env={"ROCR_VISIBLE_DEVICES": "3,0,2"}, live=True)
+    assert in_hip_order(devices, "partition") == [3, 0, 2]
+    counts = [found["multiprocessor_count"] for found in in_hip_order(devices, "properties")]
+    assert counts == ["16", "4", "12"]
+
+
+@pytest.mark.parametrize("variable", ["HSA_OVERRIDE_GFX_VERSION", "HSA_OVERRIDE_GFX_VERSION_2"])
+def test_the_scan_overrides_as_hip_does(machine, amd, library, variable):
+    for address in A, "0000:83:00.0", B:
+        amd.gpu(address, RX6900XT)
+    amd.remove_render_node(amd.nodes[1])
+    amd.fake_kernel()
+    env = {variable: "10.3.1"}
+    probed = in_hip_order(machine.devices(env=env, live=True), "properties")
+    scanned = in_hip_order(machine.devices("--no-probe", env=env, live=True), "arch")
+    assert len(scanned) == 2
+    assert scanned == [properties["target_id"] for properties in probed]
+
+
+def test_one_render_node_out_of_reach_stops_hip_altogether(machine, amd, library):
+    amd.gpu(A)
+    closed = amd.gpu(B).render_node
+    amd.fake_kernel()
+    shut = f'umount /{closed} && chmod 0 /{closed} && exec "$@"'
+    command = ["env", "-u", "LD_PRELOAD", "sh", "-c", shut, "sh", *WITHOUT_PRIVILEGE]
+    command += ["env", f"LD_PRELOAD={machine.env['LD_PRELOAD']}", ACCEL_LS, "--json"]
+    devices = parse_listing(machine.run_live(command).stdout)["devices"]
+    codes = {d["pci"]: code_of(d) for d in devices if d["backend"] == "hip"}
+    assert codes == {A: "runtime-refused", B: "node-permission"}
