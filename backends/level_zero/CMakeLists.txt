@@ -1,0 +1,10 @@
+accel_add_module(level_zero access.c cards.c mask.c models.c number.c plugin.c scan.c telemetry.c
+                 tiles.c)
+
+accel_find_header(ACCEL_LEVEL_ZERO_INCLUDE_DIR level_zero level_zero/zes_api.h)
+if(ACCEL_LEVEL_ZERO_INCLUDE_DIR)
+  target_sources(accel-level_zero PRIVATE describe.c identity.c join.c library.c probe.c runtime.c
+                 sensors.c sysman.c)
+  target_include_directories(accel-level_zero SYSTEM PRIVATE ${ACCEL_LEVEL_ZERO_INCLUDE_DIR})
+  target_compile_definitions(accel-level_zero PRIVATE LZ_HAVE_HEADERS)
+endif()

@@ -1,0 +1,100 @@
+/* Which cards Level Zero counts, and in what order. */
+#include "backend.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool lz_same_card(const accel_entry *a, const accel_entry *b)
+{
+    return a == b || (a->pci && b->pci && strcmp(a->pci, b->pci) == 0);
+}
+
+bool lz_has_fault(const accel_entry *entry, const char *code)
+{
+    for (size_t i = 0; i < entry->fault_count; i++) {
+        if (strcmp(entry->faults[i]->code, code) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A missing library does not stop the count: the job may bring its own. */
+bool lz_is_counted(const accel_host *host, const accel_entry *entry)
+{
+    return !host->has_fault(entry, ACCEL_STATE_NO_DRIVER) &&
+           !host->has_fault(entry, ACCEL_STATE_NO_ACCESS) &&
+           !lz_has_fault(entry, LZ_CODE_TOO_OLD) && !lz_has_fault(entry, LZ_CODE_REFUSED);
+}
+
+bool lz_tiles_are_devices(const accel_host *host)
+{
+    const char *hierarchy = host->getenv(host, LZ_HIERARCHY);
+    if (hierarchy && strcmp(hierarchy, "COMPOSITE") == 0)
+        return false;
+    if (hierarchy && (strcmp(hierarchy, "FLAT") == 0 || strcmp(hierarchy, "COMBINED") == 0))
+        return true;
+
+    /* For any other value the driver takes the default of the first GPU that it opens. */
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
+        if (entry->kind == ACCEL_KIND_GPU && lz_is_counted(host, entry))
+            return lz_model_is(entry->pci_device_id, LZ_MODEL_FLAT);
+    }
+    return false;
+}
+
+/* The driver reads the variable as a number, so "true" leaves it off. */
+bool lz_orders_by_address(const accel_host *host)
+{
+    const char *value = host->getenv(host, LZ_PCI_ORDER);
+    return value && strtoll(value, NULL, 10) != 0;
+}
+
+const lz_card *lz_card_of(const lz_lineup *lineup, const accel_entry *entry)
+{
+    for (size_t i = 0; i < lineup->count; i++) {
+        if (lz_same_card(lineup->cards[i].entry, entry))
+            return &lineup->cards[i];
+    }
+    return NULL;
+}
+
+bool lz_is_visible(const lz_lineup *lineup, const accel_entry *entry)
+{
+    const lz_card *card = lz_card_of(lineup, entry);
+    return card && (card->visible_tiles & lz_tiles_of(entry));
+}
+
+typedef enum tier {
+    TIER_FIRST_GPUS,
+    TIER_INTEGRATED_GPUS,
+    TIER_NPUS,
+    TIER_COUNT,
+} tier;
+
+static tier tier_of(const accel_entry *entry, bool by_address)
+{
+    if (entry->kind != ACCEL_KIND_GPU)
+        return TIER_NPUS;
+    return entry->integrated == 1 && !by_address ? TIER_INTEGRATED_GPUS : TIER_FIRST_GPUS;
+}
+
+lz_lineup lz_line_up(const accel_host *host)
+{
+    lz_lineup lineup = {
+        .cards = host->alloc(host, host->entry_count(host) + 1, sizeof *lineup.cards),
+        .tiles_are_devices = lz_tiles_are_devices(host),
+    };
+    bool by_address = lz_orders_by_address(host);
+    /* The scan made each kind's entries in address order, which is the order within a tier. */
+    for (tier t = 0; lineup.cards && t < TIER_COUNT; t++) {
+        const accel_entry *entry;
+        for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
+            if (tier_of(entry, by_address) == t && lz_is_counted(host, entry) &&
+                !lz_card_of(&lineup, entry))
+                lineup.cards[lineup.count++] = (lz_card){entry, lz_tile_count(host, entry), 0};
+        }
+    }
+    lz_apply_mask(host, &lineup);
+    return lineup;
+}

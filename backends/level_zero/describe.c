@@ -1,0 +1,153 @@
+/* Copies what the runtime knows of a device into its entry. */
+#include "runtime.h"
+
+#include <string.h>
+
+enum {
+    MAX_EXTENSIONS = 256,
+    MAX_MEMORIES = 32,
+};
+
+/* A driver gives 0 for what it does not know; the NPU's does for nearly everything. */
+static void set_positive(const accel_host *host, const accel_entry *entry, accel_field field,
+                         uint64_t value)
+{
+    if (value > 0 && value <= INT64_MAX)
+        host->set_number(entry, field, (int64_t)value);
+}
+
+static const char *format_uuid(const accel_host *host, const ze_device_uuid_t *uuid)
+{
+    static const ze_device_uuid_t zero;
+    const char *text = "";
+    if (memcmp(uuid, &zero, sizeof zero) == 0)
+        return NULL;
+    for (int i = 0; i < ZE_MAX_DEVICE_UUID_SIZE; i++) {
+        bool dash = i == 4 || i == 6 || i == 8 || i == 10;
+        text = host->format(host, "%s%s%02x", text, dash ? "-" : "", uuid->id[i]);
+    }
+    return text;
+}
+
+static void describe_uuid(const accel_host *host, const lz_device *device)
+{
+    ze_device_uuid_t uuid = device->properties.uuid;
+    uint8_t *last = &uuid.id[ZE_MAX_DEVICE_UUID_SIZE - 1];
+    host->set_text(device->entry, ACCEL_FIELD_UUID, format_uuid(host, &uuid));
+    /* A tile's UUID is its card's, with the tile's number plus one in the last byte. */
+    if (device->tile != ACCEL_UNKNOWN && *last == device->tile + 1) {
+        *last = 0;
+        host->set_text(device->entry, ACCEL_FIELD_CARD_UUID, format_uuid(host, &uuid));
+    }
+}
+
+static void describe_driver(const accel_host *host, const lz_api *api, const lz_device *device)
+{
+    ze_api_version_t version = 0;
+    if (LZ_OK(api, zeDriverGetApiVersion, device->driver, &version) && version)
+        host->set_text(
+            device->entry, ACCEL_FIELD_RUNTIME_VERSION,
+            host->format(host, "%u.%u", ZE_MAJOR_VERSION(version), ZE_MINOR_VERSION(version)));
+
+    ze_driver_properties_t driver = {.stype = ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES};
+    if (!LZ_OK(api, zeDriverGetProperties, device->driver, &driver) || !driver.driverVersion)
+        return;
+    /* The number is opaque, but Intel's GPU driver packs major, minor and build into it. */
+    uint32_t v = driver.driverVersion;
+    bool packed = device->entry->kind == ACCEL_KIND_GPU && v >> 24 == 1;
+    host->set_text(device->entry, ACCEL_FIELD_DRIVER_VERSION,
+                   packed ? host->format(host, "1.%u.%u", v >> 16 & 0xff, v & 0xffff)
+                          : host->format(host, "%u", v));
+}
+
+static bool has_extension(const lz_api *api, ze_driver_handle_t driver, const char *name)
+{
+    ze_driver_extension_properties_t extensions[MAX_EXTENSIONS];
+    uint32_t count;
+    LZ_LIST(api, zeDriverGetExtensionProperties, driver, count, extensions);
+    for (uint32_t i = 0; i < count; i++) {
+        if (strncmp(extensions[i].name, name, sizeof extensions[i].name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Execution units, which OpenCL and SYCL also call compute units. The product of the three sizes
+ * includes units that are fused off, so the extension's count comes first. */
+static uint64_t count_execution_units(const lz_api *api, const lz_device *device)
+{
+    ze_eu_count_ext_t units = {.stype = ZE_STRUCTURE_TYPE_EU_COUNT_EXT};
+    ze_device_properties_t chained = {.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES,
+                                      .pNext = &units};
+    if (has_extension(api, device->driver, ZE_EU_COUNT_EXT_NAME) &&
+        LZ_OK(api, zeDeviceGetProperties, device->handle, &chained) && units.numTotalEUs > 0)
+        return units.numTotalEUs;
+    const ze_device_properties_t *sizes = &device->properties;
+    return (uint64_t)sizes->numSlices * sizes->numSubslicesPerSlice * sizes->numEUsPerSubslice;
+}
+
+static void describe_compute(const accel_host *host, const lz_api *api, const lz_device *device)
+{
+    set_positive(host, device->entry, ACCEL_FIELD_COMPUTE_UNITS,
+                 count_execution_units(api, device));
+    ze_device_compute_properties_t compute = {.stype = ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES};
+    if (!LZ_OK(api, zeDeviceGetComputeProperties, device->handle, &compute))
+        return;
+    set_positive(host, device->entry, ACCEL_FIELD_SHARED_MEMORY_PER_BLOCK_BYTES,
+                 compute.maxSharedLocalMemory);
+
+    /* Each kernel is compiled for one of several widths. */
+    uint32_t widest = 0;
+    const char *sizes = "";
+    for (uint32_t i = 0; i < compute.numSubGroupSizes && i < ZE_SUBGROUPSIZE_COUNT; i++) {
+        widest = compute.subGroupSizes[i] > widest ? compute.subGroupSizes[i] : widest;
+        sizes = host->format(host, "%s%s%u", sizes, i ? "," : "", compute.subGroupSizes[i]);
+    }
+    set_positive(host, device->entry, ACCEL_FIELD_WARP_SIZE, widest);
+    host->set_property(device->entry, "sub_group_sizes", sizes);
+}
+
+static void describe_memory(const accel_host *host, const lz_api *api, const lz_device *device)
+{
+    ze_device_memory_properties_t memories[MAX_MEMORIES];
+    for (size_t i = 0; i < LZ_COUNT(memories); i++)
+        memories[i] =
+            (ze_device_memory_properties_t){.stype = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES};
+    uint32_t count;
+    LZ_LIST(api, zeDeviceGetMemoryProperties, device->handle, count, memories);
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < count; i++)
+        total += memories[i].totalSize;
+    if (total == 0 || total > INT64_MAX)
+        return;
+
+    const accel_entry *entry = device->entry;
+    host->set_number(entry, ACCEL_FIELD_MEMORY_TOTAL_BYTES, (int64_t)total);
+    host->set_text(entry, ACCEL_FIELD_MEMORY_SOURCE, "level_zero");
+    if (entry->integrated == 1) {
+        host->set_number(entry, ACCEL_FIELD_MEMORY_DEDICATED_BYTES, 0);
+        host->set_number(entry, ACCEL_FIELD_MEMORY_SHARED_BYTES, (int64_t)total);
+    }
+}
+
+void lz_describe(const accel_host *host, const lz_api *api, const lz_device *device)
+{
+    const accel_entry *entry = device->entry;
+    const ze_device_properties_t *properties = &device->properties;
+    host->set_property(entry, "driver_index", host->format(host, "%u", device->driver_index));
+    host->set_property(entry, "index_in_driver", host->format(host, "%u", device->index_in_driver));
+    describe_driver(host, api, device);
+    if (device->result != ZE_RESULT_SUCCESS)
+        return;
+
+    if (properties->name[0])
+        host->set_text(entry, ACCEL_FIELD_NAME,
+                       host->format(host, "%.*s", ZE_MAX_DEVICE_NAME, properties->name));
+    host->set_number(entry, ACCEL_FIELD_INTEGRATED,
+                     (properties->flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED) != 0);
+    /* Every NPU has the same UUID. */
+    if (entry->kind == ACCEL_KIND_GPU)
+        describe_uuid(host, device);
+    describe_compute(host, api, device);
+    describe_memory(host, api, device);
+}

@@ -1,0 +1,100 @@
+/* Lists the runtime's devices, and finds the PCI address of each. */
+#include "runtime.h"
+
+#include <string.h>
+
+const char *lz_format_address(const accel_host *host, uint32_t domain, uint32_t bus, uint32_t slot,
+                              uint32_t function)
+{
+    return host->format(host, "%04x:%02x:%02x.%x", domain, bus, slot, function);
+}
+
+const accel_entry *lz_entry_at_address(const accel_host *host, const char *pci)
+{
+    const accel_entry *entry;
+    for (size_t i = 0; pci && (entry = host->entry_at(host, i)); i++) {
+        if (entry->pci && strcmp(entry->pci, pci) == 0)
+            return entry;
+    }
+    return NULL;
+}
+
+static uint32_t little_endian_16(const uint8_t *bytes)
+{
+    return bytes[0] | (uint32_t)bytes[1] << 8;
+}
+
+/* The usual UUID holds vendor, device, revision and address. Some cards give a chip's id instead,
+ * so all of it must fit a scanned card. */
+static const accel_entry *entry_in_uuid(const accel_host *host, const uint8_t *uuid)
+{
+    const char *pci =
+        lz_format_address(host, little_endian_16(uuid + 6), uuid[8], uuid[9], uuid[10]);
+    const accel_entry *entry = lz_entry_at_address(host, pci);
+    bool fits = entry && little_endian_16(uuid) == LZ_VENDOR_INTEL &&
+                (int32_t)little_endian_16(uuid + 2) == entry->pci_device_id;
+    return fits ? entry : NULL;
+}
+
+static const accel_entry *only_card_with_id(const accel_host *host, uint32_t device_id)
+{
+    const accel_entry *found = NULL;
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
+        if (entry->pci_device_id != (int32_t)device_id || !lz_is_counted(host, entry))
+            continue;
+        if (found && !lz_same_card(found, entry))
+            return NULL;
+        found = entry;
+    }
+    return found;
+}
+
+const char *lz_infer_address(const accel_host *host, const ze_device_properties_t *properties)
+{
+    const accel_entry *entry = entry_in_uuid(host, properties->uuid.id);
+    if (!entry && properties->vendorId == LZ_VENDOR_INTEL)
+        entry = only_card_with_id(host, properties->deviceId);
+    return entry ? entry->pci : NULL;
+}
+
+static void identify(const accel_host *host, const lz_api *api, lz_device *device)
+{
+    ze_device_properties_t properties = {.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
+    device->result = LZ_CALL(api, zeDeviceGetProperties, device->handle, &properties);
+    if (device->result == ZE_RESULT_SUCCESS)
+        device->properties = properties;
+    if (!LZ_OK(api, zeDeviceGetSubDevices, device->handle, &device->subdevice_count, NULL))
+        device->subdevice_count = 0;
+
+    ze_pci_ext_properties_t pci = {.stype = ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES};
+    if (LZ_OK(api, zeDevicePciGetPropertiesExt, device->handle, &pci))
+        device->pci = lz_format_address(host, pci.address.domain, pci.address.bus,
+                                        pci.address.device, pci.address.function);
+    else
+        device->pci = lz_infer_address(host, &device->properties);
+}
+
+lz_device *lz_list_devices(const accel_host *host, const lz_runtime *runtime, size_t *out_count)
+{
+    lz_device *devices = NULL;
+    *out_count = 0;
+    for (uint32_t d = 0; d < runtime->driver_count; d++) {
+        ze_device_handle_t handles[LZ_MAX_DEVICES];
+        uint32_t count;
+        LZ_LIST(&runtime->api, zeDeviceGet, runtime->drivers[d], count, handles);
+        lz_device *more = host->alloc(host, *out_count + count + 1, sizeof *more);
+        if (!more)
+            break;
+        devices = devices ? memcpy(more, devices, *out_count * sizeof *more) : more;
+        for (uint32_t i = 0; i < count; i++) {
+            lz_device *device = &devices[(*out_count)++];
+            *device = (lz_device){.driver = runtime->drivers[d],
+                                  .handle = handles[i],
+                                  .driver_index = d,
+                                  .index_in_driver = i};
+            identify(host, &runtime->api, device);
+        }
+    }
+    return devices;
+}

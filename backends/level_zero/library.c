@@ -1,0 +1,53 @@
+#include "library.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+/* Where the header has the later declarations, ours must agree with them. */
+#ifdef ZE_API_VERSION_CURRENT_M
+#if ZE_API_VERSION_CURRENT_M >= ZE_MAKE_VERSION(1, 10)
+_Static_assert(sizeof(lz_driver_types) == sizeof(ze_init_driver_type_desc_t) &&
+                   (int)LZ_STRUCTURE_TYPE_DRIVER_TYPES == ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC &&
+                   (int)LZ_DRIVER_TYPE_GPU == ZE_INIT_DRIVER_TYPE_FLAG_GPU &&
+                   (int)LZ_DRIVER_TYPE_NPU == ZE_INIT_DRIVER_TYPE_FLAG_NPU,
+               "lz_driver_types differs from the header");
+#endif
+#endif
+
+bool lz_load(const accel_host *host, lz_api *out_api, const char **out_error)
+{
+#define SYMBOL(name) {#name, offsetof(lz_api, name)},
+#define LATER_SYMBOL(name, ...) SYMBOL(name)
+    static const struct {
+        const char *name;
+        size_t offset;
+    } symbols[] = {LZ_FUNCTIONS(SYMBOL) LZ_LATER_FUNCTIONS(LATER_SYMBOL)};
+
+    void *library = host->load_library(host, LZ_LOADER, NULL, out_error);
+    for (size_t i = 0; library && i < LZ_COUNT(symbols); i++) {
+        void *address = dlsym(library, symbols[i].name);
+        memcpy((char *)out_api + symbols[i].offset, &address, sizeof address);
+    }
+    return library != NULL;
+}
+
+const char *lz_result_name(const accel_host *host, ze_result_t result)
+{
+#define NAME(value)                                                                                \
+    case value:                                                                                    \
+        return #value
+    switch (result) {
+        NAME(ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE);
+        NAME(ZE_RESULT_ERROR_DEVICE_LOST);
+        NAME(ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET);
+        NAME(ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS);
+        NAME(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
+        NAME(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY);
+        NAME(ZE_RESULT_ERROR_UNINITIALIZED);
+        NAME(ZE_RESULT_ERROR_UNKNOWN);
+        NAME(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
+        NAME(ZE_RESULT_ERROR_UNSUPPORTED_VERSION);
+    default:
+        return host->format(host, "error %#x", (unsigned)result);
+    }
+}

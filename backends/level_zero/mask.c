@@ -1,0 +1,121 @@
+/* ZE_AFFINITY_MASK, read as Intel's GPU driver reads it. The specification leaves mistakes open;
+ * the driver skips some and aborts on others. The mask filters and never reorders. */
+#include "backend.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* One user-mode driver's share of the GPUs. Each driver applies the mask to its own from 0. */
+typedef struct share {
+    const accel_host *host;
+    lz_lineup *lineup;
+    bool legacy;
+} share;
+
+static uint32_t all_tiles(const lz_card *card)
+{
+    return (1U << card->tile_count) - 1;
+}
+
+static bool is_in_share(const share *gpus, const accel_entry *entry)
+{
+    const char *driver = gpus->host->property(entry, LZ_PROPERTY_USER_DRIVER);
+    bool legacy = driver && strcmp(driver, LZ_LEGACY_GPU_DRIVER) == 0;
+    return entry->kind == ACCEL_KIND_GPU && legacy == gpus->legacy;
+}
+
+/* The card that has the device of this number, or NULL. With tiles as devices, also its tile. */
+static lz_card *find_device(const share *gpus, uint32_t number, uint32_t *out_tile)
+{
+    for (size_t i = 0; i < gpus->lineup->count; i++) {
+        lz_card *card = &gpus->lineup->cards[i];
+        if (!is_in_share(gpus, card->entry))
+            continue;
+        uint32_t devices = gpus->lineup->tiles_are_devices ? (uint32_t)card->tile_count : 1;
+        if (number < devices) {
+            *out_tile = number;
+            return card;
+        }
+        number -= devices;
+    }
+    return NULL;
+}
+
+/* As std::stoul in base 0, cut to 32 bits: "-1" is huge and "1abc" is 1. False where it throws. */
+static bool read_number(const char *text, uint32_t *out_number)
+{
+    char *end = NULL;
+    errno = 0;
+    *out_number = (uint32_t)strtoull(text, &end, 0);
+    return end != text && errno != ERANGE;
+}
+
+/* A dot at the very end starts no part. */
+static size_t count_parts(const char *item, size_t length)
+{
+    size_t parts = 1;
+    for (size_t i = 0; i + 1 < length; i++)
+        parts += item[i] == '.';
+    return parts;
+}
+
+/* "CARD.TILE" under COMPOSITE. A third part once chose an engine, and now selects nothing. */
+static bool apply_tile_item(lz_card *card, const char *item, size_t parts)
+{
+    uint32_t tile = 0;
+    if (!read_number(strchr(item, '.') + 1, &tile))
+        return false;
+    if (tile >= (uint32_t)card->tile_count)
+        return true;
+    if (parts == 2)
+        card->visible_tiles |= 1U << tile;
+    return parts <= 3;
+}
+
+/* False if the driver would abort. */
+static bool apply_item(const share *gpus, const char *item, size_t length)
+{
+    uint32_t number = 0;
+    uint32_t tile = 0;
+    if (!read_number(item, &number))
+        return false;
+    lz_card *card = find_device(gpus, number, &tile);
+    if (!card)
+        return true;
+
+    size_t parts = count_parts(item, length);
+    if (parts > 1)
+        return gpus->lineup->tiles_are_devices || apply_tile_item(card, item, parts);
+    card->visible_tiles |= gpus->lineup->tiles_are_devices ? 1U << tile : all_tiles(card);
+    return true;
+}
+
+static bool apply_items(const share *gpus)
+{
+    for (const char *item = gpus->lineup->mask; *item;) {
+        size_t length = strcspn(item, ",");
+        if (!apply_item(gpus, item, length))
+            return false;
+        item += length + (item[length] == ',');
+    }
+    return true;
+}
+
+void lz_apply_mask(const accel_host *host, lz_lineup *lineup)
+{
+    const char *mask = host->getenv(host, LZ_MASK);
+    if (mask && *mask && strcmp(mask, "default") != 0) {
+        lineup->mask = mask;
+        lineup->mask_aborts = !apply_items(&(share){host, lineup, false}) ||
+                              !apply_items(&(share){host, lineup, true});
+    }
+    for (size_t i = 0; i < lineup->count; i++) {
+        lz_card *card = &lineup->cards[i];
+        /* The NPU's driver reads the mask and does not filter on it. */
+        if (!lineup->mask || card->entry->kind != ACCEL_KIND_GPU)
+            card->visible_tiles = all_tiles(card);
+        else if (lineup->mask_aborts)
+            card->visible_tiles = 0;
+    }
+}

@@ -1,0 +1,134 @@
+/* Asks Level Zero which devices it gives this process, and explains those that it leaves out. */
+#include "runtime.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SMALL_BAR_BYTES (UINT64_C(256) << 20)
+
+bool lz_probe_wanted(const accel_host *host)
+{
+    /* A device whose user-mode driver was not found is asked about too: the loader knows best. */
+    bool possible =
+        host->getenv(host, LZ_ALT_DRIVERS) ||
+        (host->exists(host, "/dev/dxg") && host->find_library(host, LZ_GPU_DRIVER, NULL));
+    const accel_entry *entry;
+    for (size_t i = 0; !possible && (entry = host->entry_at(host, i)); i++)
+        possible = lz_is_counted(host, entry);
+    return possible && host->find_library(host, LZ_LOADER, NULL);
+}
+
+/* Whether the window onto a discrete card's memory, BAR 2, has the size that it has without
+ * Resizable BAR. Each line of the file is "START END FLAGS". */
+static bool has_small_bar(const accel_host *host, const accel_entry *entry)
+{
+    const accel_pci_function *function = entry->pci ? host->pci_find(host, entry->pci) : NULL;
+    const char *line = function ? host->read_text(host, "%s/resource", function->path) : NULL;
+    for (int bar = 0; line && bar < 2; bar++)
+        line = strchr(line + 1, '\n');
+    if (!line || entry->integrated != 0)
+        return false;
+    char *rest = NULL;
+    uint64_t start = strtoull(line, &rest, 16);
+    uint64_t end = strtoull(rest, NULL, 16);
+    return end > start && end - start < SMALL_BAR_BYTES;
+}
+
+static void add_refusal(const accel_host *host, const accel_entry *entry, const char *message)
+{
+    const char *remedy = "Install a release of Intel's Level Zero driver that supports this device "
+                         "and kernel. ZE_ENABLE_LOADER_DEBUG_TRACE=1 shows which drivers load.";
+    if (has_small_bar(host, entry)) {
+        message = host->format(host, "%s, and its PCI memory window is only 256 MiB", message);
+        remedy = "Turn on Resizable BAR and Above 4G Decoding in the firmware settings.";
+    }
+    host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, LZ_CODE_REFUSED, message, remedy);
+}
+
+static bool means_lost(ze_result_t result)
+{
+    return result == ZE_RESULT_ERROR_DEVICE_LOST || result == ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET;
+}
+
+static void add_loss(const accel_host *host, const accel_entry *entry, ze_result_t result)
+{
+    host->add_fault(
+        entry, ACCEL_STATE_FAILED, "device-lost",
+        host->format(host, "it does not answer Level Zero: %s", lz_result_name(host, result)),
+        "Look in the kernel's log (dmesg), then reset the device or reboot.");
+}
+
+static void add_start_error(const accel_host *host, const accel_entry *entry, ze_result_t result)
+{
+    const char *message =
+        host->format(host, "Level Zero did not start: %s", lz_result_name(host, result));
+    if (means_lost(result))
+        add_loss(host, entry, result);
+    else if (result == ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS)
+        host->add_fault(entry, ACCEL_STATE_NO_ACCESS, "node-permission", message,
+                        "Join the group that owns the device's node, usually render, and log in "
+                        "again.");
+    else if (result == ZE_RESULT_ERROR_UNSUPPORTED_VERSION)
+        host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "version-mismatch", message,
+                        "Install a Level Zero loader and driver of the same age.");
+    else
+        add_refusal(host, entry, message);
+}
+
+static void record_device(const accel_host *host, const lz_api *api, const lz_device *device,
+                          size_t device_index)
+{
+    /* The runtime lists it, so whatever the scan missed is there after all. */
+    static const char *const disproved[] = {"library-missing", "node-missing", LZ_CODE_TOO_OLD};
+    for (size_t i = 0; i < LZ_COUNT(disproved); i++)
+        host->remove_fault(device->entry, disproved[i]);
+    host->set_number(device->entry, ACCEL_FIELD_DEVICE_INDEX, (int64_t)device_index);
+    lz_describe(host, api, device);
+
+    ze_result_t status = LZ_CALL(api, zeDeviceGetStatus, device->handle);
+    if (means_lost(status))
+        add_loss(host, device->entry, status);
+    else if (device->result != ZE_RESULT_SUCCESS)
+        add_loss(host, device->entry, device->result);
+}
+
+/* The number step explains what the mask hides. Where the runtime's tiles are not the scan's, our
+ * reading of the mask is void, and any GPU that is left out may be hidden by it. */
+static void explain_absences(const accel_host *host, const lz_lineup *lineup, ze_result_t result,
+                             bool reshaped)
+{
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
+        bool masked = entry->kind == ACCEL_KIND_GPU && lineup->mask &&
+                      (reshaped || !lz_is_visible(lineup, entry));
+        if (entry->device_index != ACCEL_UNKNOWN || entry->reason || masked)
+            continue;
+        if (result == ZE_RESULT_SUCCESS)
+            add_refusal(host, entry, "Level Zero does not list it");
+        else
+            add_start_error(host, entry, result);
+    }
+}
+
+void lz_probe(const accel_host *host)
+{
+    lz_lineup lineup = lz_line_up(host);
+    const char *error = NULL;
+    const lz_runtime *runtime = lz_start_core(host, &error);
+    if (!runtime) {
+        const char *message = host->format(host, "the Level Zero loader did not load: %s", error);
+        for (size_t i = 0; i < host->entry_count(host); i++)
+            lz_add_loader_fault(host, host->entry_at(host, i), message);
+        return;
+    }
+
+    size_t count = 0;
+    lz_device *devices = lz_list_devices(host, runtime, &count);
+    bool reshaped = lz_join(host, &lineup, devices, count);
+    for (size_t i = 0; i < count; i++) {
+        if (devices[i].entry)
+            record_device(host, &runtime->api, &devices[i], i);
+    }
+    explain_absences(host, &lineup, runtime->result, reshaped);
+    host->set_runtime_numbered(host);
+}

@@ -1,0 +1,76 @@
+/* Finds Intel's GPUs and NPUs on the PCI bus. */
+#include "backend.h"
+
+#include <string.h>
+
+enum {
+    CLASS_MASK = 0xff0000,
+    CLASS_DISPLAY = 0x030000,
+    CLASS_ACCELERATOR = 0x120000,
+};
+
+/* Old chipsets show one GPU as two display functions. On later GPUs a function other than 0 is an
+ * SR-IOV virtual function, which is a device in its own right. */
+static bool is_second_head(const accel_pci_function *function)
+{
+    return lz_model_is(function->device_id, LZ_MODEL_TOO_OLD) && !strstr(function->address, ".0");
+}
+
+/* The class alone does not tell: Intel's FPGA cards and radio accelerators have it too. */
+static bool is_npu(const accel_pci_function *function)
+{
+    return lz_is_npu_id(function->device_id) ||
+           (function->driver && strcmp(function->driver, "intel_vpu") == 0);
+}
+
+/* Every integrated GPU is device 2 of bus 0, which settles it for models newer than the table. */
+static bool is_integrated(const accel_pci_function *function)
+{
+    const lz_model *model = lz_model_of(function->device_id);
+    return model ? !(model->traits & LZ_MODEL_DISCRETE)
+                 : strstr(function->address, ":00:02.") != NULL;
+}
+
+static void add_gpu(const accel_host *host, const accel_pci_function *function)
+{
+    const accel_entry *entry =
+        host->add_pci_entry(host, ACCEL_KIND_GPU, "intel", "Intel", function);
+    const lz_model *model = lz_model_of(function->device_id);
+    host->set_text(entry, ACCEL_FIELD_ARCH, model ? model->arch : NULL);
+    host->set_number(entry, ACCEL_FIELD_INTEGRATED, is_integrated(function));
+    lz_check_access(host, entry, function);
+}
+
+static void add_npu(const accel_host *host, const accel_pci_function *function)
+{
+    const accel_entry *entry =
+        host->add_pci_entry(host, ACCEL_KIND_NPU, "intel", "Intel", function);
+    host->set_number(entry, ACCEL_FIELD_INTEGRATED, 1);
+    lz_check_access(host, entry, function);
+}
+
+static const accel_pci_function *next_of_class(const accel_host *host, int32_t class_value,
+                                               const accel_pci_function *previous)
+{
+    return host->pci_next(host, LZ_VENDOR_INTEL, class_value, CLASS_MASK, previous);
+}
+
+void lz_scan(const accel_host *host)
+{
+    const accel_pci_function *function = NULL;
+    while ((function = next_of_class(host, CLASS_DISPLAY, function))) {
+        if (!is_second_head(function))
+            add_gpu(host, function);
+    }
+
+    /* The default hierarchy depends on which GPUs can be opened, so tiles come second. */
+    bool split = lz_tiles_are_devices(host);
+    size_t gpu_count = host->entry_count(host);
+    for (size_t i = 0; i < gpu_count; i++)
+        lz_scan_tiles(host, host->entry_at(host, i), split);
+
+    while ((function = next_of_class(host, CLASS_ACCELERATOR, function))) {
+        if (is_npu(function))
+            add_npu(host, function);
+    }
+}

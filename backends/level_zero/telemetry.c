@@ -1,0 +1,55 @@
+/* Telemetry from sysfs. Power and utilisation are rates of counters, which take two readings and a
+ * wait, so they are left to Sysman in the helper. */
+#include "backend.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MAX_MILLICELSIUS = 200000,
+    MAX_CHANNEL = 3,
+};
+
+/* xe labels its channels and starts at temp2; i915 has only temp1, with no label. */
+static int64_t read_package_temperature(const accel_host *host, const char *hwmon)
+{
+    for (int channel = 1; channel <= MAX_CHANNEL; channel++) {
+        const char *label = host->read_text(host, "%s/temp%d_label", hwmon, channel);
+        if (label && strcmp(label, "pkg") != 0)
+            continue;
+        int64_t value = host->read_number(host, 10, "%s/temp%d_input", hwmon, channel);
+        if (value > 0 && value <= MAX_MILLICELSIUS)
+            return value;
+    }
+    return ACCEL_UNKNOWN;
+}
+
+static void read_gpu(const accel_host *host, const accel_entry *entry, const char *device)
+{
+    for (const char *const *name = host->list_dir(host, "hwmon", "%s/hwmon", device); *name;
+         name++) {
+        int64_t value =
+            read_package_temperature(host, host->format(host, "%s/hwmon/%s", device, *name));
+        if (value != ACCEL_UNKNOWN) {
+            host->set_number(entry, ACCEL_FIELD_TEMPERATURE_MILLICELSIUS, value);
+            return;
+        }
+    }
+}
+
+/* The NPU borrows the host's memory without a limit of its own, so there is no total or free. */
+static void read_npu(const accel_host *host, const accel_entry *entry, const char *device)
+{
+    int64_t bytes = host->read_number(host, 10, "%s/npu_memory_utilization", device);
+    if (bytes >= 0)
+        host->set_property(entry, "memory_used", host->format(host, "%" PRId64, bytes));
+}
+
+void lz_read_telemetry(const accel_host *host, const accel_entry *entry)
+{
+    const accel_pci_function *function = entry->pci ? host->pci_find(host, entry->pci) : NULL;
+    if (function && entry->kind == ACCEL_KIND_NPU)
+        read_npu(host, entry, function->path);
+    else if (function)
+        read_gpu(host, entry, function->path);
+}
