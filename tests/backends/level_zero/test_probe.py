@@ -1,0 +1,245 @@
+"""The probe, through the real loader and its validation layer."""
+
+from pathlib import Path
+
+import pytest
+
+from support.intel import A750, B580, GIB, GPU_DRIVER, LOADER, MAX, METEOR_LAKE, NPU
+from support.paths import require
+
+MASK = "ZE_AFFINITY_MASK"
+HIERARCHY = "ZE_FLAT_DEVICE_HIERARCHY"
+
+
+def laptop(intel):
+    intel.gpu(METEOR_LAKE)
+    intel.gpu(B580, units=150)
+    intel.npu()
+
+
+@pytest.mark.parametrize("api", [3, 6, 13])
+def test_what_the_runtime_knows(live, api):
+    laptop(live)
+    live.simulate(api=api)
+    devices = live.by_id(live=True)
+    expected = {
+        "04:00.0": {
+            "name": B580.name,
+            "uuid": "86800be2-0000-0000-0400-000000000000",
+            "device_index": 0,
+            "compute_units": 150,
+            "warp_size": 32,
+            "shared_memory_per_block": 128 << 10,
+            "memory_total": 12 * GIB,
+            "memory_shared": None,
+            "driver_version": "1.3.26241",
+            "runtime_version": f"1.{api}",
+        },
+        "00:02.0": {"device_index": 1, "integrated": True, "memory_shared": 28 * GIB},
+        "00:0b.0": {
+            "name": NPU.name,
+            "kind": "npu",
+            "device_index": 2,
+            "partition": None,
+            "uuid": None,
+            "memory_total": None,
+            "warp_size": None,
+        },
+    }
+    assert set(devices) == set(expected)
+    for name, fields in expected.items():
+        assert {field: devices[name][field] for field in fields} == fields
+        assert devices[name]["state"] == "ready"
+    live.machine.assert_snapshot_replays(live=True)
+
+
+def test_the_discrete_card_wins_over_more_shared_memory(live):
+    laptop(live)
+    live.simulate()
+    assert live.machine.select("gpu", "-n", "1", live=True) == ["pci:0000:04:00.0"]
+
+
+def test_device_index_runs_through_the_drivers_in_their_order(live):
+    laptop(live)
+    live.simulate(order=("npu", "gpu"))
+    devices = sorted(live.devices(live=True), key=lambda device: device["device_index"])
+    places = [
+        (d["properties"]["driver_index"], d["properties"]["index_in_driver"]) for d in devices
+    ]
+    assert places == [("0", "0"), ("1", "0"), ("2", "0")]
+
+
+def test_cards_of_one_family_share_a_driver(live):
+    for model in (B580, A750, B580):
+        live.gpu(model)
+    live.simulate()
+    assert live.column("device_index", live=True) == {"03:00.0": 0, "05:00.0": 1, "04:00.0": 2}
+    assert live.column("group_id", live=True) == {"03:00.0": 0, "04:00.0": 1, "05:00.0": 2}
+
+
+@pytest.mark.parametrize("shown", [True, False])
+@pytest.mark.parametrize("hierarchy", ["FLAT", "COMBINED"])
+def test_tiles_as_devices(live, hierarchy, shown):
+    live.gpu(MAX, tiles=2, shown=shown, chip_uuid=1, **{"memory.1": 48 * GIB})
+    live.simulate()
+    tiles = live.devices(env={HIERARCHY: hierarchy}, live=True)
+    found = [(d["partition"], d["device_index"], d["group_id"], d["memory_total"]) for d in tiles]
+    assert found == [(0, 0, 0, 64 * GIB), (1, 1, 0, 48 * GIB)]
+    card = "c0c0c0c0-c0c0-c0c0-c0c0-c0c0c0c0c0"
+    assert [(d["uuid"], d["card_uuid"]) for d in tiles] == [
+        (card + "01", card + "00"),
+        (card + "02", card + "00"),
+    ]
+    live.machine.assert_snapshot_replays({HIERARCHY: hierarchy}, live=True)
+
+
+@pytest.mark.parametrize("api, hierarchy", [(13, "COMPOSITE"), (3, "FLAT")])
+def test_whole_cards_also_from_a_driver_that_knows_no_hierarchy(live, api, hierarchy):
+    live.gpu(MAX, tiles=2)
+    live.gpu(MAX, tiles=2)
+    live.simulate(api=api)
+    env = {HIERARCHY: hierarchy}
+    assert live.column("memory_total", env=env, live=True) == dict.fromkeys(
+        ["03:00.0", "04:00.0"], 128 * GIB
+    )
+    codes = live.codes(env=env | {MASK: "1"}, live=True)
+    assert codes.pop("04:00.0") is None
+    assert set(codes.values()) == {"masked"}
+
+
+def test_a_tile_that_does_not_name_itself_is_found_by_the_mask(live):
+    live.gpu(MAX, tiles=4)
+    live.simulate(tile_in_uuid=0)
+    found = live.column("device_index", env={MASK: "3,1"}, live=True)
+    assert list(found.values()) == [None, 0, None, 1]
+
+
+@pytest.mark.parametrize("with_npu", [False, True])
+def test_without_the_pci_extension_cards_are_joined_by_identity(live, with_npu):
+    live.gpu(B580, name="first")
+    live.gpu(B580, name="second")
+    live.gpu(A750, name="by its id", chip_uuid=1)
+    expected = {"03:00.0": "first", "04:00.0": "second", "05:00.0": "by its id"}
+    if with_npu:
+        live.npu()
+        expected["00:0b.0"] = NPU.name
+    live.simulate(pci_extension=0)
+    assert live.column("name", live=True) == expected
+
+
+def test_one_card_under_two_drivers_is_one_entry(live):
+    live.npu()
+    live.card("gpu", NPU, "0000:00:0b.0")
+    live.simulate(npu=1)
+    assert live.column("device_index", live=True) == {"00:0b.0": 0}
+
+
+def test_wsl2_has_no_pci(live):
+    live.machine.node("dxg")
+    live.card("gpu", A750, "0000:03:00.0")
+    live.simulate()
+    (device,) = live.devices(live=True)
+    assert device["id"] == "uuid:8680a156-0000-0000-0300-000000000000"
+    found = [device[field] for field in ("pci", "arch", "group_id", "device_index", "state")]
+    assert found == [None, "acm-g10", 0, 0, "ready"]
+    live.machine.assert_snapshot_replays(live=True)
+
+
+def test_a_mask_that_aborts_the_driver_hides_only_the_gpus(live):
+    laptop(live)
+    live.simulate()
+    env = {MASK: "GPU-8932f937"}
+    devices = live.by_id(env=env, live=True)
+    assert devices["04:00.0"]["reason"]["message"].startswith(f"hidden by {MASK}=GPU-8932f937")
+    assert devices["00:02.0"]["state"] == "hidden"
+    npu = devices["00:0b.0"]
+    assert (npu["name"], npu["state"], npu["device_index"]) == (NPU.name, "ready", 0)
+    live.machine.assert_snapshot_replays(env, live=True)
+
+
+@pytest.mark.parametrize("bar_bytes, blamed", [(256 << 20, True), (16 * GIB, False)])
+def test_a_card_that_the_runtime_leaves_out(live, bar_bytes, blamed):
+    directory = live.gpu(B580, listed=False)
+    bars = [(0x80000000, 0x80FFFFFF), (0, 0), (1 << 38, (1 << 38) + bar_bytes - 1)]
+    lines = [f"{start:#018x} {end:#018x} {0x14220C:#018x}" for start, end in bars]
+    live.machine.write(f"{directory}/resource", "\n".join(lines))
+    live.gpu(B580)
+    live.simulate()
+    devices = live.by_id(live=True)
+    refused, healthy = devices["03:00.0"], devices["04:00.0"]
+    assert (refused["reason"]["code"], refused["group_id"]) == ("runtime-refused", None)
+    assert ("Resizable BAR" in refused["reason"]["remedy"]) == blamed
+    assert (healthy["state"], healthy["group_id"], healthy["device_index"]) == ("ready", 0, 0)
+    live.machine.assert_snapshot_replays(live=True)
+
+
+def test_a_lost_card_keeps_its_number(live):
+    live.gpu(B580, lost=1)
+    live.gpu(B580)
+    live.simulate()
+    assert live.codes(live=True) == {"03:00.0": "device-lost", "04:00.0": None}
+    assert live.column("device_index", live=True) == {"03:00.0": 0, "04:00.0": 1}
+
+
+@pytest.mark.parametrize(
+    "function, action, code",
+    [
+        ("zeInit", "error 0x78000001", "runtime-refused"),
+        ("zeDriverGet", "error 0x70010000", "node-permission"),
+        ("zeDriverGet", "error 0x78000002", "version-mismatch"),
+        ("zeDeviceGet", "error 0x7ffffffe", "runtime-refused"),
+        ("zeDeviceGetProperties", "error 0x70000001", "device-lost"),
+        ("zeDeviceGetComputeProperties", "error 0x78000003", None),
+        ("zeDeviceGetMemoryProperties", "error 0x78000003", None),
+        ("zeDeviceGetStatus", "error 0x78000003", None),
+        ("zeInit", "print", None),
+        ("zeInit", "crash", "probe-crash"),
+    ],
+)
+def test_a_driver_that_misbehaves(live, function, action, code):
+    live.gpu(B580)
+    live.simulate(api=3)
+    live.machine.plant(function, action)
+    assert live.codes(live=True) == {"03:00.0": code}
+    assert function in live.machine.calls()
+
+
+def test_a_loader_that_does_not_load(intel, tmp_path):
+    intel.gpu(B580)
+    intel.simulate()
+    system = next(Path("/usr/lib").glob(f"*/{LOADER}"))
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / LOADER).write_bytes(system.read_bytes()[:200])
+    intel.machine.add_library_path(tmp_path / "lib")
+    reason = intel.column("reason", live=True)["03:00.0"]
+    assert reason["code"] == "library-missing" and "did not load" in reason["message"]
+
+
+def test_nothing_is_asked_without_a_device_in_reach(intel):
+    intel.gpu(B580, node=None)
+    assert intel.machine.backend("level_zero", live=True)["probe"] == "not-run"
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize(
+    "api, used, unused", [(13, "zeInitDrivers", "zeInit"), (6, "zeInit", "zeInitDrivers")]
+)
+def test_a_current_loader_falls_back_only_for_an_old_driver(intel, api, used, unused):
+    intel.use_current_loader()
+    laptop(intel)
+    intel.simulate(api=api)
+    assert set(intel.codes(live=True).values()) == {None}
+    assert used in intel.machine.calls() and unused not in intel.machine.calls()
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("current", [False, True])
+def test_intels_own_driver_without_a_gpu(intel, current):
+    require(any(Path("/usr/lib").glob(f"*/{GPU_DRIVER}")), "Intel's GPU driver")
+    if current:
+        intel.use_current_loader()
+    intel.gpu(A750)
+    assert intel.codes("--no-probe", live=True) == {"03:00.0": None}
+    reason = intel.column("reason", live=True)["03:00.0"]
+    assert reason["code"] == "runtime-refused"
+    assert "ZE_RESULT_ERROR_UNINITIALIZED" in reason["message"]
