@@ -100,7 +100,9 @@ class Machine:
     def link(self, name, target):
         """Makes a relative link, as sysfs does. Both paths are from the root."""
         self.mkdir(Path(name).parent)
-        self.path(name).symlink_to(os.path.relpath(self.path(target), self.path(name).parent))
+        # Even a link to an ancestor ends in its name: "../../../0000:03:00.0", never "../..".
+        above = os.path.relpath(self.path(target).parent, self.path(name).parent)
+        self.path(name).symlink_to(Path(above, Path(target).name))
 
     def node(self, name, mode=0o666):
         self.write(f"dev/{name}", b"")
