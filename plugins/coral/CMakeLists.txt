@@ -1,0 +1,1 @@
+accel_add_module(coral plugin.c scan.c telemetry.c)

@@ -1,0 +1,157 @@
+/* Finds the Edge TPUs and counts them as libedgetpu does: PCIe devices whose node exists, then USB
+ * devices that await their firmware, then USB devices that have it. */
+#include "backend.h"
+
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    PCI_VENDOR = 0x1ac1,
+    PCI_DEVICE = 0x089a,
+    USB_VENDOR_BEFORE_FIRMWARE = 0x1a6e,
+    USB_PRODUCT_BEFORE_FIRMWARE = 0x089a,
+    USB_VENDOR_AFTER_FIRMWARE = 0x18d1,
+    USB_PRODUCT_AFTER_FIRMWARE = 0x9302,
+};
+
+#define CLASS "/sys/class/apex"
+#define LIBRARY "libedgetpu.so.1"
+
+static void scan_pcie(const accel_host *host)
+{
+    static const char *const drivers[] = {"apex", NULL};
+    const accel_pci_function *function = NULL;
+    while ((function = host->pci_next(host, PCI_VENDOR, 0, 0, function))) {
+        if (function->device_id != PCI_DEVICE)
+            continue;
+        const accel_entry *entry =
+            host->add_pci_entry(host, ACCEL_KIND_NPU, "google", "Coral", function);
+        host->set_text(entry, ACCEL_FIELD_NAME, "Coral Edge TPU");
+        host->check_driver(host, entry, drivers, "Install Coral's gasket-dkms package.");
+    }
+}
+
+/* The first PCIe entry with a driver and no node yet that is at address, or anywhere if NULL. */
+static const accel_entry *find_nodeless(const accel_host *host, const char *address)
+{
+    for (size_t i = 0; i < host->entry_count(host); i++) {
+        const accel_entry *entry = host->entry_at(host, i);
+        if (entry->pci && !host->has_fault(entry, ACCEL_STATE_NO_DRIVER) &&
+            !host->property(entry, "node") && (!address || strcasecmp(address, entry->pci) == 0))
+            return entry;
+    }
+    return NULL;
+}
+
+static const accel_entry *find_by_node(const accel_host *host, const char *node)
+{
+    for (size_t i = 0; i < host->entry_count(host); i++) {
+        const char *own = host->property(host->entry_at(host, i), "node");
+        if (own && strcmp(own, node) == 0)
+            return host->entry_at(host, i);
+    }
+    return NULL;
+}
+
+static void set_node(const accel_host *host, const accel_entry *entry, const char *name)
+{
+    const char *node = host->format(host, "/dev/%s", name);
+    host->set_property(entry, "node", node);
+    host->set_property(entry, "edgetpu_path", node);
+    host->set_property(entry, "sysfs", host->format(host, CLASS "/%s", name));
+    coral_read_status(host, entry);
+}
+
+static void find_nodes(const accel_host *host)
+{
+    if (!find_nodeless(host, NULL))
+        return;
+    const accel_entry *entry;
+    for (const char *const *name = host->list_dir(host, "apex_", CLASS); *name; name++) {
+        const char *address = host->link_name(host, CLASS "/%s/device", *name);
+        if (!address)
+            address = host->read_text(host, CLASS "/%s/pci_address", *name);
+        if (address && (entry = find_nodeless(host, address)))
+            set_node(host, entry, *name);
+    }
+    /* The driver binds in bus order and takes the lowest free number. */
+    for (size_t number = 0; (entry = find_nodeless(host, NULL)) && number <= UINT8_MAX; number++) {
+        if (find_by_node(host, host->format(host, "/dev/apex_%zu", number)))
+            continue;
+        set_node(host, entry, host->format(host, "apex_%zu", number));
+        host->set_property(entry, "node_source", "bus-order");
+    }
+}
+
+/* libedgetpu only looks whether a node exists, so one that is refused keeps its number. It takes
+ * the nodes in the order of readdir, which a scan cannot see; here they are in their own order. */
+static int64_t count_pcie(const accel_host *host)
+{
+    size_t total = host->entry_count(host);
+    const char **nodes = total ? host->alloc(host, total, sizeof *nodes) : NULL;
+    if (!nodes)
+        return 0;
+    for (size_t i = 0; i < total; i++) {
+        const accel_entry *entry = host->entry_at(host, i);
+        const char *node = host->property(entry, "node");
+        if (node && host->check_node(host, entry, node) != ENOENT)
+            nodes[i] = node;
+    }
+    int64_t count = 0;
+    for (size_t i = 0; i < total; i++) {
+        if (!nodes[i])
+            continue;
+        int64_t earlier = 0;
+        for (size_t other = 0; other < total; other++)
+            earlier += nodes[other] && strverscmp(nodes[other], nodes[i]) < 0;
+        host->set_number(host->entry_at(host, i), ACCEL_FIELD_GROUP_ID, earlier);
+        count++;
+    }
+    return count;
+}
+
+/* libedgetpu drives these through libusb, with no kernel driver, and loads the firmware itself when
+ * it first opens one. Returns the next group_id. */
+static int64_t scan_usb(const accel_host *host, int32_t vendor_id, int32_t product_id,
+                        int64_t group_id)
+{
+    const accel_usb_device *device = NULL;
+    while ((device = host->usb_next(host, vendor_id, device))) {
+        if (device->product_id != product_id)
+            continue;
+        const accel_entry *entry = host->add_usb_entry(host, ACCEL_KIND_NPU, "google", device);
+        host->set_text(entry, ACCEL_FIELD_NAME, "Coral USB Accelerator");
+        host->set_number(entry, ACCEL_FIELD_GROUP_ID, group_id++);
+        host->set_property(entry, "node", device->node);
+        host->set_property(entry, "edgetpu_path",
+                           host->format(host, "/sys/bus/usb/devices/%s", device->port));
+        host->set_property(entry, "firmware_loaded",
+                           vendor_id == USB_VENDOR_AFTER_FIRMWARE ? "yes" : "no");
+        if (device->node)
+            host->check_node(host, entry, device->node);
+    }
+    return group_id;
+}
+
+void coral_scan(const accel_host *host)
+{
+    scan_pcie(host);
+    find_nodes(host);
+    int64_t group_id = count_pcie(host);
+    group_id = scan_usb(host, USB_VENDOR_BEFORE_FIRMWARE, USB_PRODUCT_BEFORE_FIRMWARE, group_id);
+    scan_usb(host, USB_VENDOR_AFTER_FIRMWARE, USB_PRODUCT_AFTER_FIRMWARE, group_id);
+    if (host->entry_count(host) == 0)
+        return;
+
+    const accel_library *library = host->find_library(host, LIBRARY, NULL);
+    if (library)
+        host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, library->path);
+    for (size_t i = 0; i < host->entry_count(host); i++) {
+        const accel_entry *entry = host->entry_at(host, i);
+        host->set_number(entry, ACCEL_FIELD_INTEGRATED, 0);
+        if (!library)
+            host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "library-missing",
+                            LIBRARY " was not found", "Install Coral's libedgetpu1-std package.");
+    }
+}

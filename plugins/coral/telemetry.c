@@ -1,0 +1,64 @@
+/* What the apex driver says of a PCIe device. Its unique_id is left unread: that is a serial number
+ * from the chip's fuses, and whatever is read goes into snapshots. */
+#include "backend.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    /* The driver converts any ten bits, so a sensor that is off or gone gives an absurd figure. */
+    MAX_MILLICELSIUS = 150000
+};
+
+/* The first process to open the node for writing owns it, and the driver refuses all others. */
+static void read_owner(const accel_host *host, const accel_entry *entry, const char *sysfs)
+{
+    int64_t is_owned = host->read_number(host, 10, "%s/is_device_owned", sysfs);
+    if (is_owned == 0)
+        host->set_number(entry, ACCEL_FIELD_PROCESS_COUNT, 0);
+    if (is_owned != 1)
+        return;
+
+    const char *message = "another process has it open";
+    int64_t pid = host->read_number(host, 10, "%s/device_owner", sysfs);
+    if (pid > 0 && pid <= INT32_MAX) {
+        host->set_number(entry, ACCEL_FIELD_PROCESS_COUNT, 0);
+        if (pid == getpid())
+            return;
+        host->add_holder(entry, (int32_t)pid, ACCEL_UNKNOWN);
+        message = host->format(host, "process %d has it open", (int)pid);
+    }
+    host->add_fault(entry, ACCEL_STATE_BUSY, "in-use", message,
+                    "An Edge TPU serves one process at a time: stop that one, or choose another.");
+}
+
+void coral_read_status(const accel_host *host, const accel_entry *entry)
+{
+    const char *sysfs = host->property(entry, "sysfs");
+    host->set_text(entry, ACCEL_FIELD_DRIVER_VERSION,
+                   host->read_text(host, "%s/driver_version", sysfs));
+    read_owner(host, entry, sysfs);
+
+    const char *status = host->read_text(host, "%s/status", sysfs);
+    if (!status)
+        return;
+    if (strcmp(status, "DEAD") == 0 || strcmp(status, "DRIVER_EXITING") == 0)
+        host->add_fault(
+            entry, ACCEL_STATE_FAILED, "device-lost",
+            host->format(host, "the driver reports it as %s", status),
+            "See `sudo dmesg | grep apex`, check its cooling, and restart the machine.");
+    else if (strcmp(status, "LAMED") == 0)
+        host->add_fault(entry, ACCEL_STATE_FAILED, "driver-degraded",
+                        "the driver reports it as LAMED: it could set up only part of it",
+                        "See `sudo dmesg | grep apex`. The slot must support MSI-X interrupts.");
+}
+
+void coral_read_telemetry(const accel_host *host, const accel_entry *entry)
+{
+    const char *sysfs = host->property(entry, "sysfs");
+    if (!sysfs || host->has_fault(entry, ACCEL_STATE_FAILED))
+        return;
+    int64_t millicelsius = host->read_number(host, 10, "%s/temp", sysfs);
+    if (millicelsius >= 0 && millicelsius <= MAX_MILLICELSIUS)
+        host->set_number(entry, ACCEL_FIELD_TEMPERATURE_MILLICELSIUS, millicelsius);
+}

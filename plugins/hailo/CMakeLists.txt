@@ -1,0 +1,1 @@
+accel_add_module(hailo plugin.c scan.c library.c)

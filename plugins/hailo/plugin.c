@@ -1,0 +1,27 @@
+/* The hailo plugin: Hailo-8, 8L, 10H and 15L modules on PCIe, and the Hailo-10H on USB. */
+#include "backend.h"
+
+/* HailoRT has no mask, and takes addresses where other runtimes take numbers. */
+static void number(const accel_host *host)
+{
+    for (size_t i = 0; i < host->entry_count(host); i++) {
+        const accel_entry *entry = host->entry_at(host, i);
+        host->set_number(entry, ACCEL_FIELD_DEVICE_INDEX, entry->group_id);
+        host->set_number(entry, ACCEL_FIELD_UNMASKED_INDEX, entry->group_id);
+    }
+}
+
+static const accel_plugin plugin = {
+    ACCEL_PLUGIN_HEADER,
+    .name = "hailo",
+    .description = "Hailo-8 and Hailo-10 modules",
+    .vendors = (const char *const[]){"hailo", NULL},
+    .scan = hailo_scan,
+    .number = number,
+};
+
+const accel_plugin *accel_plugin_entry(const accel_host *host)
+{
+    (void)host;
+    return &plugin;
+}

@@ -1,0 +1,34 @@
+/* What the files of the memryx plugin share. */
+#ifndef MEMRYX_BACKEND_H
+#define MEMRYX_BACKEND_H
+
+#include <accel/plugin.h>
+
+/* How a module is attached, in the order in which libmemx counts. */
+typedef enum memryx_link {
+    MEMRYX_PCIE,
+    MEMRYX_USB,
+    MEMRYX_USB_SPLIT, /* a chain of chips with one USB device for input and another for output */
+} memryx_link;
+
+/* A module whose driver is bound, while the scan works out its nodes. */
+typedef struct memryx_module {
+    const accel_entry *entry;
+    memryx_link link;
+    int64_t node_number;    /* the N of /dev/memxN, or ACCEL_UNKNOWN */
+    int64_t feature_number; /* the N of its feature node, if that is known to differ */
+    bool opens;             /* whether both of its nodes would open */
+    struct memryx_module *next;
+} memryx_module;
+
+void memryx_scan(const accel_host *host);
+
+/* Ties a module to its node through what the driver registered under the device's directory. */
+void memryx_find_node(const accel_host *host, memryx_module *module, const char *device_path);
+/* Checks the nodes of all modules, and gives a group_id to those that libmemx would count. */
+void memryx_count_modules(const accel_host *host, memryx_module *modules);
+
+void memryx_count_chips(const accel_host *host, const memryx_module *modules);
+void memryx_read_telemetry(const accel_host *host, const accel_entry *entry);
+
+#endif
