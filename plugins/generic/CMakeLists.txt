@@ -1,0 +1,1 @@
+accel_add_module(generic plugin.c scan.c)
