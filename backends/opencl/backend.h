@@ -1,0 +1,14 @@
+/* What the files of the opencl backend share, less what needs OpenCL's headers. */
+#ifndef OPENCL_BACKEND_H
+#define OPENCL_BACKEND_H
+
+#include <accel/plugin.h>
+
+#define OPENCL_LOADER "libOpenCL.so.1"
+
+void opencl_scan(const accel_host *host);
+/* Whether the ICD loader is installed, and has a driver to load. */
+bool opencl_is_installed(const accel_host *host);
+void opencl_probe(const accel_host *host);
+
+#endif

@@ -1,0 +1,28 @@
+/* Every device of every platform, flattened into the one order that device_index counts in. */
+#ifndef OPENCL_DEVICES_H
+#define OPENCL_DEVICES_H
+
+#include "library.h"
+
+typedef struct opencl_device {
+    cl_device_id handle;
+    cl_uint platform_index; /* the two numbers that `clinfo -l` prints */
+    cl_uint index_in_platform;
+    const char *platform_name;
+    const char *extensions;
+    /* Its identity. Each is NULL unless it tells this device from the others. */
+    const char *uuid;
+    const char *pci;
+    bool pci_is_shared; /* another platform reaches the same card */
+    struct opencl_device *next;
+} opencl_device;
+
+/* The list belongs to the host. What fails is left out, and named in the backend's message. */
+opencl_device *opencl_list_devices(const opencl_library *cl);
+
+bool opencl_has_extension(const opencl_device *device, const char *name);
+
+/* Fills in the identities of a whole list. */
+void opencl_identify(const opencl_library *cl, opencl_device *devices);
+
+#endif
