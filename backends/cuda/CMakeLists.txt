@@ -1,0 +1,21 @@
+accel_add_module(cuda arch.c census.c entries.c install.c mask.c mig.c nodes.c platform.c plugin.c
+                 scan.c visibility.c)
+
+set(toolkit_headers $ENV{CUDA_HOME}/include /usr/local/cuda/include /opt/cuda/include)
+accel_find_header(ACCEL_CUDA_INCLUDE_DIR cuda cuda.h ${toolkit_headers})
+if(NOT ACCEL_CUDA_INCLUDE_DIR)
+  return()
+endif()
+target_sources(accel-cuda PRIVATE failures.c library.c probe.c probe_driver.c)
+target_include_directories(accel-cuda SYSTEM PRIVATE ${ACCEL_CUDA_INCLUDE_DIR})
+target_compile_definitions(accel-cuda PRIVATE HAVE_CUDA_H)
+
+# A minimal toolkit has cuda.h without nvml.h, and the driver API alone is still worth asking.
+find_path(ACCEL_NVML_INCLUDE_DIR nvml.h PATHS ${toolkit_headers} ${ACCEL_HEADER_DIRS})
+if(NOT ACCEL_NVML_INCLUDE_DIR)
+  message(STATUS "accel: nvml.h was not found, so cuda is built without telemetry and NVLink")
+  return()
+endif()
+target_sources(accel-cuda PRIVATE nvlink.c probe_nvml.c telemetry.c)
+target_include_directories(accel-cuda SYSTEM PRIVATE ${ACCEL_NVML_INCLUDE_DIR})
+target_compile_definitions(accel-cuda PRIVATE HAVE_NVML_H)

@@ -1,0 +1,139 @@
+/* What the files of the cuda backend share. Nothing here needs NVIDIA's headers. */
+#ifndef CUDA_BACKEND_H
+#define CUDA_BACKEND_H
+
+#include <accel/plugin.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+#define NVIDIA_PCI_VENDOR 0x10de
+#define NVIDIA_PROC "/proc/driver/nvidia"
+#define CONTROL_NODE "/dev/nvidiactl"
+#define UVM_NODE "/dev/nvidia-uvm"
+#define DRIVER_LIBRARY "libcuda.so.1"
+#define NVML_LIBRARY "libnvidia-ml.so.1"
+#define MASK_VARIABLE "CUDA_VISIBLE_DEVICES"
+#define ORDER_VARIABLE "CUDA_DEVICE_ORDER"
+
+#define KERNEL_LOG_REMEDY "Look for the cause in the kernel's log: sudo dmesg | grep NVRM"
+#define MISMATCH_REMEDY                                                                            \
+    "If the driver was upgraded, reboot. Otherwise install the libraries and the kernel module "   \
+    "of one release."
+
+/* The properties that one step leaves for another; docs/backends/cuda.md describes each. */
+#define KEY_COMPUTE_INSTANCE "compute_instance"
+#define KEY_COMPUTE_MODE "compute_mode"
+#define KEY_FASTEST_FIRST_INDEX "fastest_first_index"
+#define KEY_GPU_INSTANCE "gpu_instance"
+#define KEY_INIT_ERROR "init_error"
+#define KEY_MINOR "minor"
+#define KEY_MPS "mps"
+#define KEY_PLATFORM "platform"
+#define KEY_UNCONFIRMED "unconfirmed"
+
+/* ---- arch.c ---- */
+
+/* Sets arch and integrated from the PCI device id, if it is of a known chip. */
+void cuda_identify_chip(const accel_host *host, const accel_entry *card);
+int64_t cuda_arch_rank(const char *arch);
+
+/* ---- entries.c ---- */
+
+bool cuda_same_text(const char *a, const char *b);
+bool cuda_starts_with(const char *text, const char *prefix);
+/* A UUID without its "GPU-" or "MIG-", which Jetson's lack. NULL stays NULL. */
+const char *cuda_bare_uuid(const char *uuid);
+bool cuda_same_uuid(const char *a, const char *b);
+bool cuda_is_instance(const accel_entry *entry);
+bool cuda_same_card(const accel_entry *a, const accel_entry *b);
+const char *cuda_card_uuid(const accel_entry *entry);
+bool cuda_has_code(const accel_entry *entry, const char *code);
+/* Whether nothing is known that would make CUDA pass over this entry when it counts. */
+bool cuda_is_countable(const accel_host *host, const accel_entry *entry);
+int64_t cuda_number_property(const accel_host *host, const accel_entry *entry, const char *key);
+void cuda_set_number_property(const accel_host *host, const accel_entry *entry, const char *key,
+                              int64_t value);
+/* Keeps the present name if the driver's is only a placeholder. */
+void cuda_set_name(const accel_host *host, const accel_entry *entry, const char *name);
+/* Marks an entry as integrated, and takes its memory figures from /proc/meminfo. */
+void cuda_share_host_memory(const accel_host *host, const accel_entry *entry);
+
+/* ---- scan.c, nodes.c, platform.c ---- */
+
+void cuda_scan(const accel_host *host);
+size_t cuda_card_node_count(const accel_host *host);
+/* Checks the nodes of every card so far, and gives a group_id to those that can be opened. */
+void cuda_check_nodes(const accel_host *host);
+void cuda_scan_jetson(const accel_host *host);
+void cuda_scan_wsl(const accel_host *host);
+
+/* ---- mig.c ---- */
+
+/* Replaces each card that procfs shows to be divided with its instances. */
+void cuda_scan_instances(const accel_host *host);
+/* A new entry on the card of sibling, which is that card or another instance of it. */
+const accel_entry *cuda_add_instance(const accel_host *host, const accel_entry *sibling);
+/* The entry of one compute instance on the card of sibling; made if there is none. */
+const accel_entry *cuda_instance_at(const accel_host *host, const accel_entry *sibling,
+                                    int64_t gpu_instance, int64_t compute_instance);
+
+/* ---- install.c ---- */
+
+extern const char *const cuda_library_directories[];
+const char *cuda_kernel_version(const accel_host *host);
+/* The first part of a driver's version, such as 570; ACCEL_UNKNOWN for NULL. */
+int64_t cuda_branch_of(const char *version);
+bool cuda_is_stub(const accel_library *library);
+void cuda_check_library(const accel_host *host);
+void cuda_add_stub_fault(const accel_host *host, const accel_entry *entry);
+void cuda_add_mismatch_fault(const accel_host *host, const accel_entry *entry);
+
+/* ---- census.c, visibility.c, mask.c ---- */
+
+typedef enum cuda_verdict {
+    VERDICT_HIDDEN,
+    VERDICT_VISIBLE,
+    VERDICT_UNDECIDED, /* only CUDA could tell */
+    VERDICT_DISPLACED, /* not hidden, but left out by the limits on MIG instances */
+} cuda_verdict;
+
+/* An entry that CUDA could count. */
+typedef struct cuda_unit {
+    const accel_entry *entry;
+    bool leads;   /* it is a whole card, or a card's first instance */
+    int32_t rank; /* its card's place in CUDA's order, if the census is ordered */
+    /* Set by cuda_apply_mask. A visible unit's index can be unknown. */
+    cuda_verdict verdict;
+    int32_t index;
+} cuda_unit;
+
+typedef struct cuda_census {
+    cuda_unit *units; /* in PCI order */
+    cuda_unit *end;
+    int32_t card_count;
+    bool confirmed; /* CUDA has neither more cards than these nor fewer */
+    bool ordered;
+    bool has_instances;
+} cuda_census;
+
+/* What a mask says as a whole. */
+typedef struct cuda_mask {
+    bool repeats;     /* it names a device twice, which leaves none */
+    bool names_any;   /* it certainly names some device */
+    int32_t *numbers; /* the part of a numeric mask that counts */
+    size_t number_count;
+} cuda_mask;
+
+bool cuda_orders_by_bus(const accel_host *host);
+cuda_census cuda_take_census(const accel_host *host);
+/* Gives each unit its verdict and index under a value of CUDA_VISIBLE_DEVICES, or NULL for none. */
+cuda_mask cuda_apply_mask(const accel_host *host, cuda_census *census, const char *value);
+void cuda_number(const accel_host *host);
+
+/* ---- probe.c, telemetry.c ---- */
+
+bool cuda_probe_wanted(const accel_host *host);
+void cuda_probe(const accel_host *host);
+void cuda_sample(const accel_host *host);
+
+#endif

@@ -1,0 +1,109 @@
+/* Small questions about entries, and small changes to them, that several steps need. */
+#include "backend.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+bool cuda_same_text(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) == 0;
+}
+
+bool cuda_starts_with(const char *text, const char *prefix)
+{
+    return text && strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+const char *cuda_bare_uuid(const char *uuid)
+{
+    bool marked = cuda_starts_with(uuid, "GPU-") || cuda_starts_with(uuid, "MIG-");
+    return marked ? uuid + strlen("GPU-") : uuid;
+}
+
+bool cuda_same_uuid(const char *a, const char *b)
+{
+    return a && b && strcasecmp(cuda_bare_uuid(a), cuda_bare_uuid(b)) == 0;
+}
+
+bool cuda_is_instance(const accel_entry *entry)
+{
+    return entry->partition != ACCEL_UNKNOWN;
+}
+
+const char *cuda_card_uuid(const accel_entry *entry)
+{
+    return cuda_is_instance(entry) ? entry->card_uuid : entry->uuid;
+}
+
+bool cuda_same_card(const accel_entry *a, const accel_entry *b)
+{
+    if (a->pci || b->pci)
+        return cuda_same_text(a->pci, b->pci);
+    return a == b || cuda_same_uuid(cuda_card_uuid(a), cuda_card_uuid(b));
+}
+
+bool cuda_has_code(const accel_entry *entry, const char *code)
+{
+    for (size_t i = 0; i < entry->fault_count; i++)
+        if (strcmp(entry->faults[i]->code, code) == 0)
+            return true;
+    return false;
+}
+
+bool cuda_is_countable(const accel_host *host, const accel_entry *entry)
+{
+    static const char *const obstacles[] = {"node-missing", "node-permission", "cgroup-denied",
+                                            "mig-empty", "device-lost"};
+    for (size_t i = 0; i < COUNT_OF(obstacles); i++)
+        if (cuda_has_code(entry, obstacles[i]))
+            return false;
+    return !host->has_fault(entry, ACCEL_STATE_NO_DRIVER);
+}
+
+int64_t cuda_number_property(const accel_host *host, const accel_entry *entry, const char *key)
+{
+    return host->parse_number(host->property(entry, key), 10);
+}
+
+void cuda_set_number_property(const accel_host *host, const accel_entry *entry, const char *key,
+                              int64_t value)
+{
+    host->set_property(entry, key, host->format(host, "%" PRId64, value));
+}
+
+void cuda_set_name(const accel_host *host, const accel_entry *entry, const char *name)
+{
+    /* A driver that is older than the card calls it "Graphics Device" or "Unknown". */
+    if (name && *name && !strstr(name, "Graphics Device") && strcmp(name, "Unknown") != 0)
+        host->set_text(entry, ACCEL_FIELD_NAME, name);
+}
+
+static int64_t meminfo_bytes(const accel_host *host, const char *meminfo, const char *key)
+{
+    const char *value = host->value_of(host, meminfo, key, ':');
+    if (!value)
+        return ACCEL_UNKNOWN;
+    const char *digits = host->format(host, "%.*s", (int)strcspn(value, " "), value);
+    int64_t kib = host->parse_number(digits, 10);
+    return kib < 0 || kib > INT64_MAX / 1024 ? ACCEL_UNKNOWN : kib * 1024;
+}
+
+/* NVML has no figures for such a GPU, and CUDA's free figure leaves out the page cache. */
+void cuda_share_host_memory(const accel_host *host, const accel_entry *entry)
+{
+    const char *meminfo = host->read_text(host, "/proc/meminfo");
+    host->set_number(entry, ACCEL_FIELD_INTEGRATED, 1);
+    if (entry->memory_total_bytes == ACCEL_UNKNOWN)
+        host->set_number(entry, ACCEL_FIELD_MEMORY_TOTAL_BYTES,
+                         meminfo_bytes(host, meminfo, "MemTotal"));
+    int64_t total = entry->memory_total_bytes;
+    if (total == ACCEL_UNKNOWN)
+        return;
+    int64_t available = meminfo_bytes(host, meminfo, "MemAvailable");
+    host->set_number(entry, ACCEL_FIELD_MEMORY_FREE_BYTES, available < total ? available : total);
+    host->set_number(entry, ACCEL_FIELD_MEMORY_DEDICATED_BYTES, 0);
+    host->set_number(entry, ACCEL_FIELD_MEMORY_SHARED_BYTES, total);
+    if (meminfo)
+        host->set_text(entry, ACCEL_FIELD_MEMORY_SOURCE, "/proc/meminfo");
+}

@@ -1,0 +1,45 @@
+#include "library.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+/* Copies the address, since ISO C has no conversion from void * to a pointer to a function. */
+static void bind_symbol(void *library, const char *name, const char *older, void *out_function)
+{
+    void *address = dlsym(library, name);
+    if (!address && older)
+        address = dlsym(library, older);
+    memcpy(out_function, &address, sizeof address);
+}
+
+#define BIND_SYMBOL(field, symbol, older) bind_symbol(library, #symbol, older, &out_api->field);
+
+const char *cuda_load_driver(const accel_host *host, driver_api *out_api)
+{
+    const char *error = NULL;
+    void *library = host->load_library(host, DRIVER_LIBRARY, cuda_library_directories, &error);
+    *out_api = (driver_api){0};
+    if (!library)
+        return error ? error : "it was not found";
+    DRIVER_SYMBOLS(BIND_SYMBOL)
+    return out_api->init ? NULL : "it has no cuInit";
+}
+
+#ifdef HAVE_NVML_H
+nvmlReturn_t cuda_start_nvml(const accel_host *host, nvml_api *out_api)
+{
+    const char *error = NULL;
+    void *library = host->load_library(host, NVML_LIBRARY, cuda_library_directories, &error);
+    *out_api = (nvml_api){0};
+    if (!library)
+        return NVML_ERROR_LIBRARY_NOT_FOUND;
+    NVML_SYMBOLS(BIND_SYMBOL)
+    return out_api->init ? out_api->init() : NVML_ERROR_FUNCTION_NOT_FOUND;
+}
+
+void cuda_stop_nvml(const nvml_api *api)
+{
+    if (api->shutdown)
+        api->shutdown();
+}
+#endif

@@ -1,0 +1,95 @@
+/* NVIDIA's two libraries, loaded at run time.
+ *
+ * Each table row gives a field, the symbol whose declaration types it, and an older symbol of the
+ * same type or NULL. dlsym does not see the headers' renaming macros, so suffixes are spelled out:
+ * the plain cuDeviceTotalMem, for one, writes 32 bits. Any symbol may be absent, so every call goes
+ * through DRIVER_CALL or NVML_CALL, which turn that into an error code. */
+#ifndef CUDA_LIBRARY_H
+#define CUDA_LIBRARY_H
+
+#include "backend.h"
+
+#include <cuda.h>
+
+#define DECLARE_SYMBOL(field, symbol, older) __typeof__(symbol) *(field);
+
+#define DRIVER_SYMBOLS(X)                                                                          \
+    X(init, cuInit, NULL)                                                                          \
+    X(get_version, cuDriverGetVersion, NULL)                                                       \
+    X(get_error_name, cuGetErrorName, NULL)                                                        \
+    X(get_count, cuDeviceGetCount, NULL)                                                           \
+    X(get_device, cuDeviceGet, NULL)                                                               \
+    X(get_name, cuDeviceGetName, NULL)                                                             \
+    X(get_uuid, cuDeviceGetUuid_v2, "cuDeviceGetUuid")                                             \
+    X(get_bus_id, cuDeviceGetPCIBusId, NULL)                                                       \
+    X(get_attribute, cuDeviceGetAttribute, NULL)                                                   \
+    X(get_total_memory, cuDeviceTotalMem_v2, NULL)
+
+typedef struct driver_api {
+    DRIVER_SYMBOLS(DECLARE_SYMBOL)
+} driver_api;
+
+#define DRIVER_CALL(api, field, ...)                                                               \
+    ((api)->field ? (api)->field(__VA_ARGS__) : CUDA_ERROR_NOT_FOUND)
+
+/* Loads libcuda without starting it. Returns NULL, or why it could not. */
+const char *cuda_load_driver(const accel_host *host, driver_api *out_api);
+
+#ifdef HAVE_NVML_H
+#include <nvml.h>
+
+#ifdef nvmlTemperature_v1
+#define NVML_TEMPERATURE_SYMBOL(X) X(get_temperature_v, nvmlDeviceGetTemperatureV, NULL)
+#else
+#define NVML_TEMPERATURE_SYMBOL(X)
+#endif
+
+#define NVML_SYMBOLS(X)                                                                            \
+    X(init, nvmlInit_v2, NULL)                                                                     \
+    X(shutdown, nvmlShutdown, NULL)                                                                \
+    X(get_driver_version, nvmlSystemGetDriverVersion, NULL)                                        \
+    X(get_cuda_version, nvmlSystemGetCudaDriverVersion, "nvmlSystemGetCudaDriverVersion_v2")       \
+    X(get_process_name, nvmlSystemGetProcessName, NULL)                                            \
+    X(get_count, nvmlDeviceGetCount_v2, NULL)                                                      \
+    X(get_device, nvmlDeviceGetHandleByIndex_v2, NULL)                                             \
+    X(get_name, nvmlDeviceGetName, NULL)                                                           \
+    X(get_uuid, nvmlDeviceGetUUID, NULL)                                                           \
+    X(get_pci, nvmlDeviceGetPciInfo_v3, NULL)                                                      \
+    X(get_vbios_version, nvmlDeviceGetVbiosVersion, NULL)                                          \
+    X(get_capability, nvmlDeviceGetCudaComputeCapability, NULL)                                    \
+    X(get_compute_mode, nvmlDeviceGetComputeMode, NULL)                                            \
+    X(get_memory, nvmlDeviceGetMemoryInfo, NULL)                                                   \
+    X(get_memory_v2, nvmlDeviceGetMemoryInfo_v2, NULL)                                             \
+    X(get_utilization, nvmlDeviceGetUtilizationRates, NULL)                                        \
+    X(get_temperature, nvmlDeviceGetTemperature, NULL)                                             \
+    NVML_TEMPERATURE_SYMBOL(X)                                                                     \
+    X(get_power, nvmlDeviceGetPowerUsage, NULL)                                                    \
+    X(get_processes, nvmlDeviceGetComputeRunningProcesses_v3,                                      \
+      "nvmlDeviceGetComputeRunningProcesses_v2")                                                   \
+    X(get_mig_mode, nvmlDeviceGetMigMode, NULL)                                                    \
+    X(get_max_instances, nvmlDeviceGetMaxMigDeviceCount, NULL)                                     \
+    X(get_instance, nvmlDeviceGetMigDeviceHandleByIndex, NULL)                                     \
+    X(get_gpu_instance_id, nvmlDeviceGetGpuInstanceId, NULL)                                       \
+    X(get_compute_instance_id, nvmlDeviceGetComputeInstanceId, NULL)                               \
+    X(get_attributes, nvmlDeviceGetAttributes_v2, NULL)                                            \
+    X(get_link_state, nvmlDeviceGetNvLinkState, NULL)                                              \
+    X(get_link_peer, nvmlDeviceGetNvLinkRemotePciInfo_v2, NULL)                                    \
+    X(get_link_peer_type, nvmlDeviceGetNvLinkRemoteDeviceType, NULL)
+
+/* nvmlDeviceGetTemperature is deprecated, but older drivers have nothing else. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+typedef struct nvml_api {
+    NVML_SYMBOLS(DECLARE_SYMBOL)
+} nvml_api;
+#pragma GCC diagnostic pop
+
+#define NVML_CALL(api, field, ...)                                                                 \
+    ((api)->field ? (api)->field(__VA_ARGS__) : NVML_ERROR_FUNCTION_NOT_FOUND)
+
+/* Loads and starts NVML. After NVML_SUCCESS, stop it: until then it keeps the cards awake. */
+nvmlReturn_t cuda_start_nvml(const accel_host *host, nvml_api *out_api);
+void cuda_stop_nvml(const nvml_api *api);
+#endif
+
+#endif

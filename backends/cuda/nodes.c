@@ -1,0 +1,159 @@
+/* Which cards this process can open. NVIDIA's tools count only those, so this decides group_id.
+ *
+ * The kernel makes none of these nodes: the first program to use the driver does, through the
+ * setuid nvidia-modprobe. A missing node is therefore a fault only where it was held back. */
+#include "backend.h"
+
+#include <errno.h>
+#include <string.h>
+
+typedef struct node_survey {
+    const char *any_node; /* some card's node, or NULL */
+    size_t node_count;
+    size_t card_count;
+    bool in_container;
+    bool procfs_has_cards;
+} node_survey;
+
+static size_t find_card_nodes(const accel_host *host, const char **out_any)
+{
+    size_t count = 0;
+    for (const char *const *name = host->list_dir(host, "nvidia", "/dev"); *name; name++) {
+        if (host->parse_number(*name + strlen("nvidia"), 10) < 0)
+            continue;
+        *out_any = host->format(host, "/dev/%s", *name);
+        count++;
+    }
+    return count;
+}
+
+size_t cuda_card_node_count(const accel_host *host)
+{
+    const char *unused = NULL;
+    return find_card_nodes(host, &unused);
+}
+
+static bool in_procfs(const accel_host *host, const accel_entry *card)
+{
+    return host->exists(host, NVIDIA_PROC "/gpus/%s", card->pci);
+}
+
+static bool is_driven_pci_card(const accel_host *host, const accel_entry *entry)
+{
+    return entry->pci && !host->has_fault(entry, ACCEL_STATE_NO_DRIVER);
+}
+
+static node_survey survey_nodes(const accel_host *host)
+{
+    node_survey survey = {.in_container = host->in_container(host)};
+    size_t listed = 0;
+    const accel_entry *entry;
+    survey.node_count = find_card_nodes(host, &survey.any_node);
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
+        if (is_driven_pci_card(host, entry)) {
+            survey.card_count++;
+            listed += in_procfs(host, entry);
+        }
+    }
+    survey.procfs_has_cards = listed > 0;
+    if (survey.procfs_has_cards)
+        survey.card_count = listed;
+    return survey;
+}
+
+static void add_withheld_fault(const accel_host *host, const accel_entry *card)
+{
+    host->add_fault(card, ACCEL_STATE_NO_ACCESS, "node-missing",
+                    "the card's /dev/nvidiaN node was not passed into this container or job",
+                    "Start the container with this card, as with docker run --gpus all. Outside a "
+                    "container, sudo nvidia-smi creates the node.");
+}
+
+static void add_not_yet_made_fault(const accel_host *host, const accel_entry *card)
+{
+    host->add_fault(card, ACCEL_STATE_UNKNOWN, "needs-probe",
+                    "some of NVIDIA's nodes in /dev do not exist yet; the first CUDA program "
+                    "usually creates them",
+                    "Probe the card, or create them with: sudo nvidia-modprobe -u -c 0");
+}
+
+/* Whether a node that all cards need can be opened, now or once the runtime has made it. */
+static bool check_shared_node(const accel_host *host, const node_survey *survey,
+                              const accel_entry *card, const char *path)
+{
+    if (!survey->in_container && host->check_node(host, NULL, path) == ENOENT) {
+        add_not_yet_made_fault(host, card);
+        return true;
+    }
+    return host->check_node(host, card, path) == 0;
+}
+
+/* With no minor number (no procfs, or a sleeping card), only the count of nodes is a guide. */
+static bool check_unknown_node(const accel_host *host, const node_survey *survey,
+                               const accel_entry *card)
+{
+    if (survey->card_count == 1 && survey->node_count == 1)
+        return host->check_node(host, card, survey->any_node) == 0;
+    if (survey->node_count < survey->card_count) {
+        host->set_property(card, KEY_UNCONFIRMED, "yes");
+        host->add_fault(card, ACCEL_STATE_UNKNOWN, "needs-probe",
+                        "there are fewer /dev/nvidiaN nodes than cards, and " NVIDIA_PROC
+                        " does not say whose they are",
+                        "Probe the cards, so that the driver tells.");
+    }
+    return true;
+}
+
+static bool is_withheld(const accel_host *host, const node_survey *survey, const accel_entry *card,
+                        const char *path)
+{
+    /* The container toolkit's legacy hook leaves only the granted cards in procfs. */
+    if (survey->procfs_has_cards && !in_procfs(host, card))
+        return true;
+    if (survey->node_count == 0)
+        return survey->in_container && !host->lacks(host, "/dev");
+    return path && host->check_node(host, NULL, path) == ENOENT;
+}
+
+static bool check_card_node(const accel_host *host, const node_survey *survey,
+                            const accel_entry *card)
+{
+    const char *minor = host->property(card, KEY_MINOR);
+    const char *path = minor ? host->format(host, "/dev/nvidia%s", minor) : NULL;
+    if (is_withheld(host, survey, card, path)) {
+        add_withheld_fault(host, card);
+        return false;
+    }
+    if (survey->node_count > 0)
+        return path ? host->check_node(host, card, path) == 0
+                    : check_unknown_node(host, survey, card);
+    if (!host->lacks(host, "/dev"))
+        add_not_yet_made_fault(host, card);
+    return true;
+}
+
+static bool check_nodes_of(const accel_host *host, const node_survey *survey,
+                           const accel_entry *card)
+{
+    if (!check_card_node(host, survey, card) ||
+        !check_shared_node(host, survey, card, CONTROL_NODE))
+        return false;
+    /* CUDA needs this one, but nvidia-smi counts the card without it. */
+    check_shared_node(host, survey, card, UVM_NODE);
+    return true;
+}
+
+void cuda_check_nodes(const accel_host *host)
+{
+    node_survey survey = survey_nodes(host);
+    int32_t group_id = 0;
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
+        bool counted =
+            is_driven_pci_card(host, entry)
+                ? check_nodes_of(host, &survey, entry)
+                : cuda_is_countable(host, entry) && !host->property(entry, KEY_UNCONFIRMED);
+        if (counted)
+            host->set_number(entry, ACCEL_FIELD_GROUP_ID, group_id++);
+    }
+}

@@ -1,0 +1,114 @@
+/* GPUs that are not on a PCI bus: Jetson's up to Orin, and those that Windows lends to WSL2. */
+#include "backend.h"
+
+#include <string.h>
+
+#define PLATFORM_DEVICES "/sys/bus/platform/devices"
+#define WSL_NODE "/dev/dxg"
+
+typedef struct tegra_gpu {
+    const char *chip;
+    const char *arch;
+    const char *name;
+} tegra_gpu;
+
+static const tegra_gpu tegra_gpus[] = {
+    {"gm20b", "sm_53", "NVIDIA Jetson Nano or TX1"},
+    {"gp10b", "sm_62", "NVIDIA Jetson TX2"},
+    {"gv11b", "sm_72", "NVIDIA Jetson Xavier"},
+    {"ga10b", "sm_87", "NVIDIA Jetson Orin"},
+};
+
+/* The GPU's name in each release of Jetson Linux. */
+static const char *const tegra_devices[] = {"17000000.gpu", "17000000.ga10b", "17000000.gv11b",
+                                            "17000000.gp10b", "57000000.gpu"};
+
+static const char *find_tegra_device(const accel_host *host)
+{
+    for (size_t i = 0; i < COUNT_OF(tegra_devices); i++)
+        if (host->exists(host, PLATFORM_DEVICES "/%s", tegra_devices[i]))
+            return tegra_devices[i];
+    return NULL;
+}
+
+static const tegra_gpu *identify_tegra_gpu(const accel_host *host, const char *device)
+{
+    const char *compatible =
+        host->read_text(host, PLATFORM_DEVICES "/%s/of_node/compatible", device);
+    if (!compatible)
+        compatible =
+            host->value_of(host, host->read_text(host, PLATFORM_DEVICES "/%s/uevent", device),
+                           "OF_COMPATIBLE_0", '=');
+    for (size_t i = 0; i < COUNT_OF(tegra_gpus); i++)
+        if (strstr(compatible ? compatible : device, tegra_gpus[i].chip))
+            return &tegra_gpus[i];
+    return NULL;
+}
+
+static bool is_jetson(const accel_host *host)
+{
+    return host->exists(host, "/etc/nv_tegra_release") ||
+           cuda_same_text(host->read_text(host, "/sys/devices/soc0/family"), "Tegra");
+}
+
+static void check_tegra_access(const accel_host *host, const accel_entry *gpu)
+{
+    static const char *const nodes[] = {"/dev/nvgpu/igpu0/ctrl", "/dev/nvhost-ctrl-gpu",
+                                        "/dev/nvhost-gpu"};
+    if (cuda_same_text(gpu->driver, "nouveau") || cuda_starts_with(gpu->driver, "vfio")) {
+        host->add_fault(gpu, ACCEL_STATE_NO_DRIVER, "driver-other",
+                        host->format(host, "the GPU is bound to %s, not to nvgpu", gpu->driver),
+                        "Boot NVIDIA's Jetson Linux kernel, and leave the GPU to its driver.");
+        return;
+    }
+    const char *node = nodes[0];
+    for (size_t i = 1; i < COUNT_OF(nodes) && !host->exists(host, "%s", node); i++)
+        if (host->exists(host, "%s", nodes[i]))
+            node = nodes[i];
+    host->check_node(host, gpu, node);
+    if (host->exists(host, "/dev/nvmap"))
+        host->check_node(host, gpu, "/dev/nvmap");
+}
+
+void cuda_scan_jetson(const accel_host *host)
+{
+    const char *device = find_tegra_device(host);
+    const tegra_gpu *model = device ? identify_tegra_gpu(host, device) : NULL;
+    /* Thor, GB10 and Grace are Tegras too, but their GPUs are on PCI and are listed already. */
+    if (!model && (host->entry_count(host) > 0 || !is_jetson(host)))
+        return;
+
+    const accel_entry *gpu = host->add_entry(host, ACCEL_KIND_GPU, "nvidia");
+    host->set_text(gpu, ACCEL_FIELD_ID,
+                   host->format(host, "platform:%s", device ? device : "tegra"));
+    host->set_text(gpu, ACCEL_FIELD_NAME, model ? model->name : "NVIDIA Jetson");
+    host->set_text(gpu, ACCEL_FIELD_ARCH, model ? model->arch : NULL);
+    if (device)
+        host->set_text(gpu, ACCEL_FIELD_DRIVER,
+                       host->link_name(host, PLATFORM_DEVICES "/%s/driver", device));
+    host->set_text(gpu, ACCEL_FIELD_DRIVER_VERSION, cuda_kernel_version(host));
+    host->set_property(gpu, KEY_PLATFORM, "jetson");
+    cuda_share_host_memory(host, gpu);
+    check_tegra_access(host, gpu);
+}
+
+/* Every WSL2 guest has the node. Only NVIDIA's Windows driver adds a libcuda beside it. */
+void cuda_scan_wsl(const accel_host *host)
+{
+    if (!host->exists(host, WSL_NODE))
+        return;
+    const accel_library *library =
+        host->find_library(host, DRIVER_LIBRARY, cuda_library_directories);
+    if (!library || !library->path || cuda_is_stub(library))
+        return;
+
+    const accel_entry *cards = host->add_entry(host, ACCEL_KIND_GPU, "nvidia");
+    host->set_text(cards, ACCEL_FIELD_ID, "platform:dxg");
+    host->set_text(cards, ACCEL_FIELD_NAME, "NVIDIA GPU (WSL2)");
+    host->set_property(cards, KEY_PLATFORM, "wsl2");
+    host->set_property(cards, KEY_UNCONFIRMED, "yes");
+    host->check_node(host, cards, WSL_NODE);
+    host->add_fault(cards, ACCEL_STATE_UNKNOWN, "needs-probe",
+                    "under WSL2 only NVIDIA's driver can say which cards there are",
+                    "Probe them, as accel-ls does without --no-probe.");
+}

@@ -1,0 +1,52 @@
+/* The cuda backend: NVIDIA's GPUs. */
+#include "backend.h"
+
+static const char *const vendors[] = {"nvidia", NULL};
+/* NVIDIA_VISIBLE_DEVICES is not one. It instructs the container runtime, which under CDI sets it to
+ * "void" in a container that does have GPUs. */
+static const char *const variables[] = {MASK_VARIABLE, ORDER_VARIABLE, NULL};
+
+static void read_telemetry(const accel_host *host, const accel_entry *entry)
+{
+    if (entry->integrated == 1)
+        cuda_share_host_memory(host, entry);
+}
+
+static const accel_telemetry_table telemetry = {
+    .struct_size = sizeof telemetry,
+    .read = read_telemetry,
+#ifdef HAVE_NVML_H
+    .sample = cuda_sample,
+#endif
+};
+
+#ifdef HAVE_CUDA_H
+static const accel_probe_table probe = {
+    .struct_size = sizeof probe,
+    .wanted = cuda_probe_wanted,
+    .probe = cuda_probe,
+};
+#endif
+
+static const accel_plugin plugin = {
+    ACCEL_PLUGIN_HEADER,
+    .name = "cuda",
+    .description = "NVIDIA GPUs, through the CUDA driver API and NVML",
+    .vendors = vendors,
+    .variables = variables,
+    .scan = cuda_scan,
+    .number = cuda_number,
+    .arch_rank = cuda_arch_rank,
+    .telemetry = &telemetry,
+#ifdef HAVE_CUDA_H
+    .probe = &probe,
+#else
+    .scan_only = "Built without cuda.h, so it cannot probe. Build with make, which fetches it.",
+#endif
+};
+
+const accel_plugin *accel_plugin_entry(const accel_host *host)
+{
+    (void)host;
+    return &plugin;
+}

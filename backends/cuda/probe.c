@@ -1,0 +1,154 @@
+/* Asks NVML, which ignores the mask and so describes every card, and then the driver API, which
+ * alone knows CUDA's numbers. A container can have either library without the other. */
+#include "probe.h"
+
+#include <stdio.h>
+
+const char *cuda_format_address(const accel_host *host, unsigned domain, unsigned bus,
+                                unsigned device, unsigned function)
+{
+    return host->format(host, "%04x:%02x:%02x.%x", domain, bus, device, function);
+}
+
+const char *cuda_parse_address(const accel_host *host, const char *bus_id)
+{
+    unsigned domain, bus, device, function = 0;
+    if (sscanf(bus_id, "%8x:%2x:%2x.%1x", &domain, &bus, &device, &function) < 3)
+        return NULL;
+    return cuda_format_address(host, domain, bus, device, function);
+}
+
+const accel_entry *cuda_find_entry(const accel_host *host, cuda_identity identity)
+{
+    const accel_entry *on_card = NULL;
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
+        if (cuda_same_uuid(entry->uuid, identity.uuid))
+            return entry;
+        if (!on_card && (cuda_same_text(entry->pci, identity.pci) ||
+                         cuda_same_uuid(entry->card_uuid, identity.uuid)))
+            on_card = entry;
+    }
+    return on_card;
+}
+
+static const accel_entry *add_unscanned_card(const accel_host *host, const char *pci, bool on_wsl)
+{
+    const accel_entry *card = host->add_entry(host, ACCEL_KIND_GPU, "nvidia");
+    /* Under WSL2 the address is the Windows host's, and means nothing here. */
+    if (on_wsl)
+        host->set_property(card, KEY_PLATFORM, "wsl2");
+    else
+        host->set_text(card, ACCEL_FIELD_PCI, pci);
+    return card;
+}
+
+const accel_entry *cuda_claim_entry(const accel_host *host, cuda_identity identity)
+{
+    const accel_entry *entry = cuda_find_entry(host, identity);
+    if (entry)
+        return entry;
+    bool on_wsl = false;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
+        const char *platform = host->property(entry, KEY_PLATFORM);
+        on_wsl |= cuda_same_text(platform, "wsl2");
+        if (!platform || entry->uuid)
+            continue;
+        if (on_wsl && identity.uuid)
+            host->set_text(entry, ACCEL_FIELD_ID, host->format(host, "uuid:%s", identity.uuid));
+        return entry;
+    }
+    return add_unscanned_card(host, identity.pci, on_wsl);
+}
+
+void cuda_confirm_entry(const accel_host *host, const accel_entry *entry)
+{
+    host->remove_fault(entry, "needs-probe");
+    host->set_property(entry, KEY_UNCONFIRMED, NULL);
+}
+
+void cuda_set_capability(const accel_host *host, const accel_entry *entry, int major, int minor)
+{
+    if (major > 0 && minor >= 0)
+        host->set_text(entry, ACCEL_FIELD_ARCH, host->format(host, "sm_%d%d", major, minor));
+}
+
+void cuda_set_compute_mode(const accel_host *host, const accel_entry *entry, int mode)
+{
+    if (mode == CU_COMPUTEMODE_DEFAULT)
+        host->set_property(entry, KEY_COMPUTE_MODE, "default");
+    else if (mode == CU_COMPUTEMODE_PROHIBITED)
+        host->set_property(entry, KEY_COMPUTE_MODE, "prohibited");
+    else if (mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS)
+        host->set_property(entry, KEY_COMPUTE_MODE, "exclusive");
+}
+
+void cuda_set_runtime_version(const accel_host *host, int version)
+{
+    const char *text = host->format(host, "%d.%d", version / 1000, version % 1000 / 10);
+    const accel_entry *entry;
+    for (size_t i = 0; version > 0 && (entry = host->entry_at(host, i)); i++)
+        if (!host->has_fault(entry, ACCEL_STATE_NO_DRIVER))
+            host->set_text(entry, ACCEL_FIELD_RUNTIME_VERSION, text);
+}
+
+static bool may_have_hardware(const accel_host *host)
+{
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
+        if (entry->group_id != ACCEL_UNKNOWN || cuda_is_countable(host, entry))
+            return true;
+    /* A sandbox such as gVisor passes in the nodes and nothing else. */
+    return host->entry_count(host) == 0 && cuda_card_node_count(host) > 0;
+}
+
+bool cuda_probe_wanted(const accel_host *host)
+{
+    return may_have_hardware(host) &&
+           (host->find_library(host, DRIVER_LIBRARY, cuda_library_directories) ||
+            host->find_library(host, NVML_LIBRARY, cuda_library_directories));
+}
+
+#ifdef HAVE_NVML_H
+static void report_nvml_failure(const accel_host *host, nvmlReturn_t status)
+{
+    const char *cause = status == NVML_ERROR_LIBRARY_NOT_FOUND
+                            ? NVML_LIBRARY " could not be loaded"
+                            : host->format(host, "nvmlInit failed with error %d", (int)status);
+    host->set_backend_text(
+        host, ACCEL_BACKEND_FIELD_MESSAGE,
+        host->format(host, "%s, so free memory, sensors and processes are unknown.", cause));
+    /* With libcuda at hand, cuInit has had the last word on versions. */
+    if (status != NVML_ERROR_LIB_RM_VERSION_MISMATCH)
+        return;
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
+        if (cuda_has_code(entry, "library-missing"))
+            host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "version-mismatch",
+                            NVML_LIBRARY " does not match the nvidia kernel module",
+                            MISMATCH_REMEDY);
+}
+
+/* NVML runs on until CUDA has started. Without persistence mode the driver would otherwise tear
+ * each card down in between, and take seconds to bring it up again. */
+void cuda_probe(const accel_host *host)
+{
+    nvml_api nvml;
+    nvmlReturn_t status = cuda_start_nvml(host, &nvml);
+    if (status == NVML_SUCCESS)
+        cuda_probe_nvml(host, &nvml);
+    cuda_probe_driver(host);
+    if (status == NVML_SUCCESS)
+        cuda_stop_nvml(&nvml);
+    else
+        report_nvml_failure(host, status);
+}
+#else
+void cuda_probe(const accel_host *host)
+{
+    host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE,
+                           "Built without nvml.h, so free memory, sensors and processes are "
+                           "unknown. Build with make, which fetches it.");
+    cuda_probe_driver(host);
+}
+#endif

@@ -1,0 +1,70 @@
+/* What the files that ask NVIDIA's libraries share. */
+#ifndef CUDA_PROBE_H
+#define CUDA_PROBE_H
+
+#include "library.h"
+
+enum {
+    MAX_DEVICES = 1024, /* a larger count from a library is nonsense */
+    TEXT_BYTES = 256,   /* more than any name, UUID or version that the headers allow */
+};
+
+/* How a library names a card or an instance. Either part may be NULL. */
+typedef struct cuda_identity {
+    const char *uuid;
+    const char *pci; /* as sysfs spells it */
+} cuda_identity;
+
+/* ---- probe.c ---- */
+
+const char *cuda_format_address(const accel_host *host, unsigned domain, unsigned bus,
+                                unsigned device, unsigned function);
+/* A library's bus id, whose domain may have eight digits, as sysfs spells it; or NULL. */
+const char *cuda_parse_address(const accel_host *host, const char *bus_id);
+/* The entry with this UUID, else the first one on this card, else NULL. */
+const accel_entry *cuda_find_entry(const accel_host *host, cuda_identity identity);
+/* The same, but a card that the scan could not identify or see gets an entry now. */
+const accel_entry *cuda_claim_entry(const accel_host *host, cuda_identity identity);
+/* Drops the scan's doubts about an entry that a library has reached. */
+void cuda_confirm_entry(const accel_host *host, const accel_entry *entry);
+void cuda_set_capability(const accel_host *host, const accel_entry *entry, int major, int minor);
+/* CUDA and NVML give the modes the same numbers. */
+void cuda_set_compute_mode(const accel_host *host, const accel_entry *entry, int mode);
+/* Takes 1000 times the major version plus 10 times the minor. */
+void cuda_set_runtime_version(const accel_host *host, int version);
+
+/* ---- probe_driver.c, failures.c ---- */
+
+void cuda_probe_driver(const accel_host *host);
+void cuda_report_load_failure(const accel_host *host, const char *error);
+void cuda_report_init_failure(const accel_host *host, const driver_api *api, CUresult result);
+
+#ifdef HAVE_NVML_H
+/* One of NVML's indices. */
+typedef struct nvml_card {
+    nvmlReturn_t status; /* of getting its handle and identity */
+    nvmlDevice_t device;
+    cuda_identity identity;
+} nvml_card;
+
+/* ---- probe_nvml.c ---- */
+
+/* Returns NULL if NVML cannot count. */
+nvml_card *cuda_list_nvml_cards(const accel_host *host, const nvml_api *nvml, unsigned *out_count);
+const char *cuda_nvml_uuid(const accel_host *host, const nvml_api *nvml, nvmlDevice_t device);
+const char *cuda_nvml_address(const accel_host *host, const nvmlPciInfo_t *pci);
+/* How many places for MIG instances a card has, some of them empty; 0 outside MIG mode. */
+unsigned cuda_instance_slots(const nvml_api *nvml, nvmlDevice_t device);
+/* Adds device-lost to every entry on the card, if status means that. */
+bool cuda_check_lost(const accel_host *host, const accel_entry *card, nvmlReturn_t status);
+void cuda_probe_nvml(const accel_host *host, const nvml_api *nvml);
+
+/* ---- nvlink.c, telemetry.c ---- */
+
+void cuda_probe_links(const accel_host *host, const nvml_api *nvml, const nvml_card *cards,
+                      unsigned count);
+void cuda_read_nvml_memory(const accel_host *host, const nvml_api *nvml, nvmlDevice_t device,
+                           const accel_entry *entry);
+#endif
+
+#endif

@@ -1,0 +1,205 @@
+/* Asks the CUDA driver API, under the caller's mask. Nothing here needs a context, which would cost
+ * hundreds of megabytes of a card and occupy one in exclusive mode; free memory does, so it is left
+ * to NVML. */
+#include "probe.h"
+
+#include <string.h>
+
+/* ---- One device ---- */
+
+static int attribute(const driver_api *api, CUdevice device, CUdevice_attribute which)
+{
+    int value = ACCEL_UNKNOWN;
+    bool known = DRIVER_CALL(api, get_attribute, &value, which, device) == CUDA_SUCCESS;
+    return known ? value : ACCEL_UNKNOWN;
+}
+
+/* For attributes of which 0 could only mean that the driver does not know. */
+static int amount(const driver_api *api, CUdevice device, CUdevice_attribute which)
+{
+    int value = attribute(api, device, which);
+    return value > 0 ? value : ACCEL_UNKNOWN;
+}
+
+/* The sixteen bytes do not say whether they are a card's or an instance's. */
+static const char *read_uuid(const accel_host *host, const driver_api *api, CUdevice device)
+{
+    static const CUuuid none;
+    CUuuid uuid = none;
+    if (DRIVER_CALL(api, get_uuid, &uuid, device) != CUDA_SUCCESS ||
+        memcmp(&uuid, &none, sizeof uuid) == 0)
+        return NULL;
+    const char *text = "GPU";
+    for (size_t i = 0; i < sizeof uuid.bytes; i++) {
+        bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+        text = host->format(host, "%s%s%02x", text, starts_group ? "-" : "",
+                            (unsigned char)uuid.bytes[i]);
+    }
+    return text;
+}
+
+static const char *read_address(const accel_host *host, const driver_api *api, CUdevice device)
+{
+    char bus_id[TEXT_BYTES] = "";
+    if (DRIVER_CALL(api, get_bus_id, bus_id, TEXT_BYTES - 1, device) == CUDA_SUCCESS)
+        return cuda_parse_address(host, bus_id);
+    int domain = attribute(api, device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID);
+    int bus = attribute(api, device, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID);
+    int slot = attribute(api, device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID);
+    if (domain < 0 || bus < 0 || slot < 0)
+        return NULL;
+    return cuda_format_address(host, (unsigned)domain, (unsigned)bus, (unsigned)slot, 0);
+}
+
+/* Without NVML nothing ties CUDA's instance to the GI and CI that procfs gave, unless there is just
+ * one. Otherwise the instance is listed by its UUID, in place of the entries that it might be. */
+static const accel_entry *claim_instance(const accel_host *host, const accel_entry *sibling,
+                                         const char *uuid)
+{
+    size_t candidates = 0;
+    const accel_entry *instance = NULL;
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
+        if (cuda_same_card(entry, sibling) && cuda_is_instance(entry) && !entry->uuid &&
+            cuda_is_countable(host, entry)) {
+            instance = entry;
+            candidates++;
+        }
+    }
+    uuid = host->format(host, "MIG-%s", cuda_bare_uuid(uuid));
+    if (candidates != 1) {
+        for (size_t i = host->entry_count(host); i-- > 0;) {
+            entry = host->entry_at(host, i);
+            if (cuda_same_card(entry, sibling) && !cuda_starts_with(entry->uuid, "MIG-"))
+                host->remove_entry(host, entry);
+        }
+        instance = cuda_add_instance(host, sibling);
+        host->set_text(instance, ACCEL_FIELD_ID, host->format(host, "uuid:%s", uuid));
+    }
+    host->set_text(instance, ACCEL_FIELD_UUID, uuid);
+    return instance;
+}
+
+static const accel_entry *claim_device(const accel_host *host, cuda_identity identity,
+                                       const char *name)
+{
+    const accel_entry *entry = cuda_claim_entry(host, identity);
+    /* Before CUDA 11.4 an instance gives its card's UUID; then it is the card's first. */
+    if (!identity.uuid || cuda_same_uuid(entry->uuid, identity.uuid) ||
+        cuda_same_uuid(entry->card_uuid, identity.uuid))
+        return entry;
+    if (cuda_is_instance(entry) || strstr(name, " MIG "))
+        return claim_instance(host, entry, identity.uuid);
+    if (!entry->uuid)
+        host->set_text(entry, ACCEL_FIELD_UUID, identity.uuid);
+    return entry;
+}
+
+/* NVML's total stands where there is one: it is nvidia-smi's, and hidden cards have it too. */
+static void read_memory(const accel_host *host, const driver_api *api, CUdevice device,
+                        const accel_entry *entry)
+{
+    int integrated = attribute(api, device, CU_DEVICE_ATTRIBUTE_INTEGRATED);
+    size_t total = 0;
+    if ((entry->memory_total_bytes == ACCEL_UNKNOWN || integrated == 1) &&
+        DRIVER_CALL(api, get_total_memory, &total, device) == CUDA_SUCCESS && total > 0) {
+        host->set_number(entry, ACCEL_FIELD_MEMORY_TOTAL_BYTES, (int64_t)total);
+        host->set_text(entry, ACCEL_FIELD_MEMORY_SOURCE, "cuda");
+    }
+    if (integrated == 1)
+        cuda_share_host_memory(host, entry);
+    else if (integrated == 0)
+        host->set_number(entry, ACCEL_FIELD_INTEGRATED, 0);
+}
+
+static void describe_device(const accel_host *host, const driver_api *api, CUdevice device,
+                            const accel_entry *entry)
+{
+    int units = amount(api, device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    if (units != ACCEL_UNKNOWN)
+        host->set_number(entry, ACCEL_FIELD_COMPUTE_UNITS, units);
+    host->set_number(entry, ACCEL_FIELD_WARP_SIZE,
+                     amount(api, device, CU_DEVICE_ATTRIBUTE_WARP_SIZE));
+    host->set_number(entry, ACCEL_FIELD_SHARED_MEMORY_PER_BLOCK_BYTES,
+                     amount(api, device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK));
+    int opt_in = amount(api, device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    if (opt_in != ACCEL_UNKNOWN)
+        cuda_set_number_property(host, entry, "shared_memory_per_block_opt_in", opt_in);
+    cuda_set_capability(host, entry,
+                        attribute(api, device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                        attribute(api, device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+    cuda_set_compute_mode(host, entry, attribute(api, device, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE));
+    read_memory(host, api, device, entry);
+}
+
+static void probe_device(const accel_host *host, const driver_api *api, int ordinal)
+{
+    static const char *const disproved[] = {"node-missing", "node-permission", "cgroup-denied",
+                                            "device-error", "mig-empty"};
+    CUdevice device = 0;
+    if (DRIVER_CALL(api, get_device, &device, ordinal) != CUDA_SUCCESS)
+        return;
+    cuda_identity identity = {read_uuid(host, api, device), read_address(host, api, device)};
+    if (!identity.uuid && !identity.pci)
+        return;
+    char name[TEXT_BYTES] = "";
+    if (DRIVER_CALL(api, get_name, name, TEXT_BYTES - 1, device) != CUDA_SUCCESS)
+        name[0] = '\0';
+
+    const accel_entry *entry = claim_device(host, identity, name);
+    cuda_confirm_entry(host, entry);
+    for (size_t i = 0; i < COUNT_OF(disproved); i++)
+        host->remove_fault(entry, disproved[i]);
+    cuda_set_name(host, entry, name);
+    describe_device(host, api, device, entry);
+    host->set_number(entry, ACCEL_FIELD_DEVICE_INDEX, ordinal);
+    if (!host->getenv(host, MASK_VARIABLE) && !cuda_orders_by_bus(host) && !cuda_is_instance(entry))
+        cuda_set_number_property(host, entry, KEY_FASTEST_FIRST_INDEX, ordinal);
+}
+
+/* ---- All devices ---- */
+
+/* A mask that leaves nothing makes cuInit itself fail. The number step tells whether it did. */
+static bool may_be_masked_out(const accel_host *host, CUresult result)
+{
+    return (result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_INVALID_DEVICE) &&
+           host->getenv(host, MASK_VARIABLE);
+}
+
+/* A library that has started is neither a stub nor mismatched, whatever its path suggested. */
+static void clear_suspicions(const accel_host *host, bool started)
+{
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
+        host->remove_fault(entry, "needs-probe");
+        if (started) {
+            host->remove_fault(entry, "library-stub");
+            host->remove_fault(entry, "version-mismatch");
+        }
+    }
+}
+
+void cuda_probe_driver(const accel_host *host)
+{
+    driver_api api;
+    const char *error = cuda_load_driver(host, &api);
+    if (error) {
+        cuda_report_load_failure(host, error);
+        return;
+    }
+    int count = 0;
+    CUresult result = api.init(0);
+    if (result == CUDA_SUCCESS)
+        result = DRIVER_CALL(&api, get_count, &count);
+    if (result == CUDA_SUCCESS || may_be_masked_out(host, result)) {
+        for (int ordinal = 0; ordinal < count && ordinal < MAX_DEVICES; ordinal++)
+            probe_device(host, &api, ordinal);
+        clear_suspicions(host, result == CUDA_SUCCESS);
+        host->set_runtime_numbered(host);
+    } else {
+        cuda_report_init_failure(host, &api, result);
+    }
+    int version = 0;
+    if (DRIVER_CALL(&api, get_version, &version) == CUDA_SUCCESS)
+        cuda_set_runtime_version(host, version);
+}

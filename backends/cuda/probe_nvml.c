@@ -1,0 +1,228 @@
+/* Asks NVML for every card that this process can open: nvidia-smi's index, memory, instances. */
+#include "probe.h"
+
+typedef nvmlReturn_t (*text_query)(nvmlDevice_t device, char *text, unsigned bytes);
+
+static const char *read_text(const accel_host *host, text_query query, nvmlDevice_t device)
+{
+    char text[TEXT_BYTES] = "";
+    if (!query || query(device, text, TEXT_BYTES - 1) != NVML_SUCCESS || !text[0])
+        return NULL;
+    return host->format(host, "%s", text);
+}
+
+const char *cuda_nvml_uuid(const accel_host *host, const nvml_api *nvml, nvmlDevice_t device)
+{
+    return read_text(host, nvml->get_uuid, device);
+}
+
+const char *cuda_nvml_address(const accel_host *host, const nvmlPciInfo_t *pci)
+{
+    const char *bus_id = host->format(host, "%.*s", (int)sizeof pci->busId, pci->busId);
+    const char *address = cuda_parse_address(host, bus_id);
+    return address ? address : cuda_format_address(host, pci->domain, pci->bus, pci->device, 0);
+}
+
+static nvml_card open_card(const accel_host *host, const nvml_api *nvml, unsigned index)
+{
+    nvml_card card = {0};
+    card.status = NVML_CALL(nvml, get_device, index, &card.device);
+    if (card.status != NVML_SUCCESS)
+        return card;
+    nvmlPciInfo_t pci = {0};
+    nvmlReturn_t status = NVML_CALL(nvml, get_pci, card.device, &pci);
+    if (status == NVML_SUCCESS)
+        card.identity.pci = cuda_nvml_address(host, &pci);
+    card.identity.uuid = cuda_nvml_uuid(host, nvml, card.device);
+    if (!card.identity.uuid)
+        card.status = status;
+    return card;
+}
+
+nvml_card *cuda_list_nvml_cards(const accel_host *host, const nvml_api *nvml, unsigned *out_count)
+{
+    unsigned count = 0;
+    *out_count = 0;
+    if (NVML_CALL(nvml, get_count, &count) != NVML_SUCCESS || count > MAX_DEVICES)
+        return NULL;
+    nvml_card *cards = host->alloc(host, count + 1, sizeof *cards);
+    if (!cards)
+        return NULL;
+    for (unsigned i = 0; i < count; i++)
+        cards[i] = open_card(host, nvml, i);
+    *out_count = count;
+    return cards;
+}
+
+unsigned cuda_instance_slots(const nvml_api *nvml, nvmlDevice_t device)
+{
+    unsigned current = 0, pending = 0, slots = 0;
+    if (NVML_CALL(nvml, get_mig_mode, device, &current, &pending) != NVML_SUCCESS ||
+        current != NVML_DEVICE_MIG_ENABLE ||
+        NVML_CALL(nvml, get_max_instances, device, &slots) != NVML_SUCCESS)
+        return 0;
+    return slots < MAX_DEVICES ? slots : MAX_DEVICES;
+}
+
+bool cuda_check_lost(const accel_host *host, const accel_entry *card, nvmlReturn_t status)
+{
+    if (status != NVML_ERROR_GPU_IS_LOST && status != NVML_ERROR_RESET_REQUIRED)
+        return false;
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
+        if (cuda_same_card(entry, card))
+            host->add_fault(entry, ACCEL_STATE_FAILED, "device-lost",
+                            status == NVML_ERROR_GPU_IS_LOST
+                                ? "the card has fallen off the bus"
+                                : "the card must be reset before it can be used again",
+                            "Reboot. If it recurs, check the card's power and cooling, and its Xid "
+                            "error: sudo dmesg | grep Xid");
+    return true;
+}
+
+/* ---- Cards that answer ---- */
+
+static void describe_card(const accel_host *host, const nvml_api *nvml, const nvml_card *card,
+                          const accel_entry *entry)
+{
+    if (card->identity.uuid)
+        host->set_text(entry, cuda_is_instance(entry) ? ACCEL_FIELD_CARD_UUID : ACCEL_FIELD_UUID,
+                       card->identity.uuid);
+    cuda_set_name(host, entry, read_text(host, nvml->get_name, card->device));
+    const char *vbios = read_text(host, nvml->get_vbios_version, card->device);
+    if (vbios)
+        host->set_text(entry, ACCEL_FIELD_FIRMWARE_VERSION, vbios);
+    int major = 0, minor = 0;
+    if (NVML_CALL(nvml, get_capability, card->device, &major, &minor) == NVML_SUCCESS)
+        cuda_set_capability(host, entry, major, minor);
+    nvmlComputeMode_t mode = NVML_COMPUTEMODE_COUNT;
+    if (NVML_CALL(nvml, get_compute_mode, card->device, &mode) == NVML_SUCCESS)
+        cuda_set_compute_mode(host, entry, (int)mode);
+    char version[TEXT_BYTES] = "";
+    if (!entry->driver_version &&
+        NVML_CALL(nvml, get_driver_version, version, TEXT_BYTES - 1) == NVML_SUCCESS)
+        host->set_text(entry, ACCEL_FIELD_DRIVER_VERSION, version);
+}
+
+static bool probe_instance(const accel_host *host, const nvml_api *nvml, nvmlDevice_t parent,
+                           unsigned slot, const accel_entry *sibling)
+{
+    nvmlDevice_t device = NULL;
+    unsigned gpu_instance = 0, compute_instance = 0;
+    if (NVML_CALL(nvml, get_instance, parent, slot, &device) != NVML_SUCCESS ||
+        NVML_CALL(nvml, get_gpu_instance_id, device, &gpu_instance) != NVML_SUCCESS ||
+        NVML_CALL(nvml, get_compute_instance_id, device, &compute_instance) != NVML_SUCCESS)
+        return false;
+    const accel_entry *entry = cuda_instance_at(host, sibling, gpu_instance, compute_instance);
+    host->set_text(entry, ACCEL_FIELD_UUID, cuda_nvml_uuid(host, nvml, device));
+    cuda_set_name(host, entry, read_text(host, nvml->get_name, device));
+    nvmlDeviceAttributes_t attributes = {0};
+    if (NVML_CALL(nvml, get_attributes, device, &attributes) == NVML_SUCCESS &&
+        attributes.multiprocessorCount > 0)
+        host->set_number(entry, ACCEL_FIELD_COMPUTE_UNITS, attributes.multiprocessorCount);
+    cuda_read_nvml_memory(host, nvml, device, entry);
+    return true;
+}
+
+static void probe_instances(const accel_host *host, const nvml_api *nvml, nvmlDevice_t device,
+                            unsigned slots, const accel_entry *entry)
+{
+    bool found = false;
+    for (unsigned slot = 0; slot < slots; slot++)
+        found |= probe_instance(host, nvml, device, slot, entry);
+    if (cuda_is_instance(entry))
+        return;
+    if (found)
+        host->remove_entry(host, entry);
+    else
+        host->add_fault(entry, ACCEL_STATE_NO_ACCESS, "mig-empty",
+                        "the card is in MIG mode, and has no instance that this process can use",
+                        "Create one with sudo nvidia-smi mig -cgi PROFILE -C, or leave MIG mode "
+                        "with sudo nvidia-smi -mig 0.");
+}
+
+static void probe_card(const accel_host *host, const nvml_api *nvml, const nvml_card *card,
+                       unsigned index)
+{
+    const accel_entry *first = cuda_claim_entry(host, card->identity);
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
+        if (!cuda_same_card(entry, first))
+            continue;
+        /* The scan took the card for withheld, but NVML has just made its node. */
+        if (entry->group_id == ACCEL_UNKNOWN)
+            host->remove_fault(entry, "node-missing");
+        cuda_confirm_entry(host, entry);
+        host->set_number(entry, ACCEL_FIELD_GROUP_ID, index);
+        describe_card(host, nvml, card, entry);
+    }
+    unsigned slots = cuda_instance_slots(nvml, card->device);
+    if (slots > 0)
+        probe_instances(host, nvml, card->device, slots, first);
+    else if (!cuda_is_instance(first))
+        cuda_read_nvml_memory(host, nvml, card->device, first);
+}
+
+/* ---- Cards that do not ---- */
+
+static bool has_answered(const accel_host *host, const accel_entry *entry, const nvml_card *cards,
+                         unsigned count)
+{
+    for (unsigned i = 0; i < count; i++) {
+        const accel_entry *match = cuda_find_entry(host, cards[i].identity);
+        if (match && cuda_same_card(match, entry))
+            return true;
+    }
+    return false;
+}
+
+/* A failed handle names no card. NVML and the scan both count in PCI order, so the index does. */
+static void explain_silence(const accel_host *host, const accel_entry *entry,
+                            const nvml_card *cards, unsigned count)
+{
+    bool counted = (unsigned)entry->group_id < count;
+    nvmlReturn_t status = counted ? cards[entry->group_id].status : NVML_SUCCESS;
+    if (status == NVML_ERROR_FUNCTION_NOT_FOUND || cuda_check_lost(host, entry, status))
+        return;
+    cuda_confirm_entry(host, entry);
+    if (status == NVML_SUCCESS) {
+        host->set_number(entry, ACCEL_FIELD_GROUP_ID, ACCEL_UNKNOWN);
+        host->add_fault(entry, ACCEL_STATE_NO_ACCESS, "node-missing",
+                        "the driver does not offer this card to this process",
+                        "In a container or job, ask for this card. Otherwise look for the cause "
+                        "in the kernel's log: sudo dmesg | grep NVRM");
+    } else if (status == NVML_ERROR_NO_PERMISSION) {
+        host->add_fault(entry, ACCEL_STATE_NO_ACCESS, "node-permission",
+                        "the driver refuses this process the use of the card",
+                        "Check the mode of its /dev/nvidiaN node, and that your job or container "
+                        "was given the card.");
+    } else {
+        host->add_fault(entry, ACCEL_STATE_FAILED, "device-error",
+                        status == NVML_ERROR_INSUFFICIENT_POWER
+                            ? "the card's power cables are not properly attached"
+                            : host->format(host, "NVML cannot open the card (error %d)", status),
+                        KERNEL_LOG_REMEDY);
+    }
+}
+
+void cuda_probe_nvml(const accel_host *host, const nvml_api *nvml)
+{
+    unsigned count = 0;
+    const nvml_card *cards = cuda_list_nvml_cards(host, nvml, &count);
+    if (!cards)
+        return;
+    for (unsigned i = 0; i < count; i++)
+        if (cards[i].status == NVML_SUCCESS)
+            probe_card(host, nvml, &cards[i], i);
+
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
+        if (entry->pci && entry->group_id != ACCEL_UNKNOWN &&
+            !has_answered(host, entry, cards, count))
+            explain_silence(host, entry, cards, count);
+
+    cuda_probe_links(host, nvml, cards, count);
+    int version = 0;
+    if (NVML_CALL(nvml, get_cuda_version, &version) == NVML_SUCCESS)
+        cuda_set_runtime_version(host, version);
+}

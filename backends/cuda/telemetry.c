@@ -1,0 +1,149 @@
+/* Memory, sensors and processes, from NVML. What it does not support stays unknown. */
+#include "probe.h"
+
+#include <string.h>
+
+enum {
+    FIRST_PROCESS_CAPACITY = 64,
+    MAX_PROCESS_CAPACITY = 65536,
+};
+
+static nvmlReturn_t query_memory(const nvml_api *nvml, nvmlDevice_t device, nvmlMemory_t *out)
+{
+    if (nvml->get_memory)
+        return nvml->get_memory(device, out);
+    nvmlMemory_v2_t memory = {.version = nvmlMemory_v2};
+    nvmlReturn_t status = NVML_CALL(nvml, get_memory_v2, device, &memory);
+    *out = (nvmlMemory_t){.total = memory.total, .free = memory.free};
+    return status;
+}
+
+void cuda_read_nvml_memory(const accel_host *host, const nvml_api *nvml, nvmlDevice_t device,
+                           const accel_entry *entry)
+{
+    nvmlMemory_t memory = {0};
+    nvmlReturn_t status = query_memory(nvml, device, &memory);
+    cuda_check_lost(host, entry, status);
+    if (entry->integrated == 1) {
+        cuda_share_host_memory(host, entry);
+    } else if (status == NVML_SUCCESS && memory.total > 0 && memory.total <= INT64_MAX) {
+        host->set_number(entry, ACCEL_FIELD_MEMORY_TOTAL_BYTES, (int64_t)memory.total);
+        host->set_number(entry, ACCEL_FIELD_MEMORY_FREE_BYTES,
+                         memory.free <= memory.total ? (int64_t)memory.free : ACCEL_UNKNOWN);
+        host->set_text(entry, ACCEL_FIELD_MEMORY_SOURCE, "nvml");
+    }
+}
+
+static int64_t read_millicelsius(const nvml_api *nvml, nvmlDevice_t device)
+{
+#ifdef nvmlTemperature_v1
+    nvmlTemperature_t reading = {.version = nvmlTemperature_v1, .sensorType = NVML_TEMPERATURE_GPU};
+    if (NVML_CALL(nvml, get_temperature_v, device, &reading) == NVML_SUCCESS)
+        return (int64_t)reading.temperature * 1000;
+#endif
+    unsigned celsius = 0;
+    if (NVML_CALL(nvml, get_temperature, device, NVML_TEMPERATURE_GPU, &celsius) == NVML_SUCCESS)
+        return (int64_t)celsius * 1000;
+    return ACCEL_UNKNOWN;
+}
+
+/* An instance shows the temperature and power of its card; its utilisation is not offered. */
+static void read_sensors(const accel_host *host, const nvml_api *nvml, nvmlDevice_t card,
+                         const accel_entry *entry)
+{
+    nvmlUtilization_t rates = {0};
+    if (!cuda_is_instance(entry) && NVML_CALL(nvml, get_utilization, card, &rates) == NVML_SUCCESS)
+        host->set_number(entry, ACCEL_FIELD_UTILIZATION_PERCENT, rates.gpu);
+    unsigned milliwatts = 0;
+    if (NVML_CALL(nvml, get_power, card, &milliwatts) == NVML_SUCCESS)
+        host->set_number(entry, ACCEL_FIELD_POWER_MILLIWATTS, milliwatts);
+    host->set_number(entry, ACCEL_FIELD_TEMPERATURE_MILLICELSIUS, read_millicelsius(nvml, card));
+}
+
+/* The list can grow between two calls, so it is asked for with more room until it fits. */
+static const nvmlProcessInfo_t *list_processes(const accel_host *host, const nvml_api *nvml,
+                                               nvmlDevice_t device, unsigned *out_count)
+{
+    for (unsigned capacity = FIRST_PROCESS_CAPACITY; capacity <= MAX_PROCESS_CAPACITY;
+         capacity *= 4) {
+        nvmlProcessInfo_t *processes = host->alloc(host, capacity, sizeof *processes);
+        if (!processes)
+            return NULL;
+        *out_count = capacity;
+        nvmlReturn_t status = NVML_CALL(nvml, get_processes, device, out_count, processes);
+        if (status != NVML_ERROR_INSUFFICIENT_SIZE)
+            return status == NVML_SUCCESS && *out_count <= capacity ? processes : NULL;
+    }
+    return NULL;
+}
+
+/* MPS is meant to hold a card in exclusive mode, and shares it among its clients. */
+static bool is_mps_server(const nvml_api *nvml, unsigned pid)
+{
+    char name[TEXT_BYTES] = "";
+    return NVML_CALL(nvml, get_process_name, pid, name, TEXT_BYTES - 1) == NVML_SUCCESS &&
+           strstr(name, "nvidia-cuda-mps-server");
+}
+
+static void read_processes(const accel_host *host, const nvml_api *nvml, nvmlDevice_t device,
+                           const accel_entry *entry)
+{
+    unsigned count = 0;
+    const nvmlProcessInfo_t *processes = list_processes(host, nvml, device, &count);
+    /* Under WSL2 the list is empty however busy the card is. */
+    if (!processes || (count == 0 && cuda_same_text(host->property(entry, KEY_PLATFORM), "wsl2")))
+        return;
+    host->set_number(entry, ACCEL_FIELD_PROCESS_COUNT, 0);
+    host->set_property(entry, KEY_MPS, NULL);
+    for (unsigned i = 0; i < count; i++) {
+        unsigned long long bytes = processes[i].usedGpuMemory; /* all ones if not available */
+        host->add_holder(entry, (int32_t)processes[i].pid,
+                         bytes <= INT64_MAX ? (int64_t)bytes : ACCEL_UNKNOWN);
+        if (is_mps_server(nvml, processes[i].pid))
+            host->set_property(entry, KEY_MPS, "yes");
+    }
+}
+
+static void sample_entry(const accel_host *host, const nvml_api *nvml, nvmlDevice_t card,
+                         nvmlDevice_t device, const accel_entry *entry)
+{
+    cuda_read_nvml_memory(host, nvml, device, entry);
+    read_sensors(host, nvml, card, entry);
+    read_processes(host, nvml, device, entry);
+}
+
+static void sample_card(const accel_host *host, const nvml_api *nvml, const nvml_card *card)
+{
+    const accel_entry *entry = cuda_find_entry(host, card->identity);
+    if (entry && !cuda_is_instance(entry)) {
+        sample_entry(host, nvml, card->device, card->device, entry);
+        return;
+    }
+    unsigned slots = cuda_instance_slots(nvml, card->device);
+    for (unsigned slot = 0; slot < slots; slot++) {
+        nvmlDevice_t device = NULL;
+        if (NVML_CALL(nvml, get_instance, card->device, slot, &device) != NVML_SUCCESS)
+            continue;
+        entry = cuda_find_entry(host, (cuda_identity){.uuid = cuda_nvml_uuid(host, nvml, device)});
+        if (entry)
+            sample_entry(host, nvml, card->device, device, entry);
+    }
+}
+
+void cuda_sample(const accel_host *host)
+{
+    nvml_api nvml;
+    if (cuda_start_nvml(host, &nvml) != NVML_SUCCESS)
+        return;
+    unsigned count = 0;
+    const nvml_card *cards = cuda_list_nvml_cards(host, &nvml, &count);
+    for (unsigned i = 0; i < count; i++)
+        if (cards[i].status == NVML_SUCCESS)
+            sample_card(host, &nvml, &cards[i]);
+
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
+        if ((unsigned)entry->group_id < count)
+            cuda_check_lost(host, entry, cards[entry->group_id].status);
+    cuda_stop_nvml(&nvml);
+}

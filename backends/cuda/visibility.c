@@ -1,0 +1,264 @@
+/* The grammar of CUDA_VISIBLE_DEVICES.
+ *
+ * A mask is a list of numbers or a list of UUIDs, as its first item decides, and CUDA counts in the
+ * order of the list. The first item that names nothing ends it. NVIDIA documents that much; that
+ * numbers are read as by strtoul, and that a repeat leaves no device, is what PyTorch found. */
+#include "backend.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    /* Before this branch a process gets one MIG instance, and beside it no other device. */
+    FIRST_BRANCH_WITH_MANY_INSTANCES = 570,
+    MAX_INSTANCES = 64,
+};
+
+typedef struct parser {
+    const accel_host *host;
+    cuda_census *census;
+    const char *rest; /* NULL after the last item */
+    cuda_mask mask;
+    cuda_unit **chosen; /* in the mask's order */
+    size_t chosen_count;
+    bool in_doubt; /* an item may have named a device whose UUID is not known, or ended the list */
+} parser;
+
+static void judge_all(cuda_census *census, cuda_verdict verdict)
+{
+    for (cuda_unit *unit = census->units; unit < census->end; unit++) {
+        unit->verdict = verdict;
+        unit->index = ACCEL_UNKNOWN;
+    }
+}
+
+static const char *next_item(parser *p)
+{
+    if (!p->rest)
+        return NULL;
+    const char *item = p->rest + strspn(p->rest, " \t");
+    size_t length = strcspn(item, ",");
+    p->rest = item[length] ? item + length + 1 : NULL;
+    while (length > 0 && strchr(" \t", item[length - 1]))
+        length--;
+    return p->host->format(p->host, "%.*s", (int)length, item);
+}
+
+static void choose(parser *p, cuda_unit *unit)
+{
+    if (p->in_doubt) {
+        if (unit->verdict == VERDICT_HIDDEN)
+            unit->verdict = VERDICT_UNDECIDED;
+    } else if (unit->verdict == VERDICT_VISIBLE) {
+        p->mask.repeats = true;
+    } else {
+        unit->verdict = VERDICT_VISIBLE;
+        p->chosen[p->chosen_count++] = unit;
+        p->mask.names_any = true;
+    }
+}
+
+/* ---- Numbers ---- */
+
+static void read_numbers(parser *p)
+{
+    cuda_mask *mask = &p->mask;
+    for (const char *item; (item = next_item(p));) {
+        char *end;
+        long number = strtol(item, &end, 10);
+        if (end == item || number < 0 || number >= p->census->card_count)
+            return;
+        for (size_t i = 0; i < mask->number_count; i++)
+            mask->repeats |= mask->numbers[i] == number;
+        if (mask->repeats)
+            return;
+        mask->numbers[mask->number_count++] = (int32_t)number;
+        mask->names_any = true;
+    }
+}
+
+/* The number of a divided card stands for its first instance. */
+static void choose_by_rank(parser *p, int32_t rank)
+{
+    for (cuda_unit *unit = p->census->units; unit < p->census->end; unit++)
+        if (unit->leads && unit->rank == rank)
+            choose(p, unit);
+}
+
+static void apply_numbers(parser *p)
+{
+    cuda_census *census = p->census;
+    if (!census->confirmed) {
+        char *end;
+        if (strtol(p->rest, &end, 10) >= 0 && end != p->rest)
+            judge_all(census, VERDICT_UNDECIDED);
+        return;
+    }
+    read_numbers(p);
+    if (census->ordered) {
+        for (size_t i = 0; i < p->mask.number_count; i++)
+            choose_by_rank(p, p->mask.numbers[i]);
+    } else if (p->mask.number_count > 0) {
+        bool names_all = p->mask.number_count == (size_t)census->card_count;
+        judge_all(census,
+                  names_all && !census->has_instances ? VERDICT_VISIBLE : VERDICT_UNDECIDED);
+    }
+}
+
+/* ---- UUIDs ---- */
+
+typedef enum fit {
+    FIT_NO,
+    FIT_YES,
+    FIT_PERHAPS,
+} fit;
+
+static fit fit_of_prefix(const char *uuid, const char *prefix, size_t length)
+{
+    if (!uuid)
+        return FIT_PERHAPS;
+    return strncasecmp(cuda_bare_uuid(uuid), prefix, length) == 0 ? FIT_YES : FIT_NO;
+}
+
+/* An item is GPU-<card>, MIG-<instance>, or MIG-GPU-<card>/<GI>/<CI>. Any UUID can be cut short. */
+static fit fit_of(const parser *p, const cuda_unit *unit, const char *item)
+{
+    const accel_host *host = p->host;
+    const accel_entry *entry = unit->entry;
+    const char *uuid = cuda_bare_uuid(item);
+    if (cuda_starts_with(item, "GPU-"))
+        return unit->leads ? fit_of_prefix(cuda_card_uuid(entry), uuid, strlen(uuid)) : FIT_NO;
+    if (!cuda_starts_with(item, "MIG-"))
+        return FIT_NO;
+    if (!cuda_is_instance(entry)) /* without its minor number, the scan could not look */
+        return entry->uuid ? FIT_NO : FIT_PERHAPS;
+    if (!cuda_starts_with(uuid, "GPU-"))
+        return fit_of_prefix(entry->uuid, uuid, strlen(uuid));
+
+    const char *gpu_instance = host->property(entry, KEY_GPU_INSTANCE);
+    const char *compute_instance = host->property(entry, KEY_COMPUTE_INSTANCE);
+    if (!gpu_instance || !compute_instance)
+        return FIT_PERHAPS;
+    uuid = cuda_bare_uuid(uuid);
+    size_t length = strcspn(uuid, "/");
+    if (strcmp(uuid + length, host->format(host, "/%s/%s", gpu_instance, compute_instance)) != 0)
+        return FIT_NO;
+    return fit_of_prefix(entry->card_uuid, uuid, length);
+}
+
+/* Returns whether the list goes on. */
+static bool choose_by_uuid(parser *p, const char *item)
+{
+    cuda_unit *match = NULL;
+    size_t match_count = 0;
+    for (cuda_unit *unit = p->census->units; unit < p->census->end; unit++) {
+        if (fit_of(p, unit, item) == FIT_YES) {
+            match = unit;
+            match_count++;
+        }
+    }
+    if (match_count == 1)
+        choose(p, match);
+    if (match_count > 0)
+        return match_count == 1;
+
+    bool possible = false;
+    for (cuda_unit *unit = p->census->units; unit < p->census->end; unit++) {
+        if (fit_of(p, unit, item) == FIT_PERHAPS) {
+            possible = p->in_doubt = true;
+            choose(p, unit);
+        }
+    }
+    return possible;
+}
+
+static void apply_uuids(parser *p)
+{
+    const char *item = next_item(p);
+    while (item && choose_by_uuid(p, item))
+        item = next_item(p);
+}
+
+/* ---- Counting ---- */
+
+static bool allows_one_instance(const cuda_unit *unit)
+{
+    int64_t branch = cuda_branch_of(unit->entry->driver_version);
+    return branch != ACCEL_UNKNOWN && branch < FIRST_BRANCH_WITH_MANY_INSTANCES;
+}
+
+static bool share_gpu_instance(const accel_host *host, const accel_entry *a, const accel_entry *b)
+{
+    return cuda_same_card(a, b) &&
+           cuda_same_text(host->property(a, KEY_GPU_INSTANCE), host->property(b, KEY_GPU_INSTANCE));
+}
+
+static bool is_displaced(const parser *p, size_t position)
+{
+    const cuda_unit *unit = p->chosen[position];
+    bool is_instance = cuda_is_instance(unit->entry);
+    size_t earlier_instances = 0;
+    for (size_t i = 0; i < p->chosen_count; i++) {
+        const cuda_unit *other = p->chosen[i];
+        if (!cuda_is_instance(other->entry) || other->verdict != VERDICT_VISIBLE)
+            continue;
+        if (allows_one_instance(other))
+            return other != unit;
+        if (i < position && share_gpu_instance(p->host, unit->entry, other->entry))
+            return true;
+        earlier_instances += i < position;
+    }
+    return is_instance && earlier_instances >= MAX_INSTANCES;
+}
+
+static void count_chosen(const parser *p)
+{
+    int32_t index = 0;
+    for (size_t i = 0; i < p->chosen_count; i++) {
+        if (is_displaced(p, i))
+            p->chosen[i]->verdict = VERDICT_DISPLACED;
+        else
+            p->chosen[i]->index = index++;
+    }
+}
+
+/* Where a driver counts many instances, nothing documents their order. */
+static void apply_no_mask(parser *p)
+{
+    cuda_census *census = p->census;
+    if (census->ordered && (!census->has_instances || allows_one_instance(&census->units[0])))
+        for (int32_t rank = 0; rank < census->card_count; rank++)
+            choose_by_rank(p, rank);
+    for (cuda_unit *unit = census->units; unit < census->end; unit++)
+        unit->verdict = VERDICT_VISIBLE;
+}
+
+cuda_mask cuda_apply_mask(const accel_host *host, cuda_census *census, const char *value)
+{
+    parser p = {.host = host, .census = census, .rest = value};
+    size_t unit_count = (size_t)(census->end - census->units);
+    if (unit_count == 0)
+        return p.mask;
+    judge_all(census, VERDICT_HIDDEN);
+    p.chosen = host->alloc(host, unit_count, sizeof *p.chosen);
+    p.mask.numbers = host->alloc(host, unit_count, sizeof *p.mask.numbers);
+    if (!p.chosen || !p.mask.numbers)
+        return p.mask;
+
+    const char *first = value ? value + strspn(value, " \t") : NULL;
+    if (!first)
+        apply_no_mask(&p);
+    else if (cuda_bare_uuid(first) != first)
+        apply_uuids(&p);
+    else
+        apply_numbers(&p);
+
+    if (p.mask.repeats) {
+        p.mask.names_any = false;
+        judge_all(census, VERDICT_HIDDEN);
+    } else {
+        count_chosen(&p);
+    }
+    return p.mask;
+}

@@ -1,0 +1,48 @@
+/* The machine that both simulated libraries describe, from the profile "nvidia":
+ *
+ *   [system]   driver, cuda (as 12020)
+ *   [device]   a card, in PCI order: name, uuid, pci, device_id, capability (as 80), sms, speed,
+ *              total, reserved, used (MiB), temperature, power (mW), utilization, vbios,
+ * integrated, compute_mode, mig (1 if enabled), links (a peer's address or "switch" for each),
+ *              nvml_error (from taking its handle; CUDA then passes over it)
+ *              or a MIG instance: parent (its card's number), gi, ci, name, uuid, sms, total, used
+ *   [process]  device, pid, name, used (MiB)
+ *
+ * A device is known by the number of its section. A figure that is left out is not supported. */
+#ifndef MODEL_H
+#define MODEL_H
+
+#include <sim.h>
+#include <stddef.h>
+
+#define PROFILE "nvidia"
+#define MIB (1024ULL * 1024)
+
+enum {
+    MAX_DEVICES = 128,
+    ABSENT = -1,
+};
+
+typedef struct pci_address {
+    unsigned domain;
+    unsigned bus;
+    unsigned device;
+} pci_address;
+
+int model_device_count(void);
+bool model_is_instance(int device);
+/* The card of an instance, or the card itself. */
+int model_card_of(int device);
+/* A card's nth instance, or ABSENT. */
+int model_instance(int card, int nth);
+long long model_number(int device, const char *key);
+bool model_flag(int device, const char *key);
+/* "" if it is left out. */
+const char *model_text(int device, const char *key);
+pci_address model_parse_address(const char *text);
+
+/* Fills devices in CUDA's order under this process's variables. Returns how many, or ABSENT if the
+ * variables are such that cuInit refuses them. */
+int enumerate_devices(int devices[MAX_DEVICES]);
+
+#endif

@@ -1,0 +1,128 @@
+/* The simulated NVML's memory, sensors and processes. */
+#include "nvml_sim.h"
+
+static nvmlReturn_t check_version(const char *function, unsigned given, unsigned expected)
+{
+    if (given == expected)
+        return NVML_SUCCESS;
+    sim_violation("%s with struct version %#x, not %#x", function, given, expected);
+    return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+}
+
+static unsigned long long bytes_of(int device, const char *key)
+{
+    return (unsigned long long)sim_number(PROFILE, "device", device, key, 0) * MIB;
+}
+
+static nvmlReturn_t read_memory(int device, nvmlMemory_v2_t *memory)
+{
+    if (model_flag(device, "integrated"))
+        return NVML_ERROR_NOT_SUPPORTED;
+    if (model_flag(device, "mig"))
+        return NVML_ERROR_NO_PERMISSION;
+    memory->total = bytes_of(device, "total");
+    memory->reserved = bytes_of(device, "reserved");
+    memory->used = bytes_of(device, "used");
+    memory->free = memory->total - memory->reserved - memory->used;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)
+{
+    ENTER_WITH(device, EITHER);
+    nvmlMemory_v2_t all = {0};
+    nvmlReturn_t status = read_memory(device_of(device), &all);
+    *memory = (nvmlMemory_t){.total = all.total, .free = all.free, .used = all.used + all.reserved};
+    return status;
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory)
+{
+    ENTER_WITH(device, EITHER);
+    nvmlReturn_t status = check_version(__func__, memory->version, nvmlMemory_v2);
+    return status == NVML_SUCCESS ? read_memory(device_of(device), memory) : status;
+}
+
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *utilization)
+{
+    ENTER_WITH(device, CARD);
+    if (model_flag(device_of(device), "mig"))
+        return NVML_ERROR_NOT_SUPPORTED;
+    utilization->memory = 0;
+    return copy_number(&utilization->gpu, device, "utilization");
+}
+
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned int *power)
+{
+    ENTER_WITH(device, CARD);
+    return copy_number(power, device, "power");
+}
+
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType,
+                                      unsigned int *temp)
+{
+    ENTER_WITH(device, CARD);
+    if (sensorType != NVML_TEMPERATURE_GPU)
+        return NVML_ERROR_INVALID_ARGUMENT;
+    return copy_number(temp, device, "temperature");
+}
+
+#ifdef nvmlTemperature_v1
+nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *temperature)
+{
+    ENTER_WITH(device, CARD);
+    nvmlReturn_t status = check_version(__func__, temperature->version, nvmlTemperature_v1);
+    if (status != NVML_SUCCESS)
+        return status;
+    if (temperature->sensorType != NVML_TEMPERATURE_GPU)
+        return NVML_ERROR_INVALID_ARGUMENT;
+    return copy_number((unsigned *)&temperature->temperature, device, "temperature");
+}
+#endif
+
+static long long process_number(int process, const char *key)
+{
+    return sim_number(PROFILE, "process", process, key, ABSENT);
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount,
+                                                     nvmlProcessInfo_t *infos)
+{
+    ENTER_WITH(device, EITHER);
+    int target = device_of(device);
+    if (model_flag(target, "mig"))
+        return NVML_ERROR_NO_PERMISSION;
+    unsigned capacity = *infoCount;
+    *infoCount = 0;
+    for (int i = 0, count = sim_count(PROFILE, "process"); i < count; i++) {
+        if (process_number(i, "device") != target || (*infoCount)++ >= capacity)
+            continue;
+        long long used = process_number(i, "used");
+        infos[*infoCount - 1] = (nvmlProcessInfo_t){
+            .pid = (unsigned)process_number(i, "pid"),
+            .usedGpuMemory = used == ABSENT ? (unsigned long long)NVML_VALUE_NOT_AVAILABLE
+                                            : (unsigned long long)used * MIB,
+            .gpuInstanceId = (unsigned)model_number(target, "gi"),
+            .computeInstanceId = (unsigned)model_number(target, "ci"),
+        };
+    }
+    return *infoCount <= capacity ? NVML_SUCCESS : NVML_ERROR_INSUFFICIENT_SIZE;
+}
+
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount,
+                                                      nvmlProcessInfo_t *infos)
+{
+    ENTER_WITH(device, EITHER);
+    (void)infos;
+    *infoCount = 0;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlSystemGetProcessName(unsigned int pid, char *name, unsigned int length)
+{
+    ENTER();
+    for (int i = 0, count = sim_count(PROFILE, "process"); i < count; i++)
+        if (process_number(i, "pid") == pid)
+            return copy_text(name, length, sim_text(PROFILE, "process", i, "name", "python"));
+    return NVML_ERROR_NOT_FOUND;
+}
