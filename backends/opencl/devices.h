@@ -13,7 +13,8 @@ typedef struct opencl_device {
     /* Its identity. Each is NULL unless it tells this device from the others. */
     const char *uuid;
     const char *pci;
-    bool pci_is_shared; /* another platform reaches the same card */
+    int32_t partition;  /* of the card at pci, or ACCEL_UNKNOWN */
+    bool pci_is_shared; /* another device is on the same card, and partition does not part them */
     struct opencl_device *next;
 } opencl_device;
 

@@ -43,18 +43,20 @@ static const char *format_slot(const accel_host *host, int64_t bus, int64_t devi
 }
 
 /* Where a query leaves out the domain, the bus supplies it, unless several domains have such a card
- * in that slot, as under Hyper-V. */
+ * in that slot, as under Hyper-V. The function need not exist: see find_amd_partition. */
 static const char *find_in_any_domain(const accel_host *host, int32_t vendor_id, const char *slot)
 {
     const char *found = NULL;
     const accel_pci_function *function = NULL;
     while (slot && (function = host->pci_next(host, vendor_id, 0, 0, function))) {
-        const char *colon = strchr(function->address, ':');
-        if (!colon || strcmp(colon + 1, slot) != 0)
+        const char *own_slot = strchr(function->address, ':') + 1;
+        if (strncmp(own_slot, slot, strlen(slot) - 1) != 0)
             continue;
-        if (found)
+        const char *address = host->format(host, "%.*s%s", (int)(own_slot - function->address),
+                                           function->address, slot);
+        if (found && strcmp(found, address) != 0)
             return NULL;
-        found = function->address;
+        found = address;
     }
     return found;
 }
@@ -109,27 +111,56 @@ static const char *read_pci(const opencl_library *cl, const opencl_device *devic
     return address ? address : read_pci_amd(cl, device);
 }
 
+/* KFD puts the number of a compute partition in place of the card's function, and ROCm passes that
+ * on. Only the card's mode tells partition 0 from the whole card. */
+static void find_amd_partition(const accel_host *host, opencl_device *device)
+{
+    if (!device->pci || !opencl_has_extension(device, "cl_amd_device_attribute_query"))
+        return;
+    int slot_length = (int)strlen(device->pci) - 1;
+    const accel_pci_function *card =
+        host->pci_find(host, host->format(host, "%.*s0", slot_length, device->pci));
+    if (!card)
+        return;
+    const accel_pci_function *named = host->pci_find(host, device->pci);
+    if (named == card) {
+        const char *mode = host->read_text(host, "%s/current_compute_partition", card->path);
+        if (!mode || strcmp(mode, "SPX") == 0)
+            return;
+    } else if (named) {
+        return;
+    }
+    device->partition = device->pci[slot_length] - '0';
+    device->pci = card->address;
+}
+
 static bool is_same(const char *a, const char *b)
 {
     return a && b && strcmp(a, b) == 0;
 }
 
-/* Drivers have given distinct cards one UUID, or one address. Joined by it, a card would vanish
- * into the other, so what two devices share identifies neither. The exception is an address that
- * two platforms give, as ROCm and Mesa both do for one card: both are ways to that card. */
-static void drop_shared(opencl_device *device)
+/* Drivers have given distinct cards one UUID. Joined by it, a card would vanish into the other. */
+static void drop_shared_uuid(opencl_device *device)
 {
     const char *uuid = device->uuid;
-    const char *pci = device->pci;
     for (opencl_device *other = device->next; other; other = other->next) {
         if (is_same(uuid, other->uuid))
             device->uuid = other->uuid = NULL;
-        if (!is_same(pci, other->pci))
+    }
+}
+
+/* The same holds for an address, but two devices can truly have one: ROCm and Mesa each offer the
+ * same card, and the tiles of a card have one address and a UUID each. */
+static void drop_shared_address(opencl_device *device)
+{
+    const char *pci = device->pci;
+    for (opencl_device *other = device->next; other; other = other->next) {
+        if (!is_same(pci, other->pci) || device->partition != other->partition)
             continue;
-        if (device->platform_index == other->platform_index)
-            device->pci = other->pci = NULL;
-        else
+        if (device->platform_index != other->platform_index || (device->uuid && other->uuid))
             device->pci_is_shared = other->pci_is_shared = true;
+        else
+            device->pci = other->pci = NULL;
     }
 }
 
@@ -138,7 +169,11 @@ void opencl_identify(const opencl_library *cl, opencl_device *devices)
     for (opencl_device *device = devices; device; device = device->next) {
         device->uuid = read_uuid(cl, device);
         device->pci = read_pci(cl, device);
+        device->partition = ACCEL_UNKNOWN;
+        find_amd_partition(cl->host, device);
     }
     for (opencl_device *device = devices; device; device = device->next)
-        drop_shared(device);
+        drop_shared_uuid(device);
+    for (opencl_device *device = devices; device; device = device->next)
+        drop_shared_address(device);
 }

@@ -105,6 +105,7 @@ static void locate(const accel_host *host, const opencl_device *device, const ac
                        host->format(host, "%u", device->index_in_platform));
     host->set_text(entry, ACCEL_FIELD_UUID, device->uuid);
     host->set_text(entry, ACCEL_FIELD_PCI, device->pci);
+    host->set_number(entry, ACCEL_FIELD_PARTITION, device->partition);
     /* The host would derive one id for both devices at a shared address. */
     if (!device->uuid && (!device->pci || device->pci_is_shared))
         host->set_text(entry, ACCEL_FIELD_ID, host->format(host, "opencl:%d", entry->device_index));
