@@ -3,7 +3,6 @@
 #include "backend.h"
 
 #include <string.h>
-#include <unistd.h>
 
 enum {
     /* The driver converts any ten bits, so a sensor that is off or gone gives an absurd figure. */
@@ -23,7 +22,8 @@ static void read_owner(const accel_host *host, const accel_entry *entry, const c
     int64_t pid = host->read_number(host, 10, "%s/device_owner", sysfs);
     if (pid > 0 && pid <= INT32_MAX) {
         host->set_number(entry, ACCEL_FIELD_PROCESS_COUNT, 0);
-        if (pid == getpid())
+        /* Not getpid(): on another machine's root, no process is the caller. */
+        if (pid == host->parse_number(host->link_name(host, "/proc/self"), 10))
             return;
         host->add_holder(entry, (int32_t)pid, ACCEL_UNKNOWN);
         message = host->format(host, "process %d has it open", (int)pid);

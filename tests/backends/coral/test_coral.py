@@ -1,6 +1,7 @@
 import pytest
-from support.machine import code_of
+from support.machine import code_of, parse_listing, run
 from support.npus import coral_library, coral_module, coral_usb, files_in
+from support.paths import ACCEL_LS
 
 A, B = "0000:03:00.0", "0000:04:00.0"
 
@@ -75,6 +76,21 @@ def test_an_owned_module_is_busy_and_names_its_holder(host):
     assert (free["state"], free["holders"]) == ("ready", [])
     assert host.select("coral", "-n", "1") == [f"pci:{B}"]
     host.assert_snapshot_replays()
+
+
+def test_a_module_that_the_caller_owns_is_ready(host):
+    own = coral_module(host, A, 0, is_device_owned=1)
+    script = f'echo $$ >/{own}/device_owner; exec "$0" --json'
+    listing = parse_listing(host.run_live(["sh", "-c", script, ACCEL_LS]).stdout)
+    (device,) = [device for device in listing["devices"] if device["backend"] == "coral"]
+    assert "in-use" not in [fault["code"] for fault in device["faults"]]
+    assert (device["holders"], device["process_count"]) == ([], 0)
+
+
+def test_the_callers_pid_on_another_machine_is_another_process(host):
+    owner = host.path(f"{coral_module(host, A, 0, is_device_owned=1)}/device_owner")
+    script = 'echo $$ >"$2"; exec "$0" --root "$1"'
+    assert "busy" in run(["sh", "-c", script, ACCEL_LS, host.root, owner]).stdout
 
 
 def test_an_owner_that_cannot_be_read_is_still_an_owner(host):

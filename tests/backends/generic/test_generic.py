@@ -53,6 +53,15 @@ def test_any_pci_device_of_the_accel_class_is_listed(host, vendor_id, vendor):
     host.assert_snapshot_replays()
 
 
+def test_a_control_node_is_no_second_device(host):
+    directory = host.pci(A, 0x1DA3, 0x1020, 0x120000, "habanalabs")
+    accel_class_node(host, directory, "_controlD0", mode=0)
+    accel_class_node(host, directory, 0)
+    assert [(code_of(d), d["properties"]) for d in host.devices()] == [
+        ("no-plugin", {"node": "/dev/accel/accel0"})
+    ]
+
+
 @pytest.mark.parametrize("device_link", [True, False])
 @pytest.mark.parametrize(
     ("driver", "vendor", "name"),
