@@ -183,8 +183,10 @@ accel_status accel_select(accel_inventory *inventory, const char *selector, int3
 
 accel_status accel_count(accel_context *context, const char *selector, size_t *out_count)
 {
-    if (!out_count)
-        return ax_fail_null("out_count");
+    if (out_count)
+        *out_count = 0;
+    if (!context || !out_count)
+        return ax_fail_null(context ? "out_count" : "context");
     accel_inventory *inventory = NULL;
     accel_selection *selection = NULL;
     ax_request request = {

@@ -1,0 +1,6 @@
+find_package(cmocka CONFIG REQUIRED)
+add_executable(test_out_of_memory main.c)
+target_compile_definitions(test_out_of_memory PRIVATE BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_link_libraries(test_out_of_memory PRIVATE accel-static ${CMOCKA_LIBRARIES})
+target_link_options(test_out_of_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
+add_test(NAME test_out_of_memory COMMAND test_out_of_memory)
