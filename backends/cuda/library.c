@@ -26,6 +26,8 @@ const char *cuda_load_driver(const accel_host *host, driver_api *out_api)
 }
 
 #ifdef HAVE_NVML_H
+static _Thread_local unsigned nvml_starts;
+
 nvmlReturn_t cuda_start_nvml(const accel_host *host, nvml_api *out_api)
 {
     const char *error = NULL;
@@ -34,12 +36,14 @@ nvmlReturn_t cuda_start_nvml(const accel_host *host, nvml_api *out_api)
     if (!library)
         return NVML_ERROR_LIBRARY_NOT_FOUND;
     NVML_SYMBOLS(BIND_SYMBOL)
-    return out_api->init ? out_api->init() : NVML_ERROR_FUNCTION_NOT_FOUND;
+    nvmlReturn_t status = out_api->init ? out_api->init() : NVML_ERROR_FUNCTION_NOT_FOUND;
+    nvml_starts += status == NVML_SUCCESS;
+    return status;
 }
 
 void cuda_stop_nvml(const nvml_api *api)
 {
-    if (api->shutdown)
+    for (; nvml_starts > 0 && api->shutdown; nvml_starts--)
         api->shutdown();
 }
 #endif

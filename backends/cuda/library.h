@@ -36,6 +36,7 @@ typedef struct driver_api {
 const char *cuda_load_driver(const accel_host *host, driver_api *out_api);
 
 #ifdef HAVE_NVML_H
+#define NVML_NO_UNVERSIONED_FUNC_DEFS /* declares the older versions too */
 #include <nvml.h>
 
 #ifdef nvmlTemperature_v1
@@ -64,8 +65,8 @@ const char *cuda_load_driver(const accel_host *host, driver_api *out_api);
     X(get_temperature, nvmlDeviceGetTemperature, NULL)                                             \
     NVML_TEMPERATURE_SYMBOL(X)                                                                     \
     X(get_power, nvmlDeviceGetPowerUsage, NULL)                                                    \
-    X(get_processes, nvmlDeviceGetComputeRunningProcesses_v3,                                      \
-      "nvmlDeviceGetComputeRunningProcesses_v2")                                                   \
+    X(get_processes_v2, nvmlDeviceGetComputeRunningProcesses_v2, NULL)                             \
+    X(get_processes_v3, nvmlDeviceGetComputeRunningProcesses_v3, NULL)                             \
     X(get_mig_mode, nvmlDeviceGetMigMode, NULL)                                                    \
     X(get_max_instances, nvmlDeviceGetMaxMigDeviceCount, NULL)                                     \
     X(get_instance, nvmlDeviceGetMigDeviceHandleByIndex, NULL)                                     \
@@ -89,6 +90,7 @@ typedef struct nvml_api {
 
 /* Loads and starts NVML. After NVML_SUCCESS, stop it: until then it keeps the cards awake. */
 nvmlReturn_t cuda_start_nvml(const accel_host *host, nvml_api *out_api);
+/* Undoes every start that this thread has made. */
 void cuda_stop_nvml(const nvml_api *api);
 #endif
 

@@ -93,20 +93,20 @@ static void correct_unmasked_indices(const numbering *n)
                                 proven_unmasked_index(n, unit->entry));
 }
 
+/* A number proves nothing here, since the order that was assumed for it may be wrong. */
+static bool is_named_by_uuid(const numbering *n, const cuda_unit *unit)
+{
+    return unit->verdict == VERDICT_VISIBLE && n->mask.number_count == 0;
+}
+
 static void explain_runtime_numbers(const numbering *n)
 {
-    bool counts_any = false;
-    for (cuda_unit *unit = n->census.units; unit < n->census.end; unit++)
-        counts_any |= unit->entry->device_index != ACCEL_UNKNOWN;
-    /* The mask is not to blame if it names a device and CUDA still has none. */
-    bool mask_worked = counts_any || !n->mask.names_any;
-
     for (cuda_unit *unit = n->census.units; unit < n->census.end; unit++) {
         if (unit->entry->device_index != ACCEL_UNKNOWN)
             continue;
-        if (n->value && (mask_worked || unit->verdict == VERDICT_HIDDEN))
+        if (n->value && (n->census.has_instances || !is_named_by_uuid(n, unit)))
             add_masked_fault(n, unit);
-        else if (!counts_any || !n->census.has_instances)
+        else if (!n->census.has_instances)
             add_uncounted_fault(n, unit);
     }
 }

@@ -129,8 +129,8 @@ static void report_nvml_failure(const accel_host *host, nvmlReturn_t status)
                             MISMATCH_REMEDY);
 }
 
-/* NVML runs on until CUDA has started. Without persistence mode the driver would otherwise tear
- * each card down in between, and take seconds to bring it up again. */
+/* NVML is left running for cuda_sample, which follows and stops it. Without persistence mode the
+ * driver would otherwise tear each card down in between, and take seconds to bring it up again. */
 void cuda_probe(const accel_host *host)
 {
     nvml_api nvml;
@@ -138,9 +138,7 @@ void cuda_probe(const accel_host *host)
     if (status == NVML_SUCCESS)
         cuda_probe_nvml(host, &nvml);
     cuda_probe_driver(host);
-    if (status == NVML_SUCCESS)
-        cuda_stop_nvml(&nvml);
-    else
+    if (status != NVML_SUCCESS)
         report_nvml_failure(host, status);
 }
 #else

@@ -159,11 +159,14 @@ static void probe_device(const accel_host *host, const driver_api *api, int ordi
 
 /* ---- All devices ---- */
 
-/* A mask that leaves nothing makes cuInit itself fail. The number step tells whether it did. */
-static bool may_be_masked_out(const accel_host *host, CUresult result)
+/* A mask that leaves nothing makes cuInit itself fail. One that names a device is not to blame. */
+static bool is_masked_out(const accel_host *host, CUresult result)
 {
-    return (result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_INVALID_DEVICE) &&
-           host->getenv(host, MASK_VARIABLE);
+    const char *value = host->getenv(host, MASK_VARIABLE);
+    if (!value || (result != CUDA_ERROR_NO_DEVICE && result != CUDA_ERROR_INVALID_DEVICE))
+        return false;
+    cuda_census census = cuda_take_census(host);
+    return !cuda_apply_mask(host, &census, value).names_any;
 }
 
 /* A library that has started is neither a stub nor mismatched, whatever its path suggested. */
@@ -191,7 +194,7 @@ void cuda_probe_driver(const accel_host *host)
     CUresult result = api.init(0);
     if (result == CUDA_SUCCESS)
         result = DRIVER_CALL(&api, get_count, &count);
-    if (result == CUDA_SUCCESS || may_be_masked_out(host, result)) {
+    if (result == CUDA_SUCCESS || is_masked_out(host, result)) {
         for (int ordinal = 0; ordinal < count && ordinal < MAX_DEVICES; ordinal++)
             probe_device(host, &api, ordinal);
         clear_suspicions(host, result == CUDA_SUCCESS);

@@ -64,8 +64,18 @@ unsigned cuda_instance_slots(const nvml_api *nvml, nvmlDevice_t device)
     return slots < MAX_DEVICES ? slots : MAX_DEVICES;
 }
 
+/* Every register of a card that is gone reads as all ones, the six bits of its link width too. */
+static bool is_off_the_bus(const accel_host *host, const accel_entry *card)
+{
+    const accel_pci_function *function = card->pci ? host->pci_find(host, card->pci) : NULL;
+    return function && host->read_number(host, 10, "%s/current_link_width", function->path) == 0x3f;
+}
+
 bool cuda_check_lost(const accel_host *host, const accel_entry *card, nvmlReturn_t status)
 {
+    /* Many drivers call a lost card an unknown error, whatever nvml.h says. */
+    if (status == NVML_ERROR_UNKNOWN && is_off_the_bus(host, card))
+        status = NVML_ERROR_GPU_IS_LOST;
     if (status != NVML_ERROR_GPU_IS_LOST && status != NVML_ERROR_RESET_REQUIRED)
         return false;
     const accel_entry *entry;
@@ -124,6 +134,18 @@ static bool probe_instance(const accel_host *host, const nvml_api *nvml, nvmlDev
     return true;
 }
 
+/* procfs shows a job all of a card's instances, and NVML only those whose nodes it may open. */
+static void mark_withheld_instances(const accel_host *host, const accel_entry *sibling)
+{
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
+        if (cuda_same_card(entry, sibling) && !entry->uuid && cuda_is_countable(host, entry))
+            host->add_fault(entry, ACCEL_STATE_NO_ACCESS, "node-permission",
+                            "the driver does not offer this MIG instance to this process",
+                            "In a container or job, ask for this instance. Otherwise check the "
+                            "modes of the nodes in /dev/nvidia-caps.");
+}
+
 static void probe_instances(const accel_host *host, const nvml_api *nvml, nvmlDevice_t device,
                             unsigned slots, const accel_entry *entry)
 {
@@ -131,8 +153,8 @@ static void probe_instances(const accel_host *host, const nvml_api *nvml, nvmlDe
     for (unsigned slot = 0; slot < slots; slot++)
         found |= probe_instance(host, nvml, device, slot, entry);
     if (cuda_is_instance(entry))
-        return;
-    if (found)
+        mark_withheld_instances(host, entry);
+    else if (found)
         host->remove_entry(host, entry);
     else
         host->add_fault(entry, ACCEL_STATE_NO_ACCESS, "mig-empty",

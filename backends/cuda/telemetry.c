@@ -6,6 +6,8 @@
 enum {
     FIRST_PROCESS_CAPACITY = 64,
     MAX_PROCESS_CAPACITY = 65536,
+    /* From 535.43 to 535.86 the _v3 process list has longer records than in any other release. */
+    BRANCH_WITH_LONGER_RECORDS = 535,
 };
 
 static nvmlReturn_t query_memory(const nvml_api *nvml, nvmlDevice_t device, nvmlMemory_t *out)
@@ -61,16 +63,21 @@ static void read_sensors(const accel_host *host, const nvml_api *nvml, nvmlDevic
 }
 
 /* The list can grow between two calls, so it is asked for with more room until it fits. */
-static const nvmlProcessInfo_t *list_processes(const accel_host *host, const nvml_api *nvml,
-                                               nvmlDevice_t device, unsigned *out_count)
+static const nvmlProcessInfo_v2_t *list_processes(const accel_host *host, const nvml_api *nvml,
+                                                  nvmlDevice_t device, const accel_entry *entry,
+                                                  unsigned *out_count)
 {
+    bool use_v2 = !nvml->get_processes_v3 ||
+                  cuda_branch_of(entry->driver_version) == BRANCH_WITH_LONGER_RECORDS;
     for (unsigned capacity = FIRST_PROCESS_CAPACITY; capacity <= MAX_PROCESS_CAPACITY;
          capacity *= 4) {
-        nvmlProcessInfo_t *processes = host->alloc(host, capacity, sizeof *processes);
+        void *processes = host->alloc(host, capacity, sizeof(nvmlProcessInfo_v2_t));
         if (!processes)
             return NULL;
         *out_count = capacity;
-        nvmlReturn_t status = NVML_CALL(nvml, get_processes, device, out_count, processes);
+        nvmlReturn_t status = use_v2
+                                  ? NVML_CALL(nvml, get_processes_v2, device, out_count, processes)
+                                  : nvml->get_processes_v3(device, out_count, processes);
         if (status != NVML_ERROR_INSUFFICIENT_SIZE)
             return status == NVML_SUCCESS && *out_count <= capacity ? processes : NULL;
     }
@@ -89,7 +96,7 @@ static void read_processes(const accel_host *host, const nvml_api *nvml, nvmlDev
                            const accel_entry *entry)
 {
     unsigned count = 0;
-    const nvmlProcessInfo_t *processes = list_processes(host, nvml, device, &count);
+    const nvmlProcessInfo_v2_t *processes = list_processes(host, nvml, device, entry, &count);
     /* Under WSL2 the list is empty however busy the card is. */
     if (!processes || (count == 0 && cuda_same_text(host->property(entry, KEY_PLATFORM), "wsl2")))
         return;

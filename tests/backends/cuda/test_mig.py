@@ -80,6 +80,15 @@ def test_a_replay_under_another_mask_agrees_with_the_driver(machine, driver, ind
         assert "beside a MIG instance" in devices[0]["reason"]["message"]
 
 
+def test_a_job_has_only_the_instances_that_the_driver_offers_it(machine):
+    divided, _ = divided_server(machine)
+    divided.instances = divided.instances[1:2]
+    nvidia.write_profile(machine, [divided])
+    devices = machine.devices(live=True)[:3]
+    assert [code_of(d) for d in devices] == ["node-permission", None, "node-permission"]
+    assert column(devices, "device_index") == [None, 0, None]
+
+
 def test_mig_mode_without_instances(machine):
     add_cards(machine, [A100 | {"mig": 1}, A100])
     devices = machine.devices(live=True)

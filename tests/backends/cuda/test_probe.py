@@ -34,38 +34,6 @@ def codes(devices):
     return [code_of(device) for device in devices]
 
 
-def test_cuda_0_of_the_mixed_server_is_an_h100(machine):
-    cards = mixed_server(machine)
-    devices = probe(machine, **{MASK: "0"})
-    assert codes(devices) == ["masked"] * 4 + [None, "masked"]
-    expected = {
-        "id": cards[4].id,
-        "name": "NVIDIA H100 80GB HBM3",
-        "group_id": 4,
-        "device_index": 0,
-        "unmasked_index": 0,
-        "compute_units": 132,
-        "warp_size": 32,
-        "shared_memory_per_block": 49152,
-        "memory_total": 81559 * MIB,
-        "memory_free": (81559 - 551) * MIB,
-        "runtime_version": "12.2",
-    }
-    assert {key: devices[4][key] for key in expected} == expected
-    assert devices[0]["memory_total"] == 81920 * MIB
-    machine.assert_snapshot_replays({MASK: "0"}, live=True)
-
-
-@pytest.mark.parametrize(("action", "code"), [("hang", "probe-timeout"), ("crash", "probe-crash")])
-def test_a_driver_that_hangs_or_crashes_costs_only_its_answers(machine, action, code):
-    cards = mixed_server(machine)
-    machine.plant("cuInit", action)
-    listing = machine.listing(env={MASK: "0", "ACCEL_PROBE_TIMEOUT": "1"}, live=True)
-    *devices, cpu = listing["devices"]
-    assert [(d["id"], code_of(d)) for d in devices] == [(card.id, code) for card in cards]
-    assert cpu["state"] == "ready"
-
-
 def test_a_snapshot_remembers_the_order_for_other_masks(machine):
     mixed_server(machine)
     assert column(probe(machine), "device_index") == [2, 3, 4, 5, 0, 1]
@@ -108,7 +76,15 @@ def test_no_library_is_loaded_without_hardware_or_for_a_sleeping_card(machine):
     machine.write(f"{card.directory}/power/runtime_status", "suspended")
     assert (codes(probe(machine)), machine.calls()) == ([None], [])
     assert probe(machine, "--wake")[0]["uuid"] == card.uuid
-    assert machine.calls().count("nvmlInit_v2") == machine.calls().count("nvmlShutdown") > 0
+
+
+def test_nvml_holds_the_cards_from_the_first_question_to_the_last_and_no_longer(machine):
+    add_cards(machine, [T4])
+    probe(machine)
+    calls = machine.calls()
+    starts = calls.count("nvmlInit_v2")
+    assert calls.count("nvmlShutdown") == starts > 0
+    assert calls[-starts:] == ["nvmlShutdown"] * starts
 
 
 @pytest.mark.parametrize(
@@ -133,19 +109,27 @@ def test_each_failure_of_cuinit_has_a_remedy(machine, result, code, advice):
     assert advice in device["reason"]["remedy"]
 
 
-@pytest.mark.parametrize(("result", "code"), [(100, "not-counted"), (803, "version-mismatch")])
+@pytest.mark.parametrize(("result", "code"), [(100, "init-failed"), (803, "version-mismatch")])
 def test_the_mask_is_not_blamed_for_a_failure(machine, result, code):
     add_cards(machine, [T4, T4])
     machine.plant("cuInit", f"error {result}")
     assert codes(probe(machine, **{MASK: "1"})) == ["masked", code]
 
 
-def test_the_probe_settles_whether_missing_nodes_get_made(machine):
+def test_the_mask_is_not_blamed_for_a_card_that_it_names(machine):
+    cards = add_cards(machine, [T4, T4 | {"uncounted": 1}, T4])
+    assert codes(probe(machine)) == [None, "not-counted", None]
+    mask = f"{cards[0].uuid},{cards[1].uuid}"
+    assert codes(probe(machine, **{MASK: mask})) == [None, "not-counted", "masked"]
+
+
+@pytest.mark.parametrize(("result", "env"), [(999, {}), (100, {MASK: "0"})])
+def test_the_probe_settles_whether_missing_nodes_get_made(machine, result, env):
     add_cards(machine, [T4])
     machine.path("dev/nvidia-uvm").unlink()
-    assert codes(probe(machine)) == [None]
-    machine.plant("cuInit", "error 999")
-    (device,) = probe(machine)
+    assert codes(probe(machine, **env)) == [None]
+    machine.plant("cuInit", f"error {result}")
+    (device,) = probe(machine, **env)
     assert code_of(device) == "node-missing"
     assert "/dev/nvidia-uvm" in device["reason"]["message"]
 
@@ -167,6 +151,14 @@ def test_one_bad_card_among_healthy_ones(machine, error, code):
     assert codes(devices) == [None, code, None]
     assert column(devices, "group_id") == [0, 1, 2]
     assert column(devices, "device_index") == [0, None, 1]
+
+
+@pytest.mark.parametrize(("width", "code"), [(63, "device-lost"), (16, "device-error")])
+def test_the_bus_tells_whether_an_unknown_error_is_a_lost_card(machine, width, code):
+    _, bad = add_cards(machine, [A100, A100 | {"nvml_error": 999}])
+    machine.write(f"{bad.directory}/current_link_width", width)
+    assert codes(probe(machine)) == [None, code]
+    machine.assert_snapshot_replays(live=True)
 
 
 @pytest.mark.parametrize(
@@ -243,14 +235,17 @@ def test_telemetry_and_unsupported_values(machine):
 
     machine.plant("nvmlDeviceGetTemperatureV", "error 13")
     machine.plant("nvmlDeviceGetUtilizationRates", "error 3")
-    machine.plant("nvmlDeviceGetComputeRunningProcesses_v3", "error 3")
+    machine.plant("nvmlDeviceGetComputeRunningProcesses_v2", "error 3")
     busy, _ = probe(machine)
     assert (busy["temperature"], busy["utilization"], busy["process_count"]) == (27, None, None)
 
 
-def test_a_long_list_of_processes(machine):
-    add_cards(machine, [Card(T4, processes=[{"pid": 4000000 + n} for n in range(100)])])
-    assert probe(machine)[0]["process_count"] == 100
+@pytest.mark.parametrize("driver", ["535.54.03", "535.104.05", "580.142"])
+def test_a_long_list_of_processes_in_each_record_size(machine, driver):
+    pids = list(range(4000000, 4000100))
+    add_cards(machine, [Card(T4, processes=[{"pid": pid} for pid in pids])], driver)
+    (device,) = probe(machine)
+    assert (device["process_count"], column(device["holders"], "pid")) == (100, pids)
 
 
 def test_unified_memory_comes_from_the_host(machine):

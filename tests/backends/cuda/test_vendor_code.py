@@ -86,7 +86,8 @@ def assert_agree(theirs, ours):
 
 def test_nvidia_ml_py_sees_the_same_cards_and_instances(machine):
     divided = Card(A100, instances=[{"gi": 3, "ci": 0}, {"gi": 4, "ci": 0}])
-    add_cards(machine, [divided, Card(A100, processes=[{"pid": 4000001, "used": 50}])])
+    working = Card(A100, processes=[{"pid": 4000001, "used": 50}, {"pid": 4000002}])
+    add_cards(machine, [divided, working], driver="580.142")
     assert_agree(ask(machine, "python", "-c", NVML_CLIENT), machine.devices(live=True))
 
 

@@ -25,6 +25,7 @@ static device_list usable_cards(bool fastest_first)
     device_list cards = {0};
     for (int card = 0, count = model_device_count(); card < count; card++) {
         if (model_is_instance(card) || model_flag(card, "nvml_error") ||
+            model_flag(card, "uncounted") ||
             (model_flag(card, "mig") && model_instance(card, 0) == ABSENT))
             continue;
         int place = cards.count++;

@@ -3,8 +3,10 @@
  *   [system]   driver, cuda (as 12020)
  *   [device]   a card, in PCI order: name, uuid, pci, device_id, capability (as 80), sms, speed,
  *              total, reserved, used (MiB), temperature, power (mW), utilization, vbios,
- * integrated, compute_mode, mig (1 if enabled), links (a peer's address or "switch" for each),
- *              nvml_error (from taking its handle; CUDA then passes over it)
+ *              integrated, compute_mode, mig (1 if enabled),
+ *              links (a peer's address or "switch" for each),
+ *              nvml_error (from taking its handle; CUDA then passes over it),
+ *              uncounted (1 if CUDA alone passes over it)
  *              or a MIG instance: parent (its card's number), gi, ci, name, uuid, sms, total, used
  *   [process]  device, pid, name, used (MiB)
  *

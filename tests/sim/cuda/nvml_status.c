@@ -1,6 +1,9 @@
 /* The simulated NVML's memory, sensors and processes. */
 #include "nvml_sim.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 static nvmlReturn_t check_version(const char *function, unsigned given, unsigned expected)
 {
     if (given == expected)
@@ -85,11 +88,8 @@ static long long process_number(int process, const char *key)
     return sim_number(PROFILE, "process", process, key, ABSENT);
 }
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount,
-                                                     nvmlProcessInfo_t *infos)
+static nvmlReturn_t list_processes(int target, unsigned *infoCount, void *infos, size_t stride)
 {
-    ENTER_WITH(device, EITHER);
-    int target = device_of(device);
     if (model_flag(target, "mig"))
         return NVML_ERROR_NO_PERMISSION;
     unsigned capacity = *infoCount;
@@ -98,15 +98,34 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsign
         if (process_number(i, "device") != target || (*infoCount)++ >= capacity)
             continue;
         long long used = process_number(i, "used");
-        infos[*infoCount - 1] = (nvmlProcessInfo_t){
+        nvmlProcessInfo_v2_t info = {
             .pid = (unsigned)process_number(i, "pid"),
             .usedGpuMemory = used == ABSENT ? (unsigned long long)NVML_VALUE_NOT_AVAILABLE
                                             : (unsigned long long)used * MIB,
             .gpuInstanceId = (unsigned)model_number(target, "gi"),
             .computeInstanceId = (unsigned)model_number(target, "ci"),
         };
+        memcpy((char *)infos + (*infoCount - 1) * stride, &info, sizeof info);
     }
     return *infoCount <= capacity ? NVML_SUCCESS : NVML_ERROR_INSUFFICIENT_SIZE;
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device, unsigned int *infoCount,
+                                                     nvmlProcessInfo_v2_t *infos)
+{
+    ENTER_WITH(device, EITHER);
+    return list_processes(device_of(device), infoCount, infos, sizeof *infos);
+}
+
+/* The nvml.h of releases 535.43 to 535.86 ends each record with usedGpuCcProtectedMemory. */
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount,
+                                                     nvmlProcessInfo_t *infos)
+{
+    ENTER_WITH(device, EITHER);
+    const char *driver = sim_text(PROFILE, "system", 0, "driver", "");
+    bool longer = strncmp(driver, "535.", 4) == 0 && strtol(driver + 4, NULL, 10) <= 86;
+    return list_processes(device_of(device), infoCount, infos,
+                          sizeof(nvmlProcessInfo_v2_t) + (longer ? sizeof(unsigned long long) : 0));
 }
 
 nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount,
