@@ -41,7 +41,7 @@ typedef struct lz_model {
     const char *arch;
     const char *family; /* models of one family share a driver handle */
     unsigned traits;
-    uint16_t id_ranges[12][2];
+    uint16_t id_ranges[16][2];
 } lz_model;
 
 /* NULL for an id that the table lacks. */

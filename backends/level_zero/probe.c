@@ -110,6 +110,20 @@ static void explain_absences(const accel_host *host, const lz_lineup *lineup, ze
     }
 }
 
+/* Whether a card that the scan expects of the runtime is not among its devices. */
+static bool lacks_a_card(const accel_host *host, const lz_lineup *lineup, const lz_device *devices,
+                         size_t count)
+{
+    for (const lz_card *card = lineup->cards; card < lineup->cards + lineup->count; card++) {
+        bool lacking = card->visible_tiles && !card->entry->reason;
+        for (size_t i = 0; lacking && i < count; i++)
+            lacking = lz_entry_at_address(host, devices[i].pci) != card->entry;
+        if (lacking)
+            return true;
+    }
+    return false;
+}
+
 void lz_probe(const accel_host *host)
 {
     lz_lineup lineup = lz_line_up(host);
@@ -124,6 +138,8 @@ void lz_probe(const accel_host *host)
 
     size_t count = 0;
     lz_device *devices = lz_list_devices(host, runtime, &count);
+    if (lacks_a_card(host, &lineup, devices, count) && lz_start_older_drivers())
+        devices = lz_list_devices(host, runtime, &count);
     bool reshaped = lz_join(host, &lineup, devices, count);
     for (size_t i = 0; i < count; i++) {
         if (devices[i].entry)

@@ -21,6 +21,7 @@ typedef enum lz_sysman_mode {
 typedef struct lz_runtime {
     lz_api api;
     bool core_started;
+    bool used_ze_init;
     ze_result_t result; /* of starting the core */
     lz_sysman_mode sysman;
     uint32_t driver_count;
@@ -30,6 +31,9 @@ typedef struct lz_runtime {
 /* Both return NULL, with the cause in *out_error, only if the loader cannot be loaded. */
 const lz_runtime *lz_start_core(const accel_host *host, const char **out_error);
 const lz_runtime *lz_start_sysman(const accel_host *host, const char **out_error);
+/* After lz_start_core: lists the drivers again, with those that zeInitDrivers passes over. False if
+ * the list stands; otherwise the handles that it gave before are void. */
+bool lz_start_older_drivers(void);
 
 /* ---- identity.c: the runtime's devices, and which card each is ---- */
 

@@ -106,9 +106,11 @@ static void set_memory(const accel_host *host, const accel_entry *entry, int64_t
         host->set_number(entry, ACCEL_FIELD_MEMORY_TOTAL_BYTES, size_bytes);
         host->set_text(entry, ACCEL_FIELD_MEMORY_SOURCE, "sysman");
     }
-    /* Without CAP_PERFMON the kernel calls all memory free. It never is: the driver holds some. */
+    /* Without CAP_PERFMON the kernel calls all memory free. It never is: the driver holds some.
+     * Of the host's memory it says that to anyone. */
     if (free_bytes == size_bytes) {
-        host->set_property(entry, "memory_free_needs", "CAP_PERFMON");
+        if (entry->integrated != 1)
+            host->set_property(entry, "memory_free_needs", "CAP_PERFMON");
         return;
     }
     /* The core keeps part of the memory back from programs, and Sysman counts all of it. */

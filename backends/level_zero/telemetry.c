@@ -24,8 +24,28 @@ static int64_t read_package_temperature(const accel_host *host, const char *hwmo
     return ACCEL_UNKNOWN;
 }
 
-static void read_gpu(const accel_host *host, const accel_entry *entry, const char *device)
+/* An integrated GPU borrows the host's memory, up to the limit that its runtime has given. */
+static void estimate_free_memory(const accel_host *host, const accel_entry *entry)
 {
+    int64_t limit = entry->memory_shared_bytes;
+    if (limit == ACCEL_UNKNOWN || entry->memory_free_bytes != ACCEL_UNKNOWN)
+        return;
+    const char *text =
+        host->value_of(host, host->read_text(host, "/proc/meminfo"), "MemAvailable", ':');
+    if (!text)
+        return;
+    int64_t kib = host->parse_number(host->format(host, "%.*s", (int)strcspn(text, " "), text), 10);
+    if (kib < 0)
+        return;
+    host->set_number(entry, ACCEL_FIELD_MEMORY_FREE_BYTES, kib < limit >> 10 ? kib << 10 : limit);
+    host->set_text(entry, ACCEL_FIELD_MEMORY_SOURCE, "level_zero, /proc/meminfo");
+}
+
+static void read_temperature(const accel_host *host, const accel_entry *entry, const char *device)
+{
+    /* hwmon speaks for the whole card, and Sysman may have read this tile's own sensor. */
+    if (entry->partition != ACCEL_UNKNOWN && entry->temperature_millicelsius != ACCEL_UNKNOWN)
+        return;
     for (const char *const *name = host->list_dir(host, "hwmon", "%s/hwmon", device); *name;
          name++) {
         int64_t value =
@@ -48,8 +68,12 @@ static void read_npu(const accel_host *host, const accel_entry *entry, const cha
 void lz_read_telemetry(const accel_host *host, const accel_entry *entry)
 {
     const accel_pci_function *function = entry->pci ? host->pci_find(host, entry->pci) : NULL;
-    if (function && entry->kind == ACCEL_KIND_NPU)
+    if (!function)
+        return;
+    if (entry->kind == ACCEL_KIND_NPU) {
         read_npu(host, entry, function->path);
-    else if (function)
-        read_gpu(host, entry, function->path);
+    } else {
+        read_temperature(host, entry, function->path);
+        estimate_free_memory(host, entry);
+    }
 }

@@ -95,11 +95,15 @@ class Intel:
         require((CURRENT_LOADER_DIRECTORY / LOADER).exists(), "conda-forge's level-zero")
         self.machine.add_library_path(CURRENT_LOADER_DIRECTORY)
 
-    def simulate(self, order=("gpu", "npu"), **settings):
-        """Has the loader run and validate the test driver. settings: its [driver] section."""
+    def simulate(self, order=("gpu", "npu"), only=None, **settings):
+        """Has the loader run and validate the test driver.
+
+        settings: its [driver] section. only: the same for one kind, as {"gpu": {"api": 6}}.
+        """
         drivers = []
         for kind in order:
             driver = {"api": 13, "version": 0x01036681, "npu": int(kind == "npu")} | settings
+            driver |= (only or {}).get(kind, {})
             self.machine.profile(f"ze_{kind}", [("driver", driver), *self.sections[kind]])
             library = Path(SIMULATORS, "level_zero", f"libze_sim_{kind}.so.1")
             require(library.exists(), "the Level Zero headers")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.intel import A750, B580, GIB, GPU_DRIVER, LOADER, MAX, METEOR_LAKE, NPU
+from support.intel import A750, B580, GIB, GPU_DRIVER, LOADER, MAX, METEOR_LAKE, NPU, UHD_630
 from support.paths import require
 
 MASK = "ZE_AFFINITY_MASK"
@@ -21,7 +21,8 @@ def laptop(intel):
 def test_what_the_runtime_knows(live, api):
     laptop(live)
     live.simulate(api=api)
-    devices = live.by_id(live=True)
+    # Only here: the layer does not record the handles of Sysman's sensors, and then refuses them.
+    devices = live.by_id(env={"ZE_ENABLE_HANDLE_LIFETIME": "1"}, live=True)
     expected = {
         "04:00.0": {
             "name": B580.name,
@@ -230,6 +231,93 @@ def test_a_current_loader_falls_back_only_for_an_old_driver(intel, api, used, un
     intel.simulate(api=api)
     assert set(intel.codes(live=True).values()) == {None}
     assert used in intel.machine.calls() and unused not in intel.machine.calls()
+
+
+@pytest.mark.parametrize("old", ["gpu", "npu"])
+@pytest.mark.parametrize("api", [3, 6])
+def test_an_old_driver_beside_a_new_one(live, old, api):
+    laptop(live)
+    live.simulate(only={old: {"api": api}})
+    devices = live.by_id(live=True)
+    assert {device["state"] for device in devices.values()} == {"ready"}
+    assert {device["device_index"] for device in devices.values()} == {0, 1, 2}
+    versions = {device["kind"]: device["runtime_version"] for device in devices.values()}
+    assert versions == {"gpu": "1.13", "npu": "1.13", old: f"1.{api}"}
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("mask, visible", [("", 3), ("0", 2), ("1", 1)])
+def test_the_legacy_driver_beside_the_main_one_by_their_own_names(intel, tmp_path, mask, visible):
+    intel.use_current_loader()
+    intel.gpu(B580)
+    intel.gpu(B580)
+    intel.gpu(UHD_630, listed=False)
+    intel.card("npu", UHD_630, "0000:00:02.0")
+    intel.simulate(only={"npu": {"npu": 0, "api": 6}})
+    main, legacy = intel.machine.env.pop("ZE_ENABLE_ALT_DRIVERS").split(",")
+    (tmp_path / GPU_DRIVER).symlink_to(main)
+    (tmp_path / "libze_intel_gpu_legacy1.so.1").symlink_to(legacy)
+    intel.machine.add_library_path(tmp_path)
+    env = {MASK: mask}
+    probed = intel.codes(env=env, live=True)
+    assert probed == intel.codes("--no-probe", env=env, live=True)
+    assert list(probed.values()).count(None) == visible
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("action", ["print", "error 0x78000001"])
+def test_the_search_for_an_old_driver_loses_no_device(intel, action):
+    intel.use_current_loader()
+    intel.gpu(B580, listed=False)
+    intel.gpu(B580, name="healthy")
+    intel.simulate()
+    intel.machine.plant("zeInit", action)
+    devices = intel.by_id(live=True)
+    refused, healthy = devices["03:00.0"], devices["04:00.0"]
+    assert (refused["reason"]["code"], healthy["name"]) == ("runtime-refused", "healthy")
+    assert "zeInit" in intel.machine.calls()
+
+
+@pytest.mark.integration
+def test_a_masked_card_starts_no_search_for_an_old_driver(intel):
+    intel.use_current_loader()
+    laptop(intel)
+    intel.simulate()
+    assert intel.codes(env={MASK: "0"}, live=True)["00:02.0"] == "masked"
+    assert "zeInit" not in intel.machine.calls()
+
+
+def test_a_loader_that_wraps_the_handles_of_a_single_driver(live):
+    live.gpu(B580, free=GIB)
+    live.simulate(pci_extension=0)
+    (device,) = live.devices(env={"ZE_ENABLE_LOADER_INTERCEPT": "1"}, live=True)
+    assert (device["state"], device["name"], device["memory_free"]) == ("ready", B580.name, GIB)
+
+
+def test_a_driver_that_hangs(intel):
+    laptop(intel)
+    intel.simulate(api=3)
+    intel.machine.plant("zeInit", "hang")
+    codes = intel.codes(env={"ACCEL_PROBE_TIMEOUT": "0.3"}, live=True)
+    assert list(codes.values()) == ["probe-timeout"] * 3
+
+
+def test_a_sleeping_gpu_is_woken_only_to_decide_about_it(intel):
+    intel.machine.write(f"{intel.gpu(B580, free=9 * GIB)}/power/runtime_status", "suspended")
+    intel.simulate()
+    assert intel.codes(live=True) == {"03:00.0": None}
+    assert intel.machine.calls() == []
+    assert intel.machine.select("gpu mem>=8G", live=True) == ["pci:0000:03:00.0"]
+
+
+def test_every_printed_name_of_a_tile_selects_it(intel):
+    intel.gpu(MAX, tiles=2)
+    intel.simulate()
+    first, second = intel.devices(live=True)
+    for selector in (second["id"], second["uuid"], "level_zero:1"):
+        assert intel.machine.select(selector, live=True) == [second["id"]]
+    for selector in (second["pci"], second["card_uuid"]):
+        assert intel.machine.select(selector, live=True) == [first["id"], second["id"]]
 
 
 @pytest.mark.integration

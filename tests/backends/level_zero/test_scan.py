@@ -1,13 +1,15 @@
 """What the backend finds in the kernel's files."""
 
 import os
+import re
 import tarfile
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from support.intel import A750, B580, GIB, GPU_DRIVER, LOADER, MAX, METEOR_LAKE, NPU_DRIVER, UHD_630
-from support.paths import shared
+from support.paths import require, shared
 
 CAPTURES = {
     "intel-arc-b580": [("0000:09:00.0", "gpu", "bmg-g21", False, 0, 54)],
@@ -62,6 +64,19 @@ def test_models_newer_than_the_table(intel):
         "04:00.0": ("gpu", None, False),
         "00:0b.0": ("npu", None, True),
     }
+
+
+def test_the_table_has_every_gpu_since_2011_that_pci_ids_names(intel):
+    names = Path("/usr/share/misc/pci.ids")
+    require(names.exists(), "pci.ids")
+    section = re.search(r"^8086 .*?^(?=[0-9a-f])", names.read_text(errors="replace"), re.M | re.S)
+    recent = r"HD Graphics|Iris|Arc [AB]\d|Arc Pro|Ponte Vecchio|Gen Core processor Graphics"
+    ids = re.findall(rf"^\t(\w{{4}})  (?!.*Audio).*(?:{recent})", section[0], re.M)
+    assert len(ids) > 100
+    for bus, device_id in enumerate(ids):
+        intel.machine.pci(f"{bus:04x}:01:00.0", 0x8086, int(device_id, 16), 0x030000)
+    unknown = [d["name"] for d in intel.devices() if not d["arch"] and not d["reason"]]
+    assert unknown == []
 
 
 def test_architectures_compare_by_generation(intel):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from support.intel import B580, GIB, MAX
-from support.machine import parse_listing
+from support.intel import B580, GIB, MAX, METEOR_LAKE
+from support.machine import parse_listing, run
 from support.paths import ACCEL_LS
 
 FIELDS = ("memory_free", "temperature", "power", "utilization")
@@ -45,7 +45,8 @@ def test_a_whole_card_combines_the_tiles_that_it_has(live, mask, expected):
 @pytest.mark.integration
 def test_zesinit_reads_tiles_and_hidden_ones_too(intel):
     intel.use_current_loader()
-    intel.gpu(MAX, tiles=2, **TWO_TILES)
+    directory = intel.gpu(MAX, tiles=2, **TWO_TILES)
+    intel.machine.write(f"{directory}/hwmon/hwmon4/temp1_input", 55000)
     intel.simulate()
     assert readings(intel, env={"ZE_AFFINITY_MASK": "1"}) == {
         "03:00.0/0": (60 * GIB, 40, 100, 10),
@@ -61,6 +62,31 @@ def test_memory_that_the_kernel_calls_all_free_is_unknown(live):
     assert (hidden["memory_free"], seen["memory_free"]) == (None, 2 * GIB)
     assert hidden["properties"]["memory_free_needs"] == "CAP_PERFMON"
     assert "memory_free_needs" not in seen["properties"]
+
+
+def test_an_integrated_gpu_has_what_the_host_has_free(intel):
+    intel.gpu(METEOR_LAKE, free=METEOR_LAKE.memory)
+    intel.simulate()
+    snapshot = intel.machine.assert_snapshot_replays(live=True)
+    for available, expected in ((5 << 20, 5 * GIB), (1 << 60, METEOR_LAKE.memory), ("x", None)):
+        (snapshot / "proc/meminfo").write_text(f"MemAvailable:   {available} kB\n")
+        device = parse_listing(run([ACCEL_LS, "--json", "--root", snapshot]).stdout)["devices"][0]
+        assert device["memory_free"] == expected
+        assert ("/proc/meminfo" in device["memory_source"]) == bool(expected)
+        assert "memory_free_needs" not in device["properties"]
+
+
+@pytest.mark.parametrize("api", [3, 13])
+def test_watching_samples_again_without_a_probe(live, api):
+    live.gpu(B580, free=9 * GIB, celsius=61, watts=120, busy=75)
+    live.process(pid=4_000_001, memory=3 * GIB, engines=COMPUTE)
+    live.simulate(api=api)
+    frames = live.machine.ls("--watch=0.1", "--frames", "2", "--json", live=True).stdout
+    first, second = (parse_listing(line)["devices"][0] for line in frames.splitlines())
+    assert second == first
+    assert (second["power"], second["process_count"]) == (120, 1)
+    calls = live.machine.calls()
+    assert (calls.count("zeDeviceGetStatus"), calls.count("zesMemoryGetState")) == (1, 2)
 
 
 def test_a_driver_without_sysman(live):

@@ -14,7 +14,7 @@ enum {
     UNITS_PER_SLICE = UNITS_PER_SUBSLICE * SUBSLICES_PER_SLICE,
 };
 
-static bool used_init_drivers;
+static bool used_init;
 
 static bool is_npu(void)
 {
@@ -63,14 +63,15 @@ ze_result_t zeInit(ze_init_flags_t flags)
     SIM_ENTER(ze_result_t);
     if (flags && !(flags & (is_npu() ? ZE_INIT_FLAG_VPU_ONLY : ZE_INIT_FLAG_GPU_ONLY)))
         return ZE_RESULT_ERROR_UNINITIALIZED;
+    used_init = true;
     return start();
 }
 
 ze_result_t zeDriverGet(uint32_t *pCount, ze_driver_handle_t *phDrivers)
 {
     SIM_ENTER(ze_result_t);
-    if (!the_machine.core_started || used_init_drivers)
-        sim_violation("zeDriverGet must follow zeInit, and not zeInitDrivers");
+    if (!used_init)
+        sim_violation("zeDriverGet must follow zeInit");
     void *handles[MAX_CARDS];
     return hand_out(handles, list_drivers(handles), pCount, phDrivers);
 }
@@ -82,7 +83,6 @@ ze_result_t init_drivers(uint32_t *count, ze_driver_handle_t *drivers, driver_ty
     if (!(types->flags & (is_npu() ? DRIVER_TYPE_NPU : DRIVER_TYPE_GPU)) ||
         start() != ZE_RESULT_SUCCESS)
         return ZE_RESULT_ERROR_UNINITIALIZED;
-    used_init_drivers = true;
     void *handles[MAX_CARDS];
     return hand_out(handles, list_drivers(handles), count, drivers);
 }
