@@ -124,7 +124,7 @@ static void apply_entry(char *entry)
     if (first >= (uint32_t)the_machine.card_count)
         return;
     card *c = &the_machine.cards[first];
-    if (count == 1) {
+    if (count < 2) {
         enable_all(c);
         return;
     }
