@@ -19,6 +19,9 @@
 /* The value of a number that is not known. */
 #define ACCEL_UNKNOWN (-1)
 
+/* A timeout_ms with no limit. A timeout of zero only looks. */
+#define ACCEL_FOREVER (-1)
+
 /* Whether a struct made by another release of the library, or by a plugin, has this field. */
 #define ACCEL_HAS_FIELD(type, pointer, field) ((pointer)->struct_size > offsetof(type, field))
 
@@ -27,13 +30,18 @@ enum {
     ACCEL_OK = 0,
     ACCEL_ERROR_INVALID_ARGUMENT = 1,
     ACCEL_ERROR_OUT_OF_MEMORY = 2,
-    ACCEL_ERROR_UNSUPPORTED = 3,  /* this build, backend or device cannot do that */
-    ACCEL_ERROR_IO = 4,           /* a file or directory could not be read or written */
-    ACCEL_ERROR_BAD_FORMAT = 5,   /* a file is damaged, foreign, or from a later release */
-    ACCEL_ERROR_BAD_SELECTOR = 6, /* a mistake in a selector, or an ambiguous abbreviation */
-    ACCEL_ERROR_NO_MATCH = 7,     /* too few devices match, and waiting would not help */
-    ACCEL_ERROR_BUSY = 8,         /* enough devices could match, but not at this moment */
-    ACCEL_ERROR_DEVICE = 9,       /* a driver or a vendor's runtime refused */
+    ACCEL_ERROR_UNSUPPORTED = 3,   /* this build, backend or device cannot do that */
+    ACCEL_ERROR_IO = 4,            /* a file or directory could not be read or written */
+    ACCEL_ERROR_BAD_FORMAT = 5,    /* a file is damaged, foreign, or from a later release */
+    ACCEL_ERROR_BAD_SELECTOR = 6,  /* a mistake in a selector, or an ambiguous abbreviation */
+    ACCEL_ERROR_NO_MATCH = 7,      /* too few devices match, and waiting would not help */
+    ACCEL_ERROR_BUSY = 8,          /* enough devices could match, but not at this moment */
+    ACCEL_ERROR_DEVICE = 9,        /* a driver or a vendor's runtime refused */
+    ACCEL_ERROR_TIMEOUT = 10,      /* not finished in the time allowed; the work goes on */
+    ACCEL_ERROR_DEVICE_LOST = 11,  /* the device's handles are good only for releasing */
+    ACCEL_ERROR_INCOMPATIBLE = 12, /* an image or a model was built for another device */
+    ACCEL_ERROR_NOT_FOUND = 13,    /* there is nothing of that name */
+    ACCEL_ERROR_FORKED = 14,       /* the handle or the runtime belongs to a parent process */
 };
 
 /* The version of the library in use, such as "0.1.0". The string is static. */
