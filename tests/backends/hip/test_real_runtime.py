@@ -2,6 +2,8 @@
 
 import glob
 import os
+import random
+import signal
 
 import pytest
 
@@ -40,7 +42,11 @@ def library(machine, release, tmp_path):
 
 
 def ask_hip(machine, library, env):
-    return machine.run_live([BUILD / "tests" / "hip-list", library], env).stdout.split()
+    """Debian builds ROCr with assertions, so there a mask that would fail hsa_init aborts."""
+    result = machine.run_live([BUILD / "tests" / "hip-list", library], env, status=None)
+    aborted = result.returncode == -signal.SIGABRT and "handleException" in result.stderr
+    assert result.returncode == 0 or aborted, result.stderr
+    return result.stdout.split()
 
 
 @pytest.mark.parametrize("case", mask_cases("amd"))
@@ -52,6 +58,40 @@ def test_the_scan_numbers_as_hip_does(machine, release, library, case):
     value = case.env.get("HIP_VISIBLE_DEVICES", "0")
     if release != "5.2" or (value and "GPU-" not in value):
         assert counted == expected_addresses(amd, case)
+
+
+ITEMS = ("-1", "4", "", " ", " 1", "2 ", "+1", "-0", "01", "0x2", "1x", '"1"', "4294967297", "GPU-")
+UUID_ITEMS = ("GPU-a", "GPU-ab", "GPU-AB", "gpu-c", "GPU-XX", "GPU-ac00000000000000", "GPU-c0 ")
+
+
+def random_mask(generator):
+    choices = ("0", "1", "2", "3") * 8 + ITEMS + UUID_ITEMS * 2
+    value = ",".join(generator.choices(choices, k=generator.randint(1, 5)))
+    return generator.choices([value, f"{value},", f'"{value}"'], weights=[8, 1, 1])[0]
+
+
+def test_the_scan_numbers_as_hip_does_under_random_masks(machine, amd, library):
+    for bus, unique_id in ("c3", 0xAB), ("03", 0xAC), ("83", 0), ("43", 0xC0):
+        amd.gpu(f"0000:{bus}:00.0", unique_id=unique_id << 56)
+    amd.fake_kernel()
+    generator = random.Random(1)
+    answers = set()
+    for _ in range(25):
+        stacks = generator.sample(["ROCR", "HIP", "CUDA"], generator.randint(1, 2))
+        env = {f"{stack}_VISIBLE_DEVICES": random_mask(generator) for stack in stacks}
+        counted = ask_hip(machine, library, env)
+        assert in_hip_order(machine.devices("--no-probe", env=env, live=True)) == counted, env
+        answers.add(tuple(counted))
+    assert len(answers) > 5
+
+
+def test_a_mask_that_breaks_the_runtime_is_named_as_the_cause(machine, amd, library):
+    amd.gpu(A)
+    amd.gpu(B)
+    amd.fake_kernel()
+    devices = machine.devices(env={"ROCR_VISIBLE_DEVICES": "0,,1"}, live=True)
+    assert [code_of(device) for device in devices] == ["masked"] * 2
+    assert "empty item" in devices[0]["reason"]["message"]
 
 
 def test_the_probe_reads_the_real_structs(machine, amd, release, library):
