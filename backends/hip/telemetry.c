@@ -3,6 +3,9 @@
 
 #define PROCESSES "/sys/class/kfd/kfd/proc"
 
+/* What HIP 5 takes on every GPU that it can see, merely by starting. */
+#define START_UP_BYTES (2 << 20)
+
 /* The first of two sensors that answers. */
 static int64_t read_sensor(const accel_host *host, const char *hwmon, const char *preferred,
                            const char *fallback)
@@ -48,8 +51,10 @@ static int64_t read_processes(const accel_host *host, const accel_entry *entry)
         int64_t pid = host->parse_number(*name, 10);
         int64_t bytes =
             host->read_number(host, 10, PROCESSES "/%s/vram_%lld", *name, (long long)gpu_id);
-        /* A process has that file for every GPU that it can see, used or not. */
-        if (pid <= 0 || pid > INT32_MAX || (bytes <= 0 && !has_queue(host, *name, gpu_id)))
+        /* A process has that file for every GPU that it can see, used or not. So has a probe's
+         * helper, which KFD lists for a moment after it has ended. */
+        bool uses_gpu = bytes > START_UP_BYTES || has_queue(host, *name, gpu_id);
+        if (pid <= 0 || pid > INT32_MAX || !uses_gpu)
             continue;
         host->add_holder(entry, (int32_t)pid, bytes);
         bool adds_up = total_bytes >= 0 && bytes >= 0 && bytes <= INT64_MAX - total_bytes;

@@ -47,6 +47,7 @@ def test_a_process_holds_only_the_gpus_that_it_uses(machine, amd):
         amd.gpu(f"0000:0{bus}:00.0")
     amd.process(4121, {1: GIB})
     amd.process(4122, {1: 2 * GIB}, queues=[2])
+    amd.process(4123, dict.fromkeys((1, 2, 3), 2 << 20))  # it has only started HIP 5
     devices = by_id(machine.devices())
     assert holders(devices["03:00.0"]) == [(4121, GIB), (4122, 2 * GIB)]
     assert holders(devices["04:00.0"]) == [(4122, 0)]

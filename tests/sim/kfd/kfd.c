@@ -40,6 +40,16 @@ static void create_event(struct kfd_ioctl_create_event_args *args)
     args->event_id = args->event_slot_index = args->event_trigger_data = ++last_event;
 }
 
+/* Listing takes one 2 MiB block of each GPU's memory in HIP 5.2, and none in 6.3. */
+static void allocate(struct kfd_ioctl_alloc_memory_of_gpu_args *args)
+{
+    static atomic_ullong vram_bytes[256];
+    args->handle = ++last_allocation;
+    if ((args->flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM) &&
+        (vram_bytes[args->gpu_id % 256] += args->size) > 2 << 20)
+        sim_violation("over 2 MiB was allocated on a GPU that was only being listed");
+}
+
 static void map_memory(struct kfd_ioctl_map_memory_to_gpu_args *args)
 {
     args->n_success = args->n_devices;
@@ -65,7 +75,7 @@ static void answer(unsigned number, void *args)
         ((struct kfd_ioctl_get_clock_counters_args *)args)->system_clock_freq = 1000000000;
         break;
     case _IOC_NR(AMDKFD_IOC_ALLOC_MEMORY_OF_GPU):
-        ((struct kfd_ioctl_alloc_memory_of_gpu_args *)args)->handle = ++last_allocation;
+        allocate(args);
         break;
     case _IOC_NR(AMDKFD_IOC_MAP_MEMORY_TO_GPU):
     case _IOC_NR(AMDKFD_IOC_UNMAP_MEMORY_FROM_GPU): /* its arguments have the same layout */
