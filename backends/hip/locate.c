@@ -2,19 +2,25 @@
 #include "backend.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define LIBRARY "libamdhip64.so."
 
+enum {
+    OLDEST_MAJOR = 5
+};
+
 static const char *const sonames[] = {LIBRARY "7", LIBRARY "6", LIBRARY "5", NULL};
 
-/* AMD's packages install to /opt/rocm-VERSION and link /opt/rocm to the chosen one. They leave it
- * to the user to tell the dynamic loader. */
+/* AMD's packages install to /opt/rocm-VERSION and link /opt/rocm to the chosen one; newer ones do
+ * so with /opt/rocm/core. They leave it to the user to tell the dynamic loader. */
 static const char *const *rocm_directories(const accel_host *host)
 {
-    static const char *const standard[] = {"/opt/rocm/lib", "/opt/rocm*/lib", NULL};
+    static const char *const standard[] = {"/opt/rocm/lib", "/opt/rocm/core/lib", "/opt/rocm/core-*/lib", "/opt/rocm*/lib", NULL};
     const char *rocm_path = host->getenv(host, "ROCM_PATH");
-    const char **directories = rocm_path ? host->alloc(host, 4, sizeof *directories) : NULL;
+    size_t count = 1 + sizeof standard / sizeof *standard;
+    const char **directories = rocm_path ? host->alloc(host, count, sizeof *directories) : NULL;
     if (!directories)
         return standard;
     directories[0] = host->format(host, "%s/lib", rocm_path);
@@ -42,21 +48,38 @@ static bool try_soname(const accel_host *host, const char *name, amd_runtime *ru
     runtime->name = name;
     runtime->path = library->path;
     runtime->version = version_in(host, library->real_path);
-    if (!runtime->version)
-        runtime->version = version_in(host, library->path);
+    if (!runtime->version && library->path)
+        runtime->version = name + strlen(LIBRARY);
     return true;
 }
 
-/* The release that comes first on the search path is the user's choice; failing that, the newest.
- */
+/* A file's name may not tell its soname: PyTorch's wheels call their copy libamdhip64.so. */
+static const char *soname_of(const accel_host *host, const accel_library *library,
+                             const char *const *directories)
+{
+    if (!library || !library->real_path)
+        return NULL;
+    const char *version = version_in(host, library->path);
+    long major = version ? strtol(version, NULL, 10) : 0;
+    if (major >= OLDEST_MAJOR)
+        return host->format(host, LIBRARY "%ld", major);
+    for (const char *const *name = sonames; *name; name++) {
+        const accel_library *named = host->find_library(host, *name, directories);
+        if (named && named->real_path && strcmp(named->real_path, library->real_path) == 0)
+            return *name;
+    }
+    return NULL;
+}
+
+/* The release that the process has, or that comes first on the search path, is the user's choice;
+ * failing that, the newest. */
 amd_runtime amd_locate_runtime(const accel_host *host)
 {
     amd_runtime runtime = {.directories = rocm_directories(host)};
     const accel_library *first = host->find_library(host, LIBRARY "*", runtime.directories);
-    for (const char *const *name = sonames; *name && first && first->path; name++) {
-        if (strstr(first->path, *name) && try_soname(host, *name, &runtime))
-            return runtime;
-    }
+    const char *chosen = soname_of(host, first, runtime.directories);
+    if (chosen && try_soname(host, chosen, &runtime))
+        return runtime;
     for (const char *const *name = sonames; *name; name++) {
         if (try_soname(host, *name, &runtime))
             break;

@@ -71,7 +71,15 @@ def test_a_card_keeps_its_numbers_without_the_library(machine, library):
 
 @pytest.mark.parametrize(
     ("directory", "major"),
-    [("usr/lib64", 5), ("opt/rocm/lib", 6), ("opt/rocm-7.0.1/lib", 7), ("srv/rocm/lib", 6)],
+    [
+        ("usr/lib64", 5),
+        ("opt/rocm/lib", 6),
+        ("opt/rocm-7.0.1/lib", 7),
+        ("opt/rocm/core/lib", 7),
+        ("opt/rocm/core-7.12/lib", 7),
+        ("srv/rocm/lib", 6),
+        ("opt/rocm/lib", 10),
+    ],
 )
 def test_the_library_is_found_where_rocm_installs_it(machine, directory, major):
     AmdMachine(machine, library=None).gpu("0000:03:00.0")

@@ -18,6 +18,7 @@ from support.amd import (
 )
 from support.machine import code_of
 from support.mask_cases import mask_cases
+from support.paths import SIMULATORS
 
 A, B, C = "0000:c3:00.0", "0000:03:00.0", "0000:83:00.0"
 VERSIONS = {5: "5.2.42134", 6: "6.3.42134", 7: "7.0.42134"}
@@ -144,6 +145,15 @@ def test_one_failing_query_leaves_the_scans_answers(machine, amd, call):
     (gpu,) = machine.devices(live=True)
     assert f"hip{call}" in machine.calls()
     assert_fields(gpu, state="ready", device_index=0, arch="gfx90a", uuid="GPU-f00d00000000c300")
+
+
+def test_the_copy_in_the_process_outranks_a_newer_one(machine, amd, tmp_path):
+    amd.gpu(A)
+    amd.simulate(7)
+    bundled = shutil.copy(SIMULATORS / "hip6" / "libamdhip64.so.6", tmp_path / "libamdhip64.so")
+    machine.env |= {"LD_PRELOAD": bundled, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    (gpu,) = machine.devices(live=True)
+    assert (gpu["runtime_version"], gpu["properties"]["library_version"]) == (VERSIONS[6], "6")
 
 
 def test_a_library_that_does_not_load(machine, amd, tmp_path):
