@@ -2,6 +2,8 @@
  * borrowed from the host. Compute allocations come from one of them, whose size is KFD's bank. */
 #include "backend.h"
 
+#include <string.h>
+
 static int64_t read_pool_total(const accel_host *host, const accel_entry *entry, const char *pool)
 {
     int64_t bytes =
@@ -18,11 +20,14 @@ static void set_total(const accel_host *host, const accel_entry *entry, int64_t 
     host->set_text(entry, ACCEL_FIELD_MEMORY_SOURCE, source);
 }
 
-/* amdgpu names the maker of the memory chips only on a card that has its own. */
+/* amdgpu names the maker of the memory chips only on a card that has its own. For an APU, the
+ * file is missing or, in older kernels, says "unknown". */
 static void recognise_discrete_card(const accel_host *host, const accel_entry *entry)
 {
-    if (entry->integrated == ACCEL_UNKNOWN &&
-        host->exists(host, AMD_CARD_FILE("mem_info_vram_vendor"), entry->pci))
+    if (entry->integrated != ACCEL_UNKNOWN)
+        return;
+    const char *maker = host->read_text(host, AMD_CARD_FILE("mem_info_vram_vendor"), entry->pci);
+    if (maker && strcmp(maker, "unknown") != 0)
         host->set_number(entry, ACCEL_FIELD_INTEGRATED, 0);
 }
 

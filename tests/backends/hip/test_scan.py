@@ -134,6 +134,12 @@ def test_apus_are_told_from_cards(machine, amd, model, bank, integrated):
     assert machine.devices()[0]["integrated"] is integrated
 
 
+@pytest.mark.parametrize(("maker", "integrated"), [("samsung", False), ("unknown", None)])
+def test_only_a_named_memory_maker_marks_a_card(machine, amd, maker, integrated):
+    amd.card("0000:03:00.0", RX6900XT, mem_info_vram_vendor=maker)
+    assert machine.devices()[0]["integrated"] is integrated
+
+
 def test_a_card_is_chosen_before_an_apu_with_more_memory(machine, amd):
     amd.gpu("0000:01:00.0", PHOENIX, bank=32 * GIB)
     amd.gpu("0000:03:00.0", RX6900XT)
