@@ -11,6 +11,7 @@
 #define AMD_HSA_NODE "hsa_node"
 #define AMD_LIBRARY_VERSION "library_version"
 #define AMD_MEMORY_POOL "memory_pool"
+#define AMD_UNREADABLE "unreadable_indices"
 
 /* A HIP release as a number that can be compared. */
 #define AMD_RELEASE(major, minor) ((major)*100 + (minor))

@@ -43,6 +43,11 @@ static int32_t take_number(stage *s, int64_t number)
     return (int32_t)number;
 }
 
+static const char *uuid_of(const amd_gpu *gpu)
+{
+    return gpu->entry ? gpu->entry->uuid : NULL;
+}
+
 /* False if the GPU was picked before. */
 static bool pick(stage *s, int32_t position)
 {
@@ -70,7 +75,7 @@ static int32_t find_rocr_uuid(const stage *s, const char *prefix)
     size_t length = strlen(prefix);
     int32_t found = NO_GPU;
     for (int32_t i = 0; i < s->offered_count && length >= SHORTEST_ROCR_UUID; i++) {
-        const char *uuid = s->offered[i]->entry->uuid;
+        const char *uuid = uuid_of(s->offered[i]);
         if (!uuid || strncasecmp(uuid, prefix, length) != 0)
             continue;
         if (found != NO_GPU)
@@ -119,7 +124,7 @@ static const char *unquote(const accel_host *host, const char *value)
 static int32_t find_hip_uuid(const stage *s, const char *prefix)
 {
     for (int32_t i = 0; i < s->offered_count; i++) {
-        const char *uuid = s->offered[i]->entry->uuid;
+        const char *uuid = uuid_of(s->offered[i]);
         if (strncmp(uuid ? uuid : "GPU-XX", prefix, strlen(prefix)) == 0)
             return i;
     }
@@ -165,10 +170,11 @@ static void apply(const accel_host *host, amd_prediction *prediction, const amd_
                   void (*pick_from)(stage *, const char *))
 {
     stage s = {.host = host, .prediction = prediction};
-    s.offered = mask->name ? host->alloc(host, prediction->gpu_count, sizeof *s.offered) : NULL;
+    size_t count = prediction->gpu_count + prediction->unreadable_count;
+    s.offered = mask->name ? host->alloc(host, count, sizeof *s.offered) : NULL;
     if (!s.offered)
         return;
-    for (size_t i = 0; i < prediction->gpu_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         amd_gpu *gpu = &prediction->gpus[i];
         if (gpu->device_index != ACCEL_UNKNOWN) {
             s.offered[gpu->device_index] = gpu;
@@ -198,29 +204,51 @@ static bool is_reachable(const accel_host *host, const accel_entry *entry)
            !host->has_fault(entry, ACCEL_STATE_NO_ACCESS);
 }
 
-static int32_t count_from_zero(const accel_host *host, amd_prediction *prediction,
-                               bool (*counts)(const accel_host *, const accel_entry *))
+/* unreadable lists, in order, the numbers that go to GPUs with no entry. */
+static bool count_from_zero(const accel_host *host, amd_prediction *prediction,
+                            bool (*counts)(const accel_host *, const accel_entry *),
+                            const char *unreadable)
 {
-    int32_t count = 0;
+    amd_gpu *nameless = prediction->gpus + prediction->gpu_count;
+    size_t nameless_count = 0;
+    for (const char *item; (item = next_item(host, &unreadable));) {
+        int32_t index = (int32_t)host->parse_number(item, 10);
+        nameless[nameless_count++] = (amd_gpu){.unmasked_index = index};
+    }
+    int32_t next = 0;
+    size_t passed = 0;
     for (size_t i = 0; i < prediction->gpu_count; i++) {
+        while (passed < nameless_count && nameless[passed].unmasked_index == next)
+            nameless[passed++].device_index = next++;
         const accel_entry *entry = host->entry_at(host, i);
-        int32_t index = counts(host, entry) ? count++ : ACCEL_UNKNOWN;
+        int32_t index = counts(host, entry) ? next++ : ACCEL_UNKNOWN;
         prediction->gpus[i] = (amd_gpu){entry, .unmasked_index = index, .device_index = index};
     }
-    return count;
+    bool counted_an_entry = (size_t)next > passed;
+    while (passed < nameless_count)
+        nameless[passed++].device_index = next++;
+    prediction->unreadable_count = nameless_count;
+    return counted_an_entry;
 }
 
 const amd_prediction *amd_predict(const accel_host *host)
 {
+    const accel_entry *first = host->entry_at(host, 0);
+    const char *unreadable = first ? host->property(first, AMD_UNREADABLE) : NULL;
+    if (!unreadable)
+        unreadable = "";
     size_t count = host->entry_count(host);
-    amd_prediction *prediction = count > 0 ? host->alloc(host, 1, sizeof *prediction) : NULL;
-    if (!prediction || !(prediction->gpus = host->alloc(host, count, sizeof *prediction->gpus)))
+    amd_prediction *prediction = host->alloc(host, 1, sizeof *prediction);
+    amd_gpu *gpus = host->alloc(host, count + strlen(unreadable) + 1, sizeof *gpus);
+    if (!prediction || !gpus)
         return NULL;
-    prediction->gpu_count = count;
-    prediction->release = amd_release(host, host->entry_at(host, 0));
-    prediction->unordered = count_from_zero(host, prediction, is_in_kfd_order) == 0;
+    *prediction = (amd_prediction){.gpus = gpus, .gpu_count = count};
+    if (!first)
+        return prediction;
+    prediction->release = amd_release(host, first);
+    prediction->unordered = !count_from_zero(host, prediction, is_in_kfd_order, unreadable);
     if (prediction->unordered)
-        count_from_zero(host, prediction, is_reachable);
+        count_from_zero(host, prediction, is_reachable, "");
 
     const char *rocr = host->getenv(host, "ROCR_VISIBLE_DEVICES");
     if (rocr)

@@ -20,6 +20,7 @@ typedef struct amd_gpu {
 typedef struct amd_prediction {
     amd_gpu *gpus; /* one for each entry, in the same order */
     size_t gpu_count;
+    size_t unreadable_count; /* that many more follow them, with no entry: KFD's damaged nodes */
     int release;   /* the AMD_RELEASE whose rules applied */
     amd_mask rocr; /* ROCR_VISIBLE_DEVICES */
     amd_mask hip;  /* HIP_VISIBLE_DEVICES, else CUDA_VISIBLE_DEVICES */
@@ -30,7 +31,7 @@ typedef struct amd_prediction {
     bool depends_on_order;
 } amd_prediction;
 
-/* NULL if there is no entry or no memory. */
+/* NULL if there is no memory. */
 const amd_prediction *amd_predict(const accel_host *host);
 
 #endif

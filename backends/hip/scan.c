@@ -32,6 +32,9 @@ typedef struct scan {
     card **card_of_node; /* parallel to topology.nodes; NULL for what is not a GPU */
     int32_t next_group_id;
     int32_t next_hsa_node;
+    int32_t next_index;
+    size_t unplaced_cards;  /* driven by amdgpu, and with no node that could be read */
+    const char *unreadable; /* the numbers that HIP gives those nodes: "0,3" */
 } scan;
 
 /* ---- Cards ---- */
@@ -235,6 +238,33 @@ static void add_node(scan *s, const kfd_node *node)
         c->group_id = s->next_group_id++;
     host->set_number(entry, ACCEL_FIELD_GROUP_ID, c->group_id);
     set_number_property(host, entry, AMD_HSA_NODE, s->next_hsa_node++);
+    s->next_index++;
+}
+
+static size_t count_unplaced_cards(const scan *s)
+{
+    size_t count = 0;
+    for (const card *c = s->cards; c < s->cards + s->card_count; c++) {
+        const char *driver = c->function ? c->function->driver : NULL;
+        count += c->node_count == 0 && driver && strcmp(driver, "amdgpu") == 0;
+    }
+    return count;
+}
+
+/* A GPU whose node makes no sense still takes its numbers, or all later ones would be wrong. KFD
+ * has the CPUs first. */
+static void pass_damaged_node(scan *s, const kfd_node *node)
+{
+    s->next_hsa_node++;
+    bool may_be_card = node->number > 0 && s->unplaced_cards > 0;
+    if (node->gpu_id <= 0 && s->next_index == 0 && !may_be_card)
+        return;
+    if (may_be_card) {
+        s->unplaced_cards--;
+        s->next_group_id++;
+    }
+    const char *index = s->host->format(s->host, "%d", s->next_index++);
+    s->unreadable = s->unreadable ? s->host->format(s->host, "%s,%s", s->unreadable, index) : index;
 }
 
 static void add_card_without_node(const scan *s, const card *c)
@@ -265,12 +295,17 @@ void amd_scan(const accel_host *host)
     /* Only AMD's packaged module has a version; the kernel's own has none. */
     s.driver_version = host->read_text(host, "/sys/module/amdgpu/version");
 
+    s.unplaced_cards = count_unplaced_cards(&s);
     for (size_t i = 0; i < s.topology.count; i++) {
         if (s.card_of_node[i])
             add_node(&s, &s.topology.nodes[i]);
         else if (s.topology.nodes[i].kind == KFD_NODE_CPU)
             s.next_hsa_node++;
+        else if (s.topology.nodes[i].kind == KFD_NODE_DAMAGED)
+            pass_damaged_node(&s, &s.topology.nodes[i]);
     }
+    for (size_t i = 0; s.unreadable && i < host->entry_count(host); i++)
+        host->set_property(host->entry_at(host, i), AMD_UNREADABLE, s.unreadable);
     for (size_t i = 0; i < s.card_count; i++) {
         if (s.cards[i].node_count == 0)
             add_card_without_node(&s, &s.cards[i]);

@@ -189,6 +189,25 @@ def test_a_damaged_node_costs_one_device(machine, amd, content):
     assert_fields(devices["04:00.0"], state="unknown", device_index=None, memory_total=64 * GIB)
 
 
+@pytest.mark.parametrize("damaged", range(5))
+@pytest.mark.parametrize("files", [["properties"], ["properties", "gpu_id"]], ids=len)
+def test_a_damaged_node_does_not_renumber_the_others(machine, amd, damaged, files):
+    amd.gpu("0000:83:00.0")
+    amd.partitions("0000:05:00.0", 3)
+    amd.gpu("0000:03:00.0")
+    masks = {}, {"ROCR_VISIBLE_DEVICES": "4,2,1,0", "HIP_VISIBLE_DEVICES": "3,1,0"}
+
+    def numbers():
+        listings = [machine.devices(env=env) for env in masks]
+        fields = ("id", "group_id", "unmasked_index", "device_index", "state")
+        return [{tuple(d[field] for field in fields) for d in devices} for devices in listings]
+
+    before = numbers()
+    for name in files:
+        machine.write(f"{amd.nodes[damaged].directory}/{name}", b"")
+    assert [len(whole - now) for whole, now in zip(before, numbers(), strict=True)] == [1, 1]
+
+
 @pytest.mark.parametrize("value", [None, 0, -1, "many", 1 << 70])
 def test_an_absurd_property_costs_one_field(machine, amd, value):
     keys = ("simd_per_cu", "gfx_target_version", "wave_front_size", "lds_size_in_kb", "unique_id")
