@@ -20,6 +20,7 @@
 
 void amd_scan(const accel_host *host);
 void amd_number(const accel_host *host);
+bool amd_probe_is_wanted(const accel_host *host);
 void amd_probe(const accel_host *host);
 void amd_read_telemetry(const accel_host *host, const accel_entry *entry);
 
@@ -43,6 +44,9 @@ typedef struct amd_runtime {
 amd_runtime amd_locate_runtime(const accel_host *host);
 /* The AMD_RELEASE of the HIP that drives entry. What is not known is taken to be the newest. */
 int amd_release(const accel_host *host, const accel_entry *entry);
+
+/* Whether HIP is installed under WSL2, where no file tells of a GPU and only HIP can. */
+bool amd_has_wsl_runtime(const accel_host *host);
 
 /* ---- memory.c ---- */
 

@@ -17,7 +17,8 @@ static const char *const sonames[] = {LIBRARY "7", LIBRARY "6", LIBRARY "5", NUL
  * so with /opt/rocm/core. They leave it to the user to tell the dynamic loader. */
 static const char *const *rocm_directories(const accel_host *host)
 {
-    static const char *const standard[] = {"/opt/rocm/lib", "/opt/rocm/core/lib", "/opt/rocm/core-*/lib", "/opt/rocm*/lib", NULL};
+    static const char *const standard[] = {"/opt/rocm/lib", "/opt/rocm/core/lib",
+                                           "/opt/rocm/core-*/lib", "/opt/rocm*/lib", NULL};
     const char *rocm_path = host->getenv(host, "ROCM_PATH");
     size_t count = 1 + sizeof standard / sizeof *standard;
     const char **directories = rocm_path ? host->alloc(host, count, sizeof *directories) : NULL;
@@ -85,6 +86,11 @@ amd_runtime amd_locate_runtime(const accel_host *host)
             break;
     }
     return runtime;
+}
+
+bool amd_has_wsl_runtime(const accel_host *host)
+{
+    return host->exists(host, "/dev/dxg") && amd_locate_runtime(host).path;
 }
 
 int amd_release(const accel_host *host, const accel_entry *entry)

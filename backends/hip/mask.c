@@ -198,7 +198,7 @@ static bool is_in_kfd_order(const accel_host *host, const accel_entry *entry)
     return host->property(entry, AMD_HSA_NODE) != NULL;
 }
 
-static bool is_reachable(const accel_host *host, const accel_entry *entry)
+bool amd_is_reachable(const accel_host *host, const accel_entry *entry)
 {
     return !host->has_fault(entry, ACCEL_STATE_NO_DRIVER) &&
            !host->has_fault(entry, ACCEL_STATE_NO_ACCESS);
@@ -248,7 +248,7 @@ const amd_prediction *amd_predict(const accel_host *host)
     prediction->release = amd_release(host, first);
     prediction->unordered = !count_from_zero(host, prediction, is_in_kfd_order, unreadable);
     if (prediction->unordered)
-        count_from_zero(host, prediction, is_reachable, "");
+        count_from_zero(host, prediction, amd_is_reachable, "");
 
     const char *rocr = host->getenv(host, "ROCR_VISIBLE_DEVICES");
     if (rocr)

@@ -21,15 +21,18 @@ typedef struct amd_prediction {
     amd_gpu *gpus; /* one for each entry, in the same order */
     size_t gpu_count;
     size_t unreadable_count; /* that many more follow them, with no entry: KFD's damaged nodes */
-    int release;   /* the AMD_RELEASE whose rules applied */
-    amd_mask rocr; /* ROCR_VISIBLE_DEVICES */
-    amd_mask hip;  /* HIP_VISIBLE_DEVICES, else CUDA_VISIBLE_DEVICES */
+    int release;             /* the AMD_RELEASE whose rules applied */
+    amd_mask rocr;           /* ROCR_VISIBLE_DEVICES */
+    amd_mask hip;            /* HIP_VISIBLE_DEVICES, else CUDA_VISIBLE_DEVICES */
     bool rocr_breaks_init;
     /* KFD's order was not to be had, so the indices are from PCI order and only stand in. */
     bool unordered;
     /* A mask kept some GPUs, but not all, by their numbers. */
     bool depends_on_order;
 } amd_prediction;
+
+/* Whether the driver and the device nodes let this process at it. */
+bool amd_is_reachable(const accel_host *host, const accel_entry *entry);
 
 /* NULL if there is no memory. */
 const amd_prediction *amd_predict(const accel_host *host);

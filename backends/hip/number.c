@@ -165,12 +165,13 @@ static void group_in_hip_order(const accel_host *host, const amd_prediction *p)
         return;
     for (size_t i = 0; i < p->gpu_count; i++) {
         const accel_entry *entry = p->gpus[i].entry;
-        if (entry->pci && entry->device_index >= 0 && (size_t)entry->device_index < p->gpu_count)
+        if (entry->device_index >= 0 && (size_t)entry->device_index < p->gpu_count)
             counted[entry->device_index] = entry;
     }
     int32_t group_id = -1;
     for (size_t i = 0; i < p->gpu_count && counted[i]; i++) {
-        if (i == 0 || strcmp(counted[i]->pci, counted[i - 1]->pci) != 0)
+        const char *previous = i > 0 ? counted[i - 1]->pci : NULL;
+        if (!previous || !counted[i]->pci || strcmp(counted[i]->pci, previous) != 0)
             group_id++;
         host->set_number(counted[i], ACCEL_FIELD_GROUP_ID, group_id);
     }
@@ -179,7 +180,7 @@ static void group_in_hip_order(const accel_host *host, const amd_prediction *p)
 void amd_number(const accel_host *host)
 {
     const amd_prediction *p = amd_predict(host);
-    if (!p)
+    if (!p || p->gpu_count == 0)
         return;
     const char *masks = masks_in_force(host, p);
     host->set_backend_text(host, ACCEL_BACKEND_FIELD_MASK, masks);

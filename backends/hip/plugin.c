@@ -9,6 +9,7 @@ static const char *const variables[] = {
     "CUDA_VISIBLE_DEVICES",
     "HSA_OVERRIDE_GFX_VERSION",
     "HSA_OVERRIDE_GFX_VERSION_*",
+    "HSA_ENABLE_DXG_DETECTION",
     "ROCM_PATH",
     NULL,
 };
@@ -21,6 +22,7 @@ static const accel_telemetry_table telemetry = {
 #ifdef HAVE_HIP_HEADER
 static const accel_probe_table probe = {
     .struct_size = sizeof probe,
+    .wanted = amd_probe_is_wanted,
     .probe = amd_probe,
 };
 #endif

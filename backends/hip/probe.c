@@ -16,6 +16,7 @@ typedef struct probe {
     const accel_host *host;
     const amd_prediction *prediction;
     amd_library hip;
+    bool under_wsl;
 } probe;
 
 /* For the entries that HIP would have had to count; the others have their reasons already. */
@@ -136,6 +137,16 @@ static void describe_memory(const accel_host *host, const accel_entry *entry,
     amd_set_used_memory(host, entry, used_bytes);
 }
 
+/* The PCI address that HIP gives there is Windows', and names nothing in this machine. */
+static const accel_entry *add_wsl_entry(const accel_host *host, const amd_identity *identity)
+{
+    const accel_entry *entry = host->add_entry(host, ACCEL_KIND_GPU, "amd");
+    host->set_number(entry, ACCEL_FIELD_DEVICE_INDEX, identity->device_index);
+    host->set_text(entry, ACCEL_FIELD_UUID, identity->uuid);
+    host->set_property(entry, "platform", "wsl2");
+    return entry;
+}
+
 static void probe_device(const probe *p, int device)
 {
     const accel_host *host = p->host;
@@ -146,7 +157,8 @@ static void probe_device(const probe *p, int device)
         .pci = ask_pci(p, device, error == hipSuccess ? &properties : NULL),
         .uuid = ask_uuid(p, device),
     };
-    const accel_entry *entry = amd_join(host, p->prediction, &identity);
+    const accel_entry *entry =
+        p->under_wsl ? add_wsl_entry(host, &identity) : amd_join(host, p->prediction, &identity);
     if (!entry) {
         host->log(host, ACCEL_LOG_WARNING, "HIP gives device %d no address and no UUID", device);
         return;
@@ -157,7 +169,7 @@ static void probe_device(const probe *p, int device)
         return;
     }
     /* libdrm gives every GPU that is newer than its table the same name. */
-    if (*properties.name && strcmp(properties.name, "AMD Radeon Graphics") != 0)
+    if (*properties.name && (p->under_wsl || strcmp(properties.name, "AMD Radeon Graphics") != 0))
         host->set_text(entry, ACCEL_FIELD_NAME, properties.name);
     describe_compute(host, entry, &properties);
     describe_memory(host, entry, &properties);
@@ -177,11 +189,22 @@ static void set_runtime_version(const probe *p)
         host->set_text(host->entry_at(host, i), ACCEL_FIELD_RUNTIME_VERSION, text);
 }
 
+bool amd_probe_is_wanted(const accel_host *host)
+{
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
+        if (amd_is_reachable(host, entry) && !host->has_fault(entry, ACCEL_STATE_NO_RUNTIME))
+            return true;
+    }
+    return host->entry_count(host) == 0 && amd_has_wsl_runtime(host);
+}
+
 void amd_probe(const accel_host *host)
 {
     probe p = {.host = host, .prediction = amd_predict(host)};
     if (!p.prediction)
         return;
+    p.under_wsl = host->entry_count(host) == 0;
     const char *error = amd_load_library(host, &p.hip);
     if (error) {
         fail_all(&p, ACCEL_STATE_NO_RUNTIME, "library-missing",
@@ -190,6 +213,8 @@ void amd_probe(const accel_host *host)
         return;
     }
     int count = start(&p);
+    if (p.under_wsl && count > 0)
+        host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE, NULL);
     for (int device = 0; device < count; device++)
         probe_device(&p, device);
     set_runtime_version(&p);

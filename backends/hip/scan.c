@@ -287,8 +287,13 @@ void amd_scan(const accel_host *host)
         return;
     s.card_count = list_pci_cards(host, s.cards);
     assign_nodes(&s);
-    if (s.card_count == 0)
+    if (s.card_count == 0) {
+        if (amd_has_wsl_runtime(host))
+            host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE,
+                                   "under WSL2 only a probe finds AMD GPUs, and some ROCm releases "
+                                   "need HSA_ENABLE_DXG_DETECTION=1");
         return;
+    }
 
     s.runtime = amd_locate_runtime(host);
     host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, s.runtime.path);

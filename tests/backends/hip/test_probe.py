@@ -170,3 +170,25 @@ def test_hip_is_not_started_without_a_usable_gpu(machine, amd):
     amd.simulate()
     assert machine.backend("hip", live=True)["device_count"] == 1
     assert machine.calls() == []
+
+
+@pytest.mark.parametrize("wsl", [True, False])
+def test_under_wsl_only_hip_knows_of_the_gpus(machine, amd, wsl):
+    amd.gpu(A, RX6900XT, unique_id=0xAB)
+    amd.gpu(B, PHOENIX, unique_id=0)
+    amd.simulate(7)
+    for name in ("sys", "dev"):
+        shutil.rmtree(machine.path(name))
+    machine.mkdir("sys/bus/pci/devices")
+    if not wsl:
+        assert (machine.devices(live=True), machine.calls()) == ([], [])
+        return
+    machine.node("dxg")
+    assert "WSL2" in machine.backend("hip", "--no-probe", live=True)["message"]
+    card, apu = machine.devices(live=True)
+    assert_fields(card, id="uuid:GPU-00000000000000ab", pci=None, state="ready", arch="gfx1030")
+    assert_fields(card, memory_total=16 * GIB, memory_free=None, group_id=0, device_index=0)
+    assert_fields(apu, name=PHOENIX.name, integrated=True, group_id=1, device_index=1)
+    assert card["properties"]["platform"] == "wsl2"
+    assert machine.select("hip", "-n", "1", live=True) == [card["id"]]
+    machine.assert_snapshot_replays(live=True)
