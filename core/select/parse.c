@@ -17,6 +17,7 @@ typedef struct parser {
     ax_selector *selector;
     const char *at;
     ax_term *term;
+    const ax_alternative *last; /* of any term */
     size_t alternative_count;
 } parser;
 
@@ -80,6 +81,7 @@ static accel_status add(parser *p, ax_alternative alternative, const char *start
     *copy = alternative;
     copy->position = (size_t)(start - p->selector->source);
     AX_APPEND(p->arena, p->term->alternatives, p->term->count, copy);
+    p->last = copy;
     return ACCEL_OK;
 }
 
@@ -164,15 +166,28 @@ static accel_status parse_percent(parser *p, ax_alternative base)
     return add(p, base, start);
 }
 
+/* The mate of the quote that text starts with, or NULL. Editors and web pages make quotes curly. */
+static const char *closing_quote(const char *text)
+{
+    static const char *const pairs[][2] = {
+        {"\"", "\""}, {"'", "'"}, {u8"\u201c", u8"\u201d"}, {u8"\u2018", u8"\u2019"}};
+    for (size_t i = 0; i < AX_COUNT_OF(pairs); i++)
+        if (ax_starts_with(text, pairs[i][0]))
+            return pairs[i][1];
+    return NULL;
+}
+
 static accel_status parse_text(parser *p, ax_alternative base)
 {
     const char *start = p->at;
-    char quote[] = {*start, '\0'};
-    if (*quote == '"' || *quote == '\'') {
-        p->at++;
-        base.text = take_until(p, quote);
-        if (!*p->at++)
+    const char *quote = closing_quote(start);
+    if (quote) {
+        const char *inside = start + strlen(quote);
+        const char *end = strstr(inside, quote);
+        if (!end)
             return FAIL_AT(p, start, "this quote is never closed; add a %s after the text", quote);
+        base.text = ax_copy_n(p->arena, inside, (size_t)(end - inside));
+        p->at = end + strlen(quote);
     } else {
         base.text = take_until(p, BLANKS ",<>=~!\"'");
     }
@@ -319,6 +334,10 @@ static accel_status fail_word(parser *p, const char *word, const char *start, co
     const char *ignored;
     if (ax_key_meaning(word, &key, &ignored))
         return FAIL_AT(p, start, "%s needs a comparison, as in %s", word, ax_key_example(key));
+    if (p->last && p->last->key == AX_KEY_NAME && !nearest)
+        return FAIL_AT(p, start,
+                       "a name with a blank needs quotes; did you mean name~\"%.64s %.64s\"?",
+                       p->last->text, word);
     if (!word[strspn(word, DIGITS "-")])
         return FAIL_AT(p, start, "a number alone is ambiguous; write BACKEND:%.16s or group=%.16s",
                        word, word);
@@ -469,13 +488,14 @@ accel_status ax_selector_parse(ax_arena *arena, const accel_inventory *inventory
     if (!text)
         text = setting && *after_blanks(setting) ? setting : DEFAULT_SELECTOR;
     *out_selector = (ax_selector){.source = ax_skip_bom(text)};
-    parser p = {arena, inventory, out_selector, out_selector->source, NULL, 0};
+    parser p = {arena, inventory, out_selector, out_selector->source, NULL, NULL, 0};
     accel_status status =
         strnlen(text, AX_MAX_SELECTOR_BYTES + 1) > AX_MAX_SELECTOR_BYTES
             ? FAIL_AT(&p, p.at, "it is longer than the limit of %d bytes", AX_MAX_SELECTOR_BYTES)
             : parse_choice(&p);
     while (status == ACCEL_OK && *p.at) {
         p.at += strlen("else");
+        p.last = NULL;
         status = parse_choice(&p);
     }
     if (arena->failed)
