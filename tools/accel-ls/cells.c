@@ -25,21 +25,32 @@ const char *ls_range_of(const ls_view *view, size_t position, size_t count)
                        view->routes[position + count - 1]->device_index);
 }
 
+/* What a name can lose and still tell one model from another. */
+static size_t noise_at(const char *text)
+{
+    static const char *const words[] = {"(R)", "(TM)", " CPU", " Processor"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strncasecmp(text, words[i], strlen(words[i])) == 0)
+            return strlen(words[i]);
+    return strncmp(text, " @ ", strlen(" @ ")) == 0 ? strlen(text) : 0;
+}
+
 const char *ls_brief_name(const accel_device_info *info)
 {
     char *brief = tool_alloc(strlen(info->name) + 1, 1);
     char *out = brief;
     for (const char *at = info->name; *at;) {
-        size_t mark = strncasecmp(at, "(R)", 3) == 0 ? 3 : strncasecmp(at, "(TM)", 4) == 0 ? 4 : 0;
-        if (mark)
-            at += mark;
+        size_t noise = at == info->name ? 0 : noise_at(at);
+        if (noise)
+            at += noise;
         else
             *out++ = *at++;
     }
-    size_t length = info->vendor ? strlen(info->vendor) : 0;
-    bool has_vendor =
-        length && strncasecmp(brief, info->vendor, length) == 0 && brief[length] == ' ';
-    return has_vendor ? brief + length + 1 : brief;
+    const char *vendor = info->vendor ? strcasestr(brief, tool_format("%s ", info->vendor)) : NULL;
+    bool is_word =
+        vendor && (vendor == brief || (vendor[-1] == ' ' && info->kind == ACCEL_KIND_CPU));
+    /* Bare PCI ids say nothing without their vendor. */
+    return is_word && !strchr(brief, ':') ? vendor + strlen(info->vendor) + 1 : brief;
 }
 
 const char *ls_memory(int64_t part_bytes, int64_t total_bytes)
