@@ -16,6 +16,8 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wformat=2 -Wno-format-nonliteral
                     -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+# Every listing loads every module, and two mappings for each cost less than four.
+add_link_options(LINKER:-z,noseparate-code)
 if(ACCEL_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -110,12 +110,20 @@ bool ax_matches_pattern(const char *text, const char *pattern)
     return strncmp(text, pattern, fixed) == 0 && (pattern[fixed] || !text[fixed]);
 }
 
+static size_t count_digits(const char *text)
+{
+    size_t count = 0;
+    while (ax_is_digit(text[count]))
+        count++;
+    return count;
+}
+
 int ax_compare_natural(const char *a, const char *b)
 {
     for (bool in_number = false;; a++, b++) {
         if (*a != *b) {
-            size_t digits_a = strspn(a, "0123456789");
-            size_t digits_b = strspn(b, "0123456789");
+            size_t digits_a = count_digits(a);
+            size_t digits_b = count_digits(b);
             if (digits_a != digits_b && (in_number || (digits_a && digits_b)))
                 return digits_a < digits_b ? -1 : 1;
             return (unsigned char)*a - (unsigned char)*b;
