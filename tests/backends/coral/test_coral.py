@@ -1,4 +1,5 @@
 import pytest
+
 from support.machine import code_of, parse_listing, run
 from support.npus import coral_library, coral_module, coral_usb, files_in
 from support.paths import ACCEL_LS

@@ -1,4 +1,5 @@
 import pytest
+
 from support.machine import code_of
 from support.npus import accel_class_node, coral_module
 

@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+
 from support.machine import code_of
 from support.npus import hailo_library, hailo_module, hailo_usb
 

@@ -1,6 +1,7 @@
 """The probe, through the real ICD loader, on the simulated driver."""
 
 import pytest
+
 from support.machine import code_of
 from support.npus import files_in
 from support.opencl import ACCELERATOR, CPU, device, install_icd, vendors_directory

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+
 from support.opencl import POCL_ICD, device, install_icd, install_pocl
 from support.paths import DOWNLOADS, require
 
