@@ -87,7 +87,7 @@ build)
     ;;
 test)
     packages g++ binutils libcmocka-dev libdrm-dev python3-pytest python3-pytest-xdist \
-        python3-jsonschema mount util-linux strace ocl-icd-libopencl1 pocl-opencl-icd
+        python3-jsonschema mount util-linux strace ocl-icd-libopencl1 pocl-opencl-icd clinfo
     ;;
 lint)
     packages git clang-format clang-tidy
