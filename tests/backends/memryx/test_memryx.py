@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from support.machine import code_of
+from support.machine import code_of, run
 from support.npus import (
     MEMRYX_DRIVER,
     files_in,
@@ -11,6 +11,7 @@ from support.npus import (
     memryx_usb,
     two_memryx_modules,
 )
+from support.paths import BUILD
 
 A, B, C = "0000:5e:00.0", "0000:5f:00.0", "0000:60:00.0"
 
@@ -28,6 +29,7 @@ def by_id(machine, field):
 def test_two_modules_are_counted_and_described(machine):
     two_memryx_modules(machine.complete())
     assert machine.ls("--select", "memryx", "--count").stdout == "2\n"
+    assert run([BUILD / "tests" / "count", "memryx"], {"ACCEL_ROOT": machine.root}).stdout == "2\n"
     first, second = machine.devices()
     expected = {
         "id": f"pci:{A}",
