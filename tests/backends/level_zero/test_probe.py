@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support.intel import A750, B580, GIB, GPU_DRIVER, LOADER, MAX, METEOR_LAKE, NPU, UHD_630
-from support.paths import require
+from support.paths import ACCEL_LS, DOWNLOADS, require
 
 MASK = "ZE_AFFINITY_MASK"
 HIERARCHY = "ZE_FLAT_DEVICE_HIERARCHY"
@@ -323,7 +323,9 @@ def test_every_printed_name_of_a_tile_selects_it(intel):
 @pytest.mark.integration
 @pytest.mark.parametrize("current", [False, True])
 def test_intels_own_driver_without_a_gpu(intel, current):
-    require(any(Path("/usr/lib").glob(f"*/{GPU_DRIVER}")), "Intel's GPU driver")
+    driver = next((DOWNLOADS / "intel-gpu-driver").rglob(GPU_DRIVER), None)
+    require(driver, "Intel's GPU driver")
+    intel.machine.add_library_path(driver.parent)
     if current:
         intel.use_current_loader()
     intel.gpu(A750)
@@ -331,3 +333,6 @@ def test_intels_own_driver_without_a_gpu(intel, current):
     reason = intel.column("reason", live=True)["03:00.0"]
     assert reason["code"] == "runtime-refused"
     assert "ZE_RESULT_ERROR_UNINITIALIZED" in reason["message"]
+    # The loader gives that error with no driver too. Only Intel's looks in this directory.
+    trace = intel.machine.run_live(["strace", "-f", "-e", "trace=openat", ACCEL_LS]).stderr
+    assert "/dev/dri/by-path" in trace

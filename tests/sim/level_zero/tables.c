@@ -12,6 +12,7 @@ enum {
     SLOT_ZES_DEVICE_GET = 29,
 };
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): type is a type */
 #define TABLE(name, type) ze_result_t name##ProcAddrTable(ze_api_version_t version, type *pDdiTable)
 
 /* Only a loader that knows the function has room for it. */
