@@ -57,7 +57,8 @@ void amd_describe_memory(const accel_host *host, const accel_entry *entry, int64
         set_total(host, entry, in_gtt ? gtt_bytes : vram_bytes, "amdgpu");
     if (entry->memory_total_bytes != ACCEL_UNKNOWN)
         host->set_property(entry, AMD_MEMORY_POOL, in_gtt ? "gtt" : "vram");
-    amd_read_free_memory(host, entry);
+    if (entry->suspended != 1)
+        amd_read_free_memory(host, entry);
 }
 
 void amd_set_used_memory(const accel_host *host, const accel_entry *entry, int64_t used_bytes)
@@ -72,7 +73,7 @@ void amd_set_used_memory(const accel_host *host, const accel_entry *entry, int64
 void amd_read_free_memory(const accel_host *host, const accel_entry *entry)
 {
     const char *pool = host->property(entry, AMD_MEMORY_POOL);
-    if (!pool || entry->suspended == 1)
+    if (!pool)
         return;
     amd_set_used_memory(
         host, entry,

@@ -164,6 +164,8 @@ static void probe_device(const probe *p, int device)
         return;
     }
     host->remove_fault(entry, "kfd-unsupported");
+    if (entry->suspended == 1)
+        amd_read_free_memory(host, entry); /* HIP has just woken it */
     if (error != hipSuccess) {
         host->set_property(entry, AMD_HIP_ERROR, amd_error_text(host, &p->hip, error));
         return;
@@ -207,8 +209,9 @@ void amd_probe(const accel_host *host)
     p.under_wsl = host->entry_count(host) == 0;
     const char *error = amd_load_library(host, &p.hip);
     if (error) {
-        fail_all(&p, ACCEL_STATE_NO_RUNTIME, "library-missing",
-                 host->format(host, "HIP's library cannot be loaded: %s.", error),
+        const char *message = host->format(host, "HIP's library cannot be loaded: %s.", error);
+        host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE, message);
+        fail_all(&p, ACCEL_STATE_NO_RUNTIME, "library-missing", message,
                  "Reinstall ROCm's HIP runtime, with the libraries that it depends on.");
         return;
     }

@@ -1,11 +1,20 @@
-"""What the captures of real AMD machines hold beyond their expected files."""
+"""The captures of real AMD machines: their expected files, and what they hold beyond those."""
 
+import json
 import tarfile
 
 import pytest
 
 from support.amd import assert_fields, by_id, in_hip_order
 from support.paths import shared
+
+CAPTURES = [
+    "amd-apu-strixpoint",
+    "amd-mi210x8",
+    "amd-mi300x8-cpx",
+    "amd-rx6900xt",
+    "laptop-intel-radeon-w6600m",
+]
 
 
 @pytest.fixture
@@ -16,6 +25,22 @@ def capture(machine):
         return [device for device in machine.devices() if device["backend"] == "hip"]
 
     return unpack
+
+
+@pytest.mark.parametrize("name", CAPTURES)
+def test_a_capture_is_listed_as_expected(machine, capture, name):
+    devices = capture(name)
+    cards = json.loads(shared(f"machines/{name}.expected.json").read_text())["devices"]
+    cards = [card for card in cards if card["vendor"] == "amd"]
+    assert {device["pci"] for device in devices} == {card["pci"] for card in cards}
+    for card in cards:
+        entries = [device for device in devices if device["pci"] == card["pci"]]
+        assert len(entries) == card.get("partitions", 1)
+        if card.get("numa_node") == -1:
+            card["numa_node"] = None
+        for entry in entries:
+            assert_fields(entry, **{key: card[key] for key in card.keys() & entry.keys()})
+    machine.assert_snapshot_replays()
 
 
 def test_mi210s_count_in_kfd_order_and_form_two_hives(capture):

@@ -163,6 +163,23 @@ def test_a_library_that_does_not_load(machine, amd, tmp_path):
     (gpu,) = machine.devices(live=True)
     assert code_of(gpu) == "library-missing"
     assert "cannot be loaded" in gpu["reason"]["message"]
+    assert machine.backend("hip", live=True)["message"] == gpu["reason"]["message"]
+
+
+def test_a_runtime_that_hangs_leaves_the_scans_answers(machine, amd):
+    amd.gpu(A)
+    amd.simulate()
+    machine.plant("hipInit", "hang")
+    (gpu,) = machine.devices(env={"ACCEL_PROBE_TIMEOUT": "0.3"}, live=True)
+    assert (code_of(gpu), gpu["arch"], gpu["group_id"]) == ("probe-timeout", "gfx90a", 0)
+
+
+def test_a_sleeping_card_is_probed_only_when_it_is_chosen(machine, amd):
+    amd.gpu(A, **{"power/runtime_status": "suspended"})
+    amd.simulate()
+    assert_fields(machine.devices(live=True)[0], state="ready", device_index=0)
+    assert machine.calls() == []
+    assert machine.select("hip free>=1G", live=True) == [f"pci:{A}"]
 
 
 def test_hip_is_not_started_without_a_usable_gpu(machine, amd):
