@@ -46,7 +46,7 @@ static void allocate(struct kfd_ioctl_alloc_memory_of_gpu_args *args)
     static atomic_ullong vram_bytes[256];
     args->handle = ++last_allocation;
     if ((args->flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM) &&
-        (vram_bytes[args->gpu_id % 256] += args->size) > 2 << 20)
+        atomic_fetch_add(&vram_bytes[args->gpu_id % 256], args->size) + args->size > 2 << 20)
         sim_violation("over 2 MiB was allocated on a GPU that was only being listed");
 }
 
