@@ -186,7 +186,8 @@ static accel_status set_up(accel_context *context, const accel_context_options *
                                           "accel_context_options");
     if (status == ACCEL_OK)
         status = ax_check_flags(context->options.flags,
-                                ACCEL_CONTEXT_NO_PROBE | ACCEL_CONTEXT_PROBE_IN_PROCESS,
+                                ACCEL_CONTEXT_NO_PROBE | ACCEL_CONTEXT_PROBE_IN_PROCESS |
+                                    ACCEL_CONTEXT_IGNORE_DAEMON,
                                 "accel_context_create");
     if (status != ACCEL_OK)
         return status;

@@ -7,6 +7,7 @@
 #include "snapshot/manifest.h"
 
 #include <accel/plugin.h>
+#include <accel/plugin/model.h>
 
 /* A plugin, or a file that was tried as one. The tables are copies, brought to our size. */
 typedef struct ax_plugin {
@@ -18,6 +19,7 @@ typedef struct ax_plugin {
     accel_probe_table probe;
     accel_telemetry_table telemetry;
     accel_device_table device;
+    accel_model_table model;
 } ax_plugin;
 
 struct accel_context {

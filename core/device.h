@@ -15,6 +15,7 @@ struct accel_device {
     ax_backend backend; /* and its host */
     bool is_open;
     void *opened;
+    atomic_bool has_model; /* if it can hold only one */
     ax_registration registration;
 };
 

@@ -79,6 +79,14 @@ static bool is_plugin_name(const char *name)
            !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")];
 }
 
+static bool is_model_table_whole(const ax_plugin *plugin)
+{
+    const accel_model_table *model = &plugin->model;
+    return plugin->device.open && model->format && model->extension && model->recognize &&
+           model->check && model->load && model->unload &&
+           (model->run || (model->send && model->collect));
+}
+
 /* Copies a plugin's tables. Returns what is wrong with them, or NULL. */
 static const char *adopt(accel_context *context, ax_plugin *plugin, const accel_plugin *table)
 {
@@ -100,6 +108,9 @@ static const char *adopt(accel_context *context, ax_plugin *plugin, const accel_
     ax_copy_sized(&plugin->device, sizeof plugin->device, table->device);
     if (plugin->device.open && !plugin->device.close)
         return "it has an open function but no close";
+    ax_copy_sized(&plugin->model, sizeof plugin->model, table->model);
+    if (table->model && !is_model_table_whole(plugin))
+        return "its model table lacks a required slot, or it has no open function";
     plugin->name = table->name;
     plugin->state = table->scan_only ? ACCEL_BACKEND_SCAN_ONLY : ACCEL_BACKEND_LOADED;
     plugin->message = ax_escaped(&context->arena, table->scan_only, MAX_MESSAGE_BYTES);

@@ -16,9 +16,10 @@ const char *accel_version(void)
 const char *accel_status_name(accel_status status)
 {
     static const char *const names[] = {
-        "ok",         "invalid-argument", "out-of-memory", "unsupported", "io",
-        "bad-format", "bad-selector",     "no-match",      "busy",        "device",
-        "timeout",    "device-lost",      "incompatible",  "not-found",   "forked",
+        "ok",           "invalid-argument", "out-of-memory", "unsupported",
+        "io",           "bad-format",       "bad-selector",  "no-match",
+        "busy",         "device",           "timeout",       "device-lost",
+        "incompatible", "not-found",        "forked",        "finished",
     };
     return NAME_IN(names, status);
 }

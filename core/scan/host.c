@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static accel_status AX_PRINTF(3)
     host_fail(const accel_host *host, accel_status status, const char *format, ...)
@@ -109,6 +110,17 @@ static bool host_lacks(const accel_host *host, const char *path)
     return ax_lacks(ax_scan_of(host), path);
 }
 
+static bool host_ignores_daemon(const accel_host *host)
+{
+    static const char *const yes[] = {"1", "yes", "true", "on"};
+    ax_scan *scan = ax_scan_of(host);
+    const char *value = ax_context_setting(scan->context, "ACCEL_IGNORE_DAEMON");
+    bool ignores = scan->context->options.flags & ACCEL_CONTEXT_IGNORE_DAEMON;
+    for (size_t i = 0; value && i < AX_COUNT_OF(yes); i++)
+        ignores |= ax_equal_folded(ax_trimmed(&scan->arena, value, strlen(value)), yes[i]);
+    return ignores;
+}
+
 static bool host_in_container(const accel_host *host)
 {
     return ax_in_container(ax_scan_of(host));
@@ -150,6 +162,7 @@ static const accel_host services = {
     .exists = host_exists,
     .lacks = host_lacks,
     .in_container = host_in_container,
+    .ignores_daemon = host_ignores_daemon,
     .pci_next = ax_pci_next,
     .pci_find = ax_pci_find,
     .usb_next = ax_usb_next,

@@ -30,6 +30,7 @@
 #include <accel/device.h>
 #include <accel/info.h>
 #include <accel/inventory.h>
+#include <accel/model.h>
 #include <accel/select.h>
 
 #endif

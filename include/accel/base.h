@@ -42,6 +42,7 @@ enum {
     ACCEL_ERROR_INCOMPATIBLE = 12, /* an image or a model was built for another device */
     ACCEL_ERROR_NOT_FOUND = 13,    /* there is nothing of that name */
     ACCEL_ERROR_FORKED = 14,       /* the handle or the runtime belongs to a parent process */
+    ACCEL_ERROR_FINISHED = 15,     /* a stream has come to its end */
 };
 
 /* The version of the library in use, such as "0.1.0". The string is static. */

@@ -28,6 +28,9 @@ enum {
     ACCEL_CONTEXT_NO_PROBE = 1 << 0,
     /* Probe linked-in plugins too. That runs vendor code in this process, with no deadline. */
     ACCEL_CONTEXT_PROBE_IN_PROCESS = 1 << 1,
+    /* Open a device even though its vendor's daemon is running, and may give it to another program.
+     * ACCEL_IGNORE_DAEMON=1 does the same. */
+    ACCEL_CONTEXT_IGNORE_DAEMON = 1 << 2,
 };
 
 /* An option that is left zero takes the variable named beside it. A setuid or setgid program

@@ -246,6 +246,11 @@ struct accel_host {
     /* For number: whether that happened, under the variables that are in force now. If so, keep
      * those numbers and only explain the entries that have none. If not, none has a number yet. */
     bool (*runtime_numbered)(const accel_host *host);
+
+    /* ---- The caller's wishes ---- */
+
+    /* Whether to use a device even though its vendor's daemon, which would not know, is running. */
+    bool (*ignores_daemon)(const accel_host *host);
 };
 
 /* Asks the vendor's runtime. It runs in a helper process that may be killed at any moment, whose
@@ -314,6 +319,7 @@ typedef struct accel_plugin {
     const accel_probe_table *probe;
     const accel_telemetry_table *telemetry;
     const accel_device_table *device;
+    const struct accel_model_table *model; /* <accel/plugin/model.h> */
 } accel_plugin;
 
 /* The first three fields of an accel_plugin, for a designated initialiser. */

@@ -1,0 +1,111 @@
+/* The threads that call a plugin: one for each device, or two for a device with a pipeline. */
+#include "base/error.h"
+#include "model/model.h"
+
+#include <signal.h>
+
+typedef accel_status frame_fn(void *model, const accel_model_frame *frame);
+
+static accel_status call(ax_lane *lane, frame_fn *function, const ax_job *job)
+{
+    pthread_mutex_unlock(&lane->model->lock);
+    accel_status status = function(lane->loaded, &job->frame);
+    pthread_mutex_lock(&lane->model->lock);
+    return status;
+}
+
+static void finish(ax_lane *lane, ax_job *job, accel_status status)
+{
+    accel_model *model = lane->model;
+    if (!ax_schedule_finish(lane, job, status))
+        return;
+    pthread_mutex_unlock(&model->lock);
+    ax_log(lane->scan.context, ACCEL_LOG_WARNING, "%s", lane->failure);
+    if (model->plugin->model.interrupt)
+        model->plugin->model.interrupt(lane->loaded);
+    pthread_mutex_lock(&model->lock);
+}
+
+void ax_lane_run(ax_lane *lane, ax_job *job)
+{
+    finish(lane, job, call(lane, lane->model->plugin->model.run, job));
+}
+
+static void send_job(ax_lane *lane, ax_job *job)
+{
+    accel_status status = call(lane, lane->model->plugin->model.send, job);
+    if (status != ACCEL_OK || lane->lost) {
+        finish(lane, job, lane->lost ? ACCEL_ERROR_DEVICE : status);
+        return;
+    }
+    ax_jobs_push(&lane->sent, job);
+    pthread_cond_signal(&lane->has_sent);
+}
+
+static void collect_job(ax_lane *lane, ax_job *job)
+{
+    finish(lane, job, call(lane, lane->model->plugin->model.collect, job));
+}
+
+static void *serve(ax_lane *lane, ax_jobs *jobs, pthread_cond_t *has_job,
+                   void (*handle)(ax_lane *lane, ax_job *job))
+{
+    accel_model *model = lane->model;
+    ax_set_error("the %s backend gave no reason", model->plugin->name);
+    pthread_mutex_lock(&model->lock);
+    while (!model->stopping) {
+        if (jobs->first)
+            handle(lane, ax_jobs_pop(jobs));
+        else
+            pthread_cond_wait(has_job, &model->lock);
+    }
+    pthread_mutex_unlock(&model->lock);
+    return NULL;
+}
+
+static void *feed(void *argument)
+{
+    ax_lane *lane = argument;
+    return serve(lane, &lane->assigned, &lane->has_assigned,
+                 lane->model->plugin->model.run ? ax_lane_run : send_job);
+}
+
+static void *drain(void *argument)
+{
+    ax_lane *lane = argument;
+    return serve(lane, &lane->sent, &lane->has_sent, collect_job);
+}
+
+accel_status ax_lane_start(ax_lane *lane)
+{
+    /* The program's signals belong to its own threads. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    size_t wanted = lane->model->plugin->model.run ? 1 : 2;
+    int error = 0;
+    while (!error && lane->thread_count < wanted) {
+        pthread_t *thread = &lane->threads[lane->thread_count];
+        error = pthread_create(thread, NULL, lane->thread_count ? drain : feed, lane);
+        lane->thread_count += !error;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error)
+        return ax_fail(ACCEL_ERROR_OUT_OF_MEMORY, "cannot start a thread: %s",
+                       ax_errno_text(error));
+    return ACCEL_OK;
+}
+
+void ax_lanes_stop(accel_model *model)
+{
+    pthread_mutex_lock(&model->lock);
+    model->stopping = true;
+    pthread_mutex_unlock(&model->lock);
+    for (ax_lane *lane = model->lanes; lane < model->lanes + model->lane_count; lane++) {
+        pthread_cond_signal(&lane->has_assigned);
+        pthread_cond_signal(&lane->has_sent);
+        while (lane->thread_count)
+            pthread_join(lane->threads[--lane->thread_count], NULL);
+    }
+}

@@ -1,0 +1,283 @@
+/* Loading a model onto its devices, all or none, and unloading it. */
+#include "base/error.h"
+#include "model/model.h"
+#include "os/system.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    DEFAULT_FRAME_TIMEOUT_MS = 10000
+};
+
+/* What one plugin's load has said so far. */
+typedef struct description {
+    accel_model_loader loader; /* first, so that a service can find the rest */
+    ax_lane *lane;
+    ax_tensors inputs;
+    ax_tensors outputs;
+    const char *defect;
+} description;
+
+static void add_tensor(const accel_model_loader *loader, const accel_tensor *tensor, bool is_input)
+{
+    description *said = (description *)loader;
+    if (!said->defect)
+        said->defect = ax_tensors_add(&said->lane->model->arena,
+                                      is_input ? &said->inputs : &said->outputs, tensor, is_input);
+}
+
+static void add_input(const accel_model_loader *loader, const accel_tensor *tensor)
+{
+    add_tensor(loader, tensor, true);
+}
+
+static void add_output(const accel_model_loader *loader, const accel_tensor *tensor)
+{
+    add_tensor(loader, tensor, false);
+}
+
+static void set_depth(const accel_model_loader *loader, uint32_t depth)
+{
+    ax_lane *lane = ((const description *)loader)->lane;
+    if (depth && !lane->model->plugin->model.run)
+        lane->depth = depth < AX_MAX_DEPTH ? depth : AX_MAX_DEPTH;
+}
+
+static accel_status adopt_tensors(accel_model *model, const description *said)
+{
+    if (model->arena.failed || said->lane->scan.arena.failed)
+        return ax_fail_memory();
+    if (said->defect || !said->inputs.count || !said->outputs.count)
+        return ax_fail(ACCEL_ERROR_UNSUPPORTED, "%s",
+                       said->defect ? said->defect : "it has no input or no output");
+    if (said->lane == model->lanes) {
+        model->inputs = said->inputs;
+        model->outputs = said->outputs;
+    } else if (!ax_tensors_equal(&model->inputs, &said->inputs) ||
+               !ax_tensors_equal(&model->outputs, &said->outputs)) {
+        return ax_fail(ACCEL_ERROR_UNSUPPORTED, "it has other inputs or outputs there than on %s",
+                       model->lanes->device->info->id);
+    }
+    return ACCEL_OK;
+}
+
+/* A device that was opened through another of its routes is opened through this one too. */
+static accel_status open_route(ax_lane *lane)
+{
+    const ax_plugin *plugin = lane->backend.plugin;
+    const accel_device_info *info = lane->device->info;
+    if (plugin == lane->device->backend.plugin) {
+        lane->opened = lane->device->opened;
+        return ACCEL_OK;
+    }
+    const accel_route *const *route = info->routes;
+    while (!ax_equal((*route)->backend, plugin->name))
+        route++;
+    accel_status status =
+        plugin->device.open(&lane->backend.host, info, (*route)->device_index, &lane->opened);
+    lane->opened_route = status == ACCEL_OK;
+    return status;
+}
+
+static accel_status load_lane(ax_lane *lane, const accel_model_file *file,
+                              const char *const *settings)
+{
+    accel_model *model = lane->model;
+    accel_status status = open_route(lane);
+    if (status != ACCEL_OK)
+        return status;
+    description said = {
+        .loader = {.struct_size = sizeof said.loader,
+                   .frame_timeout_ms = model->options.frame_timeout_ms,
+                   .info = lane->device->info,
+                   .device = lane->opened,
+                   .file = file,
+                   .settings = settings,
+                   .add_input = add_input,
+                   .add_output = add_output,
+                   .set_depth = set_depth},
+        .lane = lane,
+    };
+    status = model->plugin->model.load(&lane->backend.host, &said.loader, &lane->loaded);
+    lane->is_loaded = status == ACCEL_OK;
+    return lane->is_loaded ? adopt_tensors(model, &said) : status;
+}
+
+static accel_status check_lane(ax_lane *lane, const accel_model_file *file)
+{
+    const accel_model_table *table = &lane->model->plugin->model;
+    accel_status status = table->check(&lane->backend.host, lane->device->info, file);
+    if (status != ACCEL_OK || !(table->flags & ACCEL_MODEL_ONE_PER_DEVICE))
+        return status;
+    lane->claimed = !atomic_exchange(&lane->device->has_model, true);
+    return lane->claimed ? ACCEL_OK
+                         : ax_fail(ACCEL_ERROR_BUSY, "it holds one model at a time; release the "
+                                                     "one that it has, and that model's streams");
+}
+
+static accel_status load_lanes(accel_model *model, const accel_model_file *file)
+{
+    const char *const *settings = NULL;
+    accel_status status = ax_model_read_settings(model, &settings);
+    /* Every device is checked before the first is touched. */
+    for (size_t step = 0; status == ACCEL_OK && step < 2 * model->lane_count; step++) {
+        ax_lane *lane = &model->lanes[step % model->lane_count];
+        ax_set_error("the %s backend gave no reason", model->plugin->name);
+        status =
+            step < model->lane_count ? check_lane(lane, file) : load_lane(lane, file, settings);
+        if (status != ACCEL_OK)
+            ax_set_error("cannot load %s on %s: %s", model->name, lane->device->info->id,
+                         accel_last_error());
+    }
+    for (size_t i = 0; status == ACCEL_OK && i < model->lane_count; i++)
+        status = ax_lane_start(&model->lanes[i]);
+    return status;
+}
+
+static accel_status add_lane(accel_model *model, accel_device *device, const accel_model_file *file)
+{
+    if (!device)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "cannot load %s: device %zu is NULL",
+                       model->name, model->lane_count);
+    if (!device->is_open)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
+                       "cannot load %s: %s was acquired without being opened", model->name,
+                       device->info->id);
+    for (size_t i = 0; i < model->lane_count; i++)
+        if (ax_equal(model->lanes[i].device->info->id, device->info->id))
+            return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "cannot load %s: %s is given twice",
+                           model->name, device->info->id);
+    const ax_plugin *plugin;
+    accel_status status = ax_model_plugin_for(device, model->name, file, &plugin);
+    if (status != ACCEL_OK)
+        return status;
+    if (model->plugin && model->plugin->table.model != plugin->table.model)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
+                       "cannot load %s: %s and %s are devices of different backends", model->name,
+                       model->lanes->device->info->id, device->info->id);
+    model->plugin = model->plugin ? model->plugin : plugin;
+    ax_lane *lane = &model->lanes[model->lane_count++];
+    lane->model = model;
+    lane->device = accel_device_retain(device);
+    lane->depth = 1;
+    ax_scan_init(&lane->scan, device->inventory->scan.context);
+    ax_backend_init(&lane->backend, &lane->scan, plugin);
+    pthread_cond_init(&lane->has_assigned, NULL);
+    pthread_cond_init(&lane->has_sent, NULL);
+    return ACCEL_OK;
+}
+
+static accel_status settle_options(accel_model *model, const accel_model_options *given,
+                                   const char *path)
+{
+    accel_model_options *options = &model->options;
+    accel_status status = ax_read_options(options, sizeof *options, given, "accel_model_options");
+    if (status != ACCEL_OK)
+        return status;
+    model->name = ax_copy(&model->arena, options->name ? options->name : path ? path : "the model");
+    if (!options->frame_timeout_ms)
+        options->frame_timeout_ms = DEFAULT_FRAME_TIMEOUT_MS;
+    for (size_t i = 0; i < AX_COUNT_OF(options->pixel_mean); i++) {
+        if (!isfinite(options->pixel_mean[i]) || !isfinite(options->pixel_std[i]))
+            return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "pixel_mean and pixel_std must be finite");
+        model->normalizes |= options->pixel_mean[i] != 0 || options->pixel_std[i] != 0;
+    }
+    return ACCEL_OK;
+}
+
+static accel_status set_up(accel_model *model, accel_device *const *devices, size_t count,
+                           const char *path, const void *data, size_t bytes)
+{
+    accel_model_file file;
+    accel_status status = path ? ax_model_file_read(path, &file)
+                               : ax_model_file_copy(model->name, data, bytes, &file);
+    model->file_data = (void *)file.data;
+    model->lanes = ax_alloc(&model->arena, count, sizeof *model->lanes);
+    if (model->arena.failed)
+        return ax_fail_memory();
+    for (size_t i = 0; status == ACCEL_OK && i < count; i++)
+        status = add_lane(model, devices[i], &file);
+    if (status == ACCEL_OK)
+        status = load_lanes(model, &file);
+    if (status == ACCEL_OK && !(model->plugin->model.flags & ACCEL_MODEL_KEEPS_FILE)) {
+        free(model->file_data);
+        model->file_data = NULL;
+    }
+    return status;
+}
+
+static accel_status load(accel_device *const *devices, size_t count, const char *path,
+                         const void *data, size_t bytes, const accel_model_options *options,
+                         accel_model **out_model)
+{
+    if (!devices || !count)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "a model needs at least one acquired device");
+    accel_model *model = calloc(1, sizeof *model);
+    if (!model)
+        return ax_fail_memory();
+    model->references = 1;
+    model->process = ax_process_id();
+    pthread_mutex_init(&model->lock, NULL);
+    pthread_cond_init(&model->run_done, NULL);
+    accel_status status = settle_options(model, options, path);
+    if (status == ACCEL_OK)
+        status = set_up(model, devices, count, path, data, bytes);
+    if (status == ACCEL_OK)
+        *out_model = model;
+    else
+        accel_model_release(model);
+    return status;
+}
+
+accel_status accel_model_load(accel_device *const *devices, size_t device_count, const char *path,
+                              const accel_model_options *options, accel_model **out_model)
+{
+    if (out_model)
+        *out_model = NULL;
+    if (!path || !out_model)
+        return ax_fail_null(path ? "out_model" : "path");
+    return load(devices, device_count, path, NULL, 0, options, out_model);
+}
+
+accel_status accel_model_load_memory(accel_device *const *devices, size_t device_count,
+                                     const void *data, size_t data_bytes,
+                                     const accel_model_options *options, accel_model **out_model)
+{
+    if (out_model)
+        *out_model = NULL;
+    if (!data || !out_model)
+        return ax_fail_null(data ? "out_model" : "data");
+    return load(devices, device_count, NULL, data, data_bytes, options, out_model);
+}
+
+static void unload_lane(ax_lane *lane)
+{
+    const ax_plugin *plugin = lane->backend.plugin;
+    if (lane->is_loaded)
+        plugin->model.unload(lane->loaded);
+    if (lane->opened_route)
+        plugin->device.close(lane->opened);
+    if (lane->claimed)
+        lane->device->has_model = false;
+    pthread_cond_destroy(&lane->has_assigned);
+    pthread_cond_destroy(&lane->has_sent);
+    ax_scan_free(&lane->scan);
+    accel_device_release(lane->device);
+}
+
+void accel_model_release(accel_model *model)
+{
+    if (!model || model->process != ax_process_id() || !ax_count_down(&model->references))
+        return;
+    ax_lanes_stop(model);
+    for (size_t i = 0; i < model->lane_count; i++)
+        unload_lane(&model->lanes[i]);
+    while (model->spare.first)
+        free(ax_jobs_pop(&model->spare));
+    pthread_cond_destroy(&model->run_done);
+    pthread_mutex_destroy(&model->lock);
+    free(model->file_data);
+    ax_arena_free(&model->arena);
+    free(model);
+}

@@ -1,0 +1,229 @@
+/* A stream is a ring of jobs. A frame's place in the ring is its place in the order, whichever
+ * device runs it and however often. */
+#include "base/error.h"
+#include "model/model.h"
+#include "os/system.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct accel_stream {
+    ax_count references;
+    accel_model *model;
+    pthread_cond_t has_room;
+    pthread_cond_t has_result;
+    /* Changed under the model's lock. */
+    size_t oldest;
+    atomic_size_t pending;
+    bool finished;
+    size_t capacity;
+    ax_job *ring[];
+};
+
+/* Twice what the devices hold, so that the fast ones have work while a slow one's result is due. */
+static size_t default_capacity(const accel_model *model)
+{
+    size_t capacity = 0;
+    for (size_t i = 0; i < model->lane_count; i++)
+        capacity += 2 * ((size_t)model->lanes[i].depth + 1);
+    return capacity;
+}
+
+accel_status accel_stream_create(accel_model *model, const accel_stream_options *options,
+                                 accel_stream **out_stream)
+{
+    if (out_stream)
+        *out_stream = NULL;
+    if (!model || !out_stream)
+        return ax_fail_null(model ? "out_stream" : "model");
+    accel_stream_options ours;
+    accel_status status = ax_read_options(&ours, sizeof ours, options, "accel_stream_options");
+    if (status == ACCEL_OK)
+        status = ax_model_check_process(model);
+    if (status != ACCEL_OK)
+        return status;
+    if (ours.capacity > AX_MAX_STREAM_CAPACITY)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "a stream holds at most %d frames, not %u",
+                       AX_MAX_STREAM_CAPACITY, ours.capacity);
+    size_t capacity = ours.capacity ? ours.capacity : default_capacity(model);
+    accel_stream *stream = calloc(1, sizeof *stream + capacity * sizeof(ax_job *));
+    if (!stream)
+        return ax_fail_memory();
+    stream->references = 1;
+    stream->model = accel_model_retain(model);
+    pthread_cond_init(&stream->has_room, NULL);
+    pthread_cond_init(&stream->has_result, NULL);
+    for (ax_job *job; stream->capacity < capacity && (job = ax_job_create(model));) {
+        job->done = &stream->has_result;
+        stream->ring[stream->capacity++] = job;
+    }
+    if (stream->capacity < capacity) {
+        accel_stream_release(stream);
+        return ax_fail_memory();
+    }
+    *out_stream = stream;
+    return ACCEL_OK;
+}
+
+accel_stream *accel_stream_retain(accel_stream *stream)
+{
+    if (stream)
+        ax_count_up(&stream->references);
+    return stream;
+}
+
+/* Takes back the jobs that wait. Returns whether a device still has any. */
+static bool withdraw(accel_stream *stream)
+{
+    bool running = false;
+    for (size_t i = 0; i < stream->pending; i++) {
+        ax_job *job = stream->ring[(stream->oldest + i) % stream->capacity];
+        if (job->state == AX_JOB_WAITING)
+            ax_schedule_cancel(stream->model, job);
+        running |= job->state == AX_JOB_RUNNING;
+    }
+    return running;
+}
+
+void accel_stream_release(accel_stream *stream)
+{
+    if (!stream || stream->model->process != ax_process_id() || !ax_count_down(&stream->references))
+        return;
+    accel_model *model = stream->model;
+    pthread_mutex_lock(&model->lock);
+    while (withdraw(stream))
+        pthread_cond_wait(&stream->has_result, &model->lock);
+    pthread_mutex_unlock(&model->lock);
+    for (size_t i = 0; i < stream->capacity; i++)
+        free(stream->ring[i]);
+    pthread_cond_destroy(&stream->has_room);
+    pthread_cond_destroy(&stream->has_result);
+    free(stream);
+    accel_model_release(model);
+}
+
+size_t accel_stream_capacity(const accel_stream *stream)
+{
+    return stream ? stream->capacity : 0;
+}
+
+size_t accel_stream_pending(const accel_stream *stream)
+{
+    return stream ? stream->pending : 0;
+}
+
+static accel_status take_free(accel_stream *stream, int64_t timeout_ms, ax_job **out_job)
+{
+    int64_t deadline_us = ax_model_deadline(timeout_ms);
+    do {
+        if (stream->finished)
+            return ax_fail(ACCEL_ERROR_FINISHED, "the stream is finished");
+        if (ax_schedule_status(stream->model) != ACCEL_OK)
+            return ACCEL_ERROR_DEVICE_LOST;
+        ax_job *job = stream->ring[(stream->oldest + stream->pending) % stream->capacity];
+        if (job->state == AX_JOB_FREE) {
+            job->state = AX_JOB_HELD;
+            stream->pending++;
+            *out_job = job;
+            return ACCEL_OK;
+        }
+    } while (ax_model_wait(stream->model, &stream->has_room, deadline_us));
+    return ax_fail(ACCEL_ERROR_TIMEOUT, "the stream is full, with %zu frames to be received",
+                   stream->capacity);
+}
+
+accel_status accel_stream_submit(accel_stream *stream, const accel_input *inputs,
+                                 size_t input_count, uint64_t tag, int64_t timeout_ms)
+{
+    if (!stream)
+        return ax_fail_null("stream");
+    accel_model *model = stream->model;
+    accel_status status = ax_check_inputs(model, inputs, input_count);
+    if (status == ACCEL_OK)
+        status = ax_model_check_process(model);
+    if (status != ACCEL_OK)
+        return status;
+
+    ax_job *job = NULL;
+    pthread_mutex_lock(&model->lock);
+    status = take_free(stream, timeout_ms, &job);
+    pthread_mutex_unlock(&model->lock);
+    if (!job)
+        return status;
+    job->result.tag = tag;
+    ax_job_fill(model, job, inputs, NULL);
+    pthread_mutex_lock(&model->lock);
+    ax_schedule(model, job);
+    pthread_mutex_unlock(&model->lock);
+    return ACCEL_OK;
+}
+
+static accel_status take_done(accel_stream *stream, int64_t timeout_ms, ax_job **out_job)
+{
+    int64_t deadline_us = ax_model_deadline(timeout_ms);
+    do {
+        ax_job *job = stream->ring[stream->oldest];
+        if (job->state == AX_JOB_DONE) {
+            job->state = AX_JOB_HELD;
+            stream->oldest = (stream->oldest + 1) % stream->capacity;
+            stream->pending--;
+            *out_job = job;
+            return ACCEL_OK;
+        }
+        if (stream->finished && !stream->pending)
+            return ax_fail(ACCEL_ERROR_FINISHED, "the stream is finished, and has no frame left");
+    } while (ax_model_wait(stream->model, &stream->has_result, deadline_us));
+    return ax_fail(ACCEL_ERROR_TIMEOUT, "no result came within %" PRId64 " ms%s", timeout_ms,
+                   stream->pending ? "" : ", and no frame is pending");
+}
+
+/* Writes as much of a result as the caller's struct has room for. */
+static void write_result(accel_result *theirs, accel_result ours)
+{
+    if (!theirs)
+        return;
+    ours.struct_size = theirs->struct_size < sizeof ours ? theirs->struct_size : sizeof ours;
+    memcpy(theirs, &ours, ours.struct_size);
+}
+
+accel_status accel_stream_receive(accel_stream *stream, accel_output *outputs, size_t output_count,
+                                  int64_t timeout_ms, accel_result *out_result)
+{
+    if (out_result && !ACCEL_HAS_FIELD(accel_result, out_result, device_us))
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "set out_result up with ACCEL_RESULT_INIT");
+    write_result(out_result, (accel_result){0});
+    if (!stream)
+        return ax_fail_null("stream");
+    accel_model *model = stream->model;
+    accel_status status = ax_check_outputs(model, outputs, output_count);
+    if (status == ACCEL_OK)
+        status = ax_model_check_process(model);
+    if (status != ACCEL_OK)
+        return status;
+
+    ax_job *job = NULL;
+    pthread_mutex_lock(&model->lock);
+    status = take_done(stream, timeout_ms, &job);
+    pthread_mutex_unlock(&model->lock);
+    if (!job)
+        return status;
+    write_result(out_result, job->result);
+    status = ax_job_deliver(model, job, outputs);
+    pthread_mutex_lock(&model->lock);
+    job->state = AX_JOB_FREE;
+    pthread_cond_broadcast(&stream->has_room);
+    pthread_mutex_unlock(&model->lock);
+    return status;
+}
+
+void accel_stream_finish(accel_stream *stream)
+{
+    if (!stream || stream->model->process != ax_process_id())
+        return;
+    pthread_mutex_lock(&stream->model->lock);
+    stream->finished = true;
+    pthread_cond_broadcast(&stream->has_room);
+    pthread_cond_broadcast(&stream->has_result);
+    pthread_mutex_unlock(&stream->model->lock);
+}

@@ -1,0 +1,103 @@
+/* The model table: for devices that run compiled models. docs/plugin-models.md has the numbered
+ * rules. A plugin drives one copy of a model on one device. The host reads the file, converts the
+ * caller's types and layouts, owns the threads and queues, and spreads frames over devices.
+ *
+ *     recognize   is this file of my format?                  no vendor code
+ *     check       is it whole, and does it fit this device?   no vendor code; every device first
+ *     load        program one device, and describe the tensors
+ *     run         one frame at a time; or, for a device with a pipeline,
+ *     send, collect    from two threads, with up to depth frames between them
+ *     unload
+ *
+ * Each call that fails returns host->fail(). The host adds the names of the file and the device to
+ * the message. Calls for different loaded copies can come at the same time. */
+#ifndef ACCEL_PLUGIN_MODEL_H
+#define ACCEL_PLUGIN_MODEL_H
+
+#include <accel/plugin.h>
+#include <accel/tensor.h>
+
+/* It is valid until the call returns; with ACCEL_MODEL_KEEPS_FILE, data is valid until unload. */
+typedef struct accel_model_file {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const uint8_t *data; /* the whole file, aligned to 64 bytes */
+    size_t bytes;        /* never zero */
+    const char *path;    /* NULL if it came from memory */
+} accel_model_file;
+
+/* What load is given, and how it answers. It is valid until load returns. */
+typedef struct accel_model_loader accel_model_loader;
+struct accel_model_loader {
+    uint32_t struct_size;
+    uint32_t frame_timeout_ms; /* the longest that send or collect may wait; never zero */
+    const accel_device_info *info;
+    void *device; /* what this plugin's open gave */
+    const accel_model_file *file;
+    /* The caller's value, or NULL, for each of accel_model_table.settings. */
+    const char *const *settings;
+
+    /* Describe each tensor, in order, as run, send and collect take it: dense, and in the type that
+     * is cheapest for you. The host copies it, works out count and bytes, and fails the load
+     * afterwards if it makes no sense. A detection list has rank 1, its largest length as its
+     * shape, and ACCEL_TENSOR_VARIABLE. */
+    void (*add_input)(const accel_model_loader *loader, const accel_tensor *tensor);
+    void (*add_output)(const accel_model_loader *loader, const accel_tensor *tensor);
+    /* How many frames may be sent and not yet collected: enough to fill the device's pipeline, and
+     * no more than its queues hold. From 1, the default, to 64. It does not apply to run. */
+    void (*set_depth)(const accel_model_loader *loader, uint32_t depth);
+};
+
+/* One buffer for each tensor, of exactly its bytes and aligned for its type. They may be the
+ * caller's own, and are valid only until the call returns. */
+typedef struct accel_model_frame {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const void *const *inputs; /* for run and send */
+    void *const *outputs;      /* for run and collect */
+    size_t *output_counts;     /* each starts as its tensor's count; lower it for a variable one */
+} accel_model_frame;
+
+enum {
+    /* A device holds one model at a time. The host refuses a second as BUSY. */
+    ACCEL_MODEL_ONE_PER_DEVICE = 1 << 0,
+    /* The runtime goes on reading the file's data after load. */
+    ACCEL_MODEL_KEEPS_FILE = 1 << 1,
+};
+
+typedef struct accel_model_table {
+    uint32_t struct_size;
+    uint32_t flags;        /* ACCEL_MODEL_* */
+    const char *format;    /* for messages: "Acme NET" */
+    const char *extension; /* ".net" */
+    /* NULL-terminated, or NULL: the keys that a caller can set as "PLUGIN.KEY=VALUE". */
+    const char *const *settings;
+
+    /* Whether the file starts as this format does, even if it is cut short or damaged later on. */
+    bool (*recognize)(const accel_model_file *file);
+    /* Refuses all that the file itself shows: BAD_FORMAT for damage, UNSUPPORTED for a model that
+     * needs another chip or more chips. Called only for a file that was recognised. */
+    accel_status (*check)(const accel_host *host, const accel_device_info *info,
+                          const accel_model_file *file);
+    /* host is this copy's own, and stays valid, with all that it gave, until unload. A failure
+     * leaves the device as it was. */
+    accel_status (*load)(const accel_host *host, const accel_model_loader *loader,
+                         void **out_model);
+    /* No other call is under way. Frames remain uncollected only if the device was lost. */
+    void (*unload)(void *model);
+
+    /* Give run, or both send and collect. Calls to one of them never overlap for one copy, though
+     * the thread may change; send and collect overlap each other. collect gives the oldest frame
+     * whose send has returned OK, and is called only when there is one. None allocates memory.
+     *
+     * DEVICE, DEVICE_LOST or TIMEOUT means that the device is lost: it gets no more calls but
+     * interrupt and unload, and its frames are run elsewhere. Any other error fails that frame
+     * alone, and must leave the order of the rest intact. */
+    accel_status (*run)(void *model, const accel_model_frame *frame);
+    accel_status (*send)(void *model, const accel_model_frame *frame);
+    accel_status (*collect)(void *model, const accel_model_frame *frame);
+    /* Optional. Called once when the device is lost, to cut short the other thread's wait. */
+    void (*interrupt)(void *model);
+} accel_model_table;
+
+#endif
