@@ -49,6 +49,7 @@ def ask_hip(machine, library, env):
     return result.stdout.split()
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("case", mask_cases("amd"))
 def test_the_scan_numbers_as_hip_does(machine, release, library, case):
     amd = build_mask_case(machine, case)
@@ -70,6 +71,7 @@ def random_mask(generator):
     return generator.choices([value, f"{value},", f'"{value}"'], weights=[8, 1, 1])[0]
 
 
+@pytest.mark.integration
 def test_the_scan_numbers_as_hip_does_under_random_masks(machine, amd, library):
     for bus, unique_id in ("c3", 0xAB), ("03", 0xAC), ("83", 0), ("43", 0xC0):
         amd.gpu(f"0000:{bus}:00.0", unique_id=unique_id << 56)
