@@ -7,6 +7,7 @@
 #include "snapshot/manifest.h"
 
 #include <accel/plugin.h>
+#include <accel/plugin/compute.h>
 #include <accel/plugin/model.h>
 
 /* A plugin, or a file that was tried as one. The tables are copies, brought to our size. */
@@ -20,6 +21,7 @@ typedef struct ax_plugin {
     accel_telemetry_table telemetry;
     accel_device_table device;
     accel_model_table model;
+    accel_compute_table compute;
 } ax_plugin;
 
 struct accel_context {

@@ -2,38 +2,91 @@
 
 #include "base/error.h"
 
+#include <accel/native.h>
 #include <stdlib.h>
 
-accel_device *ax_device_create(const accel_selection *selection, size_t position)
+static accel_device *create(accel_inventory *inventory, const accel_device_info *info,
+                            const accel_route *route, const char *explanation)
 {
     accel_device *device = calloc(1, sizeof *device);
     if (!device)
         return NULL;
     device->references = 1;
-    device->inventory = accel_inventory_retain(selection->inventory);
-    device->info = accel_selection_info(selection, position);
-    device->route = accel_selection_route(selection, position);
-    ax_scan_init(&device->scan, device->inventory->scan.context);
+    device->inventory = accel_inventory_retain(inventory);
+    device->info = info;
+    device->route = route;
+    ax_scan_init(&device->scan, inventory->scan.context);
     ax_backend_init(&device->backend, &device->scan,
-                    ax_inventory_backend_named(device->inventory, device->route->backend)->plugin);
-    device->explanation = ax_copy(&device->scan.arena, selection->explanation);
+                    ax_inventory_backend_named(inventory, route->backend)->plugin);
+    device->explanation = ax_copy(&device->scan.arena, explanation);
     return device;
 }
 
-accel_status ax_device_open(accel_device *device)
+accel_device *ax_device_create(const accel_selection *selection, size_t position)
+{
+    return create(selection->inventory, accel_selection_info(selection, position),
+                  accel_selection_route(selection, position), selection->explanation);
+}
+
+/* native_context is NULL for the plugin to make its own. */
+static accel_status open_in(accel_device *device, void *native_context)
 {
     const ax_plugin *plugin = device->backend.plugin;
+    const accel_host *host = &device->backend.host;
+    int32_t device_index = device->route->device_index;
     if (!plugin->device.open)
         return ax_fail(ACCEL_ERROR_UNSUPPORTED,
                        "the %s backend lists devices but cannot open them%s%s", plugin->name,
                        plugin->message ? ": " : "", plugin->message ? plugin->message : "");
+    accel_status status = ax_engine_prepare(device);
+    if (status != ACCEL_OK)
+        return status;
     ax_set_error("the %s backend gave no reason", plugin->name);
-    accel_status status = plugin->device.open(&device->backend.host, device->info,
-                                              device->route->device_index, &device->opened);
+    status = native_context
+                 ? plugin->compute.open_in(host, device->info, device_index, native_context,
+                                           &device->opened)
+                 : plugin->device.open(host, device->info, device_index, &device->opened);
+    if (status != ACCEL_OK)
+        return status;
+    status = ax_engine_start(device);
     device->is_open = status == ACCEL_OK;
     if (device->is_open)
         ax_registry_add(&device->registration, device->info->id);
+    else
+        plugin->device.close(device->opened);
     return status;
+}
+
+accel_status ax_device_open(accel_device *device)
+{
+    return open_in(device, NULL);
+}
+
+accel_status accel_device_wrap(accel_device *device, void *native_context,
+                               accel_device **out_device)
+{
+    AX_BEGIN(device, out_device);
+    if (!native_context)
+        return ax_fail_null("native_context");
+    if (!device->scan.context->root.live)
+        return ax_fail(ACCEL_ERROR_UNSUPPORTED, "%s is in another root", device->info->id);
+    if (!device->backend.plugin->compute.open_in)
+        return ax_fail(ACCEL_ERROR_UNSUPPORTED, "the %s backend has no contexts to wrap",
+                       device->route->backend);
+    accel_device *wrapper =
+        create(device->inventory, device->info, device->route, device->explanation);
+    if (!wrapper)
+        return ax_fail_memory();
+    wrapper->original = accel_device_retain(device);
+    accel_status status = open_in(wrapper, native_context);
+    if (status == ACCEL_OK)
+        status = ax_scan_status(&wrapper->scan);
+    if (status == ACCEL_OK)
+        *out_device = wrapper;
+    else
+        accel_device_release(wrapper);
+    return status == ACCEL_OK ? status
+                              : ax_fail(status, "%s: %s", device->info->id, accel_last_error());
 }
 
 accel_device *accel_device_retain(accel_device *device)
@@ -47,9 +100,12 @@ void accel_device_release(accel_device *device)
 {
     if (!device || !ax_count_down(&device->references))
         return;
+    if (!ax_engine_stop(device))
+        return;
     /* After a fork the runtime's threads are gone, and calling it could hang. */
     if (device->is_open && ax_registry_remove(&device->registration))
         device->backend.plugin->device.close(device->opened);
+    accel_device_release(device->original);
     ax_scan_free(&device->scan);
     accel_inventory_release(device->inventory);
     free(device);

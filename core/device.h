@@ -2,11 +2,14 @@
 #ifndef AX_DEVICE_H
 #define AX_DEVICE_H
 
+#include "compute/engine.h"
 #include "registry.h"
 #include "select/selection.h"
 
 struct accel_device {
+    ax_engine engine; /* first, for the launch path */
     ax_count references;
+    accel_device *original; /* if this one was opened in the caller's context; it has the lease */
     accel_inventory *inventory;
     const accel_device_info *info;
     const accel_route *route;

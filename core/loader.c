@@ -1,6 +1,7 @@
 #include "loader.h"
 
 #include "base/error.h"
+#include "compute/engine.h"
 #include "os/dynamic.h"
 #include "os/system.h"
 #include "scan/scan.h"
@@ -111,6 +112,9 @@ static const char *adopt(accel_context *context, ax_plugin *plugin, const accel_
     ax_copy_sized(&plugin->model, sizeof plugin->model, table->model);
     if (table->model && !is_model_table_whole(plugin))
         return "its model table lacks a required slot, or it has no open function";
+    ax_copy_sized(&plugin->compute, sizeof plugin->compute, table->compute);
+    if (!ax_engine_table_is_complete(&plugin->compute))
+        return "its compute table lacks a required function";
     plugin->name = table->name;
     plugin->state = table->scan_only ? ACCEL_BACKEND_SCAN_ONLY : ACCEL_BACKEND_LOADED;
     plugin->message = ax_escaped(&context->arena, table->scan_only, MAX_MESSAGE_BYTES);

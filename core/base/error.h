@@ -16,6 +16,16 @@ void ax_vset_error(const char *format, va_list arguments);
 #define ax_fail_null(argument)                                                                     \
     ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "%s: %s is NULL", __func__, argument)
 
+/* Starts a function that makes *out from a handle: clears the one and checks both. */
+#define AX_BEGIN(handle, out)                                                                      \
+    do {                                                                                           \
+        if (!(out))                                                                                \
+            return ax_fail_null(#out);                                                             \
+        *(out) = 0;                                                                                \
+        if (!(handle))                                                                             \
+            return ax_fail_null(#handle);                                                          \
+    } while (0)
+
 /* strerror, but thread-safe. The text lasts until this thread's next call. */
 const char *ax_errno_text(int error);
 

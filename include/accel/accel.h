@@ -15,7 +15,7 @@
  *            in any order. Releasing NULL does nothing. Strings and structs that a handle returns
  *            belong to it, never change, and live as long as it does. Arguments are copied.
  * Threads    Every handle can be used from any number of threads at once.
- * Blocking   Only calls that scan, probe or open block, and their comments say so.
+ * Blocking   A call that can block says so in its comment.
  * Structs    Each starts with struct_size and grows only at its end. Set up those that you pass in
  *            with their _INIT macro; zero always means the default.
  * Unknown    An unknown number is ACCEL_UNKNOWN and unknown text is NULL. Neither is ever guessed.
@@ -30,7 +30,11 @@
 #include <accel/device.h>
 #include <accel/info.h>
 #include <accel/inventory.h>
+#include <accel/kernel.h>
+#include <accel/memory.h>
 #include <accel/model.h>
+#include <accel/native.h>
+#include <accel/queue.h>
 #include <accel/select.h>
 
 #endif

@@ -26,7 +26,7 @@
 #define ACCEL_PLUGIN_ABI_MAJOR 1
 #define ACCEL_PLUGIN_ABI_MINOR 0
 
-#define ACCEL_PRINTF(format_at) __attribute__((format(printf, format_at, format_at + 1)))
+#define ACCEL_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
 typedef struct accel_host accel_host;
 
@@ -319,7 +319,8 @@ typedef struct accel_plugin {
     const accel_probe_table *probe;
     const accel_telemetry_table *telemetry;
     const accel_device_table *device;
-    const struct accel_model_table *model; /* <accel/plugin/model.h> */
+    const struct accel_model_table *model;     /* <accel/plugin/model.h> */
+    const struct accel_compute_table *compute; /* <accel/plugin/compute.h> */
 } accel_plugin;
 
 /* The first three fields of an accel_plugin, for a designated initialiser. */

@@ -1,0 +1,115 @@
+/* Spreading a launch's blocks over the processors. */
+#include "backend.h"
+
+#include <signal.h>
+
+enum {
+    STACK_BYTES = 8 << 20,
+    RUNS_PER_PROCESSOR = 16, /* enough to even out blocks of unequal cost */
+};
+
+int ax_cpu_start_thread(pthread_t *thread, void *(*function)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    sigset_t blocked;
+    sigset_t before;
+    /* A kernel's own faults must still reach the program's handlers. */
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGFPE);
+    sigdelset(&blocked, SIGILL);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int error = pthread_create(thread, &attributes, function, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
+static void run_blocks(cpu_job *job)
+{
+    _Alignas(64) char shared[CPU_MAX_SHARED_BYTES];
+    const uint32_t *grid = job->launch.grid;
+    const uint32_t *size = job->launch.block;
+    accel_cpu_block block = {
+        sizeof block, {0}, {grid[0], grid[1], grid[2]}, {size[0], size[1], size[2]}, shared};
+    for (uint64_t n;
+         (n = atomic_fetch_add(&job->next_block, job->run_length)) < job->block_count;) {
+        uint64_t left =
+            job->block_count - n < job->run_length ? job->block_count - n : job->run_length;
+        block.position[0] = (uint32_t)(n % grid[0]);
+        block.position[1] = (uint32_t)(n / grid[0] % grid[1]);
+        block.position[2] = (uint32_t)(n / grid[0] / grid[1]);
+        while (left--) {
+            job->function(&block, job->arguments);
+            for (int i = 0; i < 3 && ++block.position[i] == grid[i]; i++)
+                block.position[i] = 0;
+        }
+    }
+}
+
+static void *help(void *argument)
+{
+    cpu_device *device = argument;
+    pthread_mutex_lock(&device->lock);
+    while (!device->closing) {
+        cpu_job *job = device->jobs;
+        while (job && job->next_block >= job->block_count)
+            job = job->next;
+        if (!job) {
+            pthread_cond_wait(&device->job_posted, &device->lock);
+            continue;
+        }
+        job->helper_count++;
+        pthread_mutex_unlock(&device->lock);
+        run_blocks(job);
+        pthread_mutex_lock(&device->lock);
+        if (--job->helper_count == 0)
+            pthread_cond_broadcast(&device->helper_left);
+    }
+    pthread_mutex_unlock(&device->lock);
+    return NULL;
+}
+
+void ax_cpu_run_job(cpu_device *device, cpu_job *job)
+{
+    const uint32_t *grid = job->launch.grid;
+    job->block_count = (uint64_t)grid[0] * grid[1] * grid[2];
+    job->run_length = job->block_count / RUNS_PER_PROCESSOR / (uint64_t)device->processor_count + 1;
+    if (job->block_count == 1) {
+        run_blocks(job);
+        return;
+    }
+    pthread_mutex_lock(&device->lock);
+    /* With fewer helpers than were wanted, the launch is only slower. */
+    while (device->helper_count < device->processor_count - 1 &&
+           ax_cpu_start_thread(&device->helpers[device->helper_count], help, device) == 0)
+        device->helper_count++;
+    job->next = device->jobs;
+    device->jobs = job;
+    pthread_cond_broadcast(&device->job_posted);
+    pthread_mutex_unlock(&device->lock);
+
+    run_blocks(job);
+
+    pthread_mutex_lock(&device->lock);
+    cpu_job **link = &device->jobs;
+    while (*link != job)
+        link = &(*link)->next;
+    *link = job->next;
+    while (job->helper_count)
+        pthread_cond_wait(&device->helper_left, &device->lock);
+    pthread_mutex_unlock(&device->lock);
+}
+
+void ax_cpu_stop_helpers(cpu_device *device)
+{
+    pthread_mutex_lock(&device->lock);
+    device->closing = true;
+    pthread_cond_broadcast(&device->job_posted);
+    pthread_mutex_unlock(&device->lock);
+    for (int i = 0; i < device->helper_count; i++)
+        pthread_join(device->helpers[i], NULL);
+}

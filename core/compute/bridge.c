@@ -1,0 +1,120 @@
+/* Copies between two devices: straight from or to host memory, peer to peer, or in stages. */
+#include "compute/compute.h"
+
+#include <stdlib.h>
+
+enum {
+    STAGE_BYTES = 8 << 20 /* twice over, so that one stage is read while the other is written */
+};
+
+static accel_status end_finished_visits(void *subject)
+{
+    accel_queue *queue = subject;
+    for (;;) {
+        pthread_mutex_lock(&queue->device->engine.lock);
+        ax_visit *visit = queue->visits;
+        bool is_done = visit && (!ax_is_usable(queue->device) ||
+                                 queue->table->query_event(visit->event) != ACCEL_ERROR_TIMEOUT);
+        if (is_done)
+            queue->visits = visit->next;
+        pthread_mutex_unlock(&queue->device->engine.lock);
+        if (!is_done)
+            return visit ? ACCEL_ERROR_TIMEOUT : ACCEL_OK;
+        queue->table->destroy_event(visit->event);
+        accel_buffer_release(visit->buffer); /* takes the other device's lock */
+        free(visit);
+    }
+}
+
+bool ax_end_visits(accel_queue *queue, int64_t timeout_ms)
+{
+    return !queue->visits || ax_poll(end_finished_visits, queue, timeout_ms) == ACCEL_OK;
+}
+
+/* The other device's releases know nothing of this queue, so the queue holds the buffer. */
+static accel_status keep_until_copied(accel_queue *queue, accel_buffer *buffer)
+{
+    if (queue->is_wrapped)
+        return ACCEL_OK;
+    ax_end_visits(queue, 0);
+    ax_visit *visit = calloc(1, sizeof *visit);
+    if (!visit || queue->table->record(queue->handle, &visit->event) != ACCEL_OK) {
+        free(visit);
+        return accel_queue_wait(queue, ACCEL_FOREVER);
+    }
+    visit->buffer = accel_buffer_retain(buffer);
+    pthread_mutex_lock(&queue->device->engine.lock);
+    if (queue->visits)
+        queue->last_visit->next = visit;
+    else
+        queue->visits = visit;
+    queue->last_visit = visit;
+    pthread_mutex_unlock(&queue->device->engine.lock);
+    return ACCEL_OK;
+}
+
+/* Whether another device's engine may simply use the buffer's host address. */
+static bool is_plain_host_memory(const accel_buffer *buffer)
+{
+    return buffer->memory.host_pointer && buffer->memory.kind != ACCEL_MEMORY_SHARED;
+}
+
+static accel_status wait_for_both(accel_queue *a, accel_queue *b, int64_t timeout_ms)
+{
+    accel_status status = accel_queue_wait(a, timeout_ms);
+    return status == ACCEL_OK ? accel_queue_wait(b, timeout_ms) : status;
+}
+
+/* The other device's side runs on a queue made for the purpose. */
+static accel_status stage(accel_queue *queue, accel_buffer *to, size_t to_offset,
+                          accel_buffer *from, size_t from_offset, size_t bytes)
+{
+    int64_t timeout_ms = queue->options.bridge_timeout_ms;
+    size_t step = bytes < STAGE_BYTES ? bytes : STAGE_BYTES;
+    bool is_outward = from->device == queue->device;
+    accel_queue *other = NULL;
+    accel_buffer *stages = NULL;
+    accel_status status = accel_queue_wait(queue, timeout_ms);
+    if (status == ACCEL_OK)
+        status = accel_queue_create(is_outward ? to->device : from->device, NULL, &other);
+    if (status == ACCEL_OK)
+        status = accel_buffer_create(queue->device, ACCEL_MEMORY_HOST,
+                                     bytes > step ? 2 * step : step, &stages);
+    for (size_t done = 0, half = 0; status == ACCEL_OK && done < bytes;
+         done += step, half ^= step) {
+        size_t part = bytes - done < step ? bytes - done : step;
+        status = accel_queue_copy(is_outward ? queue : other, stages, half, from,
+                                  from_offset + done, part);
+        if (status == ACCEL_OK)
+            status = wait_for_both(queue, other, timeout_ms);
+        if (status == ACCEL_OK)
+            status = accel_queue_copy(is_outward ? other : queue, to, to_offset + done, stages,
+                                      half, part);
+    }
+    if (status == ACCEL_OK)
+        status = wait_for_both(queue, other, timeout_ms);
+    accel_queue_release(other);
+    accel_buffer_release(stages);
+    return status;
+}
+
+accel_status ax_copy_across(accel_queue *queue, accel_buffer *to, size_t to_offset,
+                            accel_buffer *from, size_t from_offset, size_t bytes)
+{
+    const accel_compute_table *table = queue->table;
+    accel_buffer *foreign = to->device == queue->device ? from : to;
+    char *host = foreign->memory.host_pointer;
+    accel_status status = ACCEL_ERROR_UNSUPPORTED;
+    if (is_plain_host_memory(foreign) && foreign == from)
+        status = table->write(queue->handle, &to->memory, to_offset, host + from_offset, bytes);
+    else if (is_plain_host_memory(foreign))
+        status = table->read(queue->handle, host + to_offset, &from->memory, from_offset, bytes);
+    else if (table->copy_peer && ax_are_peers(to->device, from->device) &&
+             to->memory.kind == ACCEL_MEMORY_DEVICE && from->memory.kind == ACCEL_MEMORY_DEVICE)
+        status = table->copy_peer(queue->handle, to->device->opened, &to->memory, to_offset,
+                                  from->device->opened, &from->memory, from_offset, bytes);
+    if (status == ACCEL_ERROR_UNSUPPORTED && !is_plain_host_memory(foreign))
+        return stage(queue, to, to_offset, from, from_offset, bytes);
+    return status == ACCEL_OK ? keep_until_copied(queue, foreign)
+                              : ax_note_failure(queue->device, status, "copying");
+}

@@ -1,0 +1,141 @@
+/* What the compute handles are made of. */
+#ifndef AX_COMPUTE_H
+#define AX_COMPUTE_H
+
+#include "base/error.h"
+#include "device.h"
+#include "os/fork.h"
+
+#include <accel/native.h>
+
+/* One allocation, pinned range or wrapped range, or a view of one. */
+struct accel_buffer {
+    accel_device *launch_device; /* device, if kernels can take it; else NULL */
+    accel_compute_memory memory;
+    ax_count references;
+    accel_device *device;
+    accel_buffer *whole; /* itself, unless it is a view */
+    size_t offset;       /* in whole */
+    bool is_pinned;
+    bool has_plugin_part;
+    ax_retiree retiree;
+};
+
+/* Another device's buffer, kept alive until a copy has been done. */
+typedef struct ax_visit {
+    struct ax_visit *next;
+    accel_buffer *buffer;
+    void *event;
+} ax_visit;
+
+struct accel_queue {
+    accel_device *device;
+    void *handle;
+    const accel_compute_table *table;
+    ax_count references;
+    accel_queue_options options;
+    bool is_wrapped;
+    struct accel_queue *next;   /* of the device's own queues */
+    _Atomic(ax_visit *) visits; /* changed under the device's lock */
+    ax_visit *last_visit;
+    ax_retiree retiree;
+};
+
+struct accel_event {
+    ax_count references;
+    accel_device *device;
+    accel_queue *queue; /* NULL if it is wrapped */
+    void *handle;
+};
+
+struct accel_module {
+    ax_count references;
+    accel_device *device;
+    void *handle;
+    void *image;
+    ax_retiree retiree;
+};
+
+#define AX_CONTAINER(type, member, pointer) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+#define ax_fail_unoffered() ax_fail(ACCEL_ERROR_UNSUPPORTED, "its backend does not offer that")
+
+static inline const accel_compute_table *ax_table_of(const accel_device *device)
+{
+    return &device->backend.plugin->compute;
+}
+
+/* ---- engine.c ---- */
+
+/* False for a device that has no engine, is lost, or is a parent process's. */
+static inline bool ax_is_usable(const accel_device *device)
+{
+    return atomic_load_explicit(&device->engine.generation, memory_order_relaxed) ==
+           ax_fork_generation;
+}
+
+/* Whether it was opened before a fork, so that neither its plugin nor its lock may be touched. */
+static inline bool ax_is_inherited(const accel_device *device)
+{
+    return device->engine.born != ax_fork_generation;
+}
+
+/* Says why a device is not usable. */
+accel_status ax_refuse(const accel_device *device);
+
+/* Puts the device's name and the action before a plugin's message, and notes a loss. */
+accel_status ax_note_failure(accel_device *device, accel_status status, const char *action);
+
+static inline accel_status ax_result(accel_device *device, accel_status status, const char *action)
+{
+    return status == ACCEL_OK ? ACCEL_OK : ax_note_failure(device, status, action);
+}
+
+/* Fails for two handles that should have been of one device. */
+accel_status ax_fail_mixed(const char *what, const accel_device *its, const char *other,
+                           const accel_device *others);
+
+/* ---- wait.c ---- */
+
+/* Waits for a plugin's event. Sets a message for any failure but TIMEOUT. */
+accel_status ax_await(const accel_compute_table *table, void *event, int64_t timeout_ms);
+
+/* Calls look until it gives something other than TIMEOUT, or the time is up. */
+accel_status ax_poll(accel_status (*look)(void *), void *subject, int64_t timeout_ms);
+
+/* ---- retire.c ---- */
+
+enum {
+    AX_RETIRE_TIMEOUT_MS = 5000
+};
+
+/* Calls destroy once the work that is on the device's queues now has been done, in the order of
+ * retiring. In a forked child it is called at once, and told not to touch the plugin. */
+void ax_retire(accel_device *device, ax_retiree *retiree, ax_destroy_fn *destroy);
+
+/* Destroys what is due, waiting for the rest. False if something is left. */
+bool ax_reap(accel_device *device, int64_t timeout_ms);
+
+/* ---- buffer.c ---- */
+
+accel_status ax_check_address(uintptr_t address, size_t bytes);
+
+/* Checks that the range lies in the buffer, and can be written if it is to be. */
+accel_status ax_check_range(const accel_buffer *buffer, size_t offset, size_t bytes, bool to_write);
+
+/* ---- bridge.c ---- */
+
+/* A copy of which one side is not the queue's device's. */
+accel_status ax_copy_across(accel_queue *queue, accel_buffer *to, size_t to_offset,
+                            accel_buffer *from, size_t from_offset, size_t bytes);
+
+/* Lets go of the buffers whose copies are done, waiting for the rest. False if one is left. */
+bool ax_end_visits(accel_queue *queue, int64_t timeout_ms);
+
+/* Whether one plugin drives both. */
+static inline bool ax_are_peers(const accel_device *a, const accel_device *b)
+{
+    return a->backend.plugin->table.compute == b->backend.plugin->table.compute;
+}
+
+#endif

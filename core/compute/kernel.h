@@ -1,0 +1,34 @@
+/* A kernel, laid out so that a launch is checked in a few instructions. */
+#ifndef AX_KERNEL_H
+#define AX_KERNEL_H
+
+#include "compute/compute.h"
+
+/* Four of accel_launch's eight numbers. */
+typedef uint32_t ax_quad __attribute__((vector_size(16)));
+
+/* A number n is in a range if n - least <= span, without sign. */
+typedef struct ax_parameter {
+    const accel_device *buffer_device; /* whose buffers it takes; if none, no buffer's device */
+    size_t least_bytes;
+    size_t span_bytes;
+} ax_parameter;
+
+struct accel_kernel {
+    ax_quad least[2];
+    ax_quad span[2];
+    size_t least_count;
+    size_t span_count;
+    accel_device *device;
+    void *handle;
+    accel_status (*launch)(void *, void *, const accel_launch *, void **, const accel_argument *,
+                           size_t);
+    accel_kernel_info info;
+    ax_count references;
+    accel_module *module;
+    ax_retiree retiree;
+    ax_parameter parameters[ACCEL_MAX_ARGUMENTS];
+    char name[];
+};
+
+#endif

@@ -1,0 +1,104 @@
+/* Waits with a timeout. Most vendors have none, so these poll. */
+#include "compute/compute.h"
+#include "os/system.h"
+
+#include <sched.h>
+#include <time.h>
+
+enum {
+    SPIN_US = 200,    /* a short kernel ends sooner than a sleep would */
+    PAUSE_SHARE = 32, /* later, a wait overshoots by at most this fraction of its length */
+    LONGEST_PAUSE_US = 1000,
+};
+
+accel_status ax_poll(accel_status (*look)(void *), void *subject, int64_t timeout_ms)
+{
+    accel_status status = look(subject);
+    if (status != ACCEL_ERROR_TIMEOUT || timeout_ms == 0)
+        return status;
+    int64_t start_us = ax_now_us();
+    while ((status = look(subject)) == ACCEL_ERROR_TIMEOUT) {
+        int64_t waited_us = ax_now_us() - start_us;
+        if (timeout_ms > 0 && waited_us / 1000 >= timeout_ms)
+            break;
+        int64_t pause_us = waited_us / PAUSE_SHARE;
+        pause_us = pause_us < LONGEST_PAUSE_US ? pause_us : LONGEST_PAUSE_US;
+        if (waited_us < SPIN_US)
+            sched_yield();
+        else
+            nanosleep(&(struct timespec){.tv_nsec = pause_us * 1000}, NULL);
+    }
+    return status;
+}
+
+accel_status ax_await(const accel_compute_table *table, void *event, int64_t timeout_ms)
+{
+    return timeout_ms < 0 ? table->finish_event(event)
+                          : ax_poll(table->query_event, event, timeout_ms);
+}
+
+/* An event marks the end of the work so far, which other threads may go on adding to. */
+static accel_status await_queue(const accel_queue *queue, int64_t timeout_ms)
+{
+    const accel_compute_table *table = queue->table;
+    accel_status status =
+        table->query_queue ? table->query_queue(queue->handle) : ACCEL_ERROR_TIMEOUT;
+    if (status != ACCEL_ERROR_TIMEOUT || (table->query_queue && timeout_ms == 0))
+        return status;
+    void *event = NULL;
+    status = table->record(queue->handle, &event);
+    if (status != ACCEL_OK)
+        return status;
+    status = ax_await(table, event, timeout_ms);
+    table->destroy_event(event);
+    return status;
+}
+
+static accel_status report(accel_device *device, accel_status status, int64_t timeout_ms)
+{
+    if (status == ACCEL_ERROR_TIMEOUT)
+        ax_set_error("the work was not done after %lld ms", (long long)timeout_ms);
+    return ax_note_failure(device, status, "waiting");
+}
+
+static accel_status fail_timeout(int64_t timeout_ms)
+{
+    return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
+                   "%lld ms is not a timeout; for no limit, pass ACCEL_FOREVER",
+                   (long long)timeout_ms);
+}
+
+accel_status accel_queue_wait(accel_queue *queue, int64_t timeout_ms)
+{
+    if (!queue)
+        return ax_fail_null("queue");
+    accel_device *device = queue->device;
+    if (!ax_is_usable(device))
+        return ax_refuse(device);
+    if (timeout_ms < ACCEL_FOREVER)
+        return fail_timeout(timeout_ms);
+    accel_status status =
+        timeout_ms < 0 ? queue->table->finish_queue(queue->handle) : await_queue(queue, timeout_ms);
+    if (status != ACCEL_OK)
+        return report(device, status, timeout_ms);
+    if (queue->visits)
+        ax_end_visits(queue, 0);
+    if (device->engine.retired)
+        ax_reap(device, 0);
+    return ACCEL_OK;
+}
+
+accel_status accel_event_wait(accel_event *event, int64_t timeout_ms)
+{
+    if (!event)
+        return ax_fail_null("event");
+    if (!ax_is_usable(event->device))
+        return ax_refuse(event->device);
+    if (timeout_ms < ACCEL_FOREVER)
+        return fail_timeout(timeout_ms);
+    accel_status status = ax_await(ax_table_of(event->device), event->handle, timeout_ms);
+    if (status != ACCEL_OK)
+        return report(event->device, status, timeout_ms);
+    ax_reap(event->device, 0);
+    return ACCEL_OK;
+}

@@ -1,0 +1,52 @@
+#include "os/file.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define cannot_read(path, cause) ax_fail(ACCEL_ERROR_IO, "cannot read %s: %s", path, cause)
+
+static accel_status read_whole(int file, const char *path, size_t max_bytes, char **out_data,
+                               size_t *out_bytes)
+{
+    struct stat about;
+    if (fstat(file, &about) != 0)
+        return cannot_read(path, ax_errno_text(errno));
+    if (!S_ISREG(about.st_mode))
+        return cannot_read(path, S_ISDIR(about.st_mode) ? "it is a directory"
+                                                        : "it is not a regular file");
+    size_t bytes = (size_t)about.st_size;
+    if (bytes > max_bytes)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "%s has %zu bytes, and the limit is %zu MiB",
+                       path, bytes, max_bytes >> 20);
+    char *data = malloc(bytes + 1);
+    if (!data)
+        return ax_fail_memory();
+    for (size_t done = 0; done < bytes;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(file, data + done, bytes - done));
+        if (got <= 0) {
+            const char *cause = got ? ax_errno_text(errno) : "it is shorter than its stated size";
+            free(data);
+            return cannot_read(path, cause);
+        }
+        done += (size_t)got;
+    }
+    data[bytes] = '\0';
+    *out_data = data;
+    *out_bytes = bytes;
+    return ACCEL_OK;
+}
+
+accel_status ax_read_file(const char *path, size_t max_bytes, char **out_data, size_t *out_bytes)
+{
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (file < 0)
+        return cannot_read(path, ax_errno_text(errno));
+    accel_status status = read_whole(file, path, max_bytes, out_data, out_bytes);
+    close(file);
+    return status;
+}

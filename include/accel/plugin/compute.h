@@ -1,0 +1,157 @@
+/* The compute table of a plugin. docs/plugins.md has the rules that accel-conform checks.
+ *
+ * The host has checked every argument before it calls: ranges fit, are not empty and do not
+ * overlap, launches are within the limits, and all objects are of the device named. It destroys a
+ * buffer, kernel, module or queue only when the work of the queues that it created is done with it,
+ * and all of them before it closes the device. It builds timeouts and staged copies from the calls
+ * here, and makes no call in a forked child.
+ *
+ * Any function can be called on any thread, several at once, on the same objects too. Each leaves
+ * the thread's current device and context as it found them. One that fails returns host->fail(),
+ * which with host->log is the only service that it may use. DEVICE_LOST is final: afterwards the
+ * host only destroys. Slots marked optional may be NULL. */
+#ifndef ACCEL_PLUGIN_COMPUTE_H
+#define ACCEL_PLUGIN_COMPUTE_H
+
+#include <accel/kernel.h>
+#include <accel/plugin.h>
+
+/* The host makes and zeroes each of the next three structs, and sets what is marked "in". */
+
+typedef struct accel_compute_device {
+    uint32_t struct_size;
+    uint32_t reserved;
+    /* Its struct_size is set. Set every field; text must last until close. */
+    accel_capabilities *capabilities;
+    void *native_context;
+    uintptr_t native_device;
+} accel_compute_device;
+
+typedef struct accel_compute_memory {
+    uint32_t struct_size;
+    accel_memory_kind kind; /* in */
+    uint32_t flags;         /* in: ACCEL_PIN_* */
+    uint32_t reserved;
+    size_t bytes;       /* in */
+    void *host_pointer; /* NULL if the host cannot reach it; in, for pin */
+    uintptr_t native;   /* what a kernel gets, or 0 if none can; in, for wrap */
+    void *handle;       /* the plugin's own */
+} accel_compute_memory;
+
+/* What one parameter of a kernel takes. */
+enum {
+    ACCEL_PARAMETER_ANY = 0,    /* a value, or a buffer if it has a pointer's size */
+    ACCEL_PARAMETER_VALUE = 1,  /* never a buffer */
+    ACCEL_PARAMETER_BUFFER = 2, /* only a buffer */
+};
+
+typedef struct accel_compute_kernel {
+    uint32_t struct_size;
+    int32_t argument_count;     /* in: ACCEL_UNKNOWN. Leave out a last, local pointer. */
+    uint32_t max_block_threads; /* in: the device's */
+    uint32_t max_shared_bytes;  /* in: the device's */
+    /* Each has room for ACCEL_MAX_ARGUMENTS. Leave what is not known zero. */
+    uint32_t *argument_bytes;
+    uint8_t *argument_kinds; /* ACCEL_PARAMETER_* */
+    void *handle;
+} accel_compute_kernel;
+
+enum {
+    /* A process can open devices though its parent had opened one before the fork. */
+    ACCEL_COMPUTE_OPENS_AFTER_FORK = 1 << 0,
+};
+
+typedef struct accel_compute_table {
+    uint32_t struct_size;
+    uint32_t flags; /* ACCEL_COMPUTE_* */
+
+    /* ---- Devices, which accel_device_table opens and closes ---- */
+
+    /* Called once, straight after open, and may use all of the host. UNSUPPORTED means that this
+     * one device runs no kernels; it stays open. */
+    accel_status (*describe)(void *device, accel_compute_device *out);
+    /* Optional: as open, but inside the caller's context, which must be for this device. */
+    accel_status (*open_in)(const accel_host *host, const accel_device_info *info,
+                            int32_t device_index, void *native_context, void **out_device);
+    /* The test kernels, built for this device. They last until close. */
+    accel_status (*test_image)(void *device, const void **out_image, size_t *out_bytes);
+
+    /* ---- Memory ---- */
+
+    accel_status (*allocate)(void *device, accel_compute_memory *memory);
+    /* Makes the caller's memory usable in copies, with its pages locked if the vendor can. */
+    accel_status (*pin)(void *device, accel_compute_memory *memory);
+    /* Optional: checks that native is this device's and has that many bytes. */
+    accel_status (*wrap_memory)(void *device, accel_compute_memory *memory);
+    /* Optional, for when native is no address: makes the native of part of whole. */
+    accel_status (*view)(void *device, const accel_compute_memory *whole, size_t offset,
+                         accel_compute_memory *memory);
+    /* Undoes any of those four. Wrapped and pinned memory is the caller's, and is not freed. */
+    void (*free)(void *device, accel_compute_memory *memory);
+
+    /* ---- Queues. Memory is always a whole buffer, never a view. Work must start without a
+     * further call. ---- */
+
+    accel_status (*create_queue)(void *device, uint32_t flags, void **out_queue);
+    accel_status (*wrap_queue)(void *device, void *native, uint32_t flags, /* optional */
+                               void **out_queue);
+    void *(*native_queue)(void *queue); /* optional */
+    void (*destroy_queue)(void *queue);
+
+    accel_status (*fill)(void *queue, const accel_compute_memory *to, size_t to_offset,
+                         size_t bytes, const void *pattern, size_t pattern_bytes);
+    accel_status (*write)(void *queue, const accel_compute_memory *to, size_t to_offset,
+                          const void *from, size_t bytes);
+    accel_status (*read)(void *queue, void *to, const accel_compute_memory *from,
+                         size_t from_offset, size_t bytes);
+    accel_status (*copy)(void *queue, const accel_compute_memory *to, size_t to_offset,
+                         const accel_compute_memory *from, size_t from_offset, size_t bytes);
+    /* Optional: between DEVICE memory of the queue's device and of another of this plugin's.
+     * UNSUPPORTED, with nothing queued, has the host stage the copy. */
+    accel_status (*copy_peer)(void *queue, void *to_device, const accel_compute_memory *to,
+                              size_t to_offset, void *from_device, const accel_compute_memory *from,
+                              size_t from_offset, size_t bytes);
+
+    /* Blocks until the work queued so far is done. */
+    accel_status (*finish_queue)(void *queue);
+    /* Optional, and saves an event: OK if no work is left, else plain TIMEOUT, with no message. */
+    accel_status (*query_queue)(void *queue);
+
+    /* ---- Events. One can be destroyed before it is reached, and while queues wait for it, but
+     * never after the queue that recorded it. ---- */
+
+    accel_status (*record)(void *queue, void **out_event);
+    accel_status (*wrap_event)(void *device, void *native, void **out_event); /* optional */
+    void *(*native_event)(void *event);                                       /* optional */
+    void (*destroy_event)(void *event);
+
+    accel_status (*after)(void *queue, void *event);
+    /* Optional: the same for an event of another of this plugin's devices. UNSUPPORTED has the host
+     * wait instead. */
+    accel_status (*after_peer)(void *queue, void *event);
+    /* As for queues. */
+    accel_status (*finish_event)(void *event);
+    accel_status (*query_event)(void *event);
+    /* Both have been reached, and each is wrapped or from a queue with ACCEL_QUEUE_TIMING. */
+    accel_status (*elapsed)(void *start, void *end, int64_t *out_ns);
+
+    /* ---- Kernels ---- */
+
+    /* The image is untrusted: read nothing past bytes, and let no vendor's loader do so. It is
+     * aligned for any type, has a NUL after its end, and lasts until destroy_module. build_options
+     * is never NULL. Write the compiler's log into log, as a string. */
+    accel_status (*load_module)(void *device, const void *image, size_t bytes,
+                                const char *build_options, char *log, size_t log_bytes,
+                                void **out_module);
+    void (*destroy_module)(void *loaded);
+    accel_status (*create_kernel)(void *loaded, const char *name, accel_compute_kernel *kernel);
+    void (*destroy_kernel)(void *kernel);
+
+    /* No size in launch is zero. values[i] points to the ith argument's bytes, which for a buffer
+     * are its native; arguments gives only the sizes. Allocate nothing and take no lock that queues
+     * share, if the vendor allows. */
+    accel_status (*launch)(void *queue, void *kernel, const accel_launch *launch, void **values,
+                           const accel_argument *arguments, size_t argument_count);
+} accel_compute_table;
+
+#endif
