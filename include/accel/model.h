@@ -53,7 +53,7 @@ typedef struct accel_model_options {
  * pass &device and 1, or accel_selection_devices() and accel_selection_count(). The file is checked
  * against each device before any vendor's code sees it, and after a failure the devices are still
  * usable. options may be NULL. Blocks while the devices are programmed.
- * Errors: IO; BAD_FORMAT (damaged or foreign); UNSUPPORTED (for another chip, or past a limit);
+ * Errors: IO; BAD_FORMAT (damaged or foreign); INCOMPATIBLE (for another chip); UNSUPPORTED;
  * BUSY (the device has a model already); INVALID_ARGUMENT; DEVICE. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_model_load(accel_device *const *devices,
                                                        size_t device_count, const char *path,

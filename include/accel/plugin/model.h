@@ -75,7 +75,7 @@ typedef struct accel_model_table {
 
     /* Whether the file starts as this format does, even if it is cut short or damaged later on. */
     bool (*recognize)(const accel_model_file *file);
-    /* Refuses all that the file itself shows: BAD_FORMAT for damage, UNSUPPORTED for a model that
+    /* Refuses all that the file itself shows: BAD_FORMAT for damage, INCOMPATIBLE for a model that
      * needs another chip or more chips. Called only for a file that was recognised. */
     accel_status (*check)(const accel_host *host, const accel_device_info *info,
                           const accel_model_file *file);

@@ -110,7 +110,7 @@ static accel_status check(const accel_host *host, const accel_device_info *info,
     if (!memmem(file->data, file->bytes, " END", 4) && !breaks(host, "check"))
         return host->fail(host, ACCEL_ERROR_BAD_FORMAT, "it is cut short");
     if (number_in(host, file, "chips", "1") > (float)info->chip_count)
-        return host->fail(host, ACCEL_ERROR_UNSUPPORTED, "it needs more than %d chips",
+        return host->fail(host, ACCEL_ERROR_INCOMPATIBLE, "it needs more than %d chips",
                           info->chip_count);
     return ACCEL_OK;
 }
