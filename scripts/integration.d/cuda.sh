@@ -1,3 +1,4 @@
-# NVIDIA's own clients and gpustat, which check the simulators, and a real libcuda.
+# NVIDIA's own clients and gpustat, which check the simulators; a real libcuda; the real link stubs.
 python_env nvidia-clients 'nvidia-ml-py==13.*' 'cuda-bindings==13.*' 'gpustat==1.*'
 conda_env cuda-compat 'cuda-compat=13.*'
+conda_env cuda-stubs 'cuda-driver-dev=13.*' 'cuda-nvml-dev=13.*'

@@ -2,9 +2,7 @@
 
 import ctypes
 import json
-import os
 import re
-from pathlib import Path
 
 import pytest
 
@@ -16,7 +14,7 @@ pytestmark = pytest.mark.integration
 
 CLIENTS = DOWNLOADS / "nvidia-clients" / "bin"
 COMPAT = DOWNLOADS / "cuda-compat" / "cuda-compat"
-STUB = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64" / "stubs" / "libcuda.so"
+STUBS = DOWNLOADS / "cuda-stubs" / "lib" / "stubs"
 
 NVML_CLIENT = """
 import json
@@ -143,13 +141,13 @@ def real_libcuda():
 
 def exports(library):
     listed = run(["nm", "--dynamic", "--defined-only", "--format=just-symbols", library]).stdout
-    return {name for name in listed.split() if re.match("cu[A-Z]", name)}
+    return {name for name in listed.split() if re.match("(cu|nvml)[A-Z]", name)}
 
 
-def symbols_that_we_load():
+def symbols_that_we_load(prefix="cu"):
     table = (SOURCE / "backends" / "cuda" / "library.h").read_text()
-    symbols = re.findall(r"X\(\w+, (cu\w+),", table)
-    assert "cuInit" in symbols
+    symbols = re.findall(rf"X\(\w+, ({prefix}\w+),", table)
+    assert symbols
     return symbols
 
 
@@ -180,12 +178,29 @@ def test_the_real_library_finds_no_device(machine):
     assert device["runtime_version"].startswith("13.")
 
 
-def test_the_real_stub_is_known_even_outside_its_directory(machine):
-    if not STUB.exists():
-        pytest.skip("there is no CUDA toolkit here")
-    add_cards(machine, [T4], libraries=())
-    machine.write("opt/libcuda.so.1", STUB.read_bytes())
+def install_stub(machine, name):
+    require((STUBS / name).exists(), "the CUDA toolkit's stubs")
+    machine.write(f"opt/{name}.1", (STUBS / name).read_bytes())
     machine.add_library_path(machine.path("opt"))
+
+
+def test_the_banner_of_nvml_s_stub_stays_out_of_the_listing(machine):
+    add_cards(machine, [T4], libraries=["cuda"])
+    install_stub(machine, "libnvidia-ml.so")
+    (device,) = machine.devices(live=True)
+    assert (device["state"], device["device_index"], device["memory_free"]) == ("ready", 0, None)
+    assert "nvmlInit failed with error 9" in machine.backend("cuda", live=True)["message"]
+
+
+def test_every_nvml_symbol_that_we_load_or_simulate_is_real():
+    require(STUBS.exists(), "the CUDA toolkit's stubs")
+    simulated = exports(SIMULATORS / "nvml" / "libnvidia-ml.so.1")
+    assert set(symbols_that_we_load("nvml")) <= simulated <= exports(STUBS / "libnvidia-ml.so")
+
+
+def test_the_real_stub_is_known_even_outside_its_directory(machine):
+    add_cards(machine, [T4], libraries=())
+    install_stub(machine, "libcuda.so")
     assert column(machine.devices("--no-probe", live=True), "state") == ["ready"]
     (device,) = machine.devices(live=True)
     assert (code_of(device), device["runtime_version"]) == ("library-stub", None)
