@@ -64,6 +64,11 @@ const char *ls_memory(int64_t part_bytes, int64_t total_bytes)
                           : tool_format("%.*f/%.*f GiB", decimals, part, decimals, total);
 }
 
+const char *ls_state(const accel_device_info *info)
+{
+    return info->suspended == 1 && !info->reason ? "asleep" : accel_state_name(info->state);
+}
+
 table_tone ls_tone(accel_state state)
 {
     if (state == ACCEL_STATE_READY)

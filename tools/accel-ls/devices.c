@@ -75,16 +75,26 @@ static void fill_row(table_row *row, const ls_view *view, run devices)
     row->tone = ls_tone(info->state);
 }
 
-static const char *state_cell(const accel_device_info *info, bool with_reason)
+static const char *state_with_reason(const accel_device_info *info)
 {
     const char *state = accel_state_name(info->state);
     if (!info->reason)
         return info->suspended == 1 ? "ready (asleep)" : state;
-    if (!with_reason)
-        return state;
     const char *message = info->reason->message;
     return strncmp(message, state, strlen(state)) == 0 ? message
                                                        : tool_format("%s: %s", state, message);
+}
+
+/* An address without its domain is still a selector, if no card is in another domain. */
+static void drop_domains(table *t)
+{
+    static const char usual[] = "0000:";
+    for (size_t i = 1; i < t->row_count; i++)
+        if (t->rows[i].cells[PCI] && strncmp(t->rows[i].cells[PCI], usual, strlen(usual)) != 0)
+            return;
+    for (size_t i = 1; i < t->row_count; i++)
+        if (t->rows[i].cells[PCI])
+            t->rows[i].cells[PCI] += strlen(usual);
 }
 
 /* Prints the reason of the row at first, once for it and all later rows that have it. */
@@ -139,10 +149,12 @@ void ls_print_devices(const ls_view *view, const ls_options *options)
     for (size_t i = 0; i < count; i++) {
         table_row *row = &t.rows[t.row_count++];
         fill_row(row, view, runs[i]);
-        row->cells[STATE] = state_cell(view->devices[runs[i].first], true);
+        row->cells[STATE] = state_with_reason(view->devices[runs[i].first]);
     }
     for (size_t i = 0, fits = table_fits(&t, columns); i < count && !fits; i++)
-        t.rows[i + 1].cells[STATE] = state_cell(view->devices[runs[i].first], false);
+        t.rows[i + 1].cells[STATE] = ls_state(view->devices[runs[i].first]);
+    if (table_is_cramped(&t, columns))
+        drop_domains(&t);
     table_print(&t, columns);
 
     bool *told = tool_alloc(count, sizeof *told);

@@ -55,6 +55,9 @@ const char *ls_brief_name(const accel_device_info *info);
 /* "1.5/8.0 GiB" for a part of total, "8.0 GiB" if the part is unknown, else NULL. */
 const char *ls_memory(int64_t part_bytes, int64_t total_bytes);
 
+/* The state in one word, which is "asleep" for a ready device that is. */
+const char *ls_state(const accel_device_info *info);
+
 table_tone ls_tone(accel_state state);
 
 #endif

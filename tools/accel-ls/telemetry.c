@@ -30,7 +30,7 @@ static table_row row_of(const ls_view *view, size_t position)
                 info->power_milliwatts < 0 ? NULL
                                            : tool_format("%.0f W", info->power_milliwatts / 1000.0),
                 info->process_count < 0 ? NULL : tool_format("%d", info->process_count),
-                info->suspended == 1 && !info->reason ? "asleep" : accel_state_name(info->state),
+                ls_state(info),
             },
         .brief = ls_brief_name(info),
         .tone = ls_tone(info->state),

@@ -7,6 +7,7 @@
 enum {
     WIDE_GAP = 2,
     NARROWEST_FLEXIBLE = 10,
+    CRAMPED_BELOW = 16,
 };
 
 /* The columns that a byte of UTF-8 takes. From U+3000 on, most characters are double width. */
@@ -68,6 +69,13 @@ bool table_fits(const table *t, size_t columns)
 {
     size_t widths[TABLE_MAX_COLUMNS];
     return measure(t, false, widths) + WIDE_GAP * (t->column_count - 1) <= columns;
+}
+
+bool table_is_cramped(const table *t, size_t columns)
+{
+    size_t widths[TABLE_MAX_COLUMNS] = {0};
+    size_t total = measure(t, true, widths) + t->column_count - 1;
+    return total > columns && total - widths[t->flexible] + CRAMPED_BELOW > columns;
 }
 
 /* Keeps both ends, since a product's name starts with its family and ends with its model. */

@@ -34,6 +34,8 @@ table table_create(const char *const *headings, size_t flexible, size_t capacity
 
 /* Whether it fits in this many columns with nothing cut or squeezed. */
 bool table_fits(const table *t, size_t columns);
+/* Whether it fits only by cutting the flexible column so short that it says little. */
+bool table_is_cramped(const table *t, size_t columns);
 void table_print(const table *t, size_t columns);
 
 /* Prints text broken at blanks, its first line after first_indent blanks, the rest after indent. */
