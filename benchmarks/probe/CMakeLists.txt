@@ -1,0 +1,2 @@
+add_executable(helper-cost helper_cost.c)
+target_link_libraries(helper-cost PRIVATE accel)
