@@ -5,6 +5,7 @@
 #include "os/dynamic.h"
 #include "os/system.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -166,8 +167,9 @@ static accel_status open_root(accel_context *context)
         return ACCEL_OK;
     int error = ax_root_open(path, &context->root);
     if (error)
-        return ax_fail(ACCEL_ERROR_IO, "cannot use \"%s\" as the root: %s", path,
-                       ax_errno_text(error));
+        return ax_fail(ACCEL_ERROR_IO, "cannot use \"%s\" as the root: %s%s", path,
+                       ax_errno_text(error),
+                       error == ENOTDIR ? "; if it is an archive, unpack it" : "");
     if (ax_root_exists(&context->root, "/sys") && ax_root_exists(&context->root, "/proc") &&
         ax_root_exists(&context->root, "/dev") && ax_root_exists(&context->root, AX_MANIFEST_FILE))
         ax_log(context, ACCEL_LOG_WARNING, "the root \"%s\" has no sys, proc or dev directory",
