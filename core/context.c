@@ -1,6 +1,7 @@
 #include "context.h"
 
 #include "base/error.h"
+#include "lease/directory.h"
 #include "loader.h"
 #include "os/dynamic.h"
 #include "os/system.h"
@@ -150,6 +151,7 @@ static void settle_paths(accel_context *context)
     settle_text(context, &options->root, "ACCEL_ROOT");
     settle_text(context, &options->plugin_path, "ACCEL_PLUGIN_PATH");
     settle_text(context, &options->backends, "ACCEL_BACKENDS");
+    settle_text(context, &options->lock_dir, "ACCEL_LOCK_DIR");
     settle_text(context, &options->module_dir, NULL);
     settle_text(context, &options->helper_path, NULL);
     if (!options->module_dir) {
@@ -200,6 +202,8 @@ static accel_status set_up(accel_context *context, const accel_context_options *
         status = settle_timeout(context);
     if (status == ACCEL_OK)
         status = open_root(context);
+    if (status == ACCEL_OK)
+        ax_settle_lock_dir(context);
     return context->arena.failed ? ax_fail_memory() : status;
 }
 

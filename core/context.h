@@ -8,6 +8,7 @@
 
 #include <accel/plugin.h>
 #include <accel/plugin/compute.h>
+#include <accel/plugin/handover.h>
 #include <accel/plugin/model.h>
 
 /* A plugin, or a file that was tried as one. The tables are copies, brought to our size. */
@@ -22,12 +23,14 @@ typedef struct ax_plugin {
     accel_device_table device;
     accel_model_table model;
     accel_compute_table compute;
+    accel_handover_table handover;
 } ax_plugin;
 
 struct accel_context {
     ax_count references;
     ax_arena arena;
     accel_context_options options; /* our own copy, with the variables and defaults filled in */
+    bool lock_dir_is_given;
     ax_root root;
     ax_manifest manifest; /* empty unless the root is a snapshot */
     const ax_plugin **plugins;

@@ -106,6 +106,7 @@ void accel_device_release(accel_device *device)
     if (device->is_open && ax_registry_remove(&device->registration))
         device->backend.plugin->device.close(device->opened);
     accel_device_release(device->original);
+    ax_claim_release(device->lease);
     ax_scan_free(&device->scan);
     accel_inventory_release(device->inventory);
     free(device);
@@ -129,10 +130,4 @@ const char *accel_device_explanation(const accel_device *device)
 int32_t accel_device_is_open(const accel_device *device)
 {
     return device && device->is_open;
-}
-
-accel_lease_mode accel_device_lease(const accel_device *device)
-{
-    (void)device;
-    return ACCEL_LEASE_NONE;
 }

@@ -3,6 +3,7 @@
 #define AX_DEVICE_H
 
 #include "compute/engine.h"
+#include "lease/claim.h"
 #include "registry.h"
 #include "select/selection.h"
 
@@ -20,6 +21,7 @@ struct accel_device {
     void *opened;
     atomic_bool has_model; /* if it can hold only one */
     ax_registration registration;
+    ax_claim *lease; /* NULL if it has none */
 };
 
 /* NULL when memory runs out. */

@@ -13,7 +13,7 @@
 
 enum {
     KNOWN_FLAGS = ACCEL_INVENTORY_PROBE | ACCEL_INVENTORY_WAKE | ACCEL_INVENTORY_TELEMETRY |
-                  ACCEL_INVENTORY_TOPOLOGY,
+                  ACCEL_INVENTORY_TOPOLOGY | ACCEL_INVENTORY_NO_LEASES,
 };
 
 /* How to build one. Without plans, every backend follows plan. */
@@ -176,6 +176,8 @@ static void fill(accel_inventory *inventory, const recipe *how)
     }
     if (!scan->arena.failed)
         apply_own_mask(inventory);
+    if (!scan->arena.failed && !(how->flags & ACCEL_INVENTORY_NO_LEASES))
+        ax_show_leases(inventory);
     if (scan->recorder)
         keep_settings(inventory);
 }

@@ -1,6 +1,7 @@
 #ifndef AX_INVENTORY_H
 #define AX_INVENTORY_H
 
+#include "lease/board.h"
 #include "probe/probe.h"
 
 #include <accel/inventory.h>
@@ -13,6 +14,7 @@ struct accel_inventory {
     size_t backend_count;
     const ax_entry **devices;
     size_t device_count;
+    ax_standing *standings; /* one for each device; NULL if none is leased */
 };
 
 /* Scans again, with more flags, and follows a plan for each of earlier's backends. */

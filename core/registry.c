@@ -3,10 +3,12 @@
 #include "base/text.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ax_registration *first;
+static ax_guard *guards;
 
 static void take_lock(void)
 {
@@ -21,6 +23,10 @@ static void drop_lock(void)
 static void start_afresh(void)
 {
     first = NULL;
+    for (; guards; guards = guards->next) {
+        close(guards->fd);
+        guards->fd = -1;
+    }
     drop_lock();
 }
 
@@ -64,4 +70,60 @@ bool ax_registry_has(const char *id)
         registration = registration->next;
     drop_lock();
     return registration != NULL;
+}
+
+void ax_guard_begin(void)
+{
+    enter();
+}
+
+void ax_guard_end(ax_guard *guard, int fd)
+{
+    *guard = (ax_guard){.fd = fd, .next = guards};
+    if (fd >= 0)
+        guards = guard;
+    drop_lock();
+}
+
+void ax_guard_set_token(ax_guard *guard, uint64_t token)
+{
+    enter();
+    guard->token = token;
+    drop_lock();
+}
+
+void ax_guard_close(ax_guard *guard)
+{
+    if (guard->fd < 0)
+        return;
+    enter();
+    ax_guard **link = &guards;
+    while (*link && *link != guard)
+        link = &(*link)->next;
+    if (*link)
+        *link = guard->next;
+    close(guard->fd);
+    guard->fd = -1;
+    drop_lock();
+}
+
+/* A token of 0 stands for any. */
+static bool has_lease(uint64_t token)
+{
+    enter();
+    const ax_guard *guard = guards;
+    while (guard && !(guard->token && (!token || guard->token == token)))
+        guard = guard->next;
+    drop_lock();
+    return guard != NULL;
+}
+
+bool ax_registry_holds(uint64_t token)
+{
+    return token && has_lease(token);
+}
+
+bool ax_registry_holds_any(void)
+{
+    return has_lease(0);
 }

@@ -1,3 +1,5 @@
+import uuid
+
 import pytest
 
 pytest.register_assert_rewrite("support")
@@ -8,3 +10,11 @@ from support.machine import Machine  # noqa: E402
 @pytest.fixture
 def machine(tmp_path):
     return Machine(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def lock_dir(tmp_path_factory, monkeypatch):
+    """Keeps each test's leases from the machine's, and from other tests'. It does not exist yet."""
+    path = tmp_path_factory.getbasetemp() / f"locks-{uuid.uuid4().hex[:12]}"
+    monkeypatch.setenv("ACCEL_LOCK_DIR", str(path))
+    return path

@@ -24,6 +24,12 @@ const char *accel_status_name(accel_status status)
     return NAME_IN(names, status);
 }
 
+const char *accel_lease_mode_name(accel_lease_mode mode)
+{
+    static const char *const names[] = {"shared", "none", "exclusive"};
+    return NAME_IN(names, mode);
+}
+
 const char *accel_kind_name(accel_kind kind)
 {
     static const char *const names[] = {"unknown", "gpu", "npu", "cpu"};

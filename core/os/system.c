@@ -1,24 +1,74 @@
 #include "os/system.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-int64_t ax_now_us(void)
+static int64_t read_clock_us(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+int64_t ax_now_us(void)
+{
+    return read_clock_us(CLOCK_MONOTONIC);
+}
+
+int64_t ax_wall_clock_us(void)
+{
+    return read_clock_us(CLOCK_REALTIME);
 }
 
 int32_t ax_process_id(void)
 {
     return getpid();
+}
+
+uint32_t ax_user_id(void)
+{
+    return getuid();
+}
+
+const char *ax_program_name(void)
+{
+    return program_invocation_short_name;
+}
+
+uint64_t ax_random(void)
+{
+    uint64_t value;
+    if (getrandom(&value, sizeof value, GRND_NONBLOCK) != sizeof value)
+        value = (uint64_t)gettid() << 42 ^ (uint64_t)ax_wall_clock_us();
+    return value ? value : 1;
+}
+
+uint64_t ax_pid_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
+
+bool ax_process_is_gone(int32_t pid)
+{
+    return pid > 0 && kill(pid, 0) != 0 && errno == ESRCH;
+}
+
+const char *ax_file_identity(ax_arena *arena, int fd)
+{
+    struct stat status = {0};
+    fstat(fd, &status);
+    return ax_format(arena, "%llx-%llx", (unsigned long long)status.st_dev,
+                     (unsigned long long)status.st_ino);
 }
 
 bool ax_is_privileged(void)
@@ -47,6 +97,12 @@ static const char *user_name(ax_arena *arena, uid_t uid)
     return NULL;
 }
 
+const char *ax_user_label(ax_arena *arena, uint32_t uid)
+{
+    const char *name = user_name(arena, uid);
+    return name ? name : ax_format(arena, "%u", uid);
+}
+
 const char *ax_own_user_name(ax_arena *arena)
 {
     return user_name(arena, getuid());
@@ -57,8 +113,5 @@ const char *ax_process_user_name(ax_arena *arena, int32_t pid)
     char path[32];
     struct stat status;
     snprintf(path, sizeof path, "/proc/%d", pid);
-    if (stat(path, &status) != 0)
-        return NULL;
-    const char *name = user_name(arena, status.st_uid);
-    return name ? name : ax_format(arena, "%u", status.st_uid);
+    return stat(path, &status) == 0 ? ax_user_label(arena, status.st_uid) : NULL;
 }

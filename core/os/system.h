@@ -7,7 +7,20 @@
 #include <stdint.h>
 
 int64_t ax_now_us(void);
+int64_t ax_wall_clock_us(void);
 int32_t ax_process_id(void);
+uint32_t ax_user_id(void);
+const char *ax_program_name(void);
+
+/* Never 0. It is unlikely to repeat, but no secret. */
+uint64_t ax_random(void);
+
+/* What tells this process's PID namespace from others; 0 if that is not known. */
+uint64_t ax_pid_namespace(void);
+bool ax_process_is_gone(int32_t pid);
+
+/* A word that tells an open file from all others on this machine. */
+const char *ax_file_identity(ax_arena *arena, int fd);
 
 /* Whether this is a setuid, setgid or file-capability program, whose caller is not trusted. */
 bool ax_is_privileged(void);
@@ -16,6 +29,9 @@ const char *const *ax_process_environment(void);
 
 /* An absolute path with its links followed, or NULL with errno set. */
 const char *ax_absolute_path(ax_arena *arena, const char *path);
+
+/* A user's name, else number. */
+const char *ax_user_label(ax_arena *arena, uint32_t uid);
 
 /* Each is NULL if it is not known. */
 const char *ax_own_user_name(ax_arena *arena);

@@ -179,6 +179,15 @@ void ax_set_property(const accel_entry *entry, const char *key, const char *valu
     AX_JOURNAL(entry, AX_OP_PROPERTY, property->key, property->value);
 }
 
+accel_holder ax_plain_holder(int32_t pid, int64_t memory_bytes)
+{
+    return (accel_holder){.struct_size = sizeof(accel_holder),
+                          .pid = pid,
+                          .memory_bytes = memory_bytes < 0 ? ACCEL_UNKNOWN : memory_bytes,
+                          .since_ms = ACCEL_UNKNOWN,
+                          .lease = ACCEL_LEASE_NONE};
+}
+
 void ax_add_holder(const accel_entry *entry, int32_t pid, int64_t memory_bytes)
 {
     accel_device_info *info = writable(entry);
@@ -191,9 +200,7 @@ void ax_add_holder(const accel_entry *entry, int32_t pid, int64_t memory_bytes)
     accel_holder *holder = ax_alloc(arena_of(entry), 1, sizeof *holder);
     if (!holder || pid < 0 || info->holder_count >= AX_MAX_LIST_ITEMS)
         return;
-    *holder = (accel_holder){.struct_size = sizeof *holder,
-                             .pid = pid,
-                             .memory_bytes = memory_bytes < 0 ? ACCEL_UNKNOWN : memory_bytes};
+    *holder = ax_plain_holder(pid, memory_bytes);
     AX_APPEND(arena_of(entry), info->holders, info->holder_count, holder);
     AX_JOURNAL(entry, AX_OP_HOLDER, AX_WORD(pid), AX_WORD(memory_bytes));
 }

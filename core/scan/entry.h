@@ -26,6 +26,8 @@ void ax_set_text(const accel_entry *entry, accel_field field, const char *value)
 void ax_set_number(const accel_entry *entry, accel_field field, int64_t value);
 void ax_set_brand(const accel_entry *entry, const char *brand);
 void ax_set_property(const accel_entry *entry, const char *key, const char *value);
+/* One that has no lease, and no name yet. */
+accel_holder ax_plain_holder(int32_t pid, int64_t memory_bytes);
 void ax_add_holder(const accel_entry *entry, int32_t pid, int64_t memory_bytes);
 void ax_add_link(const accel_entry *entry, const char *type, const char *peer_pci, int32_t count);
 void ax_set_backend_text(const accel_host *host, int32_t field, const char *value);

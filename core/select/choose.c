@@ -47,7 +47,10 @@ static void judge_all(const accel_inventory *inventory, ax_attempt *attempt,
     for (size_t i = 0; i < inventory->device_count; i++) {
         const ax_entry *entry = inventory->devices[i];
         ax_judgement *judgement = &attempt->judgements[i];
-        *judgement = ax_judge(inventory, attempt->choice, entry, ax_accepted(request));
+        ax_standing standing = request->board ? ax_board_standing(request->board, &entry->info)
+                               : inventory->standings ? inventory->standings[i]
+                                                      : (ax_standing){0};
+        *judgement = ax_judge(inventory, attempt->choice, entry, &standing, ax_accepted(request));
         judgement->open_here =
             inventory->scan.context->root.live && ax_registry_has(entry->info.id);
         for (size_t r = 0; r < request->refusal_count && judgement->verdict == AX_READY; r++) {
@@ -60,7 +63,7 @@ static void judge_all(const accel_inventory *inventory, ax_attempt *attempt,
 }
 
 /* A backend that only lists devices has several vendors', which no one runtime could drive. */
-static bool go_together(const ax_judgement *a, const ax_judgement *b)
+bool ax_go_together(const ax_judgement *a, const ax_judgement *b)
 {
     return ax_equal(a->route->backend, b->route->backend) &&
            (a->entry->backend->plugin->table.role != ACCEL_ROLE_LISTING ||
@@ -93,7 +96,7 @@ static void pick_from_one_backend(ax_arena *arena, ax_attempt *attempt, const ax
         size_t size = 0;
         size_t others = 0;
         for (size_t i = 0; i < left; i++) {
-            if (go_together(first, candidates[i]))
+            if (ax_go_together(first, candidates[i]))
                 AX_APPEND(arena, family, size, candidates[i]);
             else
                 candidates[others++] = candidates[i];
@@ -125,6 +128,10 @@ ax_attempt ax_try_choice(ax_arena *arena, const accel_inventory *inventory, cons
         return attempt;
     judge_all(inventory, &attempt, request);
     count_wanted(inventory, &attempt, request);
+    if (request->ranks)
+        ax_deal(arena, &attempt, inventory->device_count, request);
+    else if (request->patient)
+        ax_hold_out(&attempt, inventory->device_count, request);
 
     const ax_judgement **candidates = NULL;
     for (size_t i = 0; i < inventory->device_count; i++)

@@ -12,12 +12,23 @@ typedef struct ax_refusal {
     const char *message;
 } ax_refusal;
 
+/* The processes on this machine that all make the same request. */
+typedef struct ax_ranks {
+    size_t own;
+    size_t count; /* 0 if it is not known */
+    bool may_share;
+    bool may_be_narrowed;
+} ax_ranks;
+
 typedef struct ax_request {
     const char *selector;
     int32_t count;
     bool may_probe;
     bool to_open;
     bool unranked; /* only the number of matches is of interest */
+    bool patient;  /* it will wait rather than fall back */
+    const ax_ranks *ranks;
+    ax_board *board; /* NULL to go by the leases that the inventory shows */
     const ax_refusal **refusals;
     size_t refusal_count;
 } ax_request;
@@ -40,6 +51,20 @@ ax_verdict ax_accepted(const ax_request *request);
 /* Tries one choice. On running out of memory, judgements is NULL. */
 ax_attempt ax_try_choice(ax_arena *arena, const accel_inventory *inventory, const ax_choice *choice,
                          const ax_request *request);
+
+/* Whether two devices can be in one set. */
+bool ax_go_together(const ax_judgement *a, const ax_judgement *b);
+
+/* ---- narrow.c: count is that of the attempt's judgements ---- */
+
+/* Whether the request could use a device now, or once some passing condition has passed. */
+bool ax_is_hopeful(const ax_judgement *judgement, const ax_request *request);
+
+/* Sets aside the devices of a worse class than the best that could ever meet the choice. */
+void ax_hold_out(ax_attempt *attempt, size_t count, const ax_request *request);
+
+/* Sets aside the devices that are not this rank's. */
+void ax_deal(ax_arena *arena, ax_attempt *attempt, size_t count, const ax_request *request);
 
 /* ---- sets.c ---- */
 

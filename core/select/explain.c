@@ -72,6 +72,10 @@ static const char *why_passed_over(const story *s, const ax_judgement *judgement
     const accel_device_info *info = &judgement->entry->info;
     if (judgement->refusal)
         return ax_format(s->arena, "could not be opened: %s", judgement->refusal);
+    if (judgement->aside)
+        return judgement->aside;
+    if (judgement->standing.blocker && judgement->verdict <= AX_NOT_NOW)
+        return ax_describe_slot(s->arena, judgement->standing.blocker);
     if (judgement->verdict <= ax_accepted(s->request) && s->attempt->pick_count)
         return ax_equal(judgement->route->backend, s->attempt->picks[0]->route->backend) &&
                        ax_equal(info->vendor, s->attempt->picks[0]->entry->info.vendor)
@@ -81,9 +85,12 @@ static const char *why_passed_over(const story *s, const ax_judgement *judgement
         return ax_format(s->arena, "%s. %s", judgement->fault->message, judgement->fault->remedy);
     if (judgement->verdict == AX_UNDECIDED)
         return why_undecided(s, judgement);
-    const char *fact = fact_for(s->arena, info, judgement->term->alternatives[0]->key);
+    ax_key key = judgement->term->alternatives[0]->key;
+    const char *fact = key == AX_KEY_IDLE && judgement->standing.sharer
+                           ? ax_describe_slot(s->arena, judgement->standing.sharer)
+                           : fact_for(s->arena, info, key);
     if (!fact && info->state >= ACCEL_STATE_NO_DRIVER && info->state <= ACCEL_STATE_HIDDEN &&
-        judgement->term->alternatives[0]->key == AX_KEY_INDEX)
+        key == AX_KEY_INDEX)
         return info->reason->message;
     return ax_format(s->arena, "does not meet %s%s", judgement->term->source,
                      fact ? ax_format(s->arena, " (%s)", fact) : "");

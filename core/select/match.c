@@ -13,6 +13,7 @@ typedef struct subject {
     const accel_inventory *inventory;
     const accel_device_info *info;
     const accel_route *route;
+    const ax_standing *standing;
 } subject;
 
 static truth truth_of(bool value)
@@ -111,9 +112,16 @@ static truth has_index(const subject *s, const accel_route *route, const ax_alte
                                                                                         : UNKNOWN;
 }
 
-static truth is_idle(const accel_device_info *info)
+/* What an inventory says of leases may be out of date, so only the standing counts. */
+static bool is_lease(const accel_reason *fault)
 {
-    if (info->state == ACCEL_STATE_BUSY)
+    return ax_equal(fault->code, "leased");
+}
+
+static truth is_idle(const subject *s)
+{
+    const accel_device_info *info = s->info;
+    if (s->standing->sharer || (info->state == ACCEL_STATE_BUSY && !is_lease(info->reason)))
         return NO;
     /* The kernel lets a card sleep only while nothing uses it. */
     return info->suspended == 1 ? YES : compare(info->process_count, AX_EQUAL, 0);
@@ -158,7 +166,7 @@ static truth holds(const subject *s, const ax_alternative *a)
     case AX_KEY_UTILIZATION:
         return compare((int64_t)info->utilization_percent * 1000, a->relation, a->number);
     case AX_KEY_IDLE:
-        return is_idle(info);
+        return is_idle(s);
     }
     return NO;
 }
@@ -179,7 +187,7 @@ static truth excludes(const subject *s, const ax_alternative *a)
 bool ax_picks(const accel_inventory *inventory, const ax_alternative *alternative,
               const accel_device_info *info)
 {
-    return excludes(&(subject){inventory, info, info->routes[0]}, alternative) == YES;
+    return excludes(&(subject){inventory, info, info->routes[0], NULL}, alternative) == YES;
 }
 
 static truth term_holds(const subject *s, const ax_term *term, size_t *out_item)
@@ -255,20 +263,29 @@ static void judge_faults(const subject *s, ax_judgement *judgement)
 {
     for (size_t i = 0; i < s->info->fault_count; i++) {
         const accel_reason *fault = s->info->faults[i];
+        if (is_lease(fault))
+            continue;
         /* One runtime's trouble is not another's. */
         bool of_runtime =
             fault->state == ACCEL_STATE_NO_RUNTIME || ax_starts_with(fault->code, "probe-");
-        if ((s->route == s->info->routes[0] || !of_runtime) &&
-            verdict_on(fault) > judgement->verdict) {
+        if (s->route != s->info->routes[0] && of_runtime)
+            continue;
+        judgement->lacks_runtime |= verdict_on(fault) == AX_NO_RUNTIME;
+        if (verdict_on(fault) > judgement->verdict) {
             judgement->verdict = verdict_on(fault);
             judgement->fault = fault;
         }
+    }
+    if (s->standing->blocker && judgement->verdict < AX_TAKEN) {
+        judgement->verdict = AX_TAKEN;
+        judgement->fault = NULL;
     }
 }
 
 static ax_judgement judge_route(const subject *s, const ax_choice *choice)
 {
-    ax_judgement judgement = {.entry = ax_entry_of(s->info), .route = s->route};
+    ax_judgement judgement = {
+        .entry = ax_entry_of(s->info), .route = s->route, .standing = *s->standing};
     if (s->info->kind == ACCEL_KIND_CPU && !names_cpu(s, choice)) {
         judgement.verdict = AX_UNNAMED;
         return judgement;
@@ -294,12 +311,13 @@ static ax_judgement judge_route(const subject *s, const ax_choice *choice)
 }
 
 ax_judgement ax_judge(const accel_inventory *inventory, const ax_choice *choice,
-                      const ax_entry *entry, ax_verdict accepted)
+                      const ax_entry *entry, const ax_standing *standing, ax_verdict accepted)
 {
     const accel_device_info *info = &entry->info;
-    ax_judgement best = judge_route(&(subject){inventory, info, info->routes[0]}, choice);
+    ax_judgement best = judge_route(&(subject){inventory, info, info->routes[0], standing}, choice);
     for (size_t i = 1; i < info->route_count && best.verdict > accepted; i++) {
-        ax_judgement other = judge_route(&(subject){inventory, info, info->routes[i]}, choice);
+        ax_judgement other =
+            judge_route(&(subject){inventory, info, info->routes[i], standing}, choice);
         if (other.verdict < best.verdict)
             best = other;
     }

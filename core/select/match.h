@@ -23,14 +23,17 @@ typedef struct ax_judgement {
     const ax_term *term;       /* the one that decided against it, if any */
     const accel_reason *fault; /* likewise */
     const char *refusal;       /* why it cannot be opened, if that was tried */
+    const char *aside;         /* why it was set aside although it matches, if it was */
+    ax_standing standing;      /* its slots last only while the choice is being made */
     size_t item;               /* its place in the choice's list of devices; 0 with no list */
     bool open_here;
+    bool lacks_runtime;
 } ax_judgement;
 
 /* Takes the first of the entry's routes on which the verdict is as good as accepted, else the best.
  */
 ax_judgement ax_judge(const accel_inventory *inventory, const ax_choice *choice,
-                      const ax_entry *entry, ax_verdict accepted);
+                      const ax_entry *entry, const ax_standing *standing, ax_verdict accepted);
 
 /* The choice's first term that lists devices one by one, or NULL. */
 const ax_term *ax_listing_term(const ax_choice *choice);

@@ -82,8 +82,7 @@ static bool could_be_met_later(const accel_inventory *inventory, const ax_attemp
         for (size_t i = 0; i < inventory->device_count; i++) {
             const ax_judgement *j = &attempt->judgements[i];
             hopeful += ax_equal(j->route->backend, inventory->backends[b].info.name) &&
-                       (j->verdict <= ax_accepted(request) || j->verdict == AX_TAKEN ||
-                        j->verdict == AX_NOT_NOW);
+                       ax_is_hopeful(j, request);
         }
         if (hopeful && hopeful >= attempt->wanted && hopeful > attempt->pick_count)
             return true;
@@ -112,12 +111,16 @@ static accel_status choose(accel_selection *selection, const ax_request *request
             break;
         find_needs(n, &attempt, request);
         ax_explain(&explanation, arena, inventory, &attempt, request);
+        selection->attempt = attempt;
         selection->picks = attempt.picks;
         selection->count = attempt.pick_count;
         if (attempt.met)
             status = ACCEL_OK;
         else if (could_be_met_later(inventory, &attempt, request))
             status = ACCEL_ERROR_BUSY;
+        /* A waiter does not fall back, and nor does one rank while the others go ahead. */
+        if (status == ACCEL_ERROR_BUSY && (request->patient || request->ranks))
+            break;
     }
     const char *text = ax_text_keep(&explanation, arena);
     selection->explanation = *text ? text : NULL;
@@ -126,10 +129,10 @@ static accel_status choose(accel_selection *selection, const ax_request *request
     return status == ACCEL_OK ? status : ax_fail(status, "%s", text);
 }
 
-accel_status ax_select(accel_inventory *inventory, const ax_request *request,
-                       accel_selection **out_selection)
+accel_status ax_try_select(accel_inventory *inventory, const ax_request *request,
+                           accel_selection **out_selection)
 {
-    accel_selection *selection = calloc(1, sizeof *selection);
+    accel_selection *selection = *out_selection = calloc(1, sizeof *selection);
     if (!selection)
         return ax_fail_memory();
     selection->references = 1;
@@ -150,6 +153,14 @@ accel_status ax_select(accel_inventory *inventory, const ax_request *request,
         selection->inventory = probed;
         status = choose(selection, request, &n);
     }
+    return status;
+}
+
+accel_status ax_select(accel_inventory *inventory, const ax_request *request,
+                       accel_selection **out_selection)
+{
+    accel_selection *selection;
+    accel_status status = ax_try_select(inventory, request, &selection);
     if (status == ACCEL_OK)
         *out_selection = selection;
     else

@@ -9,6 +9,7 @@ struct accel_selection {
     ax_count references;
     ax_arena arena;
     accel_inventory *inventory;
+    ax_attempt attempt; /* the last choice that was tried */
     const ax_judgement **picks;
     size_t count;
     const char *explanation;
@@ -20,5 +21,9 @@ accel_status ax_check_count(int32_t count, bool allow_every);
 /* Chooses, after probing for whatever that needs and the request allows. */
 accel_status ax_select(accel_inventory *inventory, const ax_request *request,
                        accel_selection **out_selection);
+
+/* The same, but there is a selection to release after a failure too, unless memory ran out. */
+accel_status ax_try_select(accel_inventory *inventory, const ax_request *request,
+                           accel_selection **out_selection);
 
 #endif

@@ -12,8 +12,11 @@ static int class_of(const ax_judgement *candidate)
 {
     const accel_device_info *info = &candidate->entry->info;
     int integrated = info->integrated == 1 ? 2 : info->integrated < 0;
-    int used = info->process_count > 0;
-    return (((int)candidate->verdict * 2 + !candidate->open_here) * 3 + integrated) * 2 + used;
+    uint32_t leases = candidate->standing.lease_count;
+    int used = leases ? 1 + (int)leases : info->process_count > 0;
+    return (((int)candidate->verdict * 2 + !candidate->open_here) * 3 + integrated) *
+               (AX_MAX_SLOTS + 3) +
+           used;
 }
 
 int ax_compare_candidates(const void *a, const void *b)

@@ -28,9 +28,11 @@
 #include <accel/base.h>
 #include <accel/context.h>
 #include <accel/device.h>
+#include <accel/handover.h>
 #include <accel/info.h>
 #include <accel/inventory.h>
 #include <accel/kernel.h>
+#include <accel/lease.h>
 #include <accel/memory.h>
 #include <accel/model.h>
 #include <accel/native.h>

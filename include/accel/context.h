@@ -53,10 +53,13 @@ typedef struct accel_context_options {
     void *log_user;
     accel_log_level log_level; /* ACCEL_LOG; else warnings if log is set, else nothing */
     uint32_t probe_timeout_ms; /* ACCEL_PROBE_TIMEOUT, in seconds; else 15 s */
+    /* ACCEL_LOCK_DIR: where leases are kept. By default /run/lock/accel, or with a root, a
+     * temporary directory of that root's own. */
+    const char *lock_dir;
 } accel_context_options;
 
 /* clang-format off */
-#define ACCEL_CONTEXT_OPTIONS_INIT {sizeof(accel_context_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
+#define ACCEL_CONTEXT_OPTIONS_INIT {sizeof(accel_context_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
 /* clang-format on */
 
 /* Reads the settings and loads the plugins, but no vendor's library. options may be NULL. A plugin

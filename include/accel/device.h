@@ -7,37 +7,58 @@
 /* A chosen, open device. */
 typedef struct accel_device accel_device;
 
-/* How a device is reserved against other processes. This release takes no leases: SHARED goes ahead
- * without one, which accel_device_lease() shows, and EXCLUSIVE fails as UNSUPPORTED. */
-typedef int32_t accel_lease_mode;
-enum {
-    ACCEL_LEASE_SHARED = 0,
-    ACCEL_LEASE_NONE = 1,
-    ACCEL_LEASE_EXCLUSIVE = 2,
-};
-
 enum {
     /* Use only what a scan finds. */
     ACCEL_ACQUIRE_NO_PROBE = 1 << 0,
     /* Load no runtime, because the caller or its child will. Devices are then chosen as by
      * accel_select. A context with another root never opens a device either. */
     ACCEL_ACQUIRE_NO_OPEN = 1 << 1,
+    /* Choose as for the lease, but take none, join no queue, and open nothing. */
+    ACCEL_ACQUIRE_DRY_RUN = 1 << 2,
+    /* The caller is one of several ranks on this machine that all make the same request. They get
+     * different devices, rank 0 the first, without having to meet. count is for each rank, and ALL
+     * divides evenly. Too few for all ranks is NO_MATCH with an exclusive lease; else they share.
+     */
+    ACCEL_ACQUIRE_BY_RANK = 1 << 3,
+    /* With BY_RANK: a scheduler may have given each rank a mask or device cgroup of its own. If one
+     * leaves just enough for one rank, those devices are this rank's, whatever its number. */
+    ACCEL_ACQUIRE_RANK_MASKED = 1 << 4,
 };
+
+/* Called on the acquiring thread while it waits: at the start, after each signal, and at least ten
+ * times a second unless a probe is running. why says what is in the way, and lasts for the call.
+ * Return 0 to go on, or anything else to give up, which fails the call as BUSY. */
+typedef int32_t accel_waiting_fn(void *user, const char *why);
 
 typedef struct accel_acquire_options {
     uint32_t struct_size;
     uint32_t flags; /* ACCEL_ACQUIRE_* */
     accel_lease_mode lease;
-    uint32_t reserved;
+    /* How long to wait, or ACCEL_FOREVER. A request that waits holds out for the earliest choice
+     * and the best kind of device that could ever match, and is served in order of arrival. */
+    int32_t wait_ms;
+    accel_waiting_fn *waiting;
+    void *waiting_user;
+    /* An inventory of the same context to choose from, to save the scan. Leases are read afresh. */
+    accel_inventory *inventory;
+    uint32_t rank;       /* for ACCEL_ACQUIRE_BY_RANK: the caller's, from 0, */
+    uint32_t rank_count; /* and how many are on this machine; 0 if that is not known */
 } accel_acquire_options;
 
 /* clang-format off */
-#define ACCEL_ACQUIRE_OPTIONS_INIT {sizeof(accel_acquire_options), 0, 0, 0}
+#define ACCEL_ACQUIRE_OPTIONS_INIT {sizeof(accel_acquire_options), 0, 0, 0, 0, 0, 0, 0, 0}
 /* clang-format on */
 
-/* Scans, chooses the best device for the selector, and opens it. A device that will not open is
- * passed over for the next best. options may be NULL. Blocks as accel_select does, and while the
- * vendor's runtime starts. Errors: those of accel_select; UNSUPPORTED. */
+/* Scans, chooses the best device for the selector, leases it in the same step, and opens it. A
+ * device that will not open is passed over for the next best. options may be NULL.
+ *
+ * The lease lasts until the device's last release, or until the process ends or calls exec. A
+ * forked child has no part in it. Within one process only two exclusive leases keep each other out.
+ * If the lock directory cannot be used, a shared lease goes ahead without, and the explanation says
+ * so.
+ *
+ * Blocks as accel_select does, for wait_ms, and while the vendor's runtime starts.
+ * Errors: those of accel_select, with BUSY also when the wait ends; IO (the lock directory). */
 ACCEL_API ACCEL_MUST_USE accel_status accel_acquire(accel_context *context, const char *selector,
                                                     const accel_acquire_options *options,
                                                     accel_device **out_device);
@@ -57,7 +78,7 @@ ACCEL_API accel_device *accel_selection_device(const accel_selection *selection,
 ACCEL_API accel_device *accel_device_retain(accel_device *device);
 ACCEL_API void accel_device_release(accel_device *device);
 
-/* The device as it was when it was chosen, and the API through which it was. */
+/* The device as the scan found it, with no lease shown, and the API through which it was chosen. */
 ACCEL_API const accel_device_info *accel_device_get_info(const accel_device *device);
 ACCEL_API const accel_route *accel_device_route(const accel_device *device);
 
@@ -67,7 +88,7 @@ ACCEL_API const char *accel_device_explanation(const accel_device *device);
 /* 1 if its runtime was loaded and the device opened, else 0. */
 ACCEL_API int32_t accel_device_is_open(const accel_device *device);
 
-/* The lease that is really held. */
+/* The lease that is really held: NONE for the CPU, in a forked child, and if none could be had. */
 ACCEL_API accel_lease_mode accel_device_lease(const accel_device *device);
 
 #endif

@@ -46,13 +46,27 @@ typedef struct accel_route {
     const char *backend;
 } accel_route;
 
-/* A process that uses a device. */
+/* How a device is reserved against other processes; see docs/leases.md. */
+typedef int32_t accel_lease_mode;
+enum {
+    ACCEL_LEASE_SHARED = 0, /* keeps exclusive leases out, and steers shared ones elsewhere */
+    ACCEL_LEASE_NONE = 1,
+    ACCEL_LEASE_EXCLUSIVE = 2,
+};
+
+/* The static words that the tools print: "shared", "none", "exclusive". */
+ACCEL_API const char *accel_lease_mode_name(accel_lease_mode mode);
+
+/* A process that leases or uses a device. */
 typedef struct accel_holder {
     uint32_t struct_size;
-    int32_t pid; /* as the driver reports it, which may be in another PID namespace */
+    int32_t pid; /* as the driver or the process reports it, perhaps in another PID namespace */
     const char *user;
     const char *command;
     int64_t memory_bytes;
+    int64_t since_ms; /* when the lease began, since 1970 */
+    accel_lease_mode lease;
+    uint32_t reserved;
 } accel_holder;
 
 /* A direct or switched link to another card that bypasses PCIe. */

@@ -20,6 +20,8 @@ enum {
     ACCEL_INVENTORY_TELEMETRY = 1 << 2,
     /* Read the speed and width of the PCIe links. */
     ACCEL_INVENTORY_TOPOLOGY = 1 << 3,
+    /* Do not look at the lock directory, and so show no lease. */
+    ACCEL_INVENTORY_NO_LEASES = 1 << 4,
 };
 
 /* Lists the devices. Blocks for some milliseconds, or with PROBE until the deadline at worst. A

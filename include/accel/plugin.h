@@ -319,8 +319,9 @@ typedef struct accel_plugin {
     const accel_probe_table *probe;
     const accel_telemetry_table *telemetry;
     const accel_device_table *device;
-    const struct accel_model_table *model;     /* <accel/plugin/model.h> */
-    const struct accel_compute_table *compute; /* <accel/plugin/compute.h> */
+    const struct accel_model_table *model;       /* <accel/plugin/model.h> */
+    const struct accel_compute_table *compute;   /* <accel/plugin/compute.h> */
+    const struct accel_handover_table *handover; /* <accel/plugin/handover.h> */
 } accel_plugin;
 
 /* The first three fields of an accel_plugin, for a designated initialiser. */

@@ -33,6 +33,7 @@ exec "$@"
 """
 UNSHARE = ["unshare", "--mount"] if os.geteuid() == 0 else ["unshare", "--mount", "--map-root-user"]
 INHERITED = ("PATH", "HOME", "ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
+INHERITED += ("ACCEL_LOCK_DIR",)  # conftest.py gives each test its own
 # Root with no capabilities: file modes count, as they do for everyone else.
 WITHOUT_PRIVILEGE = (
     ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []

@@ -15,6 +15,7 @@ accel_context *acme_context(const accel_context_options *options, const char *co
     accel_context_options ours = options ? *options : (accel_context_options){0};
     ours.struct_size = sizeof ours;
     ours.environment = environment;
+    ours.lock_dir = ours.lock_dir ? ours.lock_dir : own_lock_dir();
     accel_context *context = NULL;
     assert_ok(accel_context_create(&ours, &context));
     return context;

@@ -16,4 +16,7 @@
 void check_status(accel_status actual, accel_status expected, const char *part, const char *file,
                   int line);
 
+/* A lock directory for this program alone. Give it to any context that has its own environment. */
+const char *own_lock_dir(void);
+
 #endif

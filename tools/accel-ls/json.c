@@ -39,6 +39,9 @@ static void write_holder(json *out, const accel_holder *holder)
     json_text(out, "user", holder->user);
     json_text(out, "command", holder->command);
     json_integer(out, "memory", holder->memory_bytes);
+    json_text(out, "lease",
+              holder->lease == ACCEL_LEASE_NONE ? NULL : accel_lease_mode_name(holder->lease));
+    json_integer(out, "since", holder->since_ms < 0 ? ACCEL_UNKNOWN : holder->since_ms / 1000);
     json_close(out, '}');
 }
 

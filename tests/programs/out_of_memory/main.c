@@ -31,9 +31,10 @@ static accel_status acquire_two(void)
     accel_context_options options = ACCEL_CONTEXT_OPTIONS_INIT;
     options.flags = ACCEL_CONTEXT_NO_PROBE;
     options.environment = environment;
+    options.lock_dir = BUILD_DIR "/tests/locks-out-of-memory";
     options.module_dir = BUILD_DIR "/tests/plugins/acme";
     accel_acquire_options how = ACCEL_ACQUIRE_OPTIONS_INIT;
-    how.lease = ACCEL_LEASE_NONE;
+    how.lease = ACCEL_LEASE_EXCLUSIVE;
     accel_context *context = NULL;
     accel_selection *set = NULL;
     accel_status status = accel_context_create(&options, &context);

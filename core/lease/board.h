@@ -1,0 +1,81 @@
+/* Who holds and who awaits each card, as far as it has been read, and what that means for one
+ * asker. Reading takes no lock and changes nothing. */
+#ifndef AX_BOARD_H
+#define AX_BOARD_H
+
+#include "lease/directory.h"
+
+/* Who is asking, and for what. */
+typedef struct ax_asker {
+    accel_lease_mode mode;
+    uint64_t token;
+    int64_t since_us;          /* its place among the waiters */
+    const uint64_t *ancestors; /* the leases that it runs under, outermost first */
+    size_t ancestor_count;
+} ax_asker;
+
+/* A listing's asker, who wants no lease. */
+ax_asker ax_asker_of(ax_arena *arena, const accel_context *context);
+
+static inline uint64_t ax_asker_parent(const ax_asker *asker)
+{
+    return asker->ancestor_count ? asker->ancestors[asker->ancestor_count - 1] : 0;
+}
+
+/* The slots of one card that count. Of the waiters, only those are kept that are in the way. */
+typedef struct ax_card {
+    const char *name;
+    const ax_slot **slots;
+    size_t count;
+} ax_card;
+
+/* What the leases on a device mean for an asker. */
+typedef struct ax_standing {
+    const ax_slot *blocker; /* a holder or an earlier waiter that rules the device out, if any */
+    const ax_slot *sharer;  /* any holder but this process and those that it runs under */
+    uint32_t lease_count;   /* with this process's own */
+} ax_standing;
+
+/* Reads the open file of a card. */
+ax_card ax_card_read(ax_arena *arena, int fd, int64_t file_bytes, const ax_asker *asker);
+
+ax_standing ax_card_standing(const ax_card *card, const char *id, const ax_asker *asker);
+
+/* Whether a slot is about this device, its card or a part of it. */
+bool ax_slot_touches(const ax_slot *slot, const char *id);
+bool ax_slot_is_waiter(const ax_slot *slot);
+
+/* A whole card's devices share one reading, which is made on first need. */
+typedef struct ax_board {
+    ax_arena *arena;
+    const ax_asker *asker;
+    int directory; /* -1 for a board that shows no leases */
+    const ax_card **cards;
+    size_t card_count;
+} ax_board;
+
+ax_board ax_board_open(ax_arena *arena, const accel_context *context, const ax_asker *asker);
+void ax_board_close(ax_board *board);
+
+/* Never NULL. */
+const ax_card *ax_board_card(ax_board *board, const accel_device_info *info);
+ax_standing ax_board_standing(ax_board *board, const accel_device_info *info);
+
+/* The CPU is never leased. */
+static inline bool ax_is_leasable(const accel_device_info *info)
+{
+    return info->kind != ACCEL_KIND_CPU;
+}
+
+/* ---- holders.c ---- */
+
+#define AX_LEASED_REMEDY "Choose another device, or wait for it as accel-run --wait does."
+
+/* "leased by pid 7 (train)", and the like. */
+const char *ax_describe_slot(ax_arena *arena, const ax_slot *slot);
+
+/* Gives each device of an inventory that is being built its standing, holders and fault. */
+struct accel_inventory;
+void ax_show_leases(struct accel_inventory *inventory);
+
+#endif

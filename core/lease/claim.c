@@ -1,0 +1,147 @@
+#include "lease/claim.h"
+
+#include "os/system.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char header[AX_SLOT_BYTES] = AX_LEASE_HEADER;
+
+void ax_claim_release(ax_claim *claim)
+{
+    if (!claim)
+        return;
+    /* Closing wakes the waiters, and the kernel does that before it drops the file's locks. */
+    if (claim->guard.fd >= 0)
+        ax_unlock_all(claim->guard.fd);
+    ax_guard_close(&claim->guard);
+    ax_close(claim->spent_watch);
+    free(claim);
+}
+
+accel_lease_mode ax_claim_mode(const ax_claim *claim)
+{
+    if (!claim || claim->guard.fd < 0)
+        return ACCEL_LEASE_NONE;
+    return claim->slot.role == AX_ROLE_SHARED ? ACCEL_LEASE_SHARED : ACCEL_LEASE_EXCLUSIVE;
+}
+
+void ax_claim_store(const ax_claim *claim, const ax_slot *slot)
+{
+    ax_write_at(claim->guard.fd, slot, sizeof *slot, ax_slot_offset(claim->position));
+}
+
+static int open_gate(const accel_context *context, ax_guard *gate)
+{
+    int fd;
+    ax_guard_begin();
+    int error = ax_open_lock_dir(context, &fd);
+    ax_guard_end(gate, fd);
+    return error;
+}
+
+static int open_file(int directory, const char *name, ax_claim *claim, int64_t *out_bytes)
+{
+    int fd;
+    ax_guard_begin();
+    int error = ax_lock_file_open(directory, name, true, &fd, out_bytes);
+    ax_guard_end(&claim->guard, fd);
+    return error;
+}
+
+/* Opens a bid's file, and checks that the reasons for choosing its device still hold. */
+static int prepare(ax_transaction *t, int directory, ax_bid *bid)
+{
+    ax_claim *claim = bid->claim = malloc(sizeof *claim);
+    if (!claim)
+        return ENOMEM;
+    *claim = (ax_claim){.guard.fd = -1, .spent_watch = -1};
+    const char *name = t->failed_file = ax_card_name(t->arena, bid->id);
+    int64_t bytes = 0;
+    int error = open_file(directory, name, claim, &bytes);
+    if (error == ENOENT && !(error = ax_lock_file_make(directory, name, header, sizeof header)))
+        error = open_file(directory, name, claim, &bytes);
+    if (!error)
+        error = bytes ? ax_check_header(claim->guard.fd, bytes)
+                      : ax_write_at(claim->guard.fd, header, sizeof header, 0);
+    if (error || t->to_queue)
+        return error;
+    ax_card card = ax_card_read(t->arena, claim->guard.fd, bytes ? bytes : AX_SLOT_BYTES, t->asker);
+    ax_standing now = ax_card_standing(&card, bid->id, t->asker);
+    if (t->arena->failed)
+        return ENOMEM;
+    return now.blocker || now.lease_count > bid->expected.lease_count ||
+                   (now.sharer && !bid->expected.sharer)
+               ? AX_ECHANGED
+               : 0;
+}
+
+static int take_slot(ax_transaction *t, const ax_bid *bid, const ax_slot *common)
+{
+    ax_claim *claim = bid->claim;
+    int fd = claim->guard.fd;
+    t->failed_file = ax_card_name(t->arena, bid->id);
+    while (ax_range_is_locked(fd, ax_slot_offset(claim->position), AX_SLOT_BYTES))
+        if (++claim->position == AX_MAX_SLOTS)
+            return AX_ECROWDED;
+    claim->slot = *common;
+    strncat(claim->slot.partition, ax_partition_of(bid->id), sizeof claim->slot.partition - 1);
+    int64_t offset = ax_slot_offset(claim->position);
+    int error = ax_write_at(fd, &claim->slot, sizeof claim->slot, offset);
+    if (!error && !t->to_queue)
+        ax_guard_set_token(&claim->guard, common->token);
+    return error ? error : ax_range_lock(fd, offset, AX_SLOT_BYTES);
+}
+
+static ax_slot slot_for(const ax_transaction *t)
+{
+    bool shared = t->asker->mode == ACCEL_LEASE_SHARED;
+    int64_t now_us = ax_wall_clock_us();
+    ax_slot slot = {
+        .token = t->asker->token,
+        .parent = ax_asker_parent(t->asker),
+        .since_us = now_us,
+        .pid = ax_process_id(),
+        .uid = ax_user_id(),
+        .role = shared ? AX_ROLE_SHARED : AX_ROLE_EXCLUSIVE,
+    };
+    if (t->to_queue) {
+        slot.since_us = t->asker->since_us;
+        slot.alive_us = now_us;
+        slot.role = shared ? AX_ROLE_AWAITS_SHARED : AX_ROLE_AWAITS_EXCLUSIVE;
+    }
+    strncat(slot.command, ax_program_name(), sizeof slot.command - 1);
+    return slot;
+}
+
+static int claim_all(ax_transaction *t, int directory)
+{
+    int error = 0;
+    for (size_t i = 0; i < t->count && !error; i++)
+        error = prepare(t, directory, &t->bids[i]);
+    ax_slot common = slot_for(t);
+    for (size_t i = 0; i < t->count && !error; i++)
+        error = take_slot(t, &t->bids[i], &common);
+    for (size_t i = 0; i < t->count && error; i++) {
+        ax_claim_release(t->bids[i].claim);
+        t->bids[i].claim = NULL;
+    }
+    return error;
+}
+
+int ax_transact(ax_transaction *transaction)
+{
+    if (!transaction->count)
+        return 0;
+    const accel_context *context = transaction->context;
+    ax_guard gate;
+    int error = open_gate(context, &gate);
+    if (error == ENOENT && !(error = ax_lock_dir_make(context->options.lock_dir)))
+        error = open_gate(context, &gate);
+    if (!error && !(error = ax_lock_dir_take(gate.fd))) {
+        error = claim_all(transaction, gate.fd);
+        ax_lock_dir_drop(gate.fd);
+    }
+    ax_guard_close(&gate);
+    return error;
+}

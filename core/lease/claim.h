@@ -1,0 +1,51 @@
+/* Taking and giving up slots. */
+#ifndef AX_CLAIM_H
+#define AX_CLAIM_H
+
+#include "lease/board.h"
+#include "registry.h"
+
+/* One slot that this process has: a lease on a device, or a place in the queue for it. */
+typedef struct ax_claim {
+    ax_guard guard;
+    int64_t position;
+    ax_slot slot;
+    int spent_watch; /* see ax_watch_stop; or -1 */
+} ax_claim;
+
+/* Takes NULL too. In a forked child it leaves the parent's slot alone. */
+void ax_claim_release(ax_claim *claim);
+
+/* NONE for NULL, and in a forked child. */
+accel_lease_mode ax_claim_mode(const ax_claim *claim);
+
+/* Stores a changed copy of the slot, as far as that can be done. */
+void ax_claim_store(const ax_claim *claim, const ax_slot *slot);
+
+/* One device of a transaction. */
+typedef struct ax_bid {
+    const char *id;
+    ax_standing expected; /* what the choice of this device rested on */
+    ax_claim *claim;      /* the result */
+} ax_bid;
+
+typedef struct ax_transaction {
+    ax_arena *arena;
+    const accel_context *context;
+    const ax_asker *asker;
+    bool to_queue; /* places in the queue are wanted, and not leases */
+    ax_bid *bids;
+    size_t count;
+    const char *failed_file; /* set with an error; NULL if it is the directory's */
+} ax_transaction;
+
+/* Another process has the gate. */
+#define AX_EGATE EAGAIN
+/* A device has been leased since it was chosen. */
+#define AX_ECHANGED ESTALE
+
+/* Gives every bid its claim, or none, in one atomic step. Returns 0 or an errno, and never blocks.
+ */
+int ax_transact(ax_transaction *transaction);
+
+#endif

@@ -1,0 +1,202 @@
+#include "lease/directory.h"
+
+#include "base/error.h"
+#include "os/system.h"
+#include "scan/scan.h"
+
+#include <accel/lease.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DEFAULT_DIRECTORY "/run/lock/accel"
+#define OR_ANOTHER ", or set ACCEL_LOCK_DIR to another directory that all jobs share."
+
+/* A root's directory is named by the root's inode, so every path to the root gives the same. */
+static const char *default_directory(accel_context *context)
+{
+    if (context->root.live)
+        return DEFAULT_DIRECTORY;
+    const char *temporary = ax_context_setting(context, "TMPDIR");
+    return ax_format(&context->arena, "%s/accel-locks-%s", temporary ? temporary : "/tmp",
+                     ax_file_identity(&context->arena, context->root.fd));
+}
+
+void ax_settle_lock_dir(accel_context *context)
+{
+    ax_arena *arena = &context->arena;
+    const char *path = context->options.lock_dir;
+    context->lock_dir_is_given = path != NULL;
+    path = path ? path : default_directory(context);
+    const char *working = *path == '/' ? NULL : ax_absolute_path(arena, ".");
+    if (working)
+        path = ax_format(arena, "%s/%s", working, path);
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    context->options.lock_dir = ax_copy_n(arena, path, length);
+}
+
+/* Anyone can plant a link where the defaults are. A path that the user gave is the user's own. */
+int ax_open_lock_dir(const accel_context *context, int *out_fd)
+{
+    const char *path = context->options.lock_dir;
+    return ax_lock_dir_open(path, context->lock_dir_is_given && !ax_equal(path, DEFAULT_DIRECTORY),
+                            out_fd);
+}
+
+int ax_check_header(int fd, int64_t file_bytes)
+{
+    char header[sizeof AX_LEASE_HEADER] = "";
+    int error = file_bytes ? ax_read_at(fd, header, sizeof header - 1, 0) : 0;
+    if (error || !file_bytes || ax_equal(header, AX_LEASE_HEADER))
+        return error;
+    return ax_starts_with(header, AX_LEASE_MAGIC) ? AX_EVERSION : AX_EFOREIGN;
+}
+
+const char *ax_partition_of(const char *id)
+{
+    return id + strcspn(id, "/");
+}
+
+const char *ax_card_name(ax_arena *arena, const char *id)
+{
+    return *ax_partition_of(id) ? ax_copy_n(arena, id, strcspn(id, "/")) : id;
+}
+
+typedef struct diagnosis {
+    int errors[2];
+    const char *code;
+    const char *cause; /* NULL for the system's own words */
+    const char *remedy;
+} diagnosis;
+
+static const diagnosis diagnoses[] = {
+    {{ENOENT},
+     "lock-dir-missing",
+     "its parent directory does not exist",
+     "Create it with mode 1777" OR_ANOTHER},
+    {{EACCES, EPERM},
+     "lock-dir-permission",
+     NULL,
+     "Have root create the directory with mode 1777, and give its files mode 666" OR_ANOTHER},
+    {{EROFS}, "lock-dir-read-only", NULL, "Mount it writable" OR_ANOTHER},
+    {{ENOSPC, EDQUOT}, "lock-dir-full", NULL, "Free some space on its file system" OR_ANOTHER},
+    {{AX_EFOREIGN},
+     "lock-dir-foreign",
+     "it is a link, or something else that accel did not make",
+     "Find out who put it there and remove it" OR_ANOTHER},
+    {{AX_EVERSION},
+     "lock-dir-version",
+     "it has the layout of a later release of accel",
+     "Upgrade accel in this program, so that all jobs agree."},
+    {{AX_ECROWDED},
+     "lock-dir-full",
+     "4096 leases and waiters are on that card already",
+     "Start fewer jobs at once."},
+    {{0}, "lock-dir-failed", NULL, "Mend that" OR_ANOTHER},
+};
+
+accel_reason ax_lock_dir_problem(ax_arena *arena, const accel_context *context, const char *file,
+                                 int error)
+{
+    const diagnosis *d = diagnoses;
+    while (d->errors[0] && d->errors[0] != error && d->errors[1] != error)
+        d++;
+    const char *message =
+        ax_format(arena, "the lock %s %s%s%s cannot be used: %s", file ? "file" : "directory",
+                  context->options.lock_dir, file ? "/" : "", file ? file : "",
+                  d->cause ? d->cause : ax_errno_text(error));
+    message = ax_escaped(arena, message, PATH_MAX);
+    return (accel_reason){sizeof(accel_reason), ACCEL_STATE_NO_ACCESS, d->code,
+                          message ? message : d->code, d->remedy};
+}
+
+const char *accel_context_lock_dir(const accel_context *context)
+{
+    return context ? context->options.lock_dir : NULL;
+}
+
+typedef struct inspection {
+    accel_lock_dir_report report; /* first, so that release can find the rest */
+    accel_reason problem;
+    ax_arena arena;
+} inspection;
+
+/* Every id has a colon, and no draft's name ends as one does. */
+static int inspect_files(ax_arena *arena, const char *path, int directory, const char **out_file)
+{
+    int error;
+    const char **names = ax_list_names(arena, &ax_live_root, path, "", &error);
+    for (; *names && !error; names++) {
+        int fd;
+        int64_t bytes;
+        if (!strchr(*names, ':') || (*names)[strlen(*names) - 1] == '~')
+            continue;
+        error = ax_lock_file_open(directory, *names, true, &fd, &bytes);
+        error = error ? error : ax_check_header(fd, bytes);
+        *out_file = *names;
+        ax_close(fd);
+    }
+    return error;
+}
+
+static int inspect_parent(ax_arena *arena, const char *path)
+{
+    int parent;
+    int error = ax_lock_dir_open(ax_copy_n(arena, path, (size_t)(ax_base_name(path) - path)), true,
+                                 &parent);
+    error = error ? error : ax_lock_dir_facts(parent).error;
+    ax_close(parent);
+    return error;
+}
+
+static void inspect(inspection *found, const accel_context *context)
+{
+    accel_lock_dir_report *report = &found->report;
+    const char *path = context->options.lock_dir;
+    const char *file = NULL;
+    int directory;
+    int error = ax_open_lock_dir(context, &directory);
+    *report = (accel_lock_dir_report){sizeof *report,
+                                      error != ENOENT,
+                                      ACCEL_UNKNOWN,
+                                      ACCEL_UNKNOWN,
+                                      ax_escaped(&found->arena, path, PATH_MAX),
+                                      NULL};
+    if (error == ENOENT) {
+        error = inspect_parent(&found->arena, path);
+    } else if (!error) {
+        ax_dir_facts facts = ax_lock_dir_facts(directory);
+        report->open_to_all = facts.open_to_all;
+        report->mounted = facts.mounted;
+        error = facts.error ? facts.error : inspect_files(&found->arena, path, directory, &file);
+        ax_close(directory);
+    }
+    if (error) {
+        found->problem = ax_lock_dir_problem(&found->arena, context, file, error);
+        report->problem = &found->problem;
+    }
+}
+
+accel_status accel_lock_dir_inspect(const accel_context *context,
+                                    accel_lock_dir_report **out_report)
+{
+    AX_BEGIN(context, out_report);
+    inspection *found = calloc(1, sizeof *found);
+    if (!found)
+        return ax_fail_memory();
+    inspect(found, context);
+    if (found->arena.failed) {
+        accel_lock_dir_report_release(&found->report);
+        return ax_fail_memory();
+    }
+    *out_report = &found->report;
+    return ACCEL_OK;
+}
+
+void accel_lock_dir_report_release(accel_lock_dir_report *report)
+{
+    if (report)
+        ax_arena_free(&((inspection *)report)->arena);
+    free(report);
+}

@@ -1,0 +1,31 @@
+/* The lock directory: where it is, and what to say when it cannot be used. */
+#ifndef AX_DIRECTORY_H
+#define AX_DIRECTORY_H
+
+#include "context.h"
+#include "lease/layout.h"
+#include "os/locks.h"
+
+/* A file of a later layout. */
+#define AX_EVERSION EPROTO
+/* A card with no slot left. */
+#define AX_ECROWDED EUSERS
+
+/* Sets the context's lock_dir and lock_dir_is_given. Its root must be open. */
+void ax_settle_lock_dir(accel_context *context);
+
+/* These return 0 or an errno. */
+int ax_open_lock_dir(const accel_context *context, int *out_fd);
+
+/* Reads the start of a card's file, and fails if it is not ours to use. An empty file is. */
+int ax_check_header(int fd, int64_t file_bytes);
+
+/* The name of the file of a device's card, and the rest of its id. */
+const char *ax_card_name(ax_arena *arena, const char *id);
+const char *ax_partition_of(const char *id);
+
+/* Explains an error. file is NULL if it is the directory's own. */
+accel_reason ax_lock_dir_problem(ax_arena *arena, const accel_context *context, const char *file,
+                                 int error);
+
+#endif

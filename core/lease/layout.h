@@ -1,0 +1,53 @@
+/* What is in the lock directory. This is a stored format that programs of different releases share,
+ * and docs/leases.md specifies it: a change that an older reader would misjudge needs a new
+ * version.
+ *
+ * Each card has one file, named by its id: a header, and then slots. A slot counts for as long as
+ * its bytes are locked. Slots are taken only while holding the gate, a lock on the directory. */
+#ifndef AX_LAYOUT_H
+#define AX_LAYOUT_H
+
+#include <stdint.h>
+
+#define AX_LEASE_MAGIC "accel-lease "
+#define AX_LEASE_HEADER AX_LEASE_MAGIC "1\n"
+#define AX_LEASE_VARIABLE "ACCEL_LEASE"
+
+enum {
+    AX_SLOT_BYTES = 128, /* the header fills the room of one slot */
+    AX_MAX_SLOTS = 4096,
+    /* A waiter that has given no sign of life for this long is stopped, and is not waited for. */
+    AX_WAITER_LIFE_US = 5 * 1000 * 1000,
+};
+
+enum {
+    AX_ROLE_SHARED = 1,
+    AX_ROLE_EXCLUSIVE = 2,
+    AX_ROLE_AWAITS_SHARED = 3,
+    AX_ROLE_AWAITS_EXCLUSIVE = 4,
+};
+
+typedef struct ax_slot {
+    uint64_t token;  /* random, and the same in all slots of one request */
+    uint64_t parent; /* the token of the lease that the request was made under, or 0 */
+    int64_t since_us;
+    int64_t alive_us; /* a waiter's last sign of life */
+    /* If not 0, the lease is over once pid is gone from this namespace, though still locked. */
+    uint64_t pid_namespace;
+    int32_t pid;
+    uint32_t uid;
+    uint32_t role;
+    uint32_t reserved[3];
+    char partition[32]; /* the id from its slash on; empty for the whole card */
+    char command[32];
+} ax_slot;
+
+_Static_assert(sizeof(ax_slot) == AX_SLOT_BYTES, "slots have a fixed size");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "slots are stored little-endian");
+
+static inline int64_t ax_slot_offset(int64_t position)
+{
+    return (position + 1) * AX_SLOT_BYTES;
+}
+
+#endif

@@ -1,0 +1,38 @@
+/* What a request does between two tries: queue, sleep, and look at the machine again. */
+#ifndef AX_WAITER_H
+#define AX_WAITER_H
+
+#include "lease/queue.h"
+#include "select/selection.h"
+
+typedef struct ax_waiter {
+    const accel_acquire_options *options;
+    int64_t deadline_us;
+    int64_t refreshed_us;
+    int64_t gate_shut_since_us; /* 0 unless the last try found it shut */
+    bool has_slept;
+    bool was_woken;
+    bool given_up; /* by the caller */
+    ax_watch watch;
+    ax_queue queue;
+} ax_waiter;
+
+ax_waiter ax_waiter_begin(const accel_acquire_options *options);
+
+/* Leaves the queue, and gives a descriptor to close later, or -1. */
+int ax_waiter_end(ax_waiter *waiter);
+
+/* Queues for the devices that would meet an unmet selection. places gives all but the bids. Returns
+ * 0 or an errno. */
+int ax_waiter_queue(ax_waiter *waiter, const accel_selection *unmet, const ax_request *request,
+                    ax_transaction *places);
+
+/* Sleeps until something may have changed, and replaces *inventory if that is due. BUSY, with the
+ * selection's explanation, once the time is up or the caller has given up. */
+accel_status ax_waiter_sleep(ax_waiter *waiter, const accel_selection *unmet,
+                             const ax_request *request, accel_inventory **inventory);
+
+/* Pauses because another process has the gate. BUSY if that has gone on for too long. */
+accel_status ax_waiter_stand_at_gate(ax_waiter *waiter, const accel_context *context);
+
+#endif

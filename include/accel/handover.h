@@ -1,0 +1,58 @@
+/* Handing devices to a program that does not use this library, as accel-run does. Include
+ * <accel/accel.h>, which states the common rules. */
+#ifndef ACCEL_HANDOVER_H
+#define ACCEL_HANDOVER_H
+
+#include <accel/device.h>
+
+/* The variables under which every vendor's runtime sees some devices and no others. It keeps those
+ * devices, and so their leases, until it is released. It never changes. */
+typedef struct accel_handover accel_handover;
+
+typedef struct accel_variable {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const char *name;
+    const char *value; /* NULL if the variable must be unset */
+} accel_variable;
+
+/* Works out the hand-over of count devices of a selection, starting at position first; a count of 0
+ * means all the rest. Acquire them with ACCEL_ACQUIRE_NO_OPEN, so that no runtime has read the old
+ * masks. A selection from accel_select also works, and passes on no lease.
+ * Errors: INVALID_ARGUMENT; UNSUPPORTED if a vendor's masks cannot express exactly that set. */
+ACCEL_API ACCEL_MUST_USE accel_status accel_handover_create(accel_selection *selection,
+                                                            size_t first, size_t count,
+                                                            accel_handover **out_handover);
+
+/* Takes another reference and returns handover. */
+ACCEL_API accel_handover *accel_handover_retain(accel_handover *handover);
+ACCEL_API void accel_handover_release(accel_handover *handover);
+
+/* The variables to change, in the order of their names. */
+ACCEL_API size_t accel_handover_variable_count(const accel_handover *handover);
+ACCEL_API const accel_variable *accel_handover_variable(const accel_handover *handover,
+                                                        size_t position);
+
+/* The context's whole environment with those changes, as NULL-terminated NAME=VALUE strings for
+ * posix_spawn or execve. The lease stays with this process: keep the hand-over while they run. */
+ACCEL_API char *const *accel_handover_environment(const accel_handover *handover);
+
+/* Makes the changes in this process's own environment, for a vendor's library that has yet to
+ * start. Like setenv, it is not safe while another thread uses the environment.
+ * Errors: INVALID_ARGUMENT, OUT_OF_MEMORY. */
+ACCEL_API ACCEL_MUST_USE accel_status accel_handover_apply(const accel_handover *handover);
+
+/* Moves the calling thread, and all that it starts later, to the CPUs of the devices' NUMA node,
+ * and has it prefer that node's memory. A narrower binding within the node is kept. Does nothing
+ * unless all of the devices are known to be on one node.
+ * Errors: INVALID_ARGUMENT; UNSUPPORTED if the thread may use none of that node's CPUs. */
+ACCEL_API ACCEL_MUST_USE accel_status accel_handover_bind(const accel_handover *handover);
+
+/* Replaces this process with a command, as execvp does, in the hand-over's environment. The leases
+ * last exactly as long as the process, whatever descriptors it closes: a small child, which wait()
+ * does not see, holds them. Returns only on failure, with errno set and nothing changed.
+ * Errors: INVALID_ARGUMENT; IO if the command cannot be run; OUT_OF_MEMORY if no child can be. */
+ACCEL_API ACCEL_MUST_USE accel_status accel_handover_exec(const accel_handover *handover,
+                                                          char *const *arguments);
+
+#endif

@@ -1,0 +1,36 @@
+/* The directory through which processes agree on leases; docs/leases.md describes it. Leases are
+ * taken with accel_acquire. Include <accel/accel.h>, which states the common rules. */
+#ifndef ACCEL_LEASE_H
+#define ACCEL_LEASE_H
+
+#include <accel/context.h>
+#include <accel/info.h>
+
+/* The absolute path of the context's lock directory, which need not exist yet. */
+ACCEL_API const char *accel_context_lock_dir(const accel_context *context);
+
+/* How the lock directory stands. The library makes it. */
+typedef struct accel_lock_dir_report {
+    uint32_t struct_size;
+    int32_t exists; /* 0 is no problem by itself: the first lease creates it */
+    /* 1 if every user can take leases in it, else 0; ACCEL_UNKNOWN unless it exists. */
+    int32_t open_to_all;
+    /* 1 if it is a mount point, else 0; ACCEL_UNKNOWN unless it exists. In a container, a directory
+     * that is not one is most likely not the host's. */
+    int32_t mounted;
+    const char *path;
+    /* Why this process could not take a lease; NULL if it could. The codes are lock-dir-missing,
+     * lock-dir-permission, lock-dir-read-only, lock-dir-full, lock-dir-foreign, lock-dir-version
+     * and lock-dir-failed. */
+    const accel_reason *problem;
+} accel_lock_dir_report;
+
+/* Looks at the lock directory and its files, and creates and changes nothing. What is wrong with it
+ * is in the report and is not an error. Errors: INVALID_ARGUMENT, OUT_OF_MEMORY. */
+ACCEL_API ACCEL_MUST_USE accel_status accel_lock_dir_inspect(const accel_context *context,
+                                                             accel_lock_dir_report **out_report);
+
+/* Frees a report and its strings. Reports are not counted. */
+ACCEL_API void accel_lock_dir_report_release(accel_lock_dir_report *report);
+
+#endif

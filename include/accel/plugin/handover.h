@@ -1,0 +1,29 @@
+/* The optional table of a plugin whose vendor's runtime obeys a mask. */
+#ifndef ACCEL_PLUGIN_HANDOVER_H
+#define ACCEL_PLUGIN_HANDOVER_H
+
+#include <accel/plugin.h>
+
+/* The devices that another program is to get. Valid until hand_over returns. */
+typedef struct accel_grant {
+    uint32_t struct_size;
+    uint32_t reserved;
+    /* Those of this plugin's entries that are granted, in the order wanted. Often there are none.
+     */
+    const accel_entry *const *entries;
+    size_t entry_count;
+    /* Copies both. A NULL value unsets the variable. */
+    void (*set_variable)(const struct accel_grant *grant, const char *name, const char *value);
+} accel_grant;
+
+typedef struct accel_handover_table {
+    uint32_t struct_size;
+    uint32_t reserved;
+    /* Sets the variables under which the runtime counts the granted entries and no others. They
+     * replace the caller's masks, so they must not let through anything that those hide. It is
+     * called for every hand-over, on any thread, with the entries of a finished inventory: read
+     * them, and change none. Returns host->fail() with UNSUPPORTED if no mask says that. */
+    accel_status (*hand_over)(const accel_host *host, const accel_grant *grant);
+} accel_handover_table;
+
+#endif
