@@ -12,7 +12,8 @@ function(accel_add_simulator target folder file)
   target_link_libraries(${target} PRIVATE accel-sim)
 endfunction()
 
-add_library(accel-sim STATIC sim/sim.c)
+add_library(accel-sim STATIC
+  sim/sim.c sim/device_kernels.c sim/device_memory.c sim/device_streams.c)
 target_include_directories(accel-sim PUBLIC sim)
 target_link_libraries(accel-sim PUBLIC Threads::Threads)
 accel_add_each_subdirectory(sim)
