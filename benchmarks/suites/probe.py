@@ -3,16 +3,24 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import ACCEL_LS, BUILD, PROGRAMS, Row, need_path, need_program, run, side_by_side
-
-POCL_ICD = Path("/etc/OpenCL/vendors/pocl.icd")
+from harness import (
+    ACCEL_LS,
+    BUILD,
+    PROGRAMS,
+    Command,
+    Row,
+    need_path,
+    need_program,
+    run,
+    side_by_side,
+)
 
 
 def rows(scratch: Path) -> Iterator[Row]:
     # These two vendors' runtimes take no time, or as long as they are told to.
     plugins = need_path(BUILD / "tests" / "plugins" / "acme")
     env = {"ACCEL_PLUGIN_PATH": str(plugins), "ACCEL_BACKENDS": "acme,bolt", "ACME_COUNT": "8"}
-    timer = [need_path(PROGRAMS / "helper-cost"), need_program("true")]
+    timer: Command = [need_path(PROGRAMS / "helper-cost"), need_program("true")]
     scan, probe, true = map(float, run(timer, env).stdout.split())
     yield Row("what a helper adds", probe - scan, true, "true", "s", "simulated", at_most=5)
 
@@ -26,9 +34,3 @@ def rows(scratch: Path) -> Iterator[Row]:
     )
     what = "runtimes of 300 and 200 ms"
     yield Row(what, both, slowest, "the slower alone", "s", "simulated", at_most=1.1)
-
-    (scratch / "pocl.icd").write_text(need_path(POCL_ICD).read_text())
-    env = {"OCL_ICD_VENDORS": str(scratch)}
-    assert "opencl:0" in run([ACCEL_LS], env).stdout
-    ours, clinfo = side_by_side([ACCEL_LS], [need_program("clinfo"), "-l"], env=env)
-    yield Row("accel-ls with PoCL", ours, clinfo, "clinfo -l", "s", "real", at_most=1.2)

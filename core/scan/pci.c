@@ -1,5 +1,5 @@
-/* The PCI bus. A server has hundreds of functions and few accelerators, so each function costs one
- * read, of its class, and the rest is read only for those that a plugin asks about. */
+/* The PCI bus. A server has hundreds of functions and few accelerators, so a function is known by
+ * its class, and the rest is read only for those that a plugin asks about. */
 #include "scan/scan.h"
 
 #include <inttypes.h>
@@ -11,6 +11,15 @@
 
 enum {
     NOT_READ = -2
+};
+
+/* Base classes. */
+enum {
+    STORAGE = 0x01,
+    NETWORK = 0x02,
+    BRIDGE = 0x06,
+    SYSTEM_PERIPHERAL = 0x08,
+    SERIAL_BUS = 0x0c,
 };
 
 typedef struct function {
@@ -120,21 +129,22 @@ static int32_t class_of(ax_scan *scan, function *f)
     return f->public.class_id;
 }
 
-/* A processor shows its own insides as hundreds of "system peripheral" functions, a class that an
- * accelerator has too. Those in one slot are one chip, so one read tells the vendor of all. */
-static bool is_same_chip(const function *f, const function *previous)
-{
-    return f->public.class_id >> 16 == 0x08 && previous->public.class_id >> 16 == 0x08 &&
-           f->address >> 3 == previous->address >> 3 && previous->public.vendor_id >= 0;
-}
-
 static int32_t vendor_of(ax_scan *scan, function *f)
 {
     if (f->public.vendor_id == NOT_READ)
-        f->public.vendor_id = f > scan->pci->functions && is_same_chip(f, f - 1)
-                                  ? f[-1].public.vendor_id
-                                  : read_id(scan, f, "vendor", 0xffff);
+        f->public.vendor_id = read_id(scan, f, "vendor", 0xffff);
     return f->public.vendor_id;
+}
+
+/* A server's processor shows its own insides as hundreds of "system peripheral" functions, up to
+ * eight in a slot. Some accelerators have that class too, so the vendor must also be that of
+ * 00:00.0, which is the processor's. */
+static bool opens_processor_slot(ax_scan *scan, function *f)
+{
+    function *first = scan->pci->functions;
+    return (f->address & 7) == 0 && class_of(scan, f) >> 16 == SYSTEM_PERIPHERAL &&
+           first->address == 0 && vendor_of(scan, f) >= 0 &&
+           vendor_of(scan, f) == vendor_of(scan, first);
 }
 
 static const char *driver_of(ax_scan *scan, const function *f)
@@ -158,7 +168,7 @@ static const accel_pci_function *described(ax_scan *scan, function *f)
     f->public = (accel_pci_function){
         .struct_size = sizeof f->public,
         .class_id = class_of(scan, f),
-        .vendor_id = read_id(scan, f, "vendor", 0xffff),
+        .vendor_id = vendor_of(scan, f),
         .device_id = read_id(scan, f, "device", 0xffff),
         .numa_node = numa_node < 0 || numa_node > INT16_MAX ? ACCEL_UNKNOWN : (int32_t)numa_node,
         .suspended = ax_pci_is_suspended(scan, path),
@@ -171,12 +181,6 @@ static const accel_pci_function *described(ax_scan *scan, function *f)
 
 static bool could_be_accelerator(int32_t class_id)
 {
-    enum {
-        STORAGE = 0x01,
-        NETWORK = 0x02,
-        BRIDGE = 0x06,
-        SERIAL_BUS = 0x0c,
-    };
     int32_t base = class_id < 0 ? class_id : class_id >> 16;
     return base != STORAGE && base != NETWORK && base != BRIDGE && base != SERIAL_BUS;
 }
@@ -190,11 +194,15 @@ const accel_pci_function *ax_pci_next(const accel_host *host, int32_t vendor_id,
     if (!bus)
         return NULL;
     function *f = previous ? (function *)previous + 1 : bus->functions;
-    for (; f < bus->functions + bus->count; f++) {
+    for (int64_t skipped_slot = -1; f < bus->functions + bus->count; f++) {
+        if (opens_processor_slot(scan, f))
+            skipped_slot = f->address >> 3;
+        if (f->address >> 3 == skipped_slot)
+            continue;
         int32_t class_id = class_of(scan, f);
         if ((class_id & class_mask) == class_value && could_be_accelerator(class_id) &&
-            vendor_of(scan, f) == vendor_id && described(scan, f)->vendor_id == vendor_id)
-            return &f->public;
+            vendor_of(scan, f) == vendor_id)
+            return described(scan, f);
     }
     return NULL;
 }

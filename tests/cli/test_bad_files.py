@@ -98,6 +98,18 @@ def test_a_name_comes_from_pci_ids_or_else_the_ids(machine):
     assert machine.devices()[0]["name"] == "ACME Rocket 9"
 
 
+def test_only_the_processors_own_slots_are_skipped(machine):
+    machine.pci("0000:00:00.0", 0x8086, 0x09A2, 0x088000)
+    machine.pci("0000:7e:00.0", 0x8086, 0x3250, 0x088000)
+    unread = machine.pci("0000:7e:00.1", 0x8086, 0x3251, 0x088000)
+    # A hypervisor can put unrelated devices in one slot.
+    machine.pci("0000:00:05.0", 0x1B36, 0x0011, 0x088000)
+    npus.coral_module(machine, "0000:00:05.1", 0)
+    npus.coral_module(machine, "0000:7e:01.0", 1)
+    assert nvidia.column(machine.devices(), "pci") == ["0000:00:05.1", "0000:7e:01.0"]
+    assert not (machine.assert_snapshot_replays() / unread / "class").exists()
+
+
 def test_too_many_devices_are_refused(machine):
     add_card(machine, 1)
     assert "limit of 4096" in machine.ls(env={"ACME_COUNT": 4096}, status=2).stderr
