@@ -31,7 +31,7 @@ static const accel_probe_table probe = {
 static const accel_plugin plugin = {
     ACCEL_PLUGIN_HEADER,
     .name = "cuda",
-    .description = "NVIDIA GPUs, through the CUDA driver API and NVML",
+    .description = "NVIDIA GPUs, through CUDA and NVML",
     .vendors = vendors,
     .variables = variables,
     .scan = cuda_scan,

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define AX_PRINTF(format_at) __attribute__((format(printf, format_at, format_at + 1)))
+#define AX_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define AX_COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 typedef struct ax_arena {

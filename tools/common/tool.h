@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#define TOOL_PRINTF(format_at) __attribute__((format(printf, format_at, format_at + 1)))
+#define TOOL_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 enum {
