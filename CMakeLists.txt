@@ -37,3 +37,4 @@ endif()
 
 install(DIRECTORY include/accel TYPE INCLUDE)
 install(FILES docs/accel-ls.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/accel)
+install(FILES packaging/accel.conf DESTINATION lib/tmpfiles.d)

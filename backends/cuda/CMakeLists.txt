@@ -1,5 +1,5 @@
-accel_add_module(cuda arch.c census.c entries.c install.c mask.c mig.c nodes.c platform.c plugin.c
-                 scan.c visibility.c)
+accel_add_module(cuda arch.c census.c entries.c handover.c install.c mask.c mig.c nodes.c
+                 platform.c plugin.c scan.c visibility.c)
 
 set(toolkit_headers $ENV{CUDA_HOME}/include /usr/local/cuda/include /opt/cuda/include)
 accel_find_header(ACCEL_CUDA_INCLUDE_DIR cuda cuda.h ${toolkit_headers})

@@ -130,6 +130,10 @@ cuda_census cuda_take_census(const accel_host *host);
 cuda_mask cuda_apply_mask(const accel_host *host, cuda_census *census, const char *value);
 void cuda_number(const accel_host *host);
 
+/* ---- handover.c ---- */
+
+extern const struct accel_handover_table cuda_handover;
+
 /* ---- probe.c, telemetry.c ---- */
 
 bool cuda_probe_wanted(const accel_host *host);

@@ -26,6 +26,7 @@ const accel_entry *cuda_add_instance(const accel_host *host, const accel_entry *
     host->set_text(instance, ACCEL_FIELD_CARD_UUID, cuda_card_uuid(sibling));
     host->set_text(instance, ACCEL_FIELD_UUID, NULL);
     host->set_number(instance, ACCEL_FIELD_PARTITION, partition);
+    host->set_property(instance, "node", NULL);
     host->set_property(instance, KEY_GPU_INSTANCE, NULL);
     host->set_property(instance, KEY_COMPUTE_INSTANCE, NULL);
     for (size_t i = 0; i < COUNT_OF(own_numbers); i++)

@@ -120,6 +120,8 @@ static bool check_card_node(const accel_host *host, const node_survey *survey,
 {
     const char *minor = host->property(card, KEY_MINOR);
     const char *path = minor ? host->format(host, "/dev/nvidia%s", minor) : NULL;
+    host->set_property(card, "node", path);
+    host->set_property(card, "slurm_flags", path ? "nvidia_gpu_env" : NULL);
     if (is_withheld(host, survey, card, path)) {
         add_withheld_fault(host, card);
         return false;

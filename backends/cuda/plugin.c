@@ -38,6 +38,7 @@ static const accel_plugin plugin = {
     .number = cuda_number,
     .arch_rank = cuda_arch_rank,
     .telemetry = &telemetry,
+    .handover = &cuda_handover,
 #ifdef HAVE_CUDA_H
     .probe = &probe,
 #else

@@ -1,5 +1,5 @@
-accel_add_module(hip access.c arch.c kfd.c locate.c mask.c memory.c number.c plugin.c scan.c
-                 telemetry.c)
+accel_add_module(hip access.c arch.c handover.c kfd.c locate.c mask.c memory.c number.c plugin.c
+                 scan.c telemetry.c)
 
 accel_find_header(ACCEL_HIP_INCLUDE_DIR hip hip/hip_runtime_api.h
                   $ENV{ROCM_PATH}/include /opt/rocm/include)

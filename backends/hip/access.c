@@ -19,7 +19,8 @@ static void check_nodes(const accel_host *host, const accel_entry *entry, const 
     const char *path = render_node_of(host, entry, node);
     if (!path)
         return;
-    host->set_property(entry, "render_node", path);
+    host->set_property(entry, "node", path);
+    host->set_property(entry, "slurm_flags", "amd_gpu_env");
     /* libhsakmt passes over a render node that gives ENOENT or EPERM, but gives up on EACCES. */
     if (host->check_node(host, entry, path) == EACCES && kfd_error == 0) {
         host->set_backend_text(

@@ -32,6 +32,10 @@ int64_t amd_arch_rank(const char *arch);
 /* 1 for an APU, 0 for a discrete card, or ACCEL_UNKNOWN. arch may be NULL. */
 int amd_is_apu(const char *arch, int32_t pci_device_id);
 
+/* ---- handover.c ---- */
+
+extern const struct accel_handover_table amd_handover;
+
 /* ---- locate.c ---- */
 
 typedef struct amd_runtime {

@@ -37,6 +37,7 @@ static const accel_plugin plugin = {
     .number = amd_number,
     .arch_rank = amd_arch_rank,
     .telemetry = &telemetry,
+    .handover = &amd_handover,
 #ifdef HAVE_HIP_HEADER
     .probe = &probe,
 #else

@@ -71,6 +71,8 @@ static void check_node(const accel_host *host, const accel_entry *entry, const r
     if (name) {
         const char *path = host->format(host, "%s/%s", needs->node_directory, name);
         host->set_property(entry, "node", path);
+        if (entry->kind == ACCEL_KIND_GPU)
+            host->set_property(entry, "slurm_flags", "intel_gpu_env");
         host->check_node(host, entry, path);
     } else if (!*host->list_dir(host, needs->node_prefix, "%s", needs->node_directory)) {
         /* Whichever node is the device's, it is not there. */

@@ -96,10 +96,17 @@ const lz_card *lz_card_of(const lz_lineup *lineup, const accel_entry *entry);
 /* Whether the entry's card is counted, and the mask lets the entry through. */
 bool lz_is_visible(const lz_lineup *lineup, const accel_entry *entry);
 
+/* Each user-mode driver applies the mask to its own GPUs, counting from 0. */
+bool lz_has_legacy_driver(const accel_host *host, const accel_entry *entry);
+
 /* Sets the lineup's mask and mask_aborts, and each card's visible_tiles. */
 void lz_apply_mask(const accel_host *host, lz_lineup *lineup);
 
 void lz_number(const accel_host *host);
+
+/* ---- handover.c ---- */
+
+extern const struct accel_handover_table lz_handover;
 
 /* ---- telemetry.c, and with the vendor's headers probe.c and sysman.c ---- */
 

@@ -18,11 +18,15 @@ static uint32_t all_tiles(const lz_card *card)
     return (1U << card->tile_count) - 1;
 }
 
+bool lz_has_legacy_driver(const accel_host *host, const accel_entry *entry)
+{
+    const char *driver = host->property(entry, LZ_PROPERTY_USER_DRIVER);
+    return driver && strcmp(driver, LZ_LEGACY_GPU_DRIVER) == 0;
+}
+
 static bool is_in_share(const share *gpus, const accel_entry *entry)
 {
-    const char *driver = gpus->host->property(entry, LZ_PROPERTY_USER_DRIVER);
-    bool legacy = driver && strcmp(driver, LZ_LEGACY_GPU_DRIVER) == 0;
-    return entry->kind == ACCEL_KIND_GPU && legacy == gpus->legacy;
+    return entry->kind == ACCEL_KIND_GPU && lz_has_legacy_driver(gpus->host, entry) == gpus->legacy;
 }
 
 /* The card that has the device of this number, or NULL. With tiles as devices, also its tile. */

@@ -32,6 +32,7 @@ static const accel_plugin plugin = {
     .number = lz_number,
     .arch_rank = lz_arch_rank,
     .telemetry = &telemetry,
+    .handover = &lz_handover,
 #ifdef LZ_HAVE_HEADERS
     .probe = &probe,
 #else

@@ -8,14 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DEFAULT_DIRECTORY "/run/lock/accel"
 #define OR_ANOTHER ", or set ACCEL_LOCK_DIR to another directory that all jobs share."
 
 /* A root's directory is named by the root's inode, so every path to the root gives the same. */
 static const char *default_directory(accel_context *context)
 {
     if (context->root.live)
-        return DEFAULT_DIRECTORY;
+        return ACCEL_DEFAULT_LOCK_DIR;
     const char *temporary = ax_context_setting(context, "TMPDIR");
     return ax_format(&context->arena, "%s/accel-locks-%s", temporary ? temporary : "/tmp",
                      ax_file_identity(&context->arena, context->root.fd));
@@ -40,8 +39,8 @@ void ax_settle_lock_dir(accel_context *context)
 int ax_open_lock_dir(const accel_context *context, int *out_fd)
 {
     const char *path = context->options.lock_dir;
-    return ax_lock_dir_open(path, context->lock_dir_is_given && !ax_equal(path, DEFAULT_DIRECTORY),
-                            out_fd);
+    return ax_lock_dir_open(
+        path, context->lock_dir_is_given && !ax_equal(path, ACCEL_DEFAULT_LOCK_DIR), out_fd);
 }
 
 int ax_check_header(int fd, int64_t file_bytes)

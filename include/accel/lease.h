@@ -6,6 +6,8 @@
 #include <accel/context.h>
 #include <accel/info.h>
 
+#define ACCEL_DEFAULT_LOCK_DIR "/run/lock/accel"
+
 /* The absolute path of the context's lock directory, which need not exist yet. */
 ACCEL_API const char *accel_context_lock_dir(const accel_context *context);
 

@@ -105,6 +105,7 @@ static bool check_nodes(const accel_host *host, const memryx_module *module)
                              ? host->format(host, "/dev/memxchipi%d", number)
                              : host->format(host, "/dev/%s%d_feature", prefix, feature_number);
     host->set_property(module->entry, "node", first);
+    host->set_property(module->entry, "second_node", second);
     return host->check_node(host, module->entry, first) == 0 &&
            host->check_node(host, module->entry, second) == 0;
 }

@@ -69,6 +69,11 @@ const char *ls_state(const accel_device_info *info)
     return info->suspended == 1 && !info->reason ? "asleep" : accel_state_name(info->state);
 }
 
+const char *ls_node_of(const accel_device_info *info)
+{
+    return accel_device_info_property(info, "node");
+}
+
 table_tone ls_tone(accel_state state)
 {
     if (state == ACCEL_STATE_READY)

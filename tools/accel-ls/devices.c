@@ -123,6 +123,12 @@ static void print_reason(const ls_view *view, const run *runs, size_t count, siz
     print_wrapped(info->reason->remedy, 2, 2, columns);
 }
 
+/* The holder's line says all there is to say of a lease. */
+static bool needs_telling(const accel_device_info *info)
+{
+    return info->reason && !(info->holder_count && same_text(info->reason->code, "leased"));
+}
+
 static bool has_accelerator(const accel_inventory *inventory)
 {
     for (size_t i = 0; i < accel_inventory_device_count(inventory); i++)
@@ -157,9 +163,11 @@ void ls_print_devices(const ls_view *view, const ls_options *options)
         drop_domains(&t);
     table_print(&t, columns);
 
+    ls_print_holders(view, true);
+
     bool *told = tool_alloc(count, sizeof *told);
     for (size_t i = 0; i < count; i++)
-        if (view->devices[runs[i].first]->reason && !told[i])
+        if (needs_telling(view->devices[runs[i].first]) && !told[i])
             print_reason(view, runs, count, i, told, columns);
     if (!options->selecting && !has_accelerator(view->inventory))
         puts("No accelerator was found.");

@@ -4,11 +4,19 @@
 #include "table.h"
 #include "tool.h"
 
+typedef enum ls_format {
+    LS_FORMAT_OWN, /* a table, or JSON */
+    LS_FORMAT_SLURM,
+    LS_FORMAT_CDI,
+    LS_FORMAT_PROMETHEUS,
+} ls_format;
+
 typedef struct ls_options {
     const char *root;
     const char *snapshot;
     const char *selector;
     int32_t count; /* as for accel_select */
+    ls_format format;
     bool selecting;
     bool json;
     bool count_only;
@@ -39,6 +47,14 @@ void ls_print_topology(const ls_view *view);
 void ls_print_json(const ls_view *view, const ls_options *options);
 void ls_print_telemetry(const ls_view *view, const ls_options *options);
 
+/* For other programs to read. Each returns the exit status. */
+int ls_print_slurm(const ls_view *view);
+int ls_print_cdi(const ls_view *view, const accel_context *context);
+int ls_print_prometheus(const ls_view *view);
+
+/* A line for each holder, or only for each that has a lease. */
+void ls_print_holders(const ls_view *view, bool leases_only);
+
 /* ---- cells.c: the words that several of those share ---- */
 
 size_t ls_columns(const ls_options *options);
@@ -57,6 +73,9 @@ const char *ls_memory(int64_t part_bytes, int64_t total_bytes);
 
 /* The state in one word, which is "asleep" for a ready device that is. */
 const char *ls_state(const accel_device_info *info);
+
+/* The device's own node in /dev, or NULL. */
+const char *ls_node_of(const accel_device_info *info);
 
 table_tone ls_tone(accel_state state);
 

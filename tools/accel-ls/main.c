@@ -62,6 +62,13 @@ static void show(const ls_view *view, const ls_options *options)
         ls_print_devices(view, options);
 }
 
+static int print_format(const ls_view *view, const accel_context *context, ls_format format)
+{
+    return format == LS_FORMAT_SLURM ? ls_print_slurm(view)
+           : format == LS_FORMAT_CDI ? ls_print_cdi(view, context)
+                                     : ls_print_prometheus(view);
+}
+
 static int watch(accel_inventory *first, const accel_selection *only, const ls_options *options)
 {
     bool redraw = !options->json && isatty(STDOUT_FILENO);
@@ -85,7 +92,7 @@ static int watch(accel_inventory *first, const accel_selection *only, const ls_o
     return status == ACCEL_OK ? EXIT_SUCCESS : tool_report(status);
 }
 
-static int list(accel_inventory *inventory, const ls_options *options)
+static int list(const accel_context *context, accel_inventory *inventory, const ls_options *options)
 {
     accel_selection *selection = NULL;
     accel_status status = options->selecting ? accel_select(inventory, options->selector,
@@ -107,7 +114,10 @@ static int list(accel_inventory *inventory, const ls_options *options)
     } else {
         ls_view view =
             selection ? view_of_selection(selection) : view_of_inventory(inventory, NULL);
-        show(&view, options);
+        if (options->format)
+            exit_status = print_format(&view, context, options->format);
+        else
+            show(&view, options);
     }
     accel_selection_release(selection);
     return exit_status;
@@ -128,7 +138,7 @@ int main(int argc, char **argv)
         status = options.snapshot
                      ? accel_snapshot_write(context, flags, options.snapshot, &inventory)
                      : accel_inventory_create(context, flags, &inventory);
-    int exit_status = status == ACCEL_OK ? list(inventory, &options) : tool_report(status);
+    int exit_status = status == ACCEL_OK ? list(context, inventory, &options) : tool_report(status);
     accel_inventory_release(inventory);
     accel_context_release(context);
     return tool_finish(exit_status);

@@ -1,7 +1,7 @@
 #include "ls.h"
 
 #include <getopt.h>
-#include <stdlib.h>
+#include <strings.h>
 
 static const char help[] =
     "Usage: accel-ls [OPTION]...\n"
@@ -13,6 +13,8 @@ static const char help[] =
     "\n"
     "What to show:\n"
     "      --json             everything that is known, as JSON\n"
+    "      --format FORMAT    slurm (gres.conf), cdi (a container spec for the NPUs)\n"
+    "                         or prometheus (metrics)\n"
     "      --count            only how many devices would be listed\n"
     "      --backends         the plugins, and why any was skipped\n"
     "      --topology         NUMA nodes, PCIe switches and fast links\n"
@@ -31,12 +33,14 @@ static const char help[] =
     "  -V, --version          show the version\n"
     "\n"
     "Variables: ACCEL_DEVICES, ACCEL_VISIBLE_DEVICES, ACCEL_ROOT, ACCEL_BACKENDS,\n"
-    "ACCEL_PLUGIN_PATH, ACCEL_PROBE_TIMEOUT, ACCEL_LOG, NO_COLOR, COLUMNS.\n"
+    "ACCEL_PLUGIN_PATH, ACCEL_PROBE_TIMEOUT, ACCEL_LOCK_DIR, ACCEL_LOG, NO_COLOR,\n"
+    "COLUMNS.\n"
     "Exit status: 0, also with no accelerator; 1 if a selection fails; 2 for bad\n"
     "usage or input.\n";
 
 enum {
     OPTION_JSON = 256,
+    OPTION_FORMAT,
     OPTION_COUNT,
     OPTION_BACKENDS,
     OPTION_TOPOLOGY,
@@ -51,6 +55,7 @@ enum {
 static const struct option long_options[] = {
     {"select", required_argument, NULL, 's'},
     {"json", no_argument, NULL, OPTION_JSON},
+    {"format", required_argument, NULL, OPTION_FORMAT},
     {"count", no_argument, NULL, OPTION_COUNT},
     {"backends", no_argument, NULL, OPTION_BACKENDS},
     {"topology", no_argument, NULL, OPTION_TOPOLOGY},
@@ -66,21 +71,19 @@ static const struct option long_options[] = {
     {0},
 };
 
-static double parse_number(const char *option, const char *text, double smallest, double largest)
+static void take_format(ls_options *options)
 {
-    char *end;
-    double value = strtod(text, &end);
-    if (end == text || *end || !(value >= smallest && value <= largest))
-        tool_usage_error("%s needs a number from %g to %.0f, not \"%.64s\"", option, smallest,
-                         largest, text);
-    return value;
-}
-
-static const char *directory(const char *option)
-{
-    if (!*optarg)
-        tool_usage_error("%s needs a directory", option);
-    return optarg;
+    static const char *const names[] = {"table", "slurm", "cdi", "prometheus"};
+    options->json |= strcasecmp(optarg, "json") == 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcasecmp(optarg, names[i]) == 0) {
+            options->format = (ls_format)i;
+            return;
+        }
+    }
+    if (strcasecmp(optarg, "json") != 0)
+        tool_usage_error("--format takes slurm, cdi, prometheus, json or table, not \"%.64s\"",
+                         optarg);
 }
 
 static void take_option(ls_options *options, int option, char **argv)
@@ -110,10 +113,10 @@ static void take_option(ls_options *options, int option, char **argv)
         /* getopt takes an optional value only after "=", but people write "--watch 1". */
         if (!optarg && argv[optind] && argv[optind][0] != '-')
             optarg = argv[optind++];
-        options->watch_seconds = optarg ? parse_number("--watch", optarg, 0.01, 86400) : 2;
+        options->watch_seconds = optarg ? tool_parse_number("--watch", optarg, 0.01, 86400) : 2;
         break;
     case OPTION_FRAMES:
-        options->frames = (long)parse_number("--frames", optarg, 1, 1e9);
+        options->frames = (long)tool_parse_number("--frames", optarg, 1, 1e9);
         break;
     case 'w':
         options->wide = true;
@@ -125,19 +128,16 @@ static void take_option(ls_options *options, int option, char **argv)
         options->wake = true;
         break;
     case OPTION_ROOT:
-        options->root = directory("--root");
+        options->root = tool_parse_directory("--root", optarg);
         break;
     case OPTION_SNAPSHOT:
-        options->snapshot = directory("--snapshot");
+        options->snapshot = tool_parse_directory("--snapshot", optarg);
         break;
-    case 'h':
-        fputs(help, stdout);
-        exit(tool_finish(EXIT_SUCCESS));
-    case 'V':
-        printf("accel-ls %s\n", accel_version());
-        exit(tool_finish(EXIT_SUCCESS));
+    case OPTION_FORMAT:
+        take_format(options);
+        break;
     default:
-        tool_option_error(option, argv, long_options);
+        tool_other_option(option, argv, long_options, help);
     }
 }
 
@@ -152,6 +152,10 @@ ls_options ls_parse_options(int argc, char **argv)
                          argv[optind]);
     if (options.count_only + options.backends + options.topology + watching > 1)
         tool_usage_error("choose one of --count, --backends, --topology and --watch");
+    if (options.format &&
+        (options.json || options.count_only || options.backends || options.topology || watching))
+        tool_usage_error("--format goes with none of --json, --count, --backends, --topology and "
+                         "--watch");
     if (options.wake && options.no_probe)
         tool_usage_error("--wake is for probing, which --no-probe turns off");
     if (options.frames && !watching)

@@ -1,15 +1,6 @@
 /* One frame of --watch. */
 #include "ls.h"
 
-static const char *holder_text(const accel_holder *holder)
-{
-    const char *memory = ls_memory(ACCEL_UNKNOWN, holder->memory_bytes);
-    return tool_format("pid %d%s%s%s", holder->pid,
-                       holder->command ? tool_format(" (%s)", holder->command) : "",
-                       holder->user ? tool_format(" of %s", holder->user) : "",
-                       memory ? tool_format(", %s", memory) : "");
-}
-
 static table_row row_of(const ls_view *view, size_t position)
 {
     const accel_device_info *info = view->devices[position];
@@ -48,10 +39,5 @@ void ls_print_telemetry(const ls_view *view, const ls_options *options)
     for (size_t i = 0; i < view->count; i++)
         t.rows[t.row_count++] = row_of(view, i);
     table_print(&t, ls_columns(options));
-    const char *gap = "\n";
-    for (size_t i = 0; i < view->count; i++) {
-        for (size_t h = 0; h < view->devices[i]->holder_count; h++, gap = "")
-            printf("%s%s: %s\n", gap, ls_name_of(view, i),
-                   holder_text(view->devices[i]->holders[h]));
-    }
+    ls_print_holders(view, false);
 }

@@ -77,6 +77,17 @@ void tool_option_error(int result, char **argv, const struct option *options)
     tool_usage_error("unknown or ambiguous option %s", word);
 }
 
+void tool_other_option(int result, char **argv, const struct option *options, const char *help)
+{
+    if (result == 'h')
+        fputs(help, stdout);
+    else if (result == 'V')
+        printf("%s %s\n", program, accel_version());
+    else
+        tool_option_error(result, argv, options);
+    exit(tool_finish(EXIT_SUCCESS));
+}
+
 static void log_line(void *user, accel_log_level level, const char *message)
 {
     (void)user;
@@ -109,6 +120,23 @@ int32_t tool_parse_count(const char *text)
         tool_usage_error("-n %.64s: ask for 1 or more devices, or for all of them with -n all",
                          text);
     return (int32_t)count;
+}
+
+double tool_parse_number(const char *option, const char *text, double smallest, double largest)
+{
+    char *end;
+    double value = strtod(text, &end);
+    if (end == text || *end || !(value >= smallest && value <= largest))
+        tool_usage_error("%s needs a number from %g to %.0f, not \"%.64s\"", option, smallest,
+                         largest, text);
+    return value;
+}
+
+const char *tool_parse_directory(const char *option, const char *text)
+{
+    if (!*text)
+        tool_usage_error("%s needs a directory", option);
+    return text;
 }
 
 void *tool_alloc(size_t count, size_t item_bytes)

@@ -29,6 +29,10 @@ _Noreturn void tool_usage_error(const char *format, ...) TOOL_PRINTF(1);
 struct option;
 _Noreturn void tool_option_error(int result, char **argv, const struct option *options);
 
+/* The same, but answers -h and -V. */
+_Noreturn void tool_other_option(int result, char **argv, const struct option *options,
+                                 const char *help);
+
 void tool_note(const char *format, ...) TOOL_PRINTF(1);
 
 /* A context that logs the library's warnings, and whatever ACCEL_LOG adds, on standard error. */
@@ -36,6 +40,10 @@ accel_status tool_create_context(const char *root, uint32_t flags, accel_context
 
 /* Reads the argument of -n, or exits. */
 int32_t tool_parse_count(const char *text);
+
+/* The same for other options' arguments. */
+double tool_parse_number(const char *option, const char *text, double smallest, double largest);
+const char *tool_parse_directory(const char *option, const char *text);
 
 /* Memory that lasts until tool_free_all. These exit when there is none. */
 void *tool_alloc(size_t count, size_t item_bytes);

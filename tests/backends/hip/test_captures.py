@@ -78,4 +78,4 @@ def test_a_radeon_without_kfd(capture):
 def test_a_laptops_radeon_has_the_second_render_node(capture):
     gpu = by_id(capture("laptop-intel-radeon-w6600m"))["03:00.0"]
     assert_fields(gpu, state="ready", device_index=0, integrated=False)
-    assert gpu["properties"]["render_node"] == "/dev/dri/renderD129"
+    assert gpu["properties"]["node"] == "/dev/dri/renderD129"

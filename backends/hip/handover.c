@@ -1,0 +1,64 @@
+/* The masks under which HIP counts just some GPUs. ROCr's does the filtering, so that it holds for
+ * OpenCL and OpenMP too. HIP's is set only so that HIP does not fall back on CUDA_VISIBLE_DEVICES,
+ * which is by then about NVIDIA's cards. */
+#include "backend.h"
+#include "mask.h"
+
+#include <accel/plugin/handover.h>
+#include <string.h>
+
+/* The partitions of a card commonly share one, and some cards have none. */
+static bool has_unique_uuid(const amd_prediction *p, const accel_entry *entry)
+{
+    if (!entry->uuid || strlen(entry->uuid) != strlen("GPU-0123456789abcdef"))
+        return false;
+    for (size_t i = 0; i < p->gpu_count; i++) {
+        const accel_entry *other = p->gpus[i].entry;
+        if (other != entry && other->uuid && strcmp(other->uuid, entry->uuid) == 0)
+            return false;
+    }
+    return true;
+}
+
+/* ROCr numbers the GPUs before it drops those that it does not support, so its number is the
+ * predicted one even where HIP's is not. Without KFD's order only "all of them" can be said. */
+static int32_t rocr_number(const amd_prediction *p, const accel_grant *grant,
+                           const accel_entry *entry)
+{
+    size_t counted = 0;
+    int32_t number = ACCEL_UNKNOWN;
+    for (size_t i = 0; i < p->gpu_count; i++) {
+        counted += p->gpus[i].unmasked_index != ACCEL_UNKNOWN;
+        number = p->gpus[i].entry == entry ? p->gpus[i].unmasked_index : number;
+    }
+    return !p->unordered || counted == grant->entry_count ? number : entry->unmasked_index;
+}
+
+static accel_status hand_over(const accel_host *host, const accel_grant *grant)
+{
+    const amd_prediction *p = amd_predict(host);
+    if (!p)
+        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+    const char *rocr = "-1";
+    const char *hip = "-1";
+    for (size_t i = 0; i < grant->entry_count; i++) {
+        const accel_entry *entry = grant->entries[i];
+        const char *item = has_unique_uuid(p, entry) ? entry->uuid : NULL;
+        int32_t number = rocr_number(p, grant, entry);
+        if (!item && number == ACCEL_UNKNOWN)
+            return host->fail(host, ACCEL_ERROR_UNSUPPORTED,
+                              "cannot name %s in ROCR_VISIBLE_DEVICES: it has no UUID of its own, "
+                              "and KFD's order cannot be read",
+                              entry->id);
+        item = item ? item : host->format(host, "%d", number);
+        rocr = i ? host->format(host, "%s,%s", rocr, item) : item;
+        hip = i ? host->format(host, "%s,%zu", hip, i) : "0";
+    }
+    grant->set_variable(grant, "ROCR_VISIBLE_DEVICES", rocr);
+    grant->set_variable(grant, "HIP_VISIBLE_DEVICES", hip);
+    grant->set_variable(grant, "GPU_DEVICE_ORDINAL", NULL);
+    return ACCEL_OK;
+}
+
+const accel_handover_table amd_handover = {.struct_size = sizeof amd_handover,
+                                           .hand_over = hand_over};

@@ -1,0 +1,98 @@
+/* --format cdi: a Container Device Interface spec for the NPUs. GPUs need their vendors' libraries
+ * mounted too, and their vendors' tools write specs that do that. */
+#include "json.h"
+#include "ls.h"
+
+#include <stdlib.h>
+
+static bool is_wanted(const accel_device_info *info)
+{
+    return info->kind == ACCEL_KIND_NPU && ls_node_of(info);
+}
+
+static void write_node(json *out, const char *path)
+{
+    if (!path)
+        return;
+    json_open(out, NULL, '{');
+    json_text(out, "path", path);
+    json_close(out, '}');
+}
+
+static void write_device(json *out, const char *name, const accel_device_info *const *devices,
+                         size_t count)
+{
+    json_open(out, NULL, '{');
+    json_text(out, "name", name);
+    json_open(out, "containerEdits", '{');
+    json_open(out, "deviceNodes", '[');
+    for (size_t i = 0; i < count; i++) {
+        write_node(out, ls_node_of(devices[i]));
+        write_node(out, accel_device_info_property(devices[i], "second_node"));
+    }
+    json_close(out, ']');
+    json_close(out, '}');
+    json_close(out, '}');
+}
+
+/* It lands on the default path, so that a program in the container needs no variable. */
+static void write_mount(json *out, const char *lock_dir)
+{
+    static const char *const options[] = {"bind", "rw", "nosuid", "nodev", "noexec"};
+    json_open(out, "containerEdits", '{');
+    json_open(out, "mounts", '[');
+    json_open(out, NULL, '{');
+    json_text(out, "hostPath", lock_dir);
+    json_text(out, "containerPath", ACCEL_DEFAULT_LOCK_DIR);
+    json_open(out, "options", '[');
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        json_text(out, NULL, options[i]);
+    json_close(out, ']');
+    json_close(out, '}');
+    json_close(out, ']');
+    json_close(out, '}');
+}
+
+/* The backend and the module's number; or where that tells nothing, its place in the list. */
+static const char *name_of(const accel_device_info *info, size_t position)
+{
+    return info->group_id >= 0 && info->partition < 0
+               ? tool_format("%s%d", info->backend, info->group_id)
+               : tool_format("%s-%zu", info->backend, position);
+}
+
+int ls_print_cdi(const ls_view *view, const accel_context *context)
+{
+    const accel_device_info **devices = tool_alloc(view->count, sizeof *devices);
+    size_t count = 0;
+    for (size_t i = 0; i < view->count; i++) {
+        if (is_wanted(view->devices[i]))
+            devices[count++] = view->devices[i];
+        else if (view->devices[i]->kind == ACCEL_KIND_NPU)
+            tool_note("%s is left out: its device node is not known", view->devices[i]->id);
+    }
+    if (!count) {
+        tool_note("there is no NPU with a device node, and a spec must have a device");
+        return EXIT_FAILURE;
+    }
+    accel_lock_dir_report *report;
+    accel_status status = accel_lock_dir_inspect(context, &report);
+    if (status != ACCEL_OK)
+        return tool_report(status);
+    if (!report->exists)
+        tool_note("%s must exist before a container starts; create it with mode 1777",
+                  report->path);
+    json out = {0};
+    json_open(&out, NULL, '{');
+    json_text(&out, "cdiVersion", "0.5.0");
+    json_text(&out, "kind", "accel.local/npu");
+    json_open(&out, "devices", '[');
+    for (size_t i = 0; i < count; i++)
+        write_device(&out, name_of(devices[i], i), &devices[i], 1);
+    write_device(&out, "all", devices, count);
+    json_close(&out, ']');
+    write_mount(&out, report->path);
+    json_close(&out, '}');
+    accel_lock_dir_report_release(report);
+    return EXIT_SUCCESS;
+}

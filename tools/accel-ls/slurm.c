@@ -1,0 +1,66 @@
+/* --format slurm: the lines of this node's gres.conf. */
+#include "ls.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Slurm numbers devices as the file lists them, and wants that to be the order of their nodes. */
+static int compare_nodes(const void *a, const void *b)
+{
+    return strverscmp(ls_node_of(*(const accel_device_info *const *)a),
+                      ls_node_of(*(const accel_device_info *const *)b));
+}
+
+/* "a100_sxm4_80gb", to be typed in --gres=gpu:TYPE:1. */
+static const char *type_of(const accel_device_info *info)
+{
+    const char *name = ls_brief_name(info);
+    char *type = tool_alloc(strlen(name) + 1, 1);
+    size_t length = 0;
+    for (const char *at = name; *at; at++) {
+        if (isalnum((unsigned char)*at))
+            type[length++] = (char)tolower((unsigned char)*at);
+        else if (length && type[length - 1] != '_')
+            type[length++] = '_';
+    }
+    if (length && type[length - 1] == '_')
+        type[--length] = '\0';
+    return length ? type : info->backend;
+}
+
+static void print_line(const accel_device_info *info)
+{
+    const char *second = accel_device_info_property(info, "second_node");
+    const char *flags = accel_device_info_property(info, "slurm_flags");
+    printf("Name=%s Type=%s ", accel_kind_name(info->kind), type_of(info));
+    if (second)
+        printf("MultipleFiles=%s,%s", ls_node_of(info), second);
+    else
+        printf("File=%s", ls_node_of(info));
+    /* With no flag Slurm writes a GPU's number into the masks of all vendors. */
+    if (info->kind == ACCEL_KIND_GPU)
+        printf(" Flags=%s", flags ? flags : "no_gpu_env");
+    putchar('\n');
+}
+
+int ls_print_slurm(const ls_view *view)
+{
+    const accel_device_info **devices = tool_alloc(view->count, sizeof *devices);
+    size_t count = 0;
+    for (size_t i = 0; i < view->count; i++) {
+        const accel_device_info *info = view->devices[i];
+        const char *node = ls_node_of(info);
+        if (node && !strpbrk(node, " #,[]\\\""))
+            devices[count++] = info;
+        else if (info->kind != ACCEL_KIND_CPU)
+            printf("# %s (%s) is left out: no device node of its own is known.\n", info->id,
+                   type_of(info));
+    }
+    qsort(devices, count, sizeof *devices, compare_nodes);
+    /* Slurm confines jobs by node, so tiles that share one are one device to it. */
+    for (size_t i = 0; i < count; i++)
+        if (!i || compare_nodes(&devices[i - 1], &devices[i]) != 0)
+            print_line(devices[i]);
+    return EXIT_SUCCESS;
+}

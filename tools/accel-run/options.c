@@ -1,0 +1,93 @@
+#include "run.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char help[] =
+    "Usage: accel-run [OPTION]... [--] COMMAND [ARGUMENT]...\n"
+    "Reserve accelerators, and run a command that sees those and no others.\n"
+    "\n"
+    "  -s, --select SELECTOR  which devices will do: 'gpu free>=20G else cpu'\n"
+    "  -n N                   how many, or all; by default as many as the selector\n"
+    "                         lists, or one\n"
+    "      --wait[=SECONDS]   wait for them in turn, rather than fail or fall back\n"
+    "      --shared           let other shared jobs use them too\n"
+    "      --by-rank          give each local rank of mpirun, srun or torchrun its\n"
+    "                         own, and bind it to their NUMA node\n"
+    "      --no-bind          with --by-rank, leave the CPUs as the launcher set them\n"
+    "      --dry-run          print the variables for eval; reserve and run nothing\n"
+    "      --no-probe         read the kernel's files only; ask no vendor's runtime\n"
+    "      --root DIR         choose from a snapshot or capture of another machine\n"
+    "  -h, --help             show this text\n"
+    "  -V, --version          show the version\n"
+    "\n"
+    "Variables: ACCEL_DEVICES is the default selector, else 'gpu else npu'. Leases\n"
+    "are kept in ACCEL_LOCK_DIR, else /run/lock/accel.\n"
+    "Exit status: the command's; 75 if the devices are busy for now; 125 if none\n"
+    "could match; 126 if the command cannot be run; 127 if it is not found; 2 for\n"
+    "bad usage or input.\n";
+
+enum {
+    OPTION_WAIT = 256,
+    OPTION_SHARED,
+    OPTION_BY_RANK,
+    OPTION_NO_BIND,
+    OPTION_DRY_RUN,
+    OPTION_NO_PROBE,
+    OPTION_ROOT,
+};
+
+static const struct option long_options[] = {
+    {"select", required_argument, NULL, 's'},
+    {"wait", optional_argument, NULL, OPTION_WAIT},
+    {"shared", no_argument, NULL, OPTION_SHARED},
+    {"by-rank", no_argument, NULL, OPTION_BY_RANK},
+    {"no-bind", no_argument, NULL, OPTION_NO_BIND},
+    {"dry-run", no_argument, NULL, OPTION_DRY_RUN},
+    {"no-probe", no_argument, NULL, OPTION_NO_PROBE},
+    {"root", required_argument, NULL, OPTION_ROOT},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},
+    {0},
+};
+
+static int32_t parse_wait(char **argv)
+{
+    /* getopt takes an optional value only after "=", but people write "--wait 60". */
+    const char *next = argv[optind];
+    if (!optarg && next && *next && !next[strspn(next, "0123456789.")])
+        optarg = argv[optind++];
+    if (!optarg)
+        return ACCEL_FOREVER;
+    double seconds = tool_parse_number("--wait", optarg, 0, 2000000);
+    return seconds > 0 && seconds < 0.001 ? 1 : (int32_t)(seconds * 1000);
+}
+
+run_options run_parse_options(int argc, char **argv)
+{
+    run_options options = {.count = ACCEL_COUNT_LISTED};
+    for (int option; (option = getopt_long(argc, argv, "+:s:n:hV", long_options, NULL)) != -1;) {
+        options.shared |= option == OPTION_SHARED;
+        options.by_rank |= option == OPTION_BY_RANK;
+        options.no_bind |= option == OPTION_NO_BIND;
+        options.dry_run |= option == OPTION_DRY_RUN;
+        options.no_probe |= option == OPTION_NO_PROBE;
+        if (option == 's')
+            options.selector = optarg;
+        else if (option == 'n')
+            options.count = tool_parse_count(optarg);
+        else if (option == OPTION_WAIT)
+            options.wait_ms = parse_wait(argv);
+        else if (option == OPTION_ROOT)
+            options.root = tool_parse_directory("--root", optarg);
+        else if (option < OPTION_WAIT)
+            tool_other_option(option, argv, long_options, help);
+    }
+    options.command = argv + optind;
+    if (!*options.command && !options.dry_run)
+        tool_usage_error("name a command to run");
+    if (options.no_bind && !options.by_rank)
+        tool_usage_error("--no-bind needs --by-rank");
+    return options;
+}
