@@ -1,0 +1,1 @@
+accel_add_module(onnxruntime file.c library.c plugin.c session.c tensors.c)

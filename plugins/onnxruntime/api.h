@@ -1,0 +1,100 @@
+/* The part of ONNX Runtime's C API that this plugin uses. OrtApi is a table of functions that only
+ * ever grows at its end, so each is found by its position, and the plugin builds with no header.
+ * A test checks both lists against onnxruntime_c_api.h. */
+#ifndef ONNXRUNTIME_API_H
+#define ONNXRUNTIME_API_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* clang-format off */
+#define ORT_FUNCTIONS(X)                                                                           \
+    X(1, OrtErrorCode, GetErrorCode, (const OrtStatus *))                                          \
+    X(2, const char *, GetErrorMessage, (const OrtStatus *))                                       \
+    X(3, OrtStatus *, CreateEnv, (OrtLoggingLevel, const char *, OrtEnv **))                       \
+    X(6, OrtStatus *, DisableTelemetryEvents, (const OrtEnv *))                                    \
+    X(7, OrtStatus *, CreateSession,                                                               \
+      (const OrtEnv *, const char *, const OrtSessionOptions *, OrtSession **))                    \
+    X(8, OrtStatus *, CreateSessionFromArray,                                                      \
+      (const OrtEnv *, const void *, size_t, const OrtSessionOptions *, OrtSession **))            \
+    X(9, OrtStatus *, Run,                                                                         \
+      (OrtSession *, const OrtRunOptions *, const char *const *, const OrtValue *const *, size_t,  \
+       const char *const *, size_t, OrtValue **))                                                  \
+    X(10, OrtStatus *, CreateSessionOptions, (OrtSessionOptions **))                               \
+    X(24, OrtStatus *, SetIntraOpNumThreads, (OrtSessionOptions *, int))                           \
+    X(30, OrtStatus *, SessionGetInputCount, (const OrtSession *, size_t *))                       \
+    X(31, OrtStatus *, SessionGetOutputCount, (const OrtSession *, size_t *))                      \
+    X(33, OrtStatus *, SessionGetInputTypeInfo, (const OrtSession *, size_t, OrtTypeInfo **))      \
+    X(34, OrtStatus *, SessionGetOutputTypeInfo, (const OrtSession *, size_t, OrtTypeInfo **))     \
+    X(36, OrtStatus *, SessionGetInputName, (const OrtSession *, size_t, OrtAllocator *, char **)) \
+    X(37, OrtStatus *, SessionGetOutputName,                                                       \
+      (const OrtSession *, size_t, OrtAllocator *, char **))                                       \
+    X(49, OrtStatus *, CreateTensorWithDataAsOrtValue,                                             \
+      (const OrtMemoryInfo *, void *, size_t, const int64_t *, size_t, ONNXTensorElementDataType,  \
+       OrtValue **))                                                                               \
+    X(51, OrtStatus *, GetTensorMutableData, (OrtValue *, void **))                                \
+    X(55, OrtStatus *, CastTypeInfoToTensorInfo,                                                   \
+      (const OrtTypeInfo *, const OrtTensorTypeAndShapeInfo **))                                   \
+    X(60, OrtStatus *, GetTensorElementType,                                                       \
+      (const OrtTensorTypeAndShapeInfo *, ONNXTensorElementDataType *))                            \
+    X(61, OrtStatus *, GetDimensionsCount, (const OrtTensorTypeAndShapeInfo *, size_t *))          \
+    X(62, OrtStatus *, GetDimensions, (const OrtTensorTypeAndShapeInfo *, int64_t *, size_t))      \
+    X(65, OrtStatus *, GetTensorTypeAndShape, (const OrtValue *, OrtTensorTypeAndShapeInfo **))    \
+    X(69, OrtStatus *, CreateCpuMemoryInfo, (OrtAllocatorType, OrtMemType, OrtMemoryInfo **))      \
+    X(76, OrtStatus *, AllocatorFree, (OrtAllocator *, void *))                                    \
+    X(78, OrtStatus *, GetAllocatorWithDefaultOptions, (OrtAllocator **))                          \
+    X(92, void, ReleaseEnv, (OrtEnv *))                                                            \
+    X(93, void, ReleaseStatus, (OrtStatus *))                                                      \
+    X(94, void, ReleaseMemoryInfo, (OrtMemoryInfo *))                                              \
+    X(95, void, ReleaseSession, (OrtSession *))                                                    \
+    X(96, void, ReleaseValue, (OrtValue *))                                                        \
+    X(98, void, ReleaseTypeInfo, (OrtTypeInfo *))                                                  \
+    X(99, void, ReleaseTensorTypeAndShapeInfo, (OrtTensorTypeAndShapeInfo *))                      \
+    X(100, void, ReleaseSessionOptions, (OrtSessionOptions *))
+
+#define ORT_CONSTANTS(X)                                                                           \
+    X(ORT_LOGGING_LEVEL_FATAL, 4)                                                                  \
+    X(ORT_NOT_IMPLEMENTED, 9)                                                                      \
+    X(OrtDeviceAllocator, 0)                                                                       \
+    X(OrtMemTypeDefault, 0)                                                                        \
+    X(ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, 1)                                                      \
+    X(ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8, 2)                                                      \
+    X(ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8, 3)                                                       \
+    X(ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT16, 4)                                                     \
+    X(ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16, 5)                                                      \
+    X(ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32, 6)                                                      \
+    X(ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64, 7)                                                      \
+    X(ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL, 9)                                                       \
+    X(ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16, 10)
+/* clang-format on */
+
+#ifndef ORT_API_VERSION
+#define ORT_DEFINE_CONSTANT(name, value) name = (value),
+enum {
+    ORT_CONSTANTS(ORT_DEFINE_CONSTANT)
+};
+
+typedef int ONNXTensorElementDataType;
+typedef int OrtAllocatorType;
+typedef int OrtErrorCode;
+typedef int OrtLoggingLevel;
+typedef int OrtMemType;
+typedef struct OrtAllocator OrtAllocator;
+typedef struct OrtEnv OrtEnv;
+typedef struct OrtMemoryInfo OrtMemoryInfo;
+typedef struct OrtRunOptions OrtRunOptions;
+typedef struct OrtSession OrtSession;
+typedef struct OrtSessionOptions OrtSessionOptions;
+typedef struct OrtStatus OrtStatus;
+typedef struct OrtTensorTypeAndShapeInfo OrtTensorTypeAndShapeInfo;
+typedef struct OrtTypeInfo OrtTypeInfo;
+typedef struct OrtValue OrtValue;
+
+typedef void ort_slot(void);
+typedef struct OrtApiBase {
+    ort_slot *const *(*GetApi)(uint32_t version);
+    const char *(*GetVersionString)(void);
+} OrtApiBase;
+#endif
+
+#endif

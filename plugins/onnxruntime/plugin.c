@@ -1,0 +1,20 @@
+/* The onnxruntime plugin: a route of the CPU that runs ONNX models. */
+#include "backend.h"
+
+/* It declares no variables: those that it reads hold paths, which a snapshot must not show. */
+static const accel_plugin plugin = {
+    ACCEL_PLUGIN_HEADER,
+    .name = "onnxruntime",
+    .description = "ONNX models on the CPU, through ONNX Runtime",
+    .role = ACCEL_ROLE_SECONDARY,
+    .scan = ort_scan,
+    .number = ort_number,
+    .device = &ort_device_table,
+    .model = &ort_model_table,
+};
+
+const accel_plugin *accel_plugin_entry(const accel_host *host)
+{
+    (void)host;
+    return &plugin;
+}

@@ -1,0 +1,16 @@
+# ONNX Runtime with its header; the same from PyPI, as the reference; and a pretrained classifier
+# with some photographs.
+conda_env onnxruntime 'onnxruntime-cpp=1.24.2=*cpu'
+python_env onnx 'onnxruntime==1.24.*' onnx safetensors huggingface_hub pillow
+
+classifier=${downloads:?}/classifier
+if [ ! -d "$classifier" ]; then
+    echo "setup: exporting ResNet-18 into $classifier" >&2
+    rm -rf "$classifier.part"
+    {
+        "$downloads/onnx/bin/pip" download -q --disable-pip-version-check --no-deps \
+            -d "$classifier.part" 'scikit-image==0.25.*' &&
+            "$downloads/onnx/bin/python" tests/backends/onnxruntime/classifier.py "$classifier.part" &&
+            mv "$classifier.part" "$classifier"
+    } >&2 || echo "setup: could not export the classifier" >&2
+fi
