@@ -90,7 +90,7 @@ static void pick_from_one_backend(ax_arena *arena, ax_attempt *attempt, const ax
 {
     const ax_term *list = ax_listing_term(attempt->choice);
     bool listed = list && list->count > 1;
-    for (size_t left = attempt->candidate_count; left && !attempt->met;) {
+    for (size_t left = attempt->candidate_count; candidates && left && !attempt->met;) {
         const ax_judgement *first = candidates[0];
         const ax_judgement **family = NULL;
         size_t size = 0;

@@ -55,11 +55,12 @@ static const char *why_undecided(const story *s, const ax_judgement *judgement)
     const char *term = judgement->term->source;
     if (judgement->term->alternatives[0]->key == AX_KEY_ARCH && info->arch)
         return ax_format(s->arena, "%s cannot be compared with %s", info->arch, term);
+    bool askable = backend->outcome.result != ACCEL_PROBE_DONE &&
+                   (backend->plugin->probe.probe || backend->plugin->telemetry.sample);
     if (info->reason)
         return ax_format(s->arena, "whether it meets %s is not known%s; %s", term,
-                         backend->outcome.result == ACCEL_PROBE_DONE ? "" : " without a probe",
-                         info->reason->message);
-    if (backend->outcome.result == ACCEL_PROBE_DONE || info->kind == ACCEL_KIND_CPU)
+                         askable ? " without a probe" : "", info->reason->message);
+    if (!askable)
         return ax_format(s->arena, "whether it meets %s is not known: its driver does not say",
                          term);
     return ax_format(

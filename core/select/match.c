@@ -187,7 +187,8 @@ static truth excludes(const subject *s, const ax_alternative *a)
 bool ax_picks(const accel_inventory *inventory, const ax_alternative *alternative,
               const accel_device_info *info)
 {
-    return excludes(&(subject){inventory, info, info->routes[0], NULL}, alternative) == YES;
+    return excludes(&(subject){inventory, info, info->routes[0], &(ax_standing){0}}, alternative) ==
+           YES;
 }
 
 static truth term_holds(const subject *s, const ax_term *term, size_t *out_item)

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "select/selector.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #define DEFAULT_SELECTOR "gpu else npu"
@@ -23,27 +22,6 @@ typedef struct parser {
 
 #define FAIL_AT(p, where, ...)                                                                     \
     ax_selector_fail((p)->selector, (size_t)((where) - (p)->selector->source), __VA_ARGS__)
-
-accel_status ax_selector_fail(const ax_selector *selector, size_t position, const char *format, ...)
-{
-    enum {
-        CONTEXT_BYTES = 36
-    };
-    char problem[512];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(problem, sizeof problem, format, arguments);
-    va_end(arguments);
-
-    /* Anything but plain ASCII is shown as one character, so that the mark lines up. */
-    char shown[2 * CONTEXT_BYTES + 1];
-    size_t start = position > CONTEXT_BYTES ? position - CONTEXT_BYTES : 0;
-    snprintf(shown, sizeof shown, "%s", selector->source + start);
-    for (char *c = shown; *c; c++)
-        *c = (char)(ax_is_blank(*c) ? ' ' : *c < ' ' || *c > '~' ? '?' : *c);
-    return ax_fail(ACCEL_ERROR_BAD_SELECTOR, "bad selector at position %zu: %s\n  %s\n  %*s^",
-                   position + 1, problem, shown, (int)(position - start), "");
-}
 
 static const char *after_blanks(const char *at)
 {
@@ -328,26 +306,6 @@ static bool is_id_prefix(const parser *p, const char *prefix)
     return known;
 }
 
-static accel_status fail_word(parser *p, const char *word, const char *start, const char *nearest)
-{
-    ax_key key;
-    const char *ignored;
-    if (ax_key_meaning(word, &key, &ignored))
-        return FAIL_AT(p, start, "%s needs a comparison, as in %s", word, ax_key_example(key));
-    if (p->last && p->last->key == AX_KEY_NAME && !nearest)
-        return FAIL_AT(p, start,
-                       "a name with a blank needs quotes; did you mean name~\"%.64s %.64s\"?",
-                       p->last->text, word);
-    if (!word[strspn(word, DIGITS "-")])
-        return FAIL_AT(p, start, "a number alone is ambiguous; write BACKEND:%.16s or group=%.16s",
-                       word, word);
-    if (nearest)
-        return FAIL_AT(p, start, "unknown word \"%.64s\"; did you mean \"%s\"?", word, nearest);
-    return FAIL_AT(p, start,
-                   "unknown word \"%.64s\"; try gpu, npu, cpu, a backend, a vendor or name~%.64s",
-                   word, word);
-}
-
 /* Where modules are missing, a word that is no slip may be one of their names: it matches nothing,
  * and a later choice gets its turn. */
 static accel_status look_up(parser *p, const char *word, const char *start, ax_alternative *out)
@@ -359,7 +317,9 @@ static accel_status look_up(parser *p, const char *word, const char *start, ax_a
     *out = (ax_alternative){.key = AX_KEY_BACKEND, .relation = AX_EQUAL, .text = word};
     bool excused = p->inventory->scan.context->lacks_modules && !nearest && !ax_is_digit(*word) &&
                    !ax_key_meaning(word, &key, &(const char *){NULL});
-    return excused ? ACCEL_OK : fail_word(p, word, start, nearest);
+    return excused ? ACCEL_OK
+                   : FAIL_AT(p, start, "%s",
+                             ax_word_advice(p->arena, p->inventory, word, nearest, p->last));
 }
 
 /* What follows "word:". */
@@ -480,6 +440,27 @@ static accel_status parse_choice(parser *p)
     return ACCEL_OK;
 }
 
+/* Blanks out what comes with pasted text: no-break spaces, and the quotes round a whole selector
+ * that a container's variable file leaves on. Positions stay as they were. */
+static const char *tidied(ax_arena *arena, const char *text)
+{
+    size_t length = strnlen(text, AX_MAX_SELECTOR_BYTES + 1);
+    char *copy = ax_alloc(arena, length + 1, 1);
+    if (!copy)
+        return text;
+    memcpy(copy, text, length);
+    for (char *at = copy; (at = strstr(at, u8"\u00a0"));)
+        at[0] = at[1] = ' ';
+    char *first = copy + strspn(copy, BLANKS);
+    const char *quote = closing_quote(first);
+    char *last = quote ? strstr(first + strlen(quote), quote) : NULL;
+    if (last && !*after_blanks(last + strlen(quote))) {
+        memset(first, ' ', strlen(quote));
+        *last = '\0';
+    }
+    return copy;
+}
+
 accel_status ax_selector_parse(ax_arena *arena, const accel_inventory *inventory, const char *text,
                                ax_selector *out_selector)
 {
@@ -487,7 +468,7 @@ accel_status ax_selector_parse(ax_arena *arena, const accel_inventory *inventory
         text ? NULL : ax_context_setting(inventory->scan.context, "ACCEL_DEVICES");
     if (!text)
         text = setting && *after_blanks(setting) ? setting : DEFAULT_SELECTOR;
-    *out_selector = (ax_selector){.source = ax_skip_bom(text)};
+    *out_selector = (ax_selector){.source = tidied(arena, ax_skip_bom(text))};
     parser p = {arena, inventory, out_selector, out_selector->source, NULL, NULL, 0};
     accel_status status =
         strnlen(text, AX_MAX_SELECTOR_BYTES + 1) > AX_MAX_SELECTOR_BYTES

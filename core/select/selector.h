@@ -75,9 +75,16 @@ typedef struct ax_selector {
 accel_status ax_selector_parse(ax_arena *arena, const accel_inventory *inventory, const char *text,
                                ax_selector *out_selector);
 
+/* ---- mistakes.c ---- */
+
 /* Fails with the selector shown and a mark under position. */
 accel_status ax_selector_fail(const ax_selector *selector, size_t position, const char *format, ...)
     AX_PRINTF(3);
+
+/* What to say of a word that means nothing. nearest is from ax_word_meaning, and before is the
+ * alternative that it follows; either may be NULL. */
+const char *ax_word_advice(ax_arena *arena, const accel_inventory *inventory, const char *word,
+                           const char *nearest, const ax_alternative *before);
 
 /* ---- words.c ---- */
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support import npus
 from support.acme import GIB, NPU, add_card, buses
 from support.machine import Machine
 
@@ -39,6 +40,7 @@ def chosen(machine, *arguments, **options):
         ("cpu", ["cpu:0"]),
         ("bolt", [5, 6]),
         ("boltco gpu", [5]),
+        (' "boltco\u00a0gpu"\n', [5]),
         ("npu,cpu", [6, "cpu:0"]),
         ("!acme", [5, 6]),
         ("acme:2,0", [3, 1]),
@@ -91,6 +93,10 @@ def test_matches_come_best_first(server, selector, expected):
         ("gpu acem", 5, 'did you mean "acme"?'),
         ("gpu esle cpu", 5, 'did you mean "else"?'),
         ("4090", 1, "group=4090"),
+        ("acme1", 1, 'did you mean "acme:1"?'),
+        ("a_90", 1, 'did you mean "arch=a_90"?'),
+        ("inside", 1, 'did you mean "name~inside"?'),
+        ("gpu and idle", 5, "a blank for and"),
         ("zebra", 1, "name~zebra"),
         ("name~big 4090", 10, 'name~"big 4090"'),
         ('name~"big', 6, "never closed"),
@@ -146,6 +152,12 @@ def test_too_few_gives_both_numbers_and_every_reason(server):
     assert "acme:2: does not meet free>=25G (20.0 GiB free)" in message
     assert "acme:3: whether it meets free>=25G is not known; a probe would tell" in message
     assert "pci:0000:07:00.0: no kernel driver is bound to it. Install it." in message
+
+
+def test_no_probe_is_promised_where_there_is_none(machine):
+    npus.two_memryx_modules(machine)
+    message = machine.ls("--select", "free>=1G", status=1).stderr
+    assert "memryx:0, memryx:1: whether it meets free>=1G is not known: its driver" in message
 
 
 def test_a_fall_back_is_not_silent(server):
