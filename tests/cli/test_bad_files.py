@@ -8,6 +8,8 @@ import pytest
 from support import amd, npus, nvidia
 from support.acme import add_card
 from support.intel import B580, Intel
+from support.machine import run
+from support.paths import ACCEL_LS
 
 
 def make_huge(path):
@@ -60,6 +62,28 @@ def test_the_list_survives_every_other_file_being_bad(machine, kind):
                 spoil(path, kind)
     assert sorted(device["id"] for device in machine.devices()) == before
     assert len(before) == 7
+
+
+def test_links_stay_inside_the_root_on_a_kernel_without_openat2(machine):
+    machine.write("elsewhere/node", 3)
+    targets = [
+        "/elsewhere/node",
+        "../" * 40 + "elsewhere/node",
+        "/proc/sys/vm/swappiness",
+        "numa_node",
+    ]
+    for bus, target in enumerate(targets, 1):
+        path = machine.path(add_card(machine, bus)) / "numa_node"
+        path.unlink()
+        path.symlink_to(target)
+    devices = machine.devices()
+    assert nvidia.column(devices, "numa_node") == [3, 3, None, None]
+
+    old_kernel = ["strace", "-e", "trace=openat2", "-e", "inject=openat2:error=ENOSYS"]
+    env = machine.env | {"ASAN_OPTIONS": "detect_leaks=0"}
+    result = run([*old_kernel, ACCEL_LS, "--json", "--root", machine.root], env)
+    assert "INJECTED" in result.stderr
+    assert json.loads(result.stdout)["devices"][:-1] == devices
 
 
 @pytest.mark.parametrize("form", ["{}\n" + "\0" * 4000, "\ufeff{}\r\n", "  {}  "])

@@ -1,6 +1,10 @@
 """What users do, on machines with the real backends and simulated runtimes."""
 
+import os
 import re
+import select
+import subprocess
+import time
 
 from support import amd, npus, nvidia, opencl
 from support.acme import PLUGINS
@@ -77,11 +81,40 @@ def test_one_vendor_hangs_and_the_others_are_listed_as_usual(machine):
     assert [(d["state"], d["compute_units"]) for d in others] == [("ready", 104), ("ready", 160)]
 
 
-def helpers_started(machine, *arguments):
+def traced(machine, *options, arguments=()):
     trace = machine.directory / "trace"
-    command = ["strace", "-f", "-s", "999", "-e", "trace=execve", "-o", trace, ACCEL_LS, *arguments]
+    command = ["strace", "-s", "999", "-o", trace, *options, ACCEL_LS, *arguments]
     machine.run_live(command, {"ASAN_OPTIONS": "detect_leaks=0"})
-    return sorted(re.findall(r'accel-probe", ".*/accel-(\w+)\.so"', trace.read_text()))
+    return trace.read_text()
+
+
+def helpers_started(machine, *arguments):
+    trace = traced(machine, "-f", "-e", "trace=execve", arguments=arguments)
+    return sorted(re.findall(r'accel-probe", ".*/accel-(\w+)\.so"', trace))
+
+
+def test_the_caller_opens_no_device_node_and_runs_no_vendor_code(machine):
+    many_vendors(machine)
+    trace = traced(machine, "-y", "-e", "trace=openat,mmap")
+    assert "cuInit" in machine.calls()
+    assert not re.findall(r'"/dev/.*', trace)
+    mapped = re.findall(r"PROT_EXEC.*/(.*)>", trace)
+    assert "accel-cuda.so" in mapped
+    assert not [name for name in mapped if re.search("libcuda|nvidia|libamd|libze|OpenCL", name)]
+
+
+def test_a_helper_does_not_outlive_a_caller_that_is_killed(tmp_path):
+    env = {"ACCEL_PLUGIN_PATH": PLUGINS / "acme", "ACCEL_BACKENDS": "acme"}
+    env |= {"ACME_COUNT": "1", "ACME_PROBE": f"meet {tmp_path}"}  # with one that never comes
+    with subprocess.Popen([ACCEL_LS], env=env) as caller:
+        began = tmp_path / "acme"
+        while not (began.exists() and began.read_text()):
+            assert caller.poll() is None
+            time.sleep(0.01)
+        helper = os.pidfd_open(int(began.read_text()))
+        caller.kill()
+    assert select.select([helper], [], [], 60)[0]
+    os.close(helper)
 
 
 def test_a_helper_starts_only_for_hardware_that_is_there(machine):

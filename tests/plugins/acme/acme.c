@@ -88,10 +88,12 @@ static _Noreturn void reply(const char *bytes, size_t length)
     _exit(write(REPLY_FD, bytes, length) < 0);
 }
 
-/* Returns only once both vendors' probes have begun. */
+/* Leaves its pid in a file, and returns only once both vendors' probes have begun. */
 static void meet(const accel_host *host, const char *directory)
 {
-    close(creat(host->format(host, "%s/" PLUGIN_NAME, directory), 0600));
+    int fd = creat(host->format(host, "%s/" PLUGIN_NAME, directory), 0600);
+    dprintf(fd, "%d", getpid());
+    close(fd);
     while (access(host->format(host, "%s/acme", directory), F_OK) != 0 ||
            access(host->format(host, "%s/bolt", directory), F_OK) != 0)
         usleep(1000);
