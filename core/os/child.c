@@ -193,12 +193,13 @@ static void exchange(ax_child *children, size_t count, struct pollfd *watches, i
 
 /* A blocking waitpid could not be given up, so this waits for the socket to close, which a dying
  * process does almost last, and then looks often. */
-static void reap(ax_child *child, int64_t since_us)
+static void reap(ax_child *child, int64_t until_us)
 {
-    for (int pause_us = 10; !child->reaped; pause_us += pause_us / 4) {
+    for (int pause_us = 10; !child->reaped;
+         pause_us += pause_us < TICK_MS * 1000 ? pause_us / 4 : 0) {
         if (waitpid(child->pid, NULL, WNOHANG) != 0)
             break;
-        if (ax_now_us() - since_us > KILL_GRACE_US) {
+        if (ax_now_us() > until_us) {
             abandon(child);
             break;
         }
@@ -228,9 +229,10 @@ void ax_children_run(ax_child *children, size_t count, const char *program,
     for (size_t i = 0; i < count; i++)
         start(&children[i], program, environment);
     exchange(children, count, watches, deadline_us);
-    int64_t killed_us = ax_now_us();
+    /* A healthy driver can take seconds to put its cards away when their last user goes. */
+    int64_t grace_us = ax_now_us() + KILL_GRACE_US;
     for (size_t i = 0; i < count; i++)
-        reap(&children[i], killed_us);
+        reap(&children[i], grace_us > deadline_us ? grace_us : deadline_us);
     free(watches);
 }
 

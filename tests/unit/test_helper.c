@@ -144,6 +144,23 @@ static void what_a_runtime_starts_is_killed_with_it(void **state)
     accel_inventory_release(inventory);
 }
 
+static void a_helper_that_will_not_go_is_reported_and_reaped_later(void **state)
+{
+    (void)state;
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    accel_context_options options = {.probe_timeout_ms = 3000};
+    accel_inventory *inventory = acme_inventory(
+        ACME_CONTEXT(&options, "ACME_COUNT=1", "ACME_PROBE=stuck"), ACCEL_INVENTORY_PROBE);
+    pid_t tracer = (pid_t)number_in(inventory, 0, "tracer");
+    assert_true(tracer > 0);
+    kill(tracer, SIGKILL);
+    assert_int_equal(waitpid(tracer, NULL, 0), tracer);
+    assert_true(has_answers(inventory, 0));
+    assert_contains(backend_named(inventory, "acme")->message, "cannot be killed");
+    accel_inventory_release(inventory);
+    accel_inventory_release(probed("ACME_PROBE="));
+}
+
 static void sigchld_may_be_ignored(void **state)
 {
     (void)state;
@@ -273,6 +290,7 @@ int main(void)
         TEST(a_bad_end_costs_only_that_backend),
         TEST(a_hang_that_ignores_sigterm_ends_at_the_deadline),
         TEST(what_a_runtime_starts_is_killed_with_it),
+        TEST(a_helper_that_will_not_go_is_reported_and_reaped_later),
         TEST(sigchld_may_be_ignored),
         TEST(standard_descriptors_may_be_closed),
         TEST(what_a_runtime_prints_goes_nowhere),

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <unistd.h>
 
 enum {
@@ -99,6 +101,24 @@ static void meet(const accel_host *host, const char *directory)
         usleep(1000);
 }
 
+/* A process whose tracer never waits cannot be reaped, like one that is stuck in a driver. */
+static void get_stuck(const accel_host *host)
+{
+    int attached[2];
+    pid_t helper = getpid();
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    pid_t tracer = pipe(attached) == 0 ? fork() : -1;
+    if (tracer == 0) {
+        setsid();
+        ptrace(PTRACE_SEIZE, helper, NULL, NULL);
+        close(attached[1]);
+        sleep(60);
+        _exit(EXIT_SUCCESS);
+    }
+    if (tracer > 0 && close(attached[1]) == 0 && read(attached[0], &(char){0}, 1) == 0)
+        host->set_property(host->entry_at(host, 0), "tracer", host->format(host, "%d", tracer));
+}
+
 static void misbehave(const accel_host *host, const char *how)
 {
     static char block[1 << 16];
@@ -115,6 +135,8 @@ static void misbehave(const accel_host *host, const char *how)
     } else if (!strcmp(how, "flood")) {
         while (write(REPLY_FD, memset(block, 'x', sizeof block), sizeof block) > 0)
             continue;
+    } else if (!strcmp(how, "stuck")) {
+        get_stuck(host);
     } else if (!strcmp(how, "nul")) {
         reply("probe\n\0\nend\n", 12);
     } else if (!strncmp(how, "reply ", 6)) {
