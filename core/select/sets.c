@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    MAX_SEEDS = 32 /* cards that a set is tried around; more would cost time and gain little */
+    MAX_SEEDS = 32, /* cards that a set is tried around; more would cost time and gain little */
+    MAX_PAIRS = 1 << 22, /* compared, after which no other seed is tried */
 };
 
 /* What counts before free memory, and is never given up for a better set. Lower is better. */
@@ -106,7 +107,8 @@ void ax_arrange_set(ax_arena *arena, const ax_judgement **candidates, size_t cou
     int *misfits = ax_alloc(arena, count, sizeof *misfits);
     if (!best.members || !trial.members || !misfits)
         return;
-    for (size_t seed = 0, tried = 0; seed < count && tried < MAX_SEEDS; seed++) {
+    for (size_t seed = 0, tried = 0;
+         seed < count && tried < MAX_SEEDS && tried * wanted * count < MAX_PAIRS; seed++) {
         if (seed &&
             ax_equal(candidates[seed]->entry->info.pci, candidates[seed - 1]->entry->info.pci))
             continue;
