@@ -1,6 +1,7 @@
 #include "device.h"
 
 #include "base/error.h"
+#include "os/system.h"
 
 #include <accel/native.h>
 #include <stdlib.h>
@@ -41,6 +42,7 @@ static accel_status open_in(accel_device *device, void *native_context)
     accel_status status = ax_engine_prepare(device);
     if (status != ACCEL_OK)
         return status;
+    int64_t start_us = ax_now_us();
     ax_set_error("the %s backend gave no reason", plugin->name);
     status = native_context
                  ? plugin->compute.open_in(host, device->info, device_index, native_context,
@@ -50,6 +52,7 @@ static accel_status open_in(accel_device *device, void *native_context)
         return status;
     status = ax_engine_start(device);
     device->is_open = status == ACCEL_OK;
+    device->open_us = ax_now_us() - start_us;
     if (device->is_open)
         ax_registry_add(&device->registration, device->info->id);
     else
@@ -130,4 +133,9 @@ const char *accel_device_explanation(const accel_device *device)
 int32_t accel_device_is_open(const accel_device *device)
 {
     return device && device->is_open;
+}
+
+int64_t accel_device_open_time_ns(const accel_device *device)
+{
+    return accel_device_is_open(device) ? device->open_us * 1000 : ACCEL_UNKNOWN;
 }

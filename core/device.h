@@ -18,6 +18,7 @@ struct accel_device {
     ax_scan scan;       /* the plugin's memory for as long as the device is open, */
     ax_backend backend; /* and its host */
     bool is_open;
+    int64_t open_us;
     void *opened;
     atomic_bool has_model; /* if it can hold only one */
     ax_registration registration;

@@ -195,6 +195,11 @@ static void load_plugin_path(accel_context *context)
     const char **paths = ax_split(&context->arena, context->options.plugin_path, ":", &count);
     for (size_t i = 0; i < count; i++) {
         int error = load_directory(context, paths[i]);
+        const char *file = error == ENOTDIR ? ax_absolute_path(&context->arena, paths[i]) : NULL;
+        if (file) {
+            ax_load_module(context, file);
+            continue;
+        }
         ax_plugin *plugin = error ? add_plugin(context, paths[i], paths[i]) : NULL;
         if (plugin)
             set_aside(context, plugin, ACCEL_BACKEND_SKIPPED,

@@ -39,7 +39,7 @@ typedef struct accel_context_options {
     uint32_t struct_size;
     uint32_t flags;          /* ACCEL_CONTEXT_* */
     const char *root;        /* ACCEL_ROOT: a snapshot or capture to list instead of this machine */
-    const char *plugin_path; /* ACCEL_PLUGIN_PATH: more plugin directories, joined by colons */
+    const char *plugin_path; /* ACCEL_PLUGIN_PATH: plugins or their directories, joined by colons */
     const char *backends;    /* ACCEL_BACKENDS: the only plugins to load, joined by commas */
     const char *module_dir;  /* accel's own modules; by default accel/ beside the library */
     const char *helper_path; /* the probe helper; by default accel-probe in module_dir */

@@ -88,6 +88,9 @@ ACCEL_API const char *accel_device_explanation(const accel_device *device);
 /* 1 if its runtime was loaded and the device opened, else 0. */
 ACCEL_API int32_t accel_device_is_open(const accel_device *device);
 
+/* How long that took, apart from choosing it; ACCEL_UNKNOWN if it is not open. */
+ACCEL_API int64_t accel_device_open_time_ns(const accel_device *device);
+
 /* The lease that is really held: NONE for the CPU, in a forked child, and if none could be had. */
 ACCEL_API accel_lease_mode accel_device_lease(const accel_device *device);
 
