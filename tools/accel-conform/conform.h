@@ -1,0 +1,159 @@
+/* accel-conform checks plugins against the numbered rules of docs/plugins.md.
+ *
+ * Rules run in child processes, so that a crash or a hang is one more failure. A rule that fails
+ * ends its process at once, and the next starts in a new one: no rule needs to clean up. */
+#ifndef CONFORM_H
+#define CONFORM_H
+
+#include "progress.h"
+
+enum {
+    MAX_TARGETS = 1024,
+    MAX_RULES = 64,
+    NAME_BYTES = 320,
+};
+
+typedef struct conform_options {
+    const char *selector;
+    const char *plugin; /* an absolute path */
+    const char *root;
+    int timeout_s; /* for each rule */
+    bool json;
+    bool verbose;
+} conform_options;
+
+/* A device, and the backend through which it is tested. */
+typedef struct target {
+    char backend[40];
+    char id[NAME_BYTES];
+    char label[NAME_BYTES];
+    char name[NAME_BYTES];
+} target;
+
+/* What is to be tested. A child process finds it out, in memory that the parent shares. */
+typedef struct survey {
+    int exit_status;    /* not zero if it could not be taken */
+    size_t entry_count; /* that the discovery rules cover */
+    char backend[40];   /* the plugin's name, with --plugin */
+    size_t target_count;
+    target targets[MAX_TARGETS];
+} survey;
+
+/* What a rule works on. The discovery rules have no target and no device. */
+typedef struct subject {
+    const conform_options *options;
+    const survey *survey;
+    const target *target;
+    accel_context *context;
+    accel_device *device;
+    const accel_capabilities *can;
+} subject;
+
+typedef struct rule {
+    const char *id;
+    const char *title;
+    void (*check)(const subject *s);
+} rule;
+
+/* Each list ends with a rule that has no id. */
+extern const rule discovery_rules[];
+extern const rule device_rules[];
+extern const rule memory_rules[];
+extern const rule queue_rules[];
+extern const rule kernel_rules[];
+
+typedef enum verdict {
+    PASSED,
+    FAILED,
+    SKIPPED,
+} verdict;
+
+typedef struct result {
+    const rule *rule;
+    verdict verdict;
+    char message[1024];
+} result;
+
+typedef struct results {
+    const target *target;
+    size_t count;
+    result items[MAX_RULES];
+} results;
+
+/* ---- runner.c ---- */
+
+/* Zeroed memory that child processes share with this one, until it exits. */
+void *shared_alloc(size_t bytes);
+
+/* Runs the NULL-terminated lists of rules on s, which has no context or device yet. */
+const results *run_rules(const subject *s, const rule *const *lists);
+
+/* For rules. A failure does not return, on whichever thread it happens; a skip does. */
+_Noreturn void fail(const char *format, ...) TOOL_PRINTF(1);
+void skip(const char *why);
+#define expect(condition, ...) ((condition) ? (void)0 : fail(__VA_ARGS__))
+#define must(call) expect((call) == ACCEL_OK, "%s", accel_last_error())
+
+/* The call must have this status, and the plugin must have said why. */
+#define expect_error(call, status, what) (mark_last_error(), check_error((call), (status), (what)))
+void mark_last_error(void);
+void check_error(accel_status actual, accel_status expected, const char *what);
+
+/* ---- survey.c ---- */
+
+accel_status create_context(const conform_options *options, const char *root,
+                            accel_context **out_context);
+
+/* Fills in the survey. Returns an exit status. */
+int take_survey(const conform_options *options, survey *out);
+
+/* Whether the discovery rules cover this backend. */
+bool is_in_scope(const subject *s, const char *backend);
+
+/* ---- kit.c: what rules make here lasts until they end, and is for their first thread only ---- */
+
+enum {
+    WAIT_MS = 30000
+};
+
+const char *selector_of(const target *which);
+accel_device *acquire_target(const subject *s, const target *which);
+void *keep_memory(size_t bytes);
+accel_device *keep_device(accel_device *device);
+accel_buffer *keep_buffer(accel_buffer *buffer);
+accel_queue *keep_queue(accel_queue *queue);
+accel_event *keep_event(accel_event *event);
+void release_kept(void);
+
+/* Skips the rule unless the device runs kernels. */
+bool computes(const subject *s);
+
+accel_buffer *new_buffer(accel_device *device, accel_memory_kind kind, size_t bytes);
+accel_queue *new_queue(accel_device *device, uint32_t flags);
+accel_event *new_event(accel_queue *queue);
+accel_module *new_test_module(accel_device *device);
+accel_kernel *new_test_kernel(accel_device *device, const char *name);
+
+/* Bytes that differ with their position and with the seed. */
+unsigned char *new_pattern(size_t bytes, unsigned seed);
+
+/* A buffer that is to hold data, by the time that the queue's later work starts. */
+accel_buffer *new_filled_buffer(accel_queue *queue, accel_memory_kind kind, const void *data,
+                                size_t bytes);
+
+/* Reads the whole buffer back through the queue, and compares. what names it in a failure. */
+void expect_contents(accel_queue *queue, accel_buffer *buffer, const void *expected,
+                     const char *what);
+
+/* Runs function on this many threads at once, giving each its number. */
+void on_threads(unsigned count, void (*function)(void *shared, unsigned number), void *shared);
+
+/* How many entries a directory such as /proc/self/fd has. */
+int count_entries(const char *directory);
+
+/* ---- report.c ---- */
+
+void print_results(const results *group, bool verbose);
+void print_json(const results *const *groups, size_t count, bool passed);
+
+#endif

@@ -1,0 +1,139 @@
+#include "conform.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char help[] =
+    "Usage: accel-conform [OPTION]...\n"
+    "Check plugins, and every ready device, against the rules of the plugin guide.\n"
+    "\n"
+    "  -s, --select SELECTOR  only the matching devices, and their plugins\n"
+    "      --plugin FILE      load this module, and check only it\n"
+    "      --root DIR         check only discovery, on a snapshot or capture\n"
+    "      --timeout SECONDS  how long one rule may take (default 120)\n"
+    "  -v, --verbose          show every rule, not just those that fail\n"
+    "      --json             every result, as JSON\n"
+    "  -h, --help             show this text\n"
+    "  -V, --version          show the version\n"
+    "\n"
+    "Exit status: 0 if all pass; 1 if one fails or nothing was tested; 2 for bad\n"
+    "usage or input.\n";
+
+enum {
+    OPTION_PLUGIN = 256,
+    OPTION_ROOT,
+    OPTION_TIMEOUT,
+    OPTION_JSON,
+    DEFAULT_TIMEOUT_S = 120,
+};
+
+static const struct option long_options[] = {
+    {"select", required_argument, NULL, 's'},
+    {"plugin", required_argument, NULL, OPTION_PLUGIN},
+    {"root", required_argument, NULL, OPTION_ROOT},
+    {"timeout", required_argument, NULL, OPTION_TIMEOUT},
+    {"verbose", no_argument, NULL, 'v'},
+    {"json", no_argument, NULL, OPTION_JSON},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},
+    {0},
+};
+
+static const char *find_plugin(const char *path)
+{
+    char *absolute = tool_alloc(PATH_MAX, 1);
+    if (!realpath(path, absolute))
+        tool_usage_error("--plugin %.256s: %s", path, strerror(errno));
+    if (access(tool_format("%s/.", absolute), F_OK) == 0 || strchr(absolute, ':'))
+        tool_usage_error("--plugin needs a module's file, with no colon in its path");
+    return absolute;
+}
+
+static conform_options parse_options(int argc, char **argv)
+{
+    conform_options options = {.timeout_s = DEFAULT_TIMEOUT_S};
+    for (int option; (option = getopt_long(argc, argv, ":s:vhV", long_options, NULL)) != -1;) {
+        if (option == 's')
+            options.selector = optarg;
+        else if (option == OPTION_PLUGIN)
+            options.plugin = find_plugin(optarg);
+        else if (option == OPTION_ROOT)
+            options.root = tool_parse_directory("--root", optarg);
+        else if (option == OPTION_TIMEOUT)
+            options.timeout_s = (int)tool_parse_number("--timeout", optarg, 1, 86400);
+        else if (option == 'v')
+            options.verbose = true;
+        else if (option == OPTION_JSON)
+            options.json = true;
+        else
+            tool_other_option(option, argv, long_options, help);
+    }
+    if (optind < argc)
+        tool_usage_error("unexpected \"%.64s\"; a selector goes after --select", argv[optind]);
+    const char *root = getenv("ACCEL_ROOT");
+    if (!options.root && root && *root)
+        options.root = root;
+    return options;
+}
+
+/* A scan that crashes or hangs here does so again under the first rule, which reports it. */
+static int survey_apart(const conform_options *options, survey *out)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+        alarm((unsigned)options->timeout_s);
+        out->exit_status = take_survey(options, out);
+        _exit(EXIT_SUCCESS);
+    }
+    waitpid(child, NULL, 0);
+    return out->exit_status;
+}
+
+static bool has_failure(const results *group)
+{
+    for (size_t i = 0; i < group->count; i++)
+        if (group->items[i].verdict == FAILED)
+            return true;
+    return false;
+}
+
+int main(int argc, char **argv)
+{
+    static const rule *const for_plugins[] = {discovery_rules, NULL};
+    static const rule *const for_devices[] = {device_rules, memory_rules, queue_rules, kernel_rules,
+                                              NULL};
+    tool_start("accel-conform");
+    conform_options options = parse_options(argc, argv);
+    survey *found = shared_alloc(sizeof *found);
+    int status = survey_apart(&options, found);
+    if (status == EXIT_USAGE)
+        return tool_finish(status);
+
+    size_t count = status ? 0 : options.root ? 1 : 1 + found->target_count;
+    const results **groups = tool_alloc(count, sizeof *groups);
+    bool passed = true;
+    for (size_t i = 0; i < count; i++) {
+        subject s = {
+            .options = &options, .survey = found, .target = i ? &found->targets[i - 1] : NULL};
+        tool_progress("checking %s (%zu of %zu)", i ? s.target->label : "discovery", i + 1, count);
+        groups[i] = run_rules(&s, i ? for_devices : for_plugins);
+        tool_progress_end();
+        passed &= !has_failure(groups[i]);
+        if (!options.json)
+            print_results(groups[i], options.verbose);
+    }
+    if (passed && !found->entry_count) {
+        tool_note("nothing was tested: there is no such device here; --root takes a snapshot of "
+                  "a machine that has one");
+        passed = false;
+    }
+    if (options.json)
+        print_json(groups, count, passed);
+    return tool_finish(passed ? EXIT_SUCCESS : EXIT_FAILURE);
+}
