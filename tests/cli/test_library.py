@@ -75,7 +75,9 @@ def test_a_static_program_opens_the_cpu(tmp_path, compiler):
 
 
 def test_an_installed_tree_works_after_moving(machine, tmp_path):
-    run(["cmake", "--install", BUILD, "--prefix", "/usr"], {"DESTDIR": tmp_path / "first"})
+    # Naming the component spares the install_manifest.txt of a real installation.
+    install = ["cmake", "--install", BUILD, "--prefix", "/usr", "--component", "Unspecified"]
+    run(install, {"DESTDIR": tmp_path / "first"})
     moved = shutil.move(tmp_path / "first" / "usr", tmp_path / "a new place")
     nvidia.add_cards(machine, [nvidia.T4])
     command = [moved / "bin" / "accel-ls", "--json"]
