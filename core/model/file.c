@@ -1,70 +1,36 @@
 /* Reading a model's file, and finding the plugin whose format it has. */
+#include "os/file.h"
 #include "base/error.h"
 #include "model/model.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-static accel_status allocate(const char *name, size_t bytes, accel_model_file *out_file)
-{
-    if (bytes == 0)
-        return ax_fail(ACCEL_ERROR_BAD_FORMAT, "%s is empty", name);
-    if (bytes > AX_MAX_MODEL_BYTES)
-        return ax_fail(ACCEL_ERROR_UNSUPPORTED, "%s has %zu bytes, and the limit is 2 GiB", name,
-                       bytes);
-    void *data;
-    if (posix_memalign(&data, AX_TENSOR_ALIGNMENT, bytes) != 0)
-        return ax_fail_memory();
-    *out_file = (accel_model_file){.struct_size = sizeof *out_file, .data = data, .bytes = bytes};
-    return ACCEL_OK;
-}
-
-static accel_status cannot_read(const char *path, const char *cause)
-{
-    return ax_fail(ACCEL_ERROR_IO, "cannot read the model %s: %s", path, cause);
-}
 
 /* The file is read and not mapped, so that what was checked is what the vendor gets. */
-static accel_status read_whole(int fd, const char *path, accel_model_file *file)
-{
-    struct stat about;
-    if (fstat(fd, &about) != 0 || !S_ISREG(about.st_mode))
-        return cannot_read(path, "it is not a regular file");
-    accel_status status = allocate(path, (size_t)about.st_size, file);
-    for (size_t done = 0; status == ACCEL_OK && done < file->bytes;) {
-        ssize_t got = read(fd, (uint8_t *)file->data + done, file->bytes - done);
-        if (got > 0)
-            done += (size_t)got;
-        else if (got == 0 || errno != EINTR)
-            status = cannot_read(path, got ? ax_errno_text(errno) : "it shrank while being read");
-    }
-    return status;
-}
-
 accel_status ax_model_file_read(const char *path, accel_model_file *out_file)
 {
-    *out_file = (accel_model_file){0};
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (fd < 0)
-        return cannot_read(path, ax_errno_text(errno));
-    accel_status status = read_whole(fd, path, out_file);
-    close(fd);
-    out_file->path = path;
-    return status;
+    char *data = NULL;
+    size_t bytes = 0;
+    accel_status status = ax_read_file(path, AX_MAX_MODEL_BYTES, &data, &bytes);
+    *out_file = (accel_model_file){sizeof *out_file, 0, (uint8_t *)data, bytes, path};
+    return status != ACCEL_OK || bytes ? status
+                                       : ax_fail(ACCEL_ERROR_BAD_FORMAT, "%s is empty", path);
 }
 
 accel_status ax_model_file_copy(const char *name, const void *data, size_t bytes,
                                 accel_model_file *out_file)
 {
     *out_file = (accel_model_file){0};
-    accel_status status = allocate(name, bytes, out_file);
-    if (status == ACCEL_OK)
-        memcpy((void *)out_file->data, data, bytes);
-    return status;
+    if (!bytes)
+        return ax_fail(ACCEL_ERROR_BAD_FORMAT, "%s is empty", name);
+    if (bytes > AX_MAX_MODEL_BYTES)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "%s has %zu bytes, and the limit is %zu MiB",
+                       name, bytes, AX_MAX_MODEL_BYTES >> 20);
+    uint8_t *copy = calloc(1, bytes + 1);
+    if (!copy)
+        return ax_fail_memory();
+    *out_file = (accel_model_file){sizeof *out_file, 0, memcpy(copy, data, bytes), bytes, NULL};
+    return ACCEL_OK;
 }
 
 static bool recognizes(const ax_plugin *plugin, const accel_model_file *file)
@@ -126,10 +92,9 @@ static accel_status of_no_format(const accel_context *context, const accel_model
 accel_status accel_model_identify(accel_context *context, const char *path,
                                   const char **out_backend)
 {
-    if (out_backend)
-        *out_backend = NULL;
-    if (!context || !path || !out_backend)
-        return ax_fail_null(!context ? "context" : !path ? "path" : "out_backend");
+    AX_BEGIN(context, out_backend);
+    if (!path)
+        return ax_fail_null("path");
     accel_model_file file;
     accel_status status = ax_model_file_read(path, &file);
     const ax_plugin *owner = status == ACCEL_OK ? owner_of(context, &file) : NULL;

@@ -1,7 +1,6 @@
 /* Loading a model onto its devices, all or none, and unloading it. */
 #include "base/error.h"
 #include "model/model.h"
-#include "os/system.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -144,6 +143,10 @@ static accel_status add_lane(accel_model *model, accel_device *device, const acc
         return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
                        "cannot load %s: %s was acquired without being opened", model->name,
                        device->info->id);
+    if (ax_is_inherited(device))
+        return ax_fail(ACCEL_ERROR_FORKED,
+                       "cannot load %s: %s was opened before this process was forked", model->name,
+                       device->info->id);
     for (size_t i = 0; i < model->lane_count; i++)
         if (ax_equal(model->lanes[i].device->info->id, device->info->id))
             return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "cannot load %s: %s is given twice",
@@ -217,7 +220,8 @@ static accel_status load(accel_device *const *devices, size_t count, const char 
     if (!model)
         return ax_fail_memory();
     model->references = 1;
-    model->process = ax_process_id();
+    ax_watch_forks();
+    model->generation = ax_fork_generation;
     pthread_mutex_init(&model->lock, NULL);
     pthread_cond_init(&model->run_done, NULL);
     accel_status status = settle_options(model, options, path);
@@ -233,10 +237,7 @@ static accel_status load(accel_device *const *devices, size_t count, const char 
 accel_status accel_model_load(accel_device *const *devices, size_t device_count, const char *path,
                               const accel_model_options *options, accel_model **out_model)
 {
-    if (out_model)
-        *out_model = NULL;
-    if (!path || !out_model)
-        return ax_fail_null(path ? "out_model" : "path");
+    AX_BEGIN(path, out_model);
     return load(devices, device_count, path, NULL, 0, options, out_model);
 }
 
@@ -244,10 +245,7 @@ accel_status accel_model_load_memory(accel_device *const *devices, size_t device
                                      const void *data, size_t data_bytes,
                                      const accel_model_options *options, accel_model **out_model)
 {
-    if (out_model)
-        *out_model = NULL;
-    if (!data || !out_model)
-        return ax_fail_null(data ? "out_model" : "data");
+    AX_BEGIN(data, out_model);
     return load(devices, device_count, NULL, data, data_bytes, options, out_model);
 }
 
@@ -268,7 +266,7 @@ static void unload_lane(ax_lane *lane)
 
 void accel_model_release(accel_model *model)
 {
-    if (!model || model->process != ax_process_id() || !ax_count_down(&model->references))
+    if (!model || ax_model_is_inherited(model) || !ax_count_down(&model->references))
         return;
     ax_lanes_stop(model);
     for (size_t i = 0; i < model->lane_count; i++)

@@ -67,7 +67,7 @@ const char *accel_model_device_failure(const accel_model *model, size_t position
 
 accel_status ax_model_check_process(const accel_model *model)
 {
-    if (model->process == ax_process_id())
+    if (!ax_model_is_inherited(model))
         return ACCEL_OK;
     return ax_fail(ACCEL_ERROR_FORKED,
                    "%s was loaded before a fork; acquire devices and load it in the child",

@@ -3,6 +3,7 @@
 #define AX_MODEL_H
 
 #include "device.h"
+#include "os/fork.h"
 
 #include <accel/model.h>
 #include <accel/plugin/model.h>
@@ -84,7 +85,7 @@ typedef struct ax_lane {
 struct accel_model {
     ax_count references;
     ax_arena arena;
-    int32_t process;
+    uint32_t generation; /* of the process that loaded it */
     const char *name;
     const ax_plugin *plugin;
     accel_model_options options;
@@ -172,6 +173,11 @@ void ax_lanes_stop(accel_model *model);
 void ax_lane_run(ax_lane *lane, ax_job *job);
 
 /* ---- model.c ---- */
+
+static inline bool ax_model_is_inherited(const accel_model *model)
+{
+    return model->generation != ax_fork_generation;
+}
 
 /* OK unless the model was loaded before a fork. */
 accel_status ax_model_check_process(const accel_model *model);

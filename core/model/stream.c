@@ -2,7 +2,6 @@
  * device runs it and however often. */
 #include "base/error.h"
 #include "model/model.h"
-#include "os/system.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -33,10 +32,7 @@ static size_t default_capacity(const accel_model *model)
 accel_status accel_stream_create(accel_model *model, const accel_stream_options *options,
                                  accel_stream **out_stream)
 {
-    if (out_stream)
-        *out_stream = NULL;
-    if (!model || !out_stream)
-        return ax_fail_null(model ? "out_stream" : "model");
+    AX_BEGIN(model, out_stream);
     accel_stream_options ours;
     accel_status status = ax_read_options(&ours, sizeof ours, options, "accel_stream_options");
     if (status == ACCEL_OK)
@@ -88,7 +84,7 @@ static bool withdraw(accel_stream *stream)
 
 void accel_stream_release(accel_stream *stream)
 {
-    if (!stream || stream->model->process != ax_process_id() || !ax_count_down(&stream->references))
+    if (!stream || ax_model_is_inherited(stream->model) || !ax_count_down(&stream->references))
         return;
     accel_model *model = stream->model;
     pthread_mutex_lock(&model->lock);
@@ -219,7 +215,7 @@ accel_status accel_stream_receive(accel_stream *stream, accel_output *outputs, s
 
 void accel_stream_finish(accel_stream *stream)
 {
-    if (!stream || stream->model->process != ax_process_id())
+    if (!stream || ax_model_is_inherited(stream->model))
         return;
     pthread_mutex_lock(&stream->model->lock);
     stream->finished = true;

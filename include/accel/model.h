@@ -21,7 +21,7 @@ typedef struct accel_stream accel_stream;
 
 /* The name of the backend that runs the model in this file, judged by its content. It is also
  * a selector. The string lives as long as the context. Reads the file, and
- * loads no vendor's code. Errors: IO, BAD_FORMAT, UNSUPPORTED (too large). */
+ * loads no vendor's code. Errors: IO, BAD_FORMAT, INVALID_ARGUMENT (too large). */
 ACCEL_API ACCEL_MUST_USE accel_status accel_model_identify(accel_context *context, const char *path,
                                                            const char **out_backend);
 

@@ -25,10 +25,10 @@ def sparse(path):
 
 BAD_FILES = {
     "missing": (lambda path: None, "io", "No such file"),
-    "directory": (lambda path: path.mkdir(), "io", "not a regular file"),
+    "directory": (lambda path: path.mkdir(), "io", "a directory"),
     "fifo": (os.mkfifo, "io", "not a regular file"),
     "empty": (lambda path: path.touch(), "bad-format", "is empty"),
-    "huge": (sparse, "unsupported", "2 GiB"),
+    "huge": (sparse, "invalid-argument", "limit is 2048 MiB"),
     "cut": (lambda path: path.write_text("SLEEPY id=1 EN"), "bad-format", "cut short"),
     "page": (lambda path: path.write_text("<!DOCTYPE html>"), "bad-format", "a web page"),
     "foreign": (lambda path: path.write_bytes(doubler()), "bad-format", "in the ONNX format"),

@@ -218,6 +218,10 @@ static void a_forked_child_is_refused_and_does_not_hang(void **state)
     if (child == 0) {
         bool refused = accel_model_run(model, INPUT(1), OUTPUTS(&value), 0) == ACCEL_ERROR_FORKED &&
                        accel_stream_submit(stream, INPUT(1), 0, 0) == ACCEL_ERROR_FORKED;
+        accel_device *device = accel_model_device(model, 0);
+        accel_model *other = NULL;
+        refused &= accel_model_load_memory(&device, 1, text, sizeof text, NULL, &other) ==
+                   ACCEL_ERROR_FORKED;
         accel_stream_release(stream);
         accel_model_release(model);
         _exit(!refused);

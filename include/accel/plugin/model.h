@@ -21,7 +21,7 @@
 typedef struct accel_model_file {
     uint32_t struct_size;
     uint32_t reserved;
-    const uint8_t *data; /* the whole file, aligned to 64 bytes */
+    const uint8_t *data; /* the whole file, aligned to 16 bytes */
     size_t bytes;        /* never zero */
     const char *path;    /* NULL if it came from memory */
 } accel_model_file;
