@@ -1,6 +1,7 @@
 #include "device.h"
 
 #include "base/error.h"
+#include "os/fork.h"
 #include "os/system.h"
 
 #include <accel/native.h>
@@ -52,6 +53,8 @@ static accel_status open_in(accel_device *device, void *native_context)
         return status;
     status = ax_engine_start(device);
     device->is_open = status == ACCEL_OK;
+    ax_watch_forks();
+    device->opened_in = ax_fork_generation;
     device->open_us = ax_now_us() - start_us;
     if (device->is_open)
         ax_registry_add(&device->registration, device->info->id);

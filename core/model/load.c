@@ -143,7 +143,7 @@ static accel_status add_lane(accel_model *model, accel_device *device, const acc
         return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
                        "cannot load %s: %s was acquired without being opened", model->name,
                        device->info->id);
-    if (ax_is_inherited(device))
+    if (device->opened_in != ax_fork_generation)
         return ax_fail(ACCEL_ERROR_FORKED,
                        "cannot load %s: %s was opened before this process was forked", model->name,
                        device->info->id);
@@ -220,7 +220,6 @@ static accel_status load(accel_device *const *devices, size_t count, const char 
     if (!model)
         return ax_fail_memory();
     model->references = 1;
-    ax_watch_forks();
     model->generation = ax_fork_generation;
     pthread_mutex_init(&model->lock, NULL);
     pthread_cond_init(&model->run_done, NULL);
