@@ -11,4 +11,7 @@ void opencl_scan(const accel_host *host);
 bool opencl_is_installed(const accel_host *host);
 void opencl_probe(const accel_host *host);
 
+extern const accel_device_table opencl_device_table;
+extern const struct accel_compute_table opencl_compute_table;
+
 #endif

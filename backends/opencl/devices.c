@@ -22,6 +22,14 @@ bool opencl_has_extension(const opencl_device *device, const char *name)
     return false;
 }
 
+const char *opencl_device_name(const opencl_library *cl, const opencl_device *device)
+{
+    const char *board = opencl_has_extension(device, "cl_amd_device_attribute_query")
+                            ? opencl_device_text(cl, device->handle, CL_DEVICE_BOARD_NAME_AMD)
+                            : NULL;
+    return board ? board : opencl_device_text(cl, device->handle, CL_DEVICE_NAME);
+}
+
 static void note(walk *state, const char *problem)
 {
     const accel_host *host = state->cl->host;
@@ -58,6 +66,7 @@ static void walk_platform(walk *state, cl_platform_id platform, cl_uint platform
         if (!device)
             return;
         device->handle = handles[i];
+        device->platform = platform;
         device->platform_index = platform_index;
         device->index_in_platform = i;
         device->platform_name = name;

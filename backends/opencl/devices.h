@@ -6,6 +6,7 @@
 
 typedef struct opencl_device {
     cl_device_id handle;
+    cl_platform_id platform;
     cl_uint platform_index; /* the two numbers that `clinfo -l` prints */
     cl_uint index_in_platform;
     const char *platform_name;
@@ -22,6 +23,9 @@ typedef struct opencl_device {
 opencl_device *opencl_list_devices(const opencl_library *cl);
 
 bool opencl_has_extension(const opencl_device *device, const char *name);
+
+/* AMD's CL_DEVICE_NAME is the compiler's target, so its boards are named by another query. */
+const char *opencl_device_name(const opencl_library *cl, const opencl_device *device);
 
 /* Fills in the identities of a whole list. */
 void opencl_identify(const opencl_library *cl, opencl_device *devices);

@@ -8,28 +8,40 @@ enum {
     MAX_TEXT_BYTES = 1 << 20
 };
 
+typedef struct symbol {
+    const char *name;
+    size_t offset;
+} symbol;
+
+#define SYMBOL(name) {#name, offsetof(opencl_library, name)},
+static const symbol listing_symbols[] = {OPENCL_FUNCTIONS(SYMBOL){0}};
+static const symbol compute_symbols[] = {OPENCL_COMPUTE_FUNCTIONS(SYMBOL){0}};
+static const symbol optional_symbols[] = {OPENCL_OPTIONAL_FUNCTIONS(SYMBOL){0}};
+
+/* Returns the name of one that is missing, or NULL. */
+static const char *resolve(void *handle, const symbol *symbols, opencl_library *library)
+{
+    const char *missing = NULL;
+    for (; symbols->name; symbols++) {
+        void *address = dlsym(handle, symbols->name);
+        missing = address ? missing : symbols->name;
+        memcpy((char *)library + symbols->offset, &address, sizeof address);
+    }
+    return missing;
+}
+
 const char *opencl_library_load(const accel_host *host, opencl_library *out_library)
 {
-    static const struct {
-        const char *name;
-        size_t offset;
-    } symbols[] = {
-#define OPENCL_SYMBOL(name) {#name, offsetof(opencl_library, name)},
-        OPENCL_FUNCTIONS(OPENCL_SYMBOL)
-#undef OPENCL_SYMBOL
-    };
-
     *out_library = (opencl_library){.host = host};
     const char *error = NULL;
     void *handle = host->load_library(host, OPENCL_LOADER, NULL, &error);
     if (!handle)
         return host->format(host, OPENCL_LOADER " would not load: %s", error);
-    for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
-        void *address = dlsym(handle, symbols[i].name);
-        if (!address)
-            return host->format(host, OPENCL_LOADER " has no %s", symbols[i].name);
-        memcpy((char *)out_library + symbols[i].offset, &address, sizeof address);
-    }
+    const char *missing = resolve(handle, listing_symbols, out_library);
+    if (missing)
+        return host->format(host, OPENCL_LOADER " has no %s", missing);
+    out_library->lacking = resolve(handle, compute_symbols, out_library);
+    resolve(handle, optional_symbols, out_library);
     return NULL;
 }
 

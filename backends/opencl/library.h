@@ -4,7 +4,9 @@
 
 #include "backend.h"
 
-#define CL_TARGET_OPENCL_VERSION 120
+/* OpenCL 1.2 is enough. What is newer is called only on a device that says it has it. */
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
 #include <CL/cl_ext.h>
 
@@ -14,14 +16,66 @@
     X(clGetDeviceIDs)                                                                              \
     X(clGetDeviceInfo)
 
+/* Needed to open a device. */
+#define OPENCL_COMPUTE_FUNCTIONS(X)                                                                \
+    X(clGetExtensionFunctionAddressForPlatform)                                                    \
+    X(clCreateContext)                                                                             \
+    X(clGetContextInfo)                                                                            \
+    X(clRetainContext)                                                                             \
+    X(clReleaseContext)                                                                            \
+    X(clCreateBuffer)                                                                              \
+    X(clCreateSubBuffer)                                                                           \
+    X(clGetMemObjectInfo)                                                                          \
+    X(clRetainMemObject)                                                                           \
+    X(clReleaseMemObject)                                                                          \
+    X(clCreateCommandQueue)                                                                        \
+    X(clGetCommandQueueInfo)                                                                       \
+    X(clRetainCommandQueue)                                                                        \
+    X(clReleaseCommandQueue)                                                                       \
+    X(clFlush)                                                                                     \
+    X(clFinish)                                                                                    \
+    X(clEnqueueMapBuffer)                                                                          \
+    X(clEnqueueUnmapMemObject)                                                                     \
+    X(clEnqueueFillBuffer)                                                                         \
+    X(clEnqueueWriteBuffer)                                                                        \
+    X(clEnqueueReadBuffer)                                                                         \
+    X(clEnqueueCopyBuffer)                                                                         \
+    X(clEnqueueMarkerWithWaitList)                                                                 \
+    X(clEnqueueBarrierWithWaitList)                                                                \
+    X(clEnqueueNDRangeKernel)                                                                      \
+    X(clGetEventInfo)                                                                              \
+    X(clGetEventProfilingInfo)                                                                     \
+    X(clWaitForEvents)                                                                             \
+    X(clRetainEvent)                                                                               \
+    X(clReleaseEvent)                                                                              \
+    X(clCreateProgramWithSource)                                                                   \
+    X(clBuildProgram)                                                                              \
+    X(clGetProgramBuildInfo)                                                                       \
+    X(clReleaseProgram)                                                                            \
+    X(clCreateKernel)                                                                              \
+    X(clGetKernelInfo)                                                                             \
+    X(clGetKernelArgInfo)                                                                          \
+    X(clGetKernelWorkGroupInfo)                                                                    \
+    X(clSetKernelArg)                                                                              \
+    X(clReleaseKernel)
+
+/* From OpenCL 2; each costs one feature. */
+#define OPENCL_OPTIONAL_FUNCTIONS(X)                                                               \
+    X(clSVMAlloc)                                                                                  \
+    X(clSVMFree)                                                                                   \
+    X(clCreateProgramWithIL)
+
 typedef struct opencl_library {
     const accel_host *host;
+    const char *lacking; /* one of the compute functions that the loader has not, or NULL */
 #define OPENCL_DECLARE(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
     OPENCL_FUNCTIONS(OPENCL_DECLARE)
+    OPENCL_COMPUTE_FUNCTIONS(OPENCL_DECLARE)
+    OPENCL_OPTIONAL_FUNCTIONS(OPENCL_DECLARE)
 #undef OPENCL_DECLARE
 } opencl_library;
 
-/* NULL on success, else what went wrong. */
+/* NULL if devices can be listed, else what went wrong. */
 const char *opencl_library_load(const accel_host *host, opencl_library *out_library);
 
 /* Whether the query gave exactly value_bytes. */

@@ -21,6 +21,8 @@ static const accel_plugin plugin = {
     .scan = opencl_scan,
 #ifdef HAVE_OPENCL_HEADERS
     .probe = &probe,
+    .device = &opencl_device_table,
+    .compute = &opencl_compute_table,
 #else
     .scan_only = "built without CL/cl_ext.h, so it lists nothing; install opencl-c-headers and "
                  "build again",

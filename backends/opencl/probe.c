@@ -50,7 +50,6 @@ static void set_amount(const accel_host *host, const accel_entry *entry, accel_f
 static void describe(const opencl_library *cl, cl_device_id handle, const accel_entry *entry)
 {
     const accel_host *host = cl->host;
-    host->set_text(entry, ACCEL_FIELD_NAME, opencl_device_text(cl, handle, CL_DEVICE_NAME));
     host->set_text(entry, ACCEL_FIELD_DRIVER_VERSION,
                    opencl_device_text(cl, handle, CL_DRIVER_VERSION));
     host->set_text(entry, ACCEL_FIELD_RUNTIME_VERSION,
@@ -87,12 +86,10 @@ static void describe_nvidia(const opencl_library *cl, cl_device_id handle, const
 static void describe_amd(const opencl_library *cl, cl_device_id handle, const accel_entry *entry)
 {
     const accel_host *host = cl->host;
-    if (entry->name && strncmp(entry->name, "gfx", 3) == 0)
+    const char *target = opencl_device_text(cl, handle, CL_DEVICE_NAME);
+    if (target && strncmp(target, "gfx", 3) == 0)
         host->set_text(entry, ACCEL_FIELD_ARCH,
-                       host->format(host, "%.*s", (int)strcspn(entry->name, ":"), entry->name));
-    const char *board = opencl_device_text(cl, handle, CL_DEVICE_BOARD_NAME_AMD);
-    if (board)
-        host->set_text(entry, ACCEL_FIELD_NAME, board);
+                       host->format(host, "%.*s", (int)strcspn(target, ":"), target));
     set_amount(host, entry, ACCEL_FIELD_WARP_SIZE,
                opencl_device_uint(cl, handle, CL_DEVICE_WAVEFRONT_WIDTH_AMD));
 }
@@ -133,6 +130,7 @@ static void add_device(const opencl_library *cl, const opencl_device *device, in
     }
     const accel_entry *entry = host->add_entry(host, kind, read_vendor(cl, device->handle, kind));
     host->set_number(entry, ACCEL_FIELD_DEVICE_INDEX, device_index);
+    host->set_text(entry, ACCEL_FIELD_NAME, opencl_device_name(cl, device));
     locate(host, device, entry);
     describe(cl, device->handle, entry);
     if (opencl_has_extension(device, "cl_nv_device_attribute_query"))

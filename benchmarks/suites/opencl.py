@@ -1,10 +1,12 @@
-"""Listing PoCL's device through the helper, against a program that loads the driver itself."""
+"""Listing and driving PoCL's devices, against programs that call the driver themselves."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import ACCEL_LS, Missing, Row, need_path, need_program, run, side_by_side
+from harness import ACCEL_LS, PROGRAMS, Missing, Row, need_path, need_program, run, side_by_side
 from support.opencl import POCL_ICD
+
+COPY_GIB = 64 / 1024
 
 
 def rows(scratch: Path) -> Iterator[Row]:
@@ -13,3 +15,16 @@ def rows(scratch: Path) -> Iterator[Row]:
         raise Missing("an opencl backend that lists PoCL's device")
     ours, peer = side_by_side([ACCEL_LS], [need_program("clinfo"), "-l"], env=env)
     yield Row("accel-ls with PoCL", ours, peer, "clinfo -l", "s", "real", at_most=1.2)
+
+    # The basic device works on the calling thread, so no wake-up hides what accel adds.
+    program = need_path(PROGRAMS / "opencl-overhead")
+    basic = env | {"POCL_DEVICES": "basic", "ACCEL_LOCK_DIR": scratch / "locks"}
+    lines = map(str.split, run([program, "opencl:0"], basic).stdout.splitlines())
+    seconds = {name: (float(ours), float(peer)) for name, ours, peer in lines}
+    ours, peer = seconds["launch"]
+    yield Row("empty launch and wait, PoCL basic", ours, peer, "OpenCL", "s", "real", at_most=1.1)
+    ours, peer = seconds["timeout"]
+    yield Row("the same with a timeout", ours, peer, "OpenCL, polling an event", "s", "real")
+    for name in ("upload", "download"):
+        ours, peer = (COPY_GIB / time for time in seconds[name])
+        yield Row(f"64 MiB {name}, PoCL", ours, peer, "OpenCL", "GiB/s", "real", at_least=0.98)

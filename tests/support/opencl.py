@@ -3,10 +3,17 @@
 import struct
 from pathlib import Path
 
-from support.paths import SIMULATORS, require
+import pytest
+
+from support.paths import BUILD, DOWNLOADS, SIMULATORS, require
 
 CPU, GPU, ACCELERATOR = 2, 4, 8
 POCL_ICD = Path("/etc/OpenCL/vendors/pocl.icd")
+CONDA_ICD = DOWNLOADS / "pocl" / "etc" / "OpenCL" / "vendors" / "pocl.icd"
+RELEASES = [
+    pytest.param(POCL_ICD, id="system"),
+    pytest.param(CONDA_ICD, id="conda-forge", marks=pytest.mark.integration),
+]
 
 
 def _fields(address):
@@ -27,6 +34,9 @@ def device(name="Acme GPU", *, uuid=None, pci=None, nvidia_pci=None, amd_pci=Non
         "memory": 8 << 30,
         "local_memory": 48 << 10,
         "unified": 0,
+        "alignment_bits": 4096,
+        "group_size": 256,
+        "item_sizes": struct.pack("3N", 256, 256, 64).hex(),
     }
     extensions = ["cl_khr_fp64"]
     if uuid:
@@ -76,3 +86,9 @@ def install_pocl(machine, icd=POCL_ICD):
     # PoCL asks hwloc for cores and memory, and aborts on a /sys that has neither.
     machine.env["HWLOC_SYNTHETIC"] = "node:1(memory=8GB) core:2 pu:1"
     return machine
+
+
+def steps(machine, *words, **options):
+    """Runs tests/programs/opencl/steps.c, and gives a (status, text) pair for each step."""
+    result = machine.run_live([BUILD / "tests" / "opencl_steps", *words], **options)
+    return [tuple(line.split("\t", 1)) for line in result.stdout.splitlines()]

@@ -4,14 +4,8 @@ import shutil
 
 import pytest
 
-from support.opencl import POCL_ICD, device, install_icd, install_pocl
-from support.paths import DOWNLOADS, require
-
-CONDA_ICD = DOWNLOADS / "pocl" / "etc" / "OpenCL" / "vendors" / "pocl.icd"
-RELEASES = [
-    pytest.param(POCL_ICD, id="system"),
-    pytest.param(CONDA_ICD, id="conda-forge", marks=pytest.mark.integration),
-]
+from support.opencl import RELEASES, device, install_icd, install_pocl
+from support.paths import require
 
 
 def clinfo(machine, query):

@@ -2,12 +2,10 @@
  *
  * The profile "opencl" has [platform] sections (name, error: what clGetDeviceIDs returns) and
  * [device] sections (platform, and a key for each query below). A query whose key is missing fails
- * with CL_INVALID_VALUE. It is a violation to create a context, to use a handle of the wrong type,
+ * with CL_INVALID_VALUE. It is a violation to use a handle of the wrong type,
  * or to make an extension's query of a device that does not name the extension. */
-#define CL_TARGET_OPENCL_VERSION 300
-#include "sim.h"
+#include "icd.h"
 
-#include <CL/cl_icd.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,6 +52,10 @@ static const struct query {
     {CL_DEVICE_GLOBAL_MEM_SIZE, ULONG, "memory", NULL},
     {CL_DEVICE_LOCAL_MEM_SIZE, ULONG, "local_memory", NULL},
     {CL_DEVICE_HOST_UNIFIED_MEMORY, UINT, "unified", NULL},
+    {CL_DEVICE_MEM_BASE_ADDR_ALIGN, UINT, "alignment_bits", NULL},
+    {CL_DEVICE_MAX_WORK_GROUP_SIZE, ULONG, "group_size", NULL},
+    {CL_DEVICE_MAX_WORK_ITEM_SIZES, BYTES, "item_sizes", NULL},
+    {CL_DEVICE_SVM_CAPABILITIES, ULONG, "svm", NULL},
     {CL_DEVICE_UUID_KHR, BYTES, "uuid", "cl_khr_device_uuid"},
     {CL_DEVICE_PCI_BUS_INFO_KHR, BYTES, "pci_bus_info", "cl_khr_pci_bus_info"},
     {CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, UINT, "nv_major", NV},
@@ -77,7 +79,7 @@ static int platform_number(cl_platform_id platform)
     return -1;
 }
 
-static int device_number(cl_device_id device)
+int device_number(cl_device_id device)
 {
     for (int i = 0; i < MAX_OBJECTS; i++) {
         if (device == &devices[i])
@@ -87,7 +89,7 @@ static int device_number(cl_device_id device)
     return -1;
 }
 
-static cl_int answer(const void *value, size_t bytes, size_t room, void *out, size_t *out_bytes)
+cl_int answer(const void *value, size_t bytes, size_t room, void *out, size_t *out_bytes)
 {
     if (out && room < bytes)
         return CL_INVALID_VALUE;
@@ -191,36 +193,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
     return CL_INVALID_VALUE;
 }
 
-typedef void notify_function(const char *, const void *, size_t, void *);
-
-static cl_context create_context_from_type(const cl_context_properties *properties,
-                                           cl_device_type type, notify_function *notify,
-                                           void *user_data, cl_int *out_error)
-{
-    (void)properties, (void)type, (void)notify, (void)user_data;
-    sim_violation("a context was created");
-    if (out_error)
-        *out_error = CL_OUT_OF_RESOURCES;
-    return NULL;
-}
-
-static cl_context create_context(const cl_context_properties *properties, cl_uint count,
-                                 const cl_device_id *chosen, notify_function *notify,
-                                 void *user_data, cl_int *out_error)
-{
-    (void)count, (void)chosen;
-    return create_context_from_type(properties, CL_DEVICE_TYPE_ALL, notify, user_data, out_error);
-}
-
 cl_int clIcdGetPlatformIDsKHR(cl_uint room, cl_platform_id *out, cl_uint *out_count)
 {
-    static const cl_icd_dispatch dispatch = {
-        .clGetPlatformInfo = clGetPlatformInfo,
-        .clGetDeviceIDs = clGetDeviceIDs,
-        .clGetDeviceInfo = clGetDeviceInfo,
-        .clCreateContext = create_context,
-        .clCreateContextFromType = create_context_from_type,
-    };
     SIM_ENTER(cl_int);
     cl_uint count = (cl_uint)sim_count("opencl", "platform");
     for (cl_uint i = 0; out && i < count && i < room && i < MAX_OBJECTS; i++) {

@@ -1,0 +1,6 @@
+find_library(ACCEL_OPENCL_LOADER NAMES OpenCL libOpenCL.so.1)
+if(ACCEL_OPENCL_INCLUDE_DIR AND ACCEL_OPENCL_LOADER)
+  add_executable(opencl-overhead overhead.c)
+  target_include_directories(opencl-overhead SYSTEM PRIVATE ${ACCEL_OPENCL_INCLUDE_DIR})
+  target_link_libraries(opencl-overhead PRIVATE accel ${ACCEL_OPENCL_LOADER})
+endif()
