@@ -87,7 +87,8 @@ build)
     ;;
 test)
     packages g++ binutils libcmocka-dev libdrm-dev python3-pytest python3-pytest-xdist \
-        python3-jsonschema mount util-linux strace ocl-icd-libopencl1 pocl-opencl-icd clinfo
+        python3-jsonschema mount util-linux strace ocl-icd-libopencl1 pocl-opencl-icd clinfo \
+        clang-14 llvm-spirv-14
     ;;
 lint)
     packages git clang-format clang-tidy
