@@ -9,6 +9,7 @@
 #include <accel/plugin.h>
 #include <accel/plugin/compute.h>
 #include <accel/plugin/handover.h>
+#include <accel/plugin/images.h>
 #include <accel/plugin/model.h>
 
 /* A plugin, or a file that was tried as one. The tables are copies, brought to our size. */
@@ -24,6 +25,7 @@ typedef struct ax_plugin {
     accel_model_table model;
     accel_compute_table compute;
     accel_handover_table handover;
+    accel_image_table images;
 } ax_plugin;
 
 struct accel_context {

@@ -116,6 +116,11 @@ static const char *adopt(accel_context *context, ax_plugin *plugin, const accel_
     ax_copy_sized(&plugin->compute, sizeof plugin->compute, table->compute);
     if (!ax_engine_table_is_complete(&plugin->compute))
         return "its compute table lacks a required function";
+    accel_image_table *images = &plugin->images;
+    ax_copy_sized(images, sizeof *images, table->images);
+    if (table->images &&
+        !(images->recognises && images->read && images->aim && images->fit && images->conclude))
+        return "its image table lacks a required function";
     plugin->name = table->name;
     plugin->state = table->scan_only ? ACCEL_BACKEND_SCAN_ONLY : ACCEL_BACKEND_LOADED;
     plugin->message = ax_escaped(&context->arena, table->scan_only, MAX_MESSAGE_BYTES);

@@ -81,7 +81,8 @@ conda_env() {
 
 case ${1-} in
 build)
-    packages gcc libc6-dev cmake pci.ids libamdhip64-dev libze-dev opencl-c-headers
+    packages gcc libc6-dev cmake pci.ids libamdhip64-dev libze-dev opencl-c-headers \
+        libarchive-dev zlib1g-dev libzstd-dev liblz4-dev
     nvidia_header cuda.h 'nvidia-cuda-runtime==13.*'
     nvidia_header nvml.h 'nvidia-nvml-dev==13.*'
     ;;

@@ -1,5 +1,7 @@
 accel_add_module(cuda arch.c census.c entries.c handover.c install.c mask.c mig.c nodes.c
                  platform.c plugin.c scan.c visibility.c)
+target_sources(accel-cuda PRIVATE images/advice.c images/code.c images/fatbin.c images/program.c
+               images/releases.c images/rules.c images/table.c)
 
 set(toolkit_headers $ENV{CUDA_HOME}/include /usr/local/cuda/include /opt/cuda/include)
 accel_find_header(ACCEL_CUDA_INCLUDE_DIR cuda cuda.h ${toolkit_headers})

@@ -83,6 +83,8 @@ extern const char *const cuda_library_directories[];
 const char *cuda_kernel_version(const accel_host *host);
 /* The first part of a driver's version, such as 570; ACCEL_UNKNOWN for NULL. */
 int64_t cuda_branch_of(const char *version);
+/* The version of the libcuda that would be loaded, if its file's name tells; else NULL. */
+const char *cuda_library_version(const accel_host *host);
 bool cuda_is_stub(const accel_library *library);
 void cuda_check_library(const accel_host *host);
 void cuda_add_stub_fault(const accel_host *host, const accel_entry *entry);

@@ -75,6 +75,11 @@ static const char *version_of(const accel_host *host, const accel_library *libra
     return cuda_branch_of(version) >= LOWEST_BRANCH ? version : NULL;
 }
 
+const char *cuda_library_version(const accel_host *host)
+{
+    return version_of(host, find_driver_library(host));
+}
+
 static bool lies_in(const accel_library *library, const char *directory)
 {
     return library && library->path &&

@@ -1,5 +1,6 @@
 /* The cuda backend: NVIDIA's GPUs. */
 #include "backend.h"
+#include "images/images.h"
 
 static const char *const vendors[] = {"nvidia", NULL};
 /* NVIDIA_VISIBLE_DEVICES is not one. It instructs the container runtime, which under CDI sets it to
@@ -38,6 +39,7 @@ static const accel_plugin plugin = {
     .number = cuda_number,
     .arch_rank = cuda_arch_rank,
     .telemetry = &telemetry,
+    .images = &cuda_images,
     .handover = &cuda_handover,
 #ifdef HAVE_CUDA_H
     .probe = &probe,

@@ -21,6 +21,8 @@
 void amd_scan(const accel_host *host);
 void amd_number(const accel_host *host);
 bool amd_probe_is_wanted(const accel_host *host);
+/* The architecture for a value of HSA_OVERRIDE_GFX_VERSION; NULL for one that libhsakmt rejects. */
+const char *amd_parse_override(const accel_host *host, const char *value);
 void amd_probe(const accel_host *host);
 void amd_read_telemetry(const accel_host *host, const accel_entry *entry);
 

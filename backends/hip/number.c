@@ -38,8 +38,7 @@ static amd_mask find_override(const accel_host *host, const accel_entry *entry, 
     return found.value ? found : (amd_mask){OVERRIDE, host->getenv(host, OVERRIDE)};
 }
 
-/* NULL for a value that libhsakmt rejects. */
-static const char *parse_override(const accel_host *host, const char *value)
+const char *amd_parse_override(const accel_host *host, const char *value)
 {
     unsigned major;
     unsigned minor;
@@ -60,7 +59,7 @@ static const char *apply_overrides(const accel_host *host, const amd_prediction 
         if (p->gpus[i].unmasked_index == ACCEL_UNKNOWN || entry->device_index != ACCEL_UNKNOWN)
             continue; /* HIP does not count it, or has just said what it takes it for */
         amd_mask override = find_override(host, entry, p->release);
-        const char *arch = override.value ? parse_override(host, override.value) : NULL;
+        const char *arch = override.value ? amd_parse_override(host, override.value) : NULL;
         if (override.value && !arch)
             malformed = setting(host, &override);
         if (!arch)

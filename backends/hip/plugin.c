@@ -1,4 +1,5 @@
 #include "backend.h"
+#include "images/images.h"
 
 static const char *const vendors[] = {"amd", NULL};
 
@@ -37,6 +38,7 @@ static const accel_plugin plugin = {
     .number = amd_number,
     .arch_rank = amd_arch_rank,
     .telemetry = &telemetry,
+    .images = &amd_images,
     .handover = &amd_handover,
 #ifdef HAVE_HIP_HEADER
     .probe = &probe,

@@ -1,5 +1,6 @@
 /* The Level Zero backend: Intel's GPUs and NPUs. */
 #include "backend.h"
+#include "images/images.h"
 
 static const char *const vendors[] = {"intel", NULL};
 static const char *const variables[] = {
@@ -32,6 +33,7 @@ static const accel_plugin plugin = {
     .number = lz_number,
     .arch_rank = lz_arch_rank,
     .telemetry = &telemetry,
+    .images = &lz_images,
     .handover = &lz_handover,
 #ifdef LZ_HAVE_HEADERS
     .probe = &probe,

@@ -26,6 +26,7 @@
 #define ACCEL_ACCEL_H
 
 #include <accel/base.h>
+#include <accel/check.h>
 #include <accel/context.h>
 #include <accel/device.h>
 #include <accel/handover.h>

@@ -171,8 +171,8 @@ struct accel_host {
     /* ---- Buses ---- */
 
     /* The next function after previous (NULL to start), in address order, with this vendor and
-     * (class_id & class_mask) == class_value. Storage, network, bridge and serial-bus functions, and
-     * the processor's own system peripherals, are never returned. */
+     * (class_id & class_mask) == class_value. Storage, network, bridge and serial-bus functions,
+     * and the processor's own system peripherals, are never returned. */
     const accel_pci_function *(*pci_next)(const accel_host *host, int32_t vendor_id,
                                           int32_t class_value, int32_t class_mask,
                                           const accel_pci_function *previous);
@@ -322,6 +322,7 @@ typedef struct accel_plugin {
     const struct accel_model_table *model;       /* <accel/plugin/model.h> */
     const struct accel_compute_table *compute;   /* <accel/plugin/compute.h> */
     const struct accel_handover_table *handover; /* <accel/plugin/handover.h> */
+    const struct accel_image_table *images;      /* <accel/plugin/images.h> */
 } accel_plugin;
 
 /* The first three fields of an accel_plugin, for a designated initialiser. */

@@ -1,0 +1,192 @@
+/* Reading the device code in files. docs/limits.md states the limits. */
+#ifndef AX_CONTENTS_H
+#define AX_CONTENTS_H
+
+#include "base/text.h"
+#include "os/paths.h"
+#include "scan/scan.h"
+
+#include <accel/plugin/unpack.h>
+#include <pthread.h>
+
+enum {
+    AX_MAX_FILES = 2000000,
+    AX_MAX_DIRECTORY_DEPTH = 128,
+    AX_MAX_IMAGES = 1000000, /* in one file */
+    AX_MAX_WORDS = 4096,     /* different architectures, versions and so on, in one file */
+    AX_MAX_NESTING = 4,
+};
+
+/* A file on disk that is to be read. */
+typedef struct ax_job {
+    const char *path;
+    const char *package;   /* unless a wheel or a RECORD file tells better */
+    const char *needed_by; /* a path */
+    const char *problem;   /* that the walk met */
+    uint64_t size_bytes;
+    size_t origin; /* the path that was asked for and led to it */
+    bool named;    /* it is that path */
+} ax_job;
+
+typedef struct ax_file {
+    accel_file_info info;
+    const ax_job *job;
+    const char *path; /* unescaped */
+    bool in_archive;
+    bool followed;
+    const char *search_path; /* DT_RUNPATH or DT_RPATH */
+    const char **companions;
+    size_t companion_count;
+    const ax_plugin *set_of; /* if it is a kernel directory */
+    const char **words;      /* a hash table of its images' texts, so that each is stored once */
+    size_t word_capacity;
+    size_t word_count;
+} ax_file;
+
+/* One thread's share of the reading. Its memory lasts as long as the contents. */
+typedef struct ax_worker {
+    accel_contents *contents;
+    ax_scan scan;
+    ax_backend backend; /* for its host */
+    ax_file **files;
+    size_t file_count;
+    const accel_unpack_table *unpack;
+    const char *cannot_unpack;
+    void *unpack_state;
+    bool holds_large;
+    uint64_t credited_bytes; /* of the job in hand, as progress */
+} ax_worker;
+
+/* The files and directories that have been met. */
+typedef struct ax_seen {
+    ax_file_facts *slots;
+    size_t capacity;
+    size_t count;
+} ax_seen;
+
+struct accel_contents {
+    ax_count references;
+    accel_context *context;
+    ax_arena arena;
+    accel_contents_options options;
+    ax_worker *workers; /* the first is the calling thread */
+    size_t worker_count;
+
+    ax_seen seen;
+    const ax_job **jobs;
+    size_t job_count;
+    const char **records; /* the RECORD files of installed Python packages */
+    size_t record_count;
+    atomic_size_t next_job;
+    _Atomic uint64_t done_bytes;
+    uint64_t total_bytes;
+    pthread_mutex_t large; /* so that only one very large member is in memory at a time */
+
+    ax_file **files; /* all that were recorded, and in the end those that are listed */
+    size_t file_count;
+};
+
+/* Bytes that are being read: a file, a member of an archive, or a part of either. */
+typedef struct ax_source {
+    accel_reader reader; /* first, so that a service can find the rest */
+    ax_worker *worker;
+    ax_file *file;
+    const ax_plugin *plugin; /* the one that is reading */
+    const char *member;      /* of a static library */
+    bool starts_container;
+    const uint8_t *memory; /* all of it; else it is in fd from base on */
+    int fd;
+    uint64_t base;
+    uint8_t *window;
+    size_t window_capacity;
+    uint64_t window_offset;
+    size_t window_bytes;
+    ax_arena scratch;
+    const struct ax_source *parent; /* for a part, which starts at part_offset there */
+    uint64_t part_offset;
+    struct ax_source *part;
+} ax_source;
+
+static inline ax_source *ax_source_of(const accel_reader *reader)
+{
+    return (ax_source *)reader;
+}
+
+/* The table of a loaded plugin that has one, else NULL. */
+static inline const accel_image_table *ax_images_of(const ax_plugin *plugin)
+{
+    return plugin->images.read ? &plugin->images : NULL;
+}
+
+/* ---- contents.c ---- */
+
+/* Says that the worker has got this far in its job. */
+void ax_credit(ax_worker *worker, uint64_t done_bytes);
+
+/* ---- walk.c ---- */
+
+/* Queues a file or all of a directory, but nothing twice. like gives the other fields. */
+void ax_queue(accel_contents *contents, const ax_job *like);
+
+/* ---- source.c: the services of accel_reader that read ---- */
+
+/* Set memory or fd afterwards. */
+void ax_source_init(ax_source *source, ax_worker *worker, ax_file *file, uint64_t size_bytes);
+void ax_source_free(ax_source *source);
+const uint8_t *ax_view(const accel_reader *reader, uint64_t offset, size_t size_bytes);
+
+/* Loads the optional module on first need. NULL, or a sentence that says what to install. */
+const char *ax_cannot_unpack(ax_worker *worker);
+
+/* ---- findings.c: those that record ---- */
+
+ax_file *ax_add_file(ax_worker *worker, const ax_job *job, const char *path);
+void ax_set_problem(ax_worker *worker, ax_file *file, const char *format, ...) AX_PRINTF(3);
+bool ax_record_image(ax_arena *arena, ax_file *file, const accel_image *image, bool starts);
+void ax_lend_findings(accel_reader *reader);
+
+/* Sets built_for. */
+void ax_summarise(accel_contents *contents, ax_file *file);
+
+/* ---- elf.c ---- */
+
+/* Fills in the reader's ELF fields if it is an ELF file. False if it is a damaged one. */
+bool ax_parse_elf(ax_source *source);
+/* Gives the reader one nameless section. */
+void ax_treat_as_data(ax_source *source);
+
+/* ---- examine.c, archives.c ---- */
+
+/* Reads a job's file, or these bytes in its place. */
+void ax_examine_job(ax_worker *worker, const ax_job *job, const void *bytes);
+
+/* Whether a file counts by its path alone, in which case it has been recorded. */
+bool ax_take_kernel_file(ax_worker *worker, const ax_job *job, const char *path);
+
+/* Whether a file that starts like this is worth reading. */
+bool ax_is_of_interest(const accel_context *context, const uint8_t *head, size_t head_bytes,
+                       const char *name);
+
+/* What the archives within one file on disk may still unpack. */
+typedef struct ax_allowance {
+    uint64_t total_bytes;
+    uint64_t used_bytes;
+    int depth;
+} ax_allowance;
+
+void ax_examine(ax_source *source, ax_allowance *allowance);
+void ax_examine_archive(ax_source *source, bool is_library, ax_allowance *allowance);
+
+/* ---- needed.c, packages.c ---- */
+
+/* Queues what the files that are new since the last call need. */
+void ax_follow_needed(accel_contents *contents);
+
+/* The package of a file that a walk of directory found. */
+const char *ax_package_by_path(ax_arena *arena, const char *path, size_t directory_length);
+/* Names the package after a wheel or egg, if archive is one. */
+void ax_name_after_archive(ax_arena *arena, ax_file *file, const ax_file *archive);
+/* Names installed Python packages. The files must be in the order of strcmp. */
+void ax_name_after_records(accel_contents *contents);
+
+#endif

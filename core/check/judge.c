@@ -1,0 +1,317 @@
+/* Verdicts. A plugin judges each container, and the verdict on the file follows from the counts. */
+#include "base/error.h"
+#include "check/contents.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_TEXT_BYTES = 2048
+};
+
+struct accel_check {
+    ax_count references;
+    accel_contents *contents;
+    ax_scan scan;
+    ax_backend backend; /* for its host */
+    accel_verdict verdict;
+    const accel_judgement **judgements;
+    size_t count;
+};
+
+typedef struct aimed {
+    accel_target target;
+    const ax_plugin *plugin; /* whose rules apply; NULL for a device that has none */
+    bool takes_any;          /* its API is for many vendors, and does not tell what it loads */
+} aimed;
+
+const char *accel_verdict_name(accel_verdict verdict)
+{
+    static const char *const names[] = {"no-device-code", "native", "jit", "unknown", "no"};
+    return names[verdict >= 0 && verdict <= ACCEL_VERDICT_NO ? verdict : ACCEL_VERDICT_UNKNOWN];
+}
+
+static void add(accel_check *check, accel_judgement judgement)
+{
+    ax_arena *arena = &check->scan.arena;
+    accel_judgement *copy = ax_alloc(arena, 1, sizeof *copy);
+    if (!copy)
+        return;
+    *copy = judgement;
+    copy->struct_size = sizeof *copy;
+    if (copy->verdict < 0 || copy->verdict > ACCEL_VERDICT_NO)
+        copy->verdict = ACCEL_VERDICT_UNKNOWN;
+    bool explained = judgement.reason && *judgement.reason;
+    copy->reason = ax_escaped(arena, explained ? judgement.reason : "Its backend gave no reason.",
+                              MAX_TEXT_BYTES);
+    copy->target = ax_escaped(arena, judgement.target, MAX_TEXT_BYTES);
+    copy->remedy = ax_escaped(arena, judgement.remedy, MAX_TEXT_BYTES);
+    copy->note = ax_escaped(arena, judgement.note, MAX_TEXT_BYTES);
+    check->verdict = copy->verdict > check->verdict ? copy->verdict : check->verdict;
+    AX_APPEND(arena, check->judgements, check->count, copy);
+}
+
+static void add_note(ax_arena *arena, accel_judgement *judgement, const char *note)
+{
+    judgement->note = judgement->note ? ax_format(arena, "%s %s", judgement->note, note) : note;
+}
+
+static void note_missing(ax_arena *arena, accel_judgement *judgement)
+{
+    const accel_file_info *file = judgement->file;
+    ax_text names = {0};
+    for (size_t i = 0; i < file->missing_count; i++)
+        ax_text_printf(&names, "%s%s", i ? ", " : "", file->missing[i]);
+    if (file->missing_count)
+        add_note(arena, judgement,
+                 ax_format(arena, "It also needs %s, not found here and so not judged.",
+                           ax_text_keep(&names, arena)));
+}
+
+static void note_counts(ax_arena *arena, accel_judgement *j)
+{
+    uint32_t total = j->native_count + j->jit_count + j->unusable_count + j->unknown_count;
+    if (j->verdict == ACCEL_VERDICT_JIT)
+        add_note(arena, j, "The first start can take minutes, and may look like a hang.");
+    if (j->verdict == ACCEL_VERDICT_NATIVE && j->jit_count)
+        add_note(arena, j,
+                 ax_format(arena, "%u of its %u containers must be compiled on first use.",
+                           j->jit_count, total));
+    if (j->verdict == ACCEL_VERDICT_NATIVE && j->unusable_count)
+        add_note(
+            arena, j,
+            ax_format(arena,
+                      "%u of its %u containers cannot be used here. That is usual in a library "
+                      "with kernels for particular devices; in your own code, some source "
+                      "file lacks this target.",
+                      j->unusable_count, total));
+}
+
+/* The backend of the file's first image that counts, among those of only if that is given. */
+static const char *code_for(const accel_file_info *file, const ax_plugin *only)
+{
+    for (size_t i = 0; i < file->image_count; i++)
+        if (!(file->images[i]->flags & ACCEL_IMAGE_STUB) &&
+            (!only || file->images[i]->backend == only->name))
+            return file->images[i]->backend;
+    return NULL;
+}
+
+static void judge_containers(accel_check *check, const aimed *aim, accel_judgement *j)
+{
+    const accel_image_table *table = &aim->plugin->images;
+    const accel_file_info *file = j->file;
+    uint32_t counts[ACCEL_VERDICT_NO + 1] = {0};
+    accel_container examples[ACCEL_VERDICT_NO + 1] = {0};
+    for (size_t first = 0, end = 0; first < file->image_count; first = end) {
+        const accel_image *image = file->images[first];
+        while (end < file->image_count && file->images[end]->container == image->container)
+            end++;
+        if (image->backend != aim->plugin->name || (image->flags & ACCEL_IMAGE_STUB))
+            continue;
+        accel_container container = {sizeof container, 0, file, file->images + first, end - first};
+        accel_verdict verdict = table->fit(&aim->target, &container);
+        if (verdict < 0 || verdict > ACCEL_VERDICT_NO)
+            verdict = ACCEL_VERDICT_UNKNOWN;
+        if (!counts[verdict]++)
+            examples[verdict] = container;
+    }
+    j->native_count = counts[ACCEL_VERDICT_NATIVE];
+    j->jit_count = counts[ACCEL_VERDICT_JIT];
+    j->unusable_count = counts[ACCEL_VERDICT_NO];
+    j->unknown_count = counts[ACCEL_VERDICT_UNKNOWN];
+    /* Headers cannot tell a container that is meant for other devices from a forgotten one. Native
+     * code elsewhere in the file is the sign that its makers thought of this device. */
+    j->verdict = j->native_count     ? ACCEL_VERDICT_NATIVE
+                 : j->unknown_count  ? ACCEL_VERDICT_UNKNOWN
+                 : j->unusable_count ? ACCEL_VERDICT_NO
+                 : j->jit_count      ? ACCEL_VERDICT_JIT
+                                     : ACCEL_VERDICT_NO_DEVICE_CODE;
+    table->conclude(&check->backend.host, &aim->target, &examples[j->verdict], j);
+    note_counts(&check->scan.arena, j);
+}
+
+static void judge_on(accel_check *check, const accel_file_info *file, const aimed *aim)
+{
+    ax_arena *arena = &check->scan.arena;
+    accel_judgement j = {.struct_size = sizeof j,
+                         .file = file,
+                         .device = aim->target.device,
+                         .target = aim->target.label};
+    const char *backend = code_for(file, NULL);
+    if (aim->plugin && code_for(file, aim->plugin)) {
+        judge_containers(check, aim, &j);
+    } else if (aim->takes_any) {
+        j.verdict = ACCEL_VERDICT_UNKNOWN;
+        j.reason = ax_format(arena, "Whether this %s device loads code for %s cannot be told.",
+                             j.device->backend, backend);
+    } else {
+        j.verdict = ACCEL_VERDICT_NO;
+        j.reason = ax_format(arena, "Its code is for %s devices, and cannot run on %s.", backend,
+                             j.device ? j.device->name : aim->target.arch);
+        j.remedy = ax_format(arena, "Get a build for %s, or use a %s device.",
+                             j.device ? j.device->backend : aim->plugin->name, backend);
+    }
+    note_missing(arena, &j);
+    add(check, j);
+}
+
+static void judge_file(accel_check *check, const accel_file_info *file, const aimed *aims,
+                       size_t count, uint32_t flags)
+{
+    ax_arena *arena = &check->scan.arena;
+    const char *backend = file->problem ? NULL : code_for(file, NULL);
+    size_t before = check->count;
+    for (size_t i = 0; backend && i < count; i++)
+        if (!(flags & ACCEL_CHECK_OWN_VENDOR) || (aims[i].plugin && code_for(file, aims[i].plugin)))
+            judge_on(check, file, &aims[i]);
+    if (check->count > before)
+        return;
+    accel_judgement j = {.file = file, .reason = "It holds no device code."};
+    if (file->problem) {
+        j.verdict = ACCEL_VERDICT_UNKNOWN;
+        j.reason = file->problem;
+    } else if (backend) {
+        j.verdict = ACCEL_VERDICT_NO;
+        j.reason = ax_format(arena, "Its code is for %s devices, and there is none here.", backend);
+        j.remedy = "Get a build for a device that accel-ls lists, or name another machine's with "
+                   "accel-check --arch.";
+    } else if (check->contents->context->lacks_modules) {
+        j.note = "Some backends are not loaded, so their code was not looked for.";
+    }
+    note_missing(arena, &j);
+    add(check, j);
+}
+
+static accel_check *create(accel_contents *contents)
+{
+    accel_check *check = calloc(1, sizeof *check);
+    if (!check)
+        return NULL;
+    check->references = 1;
+    check->contents = accel_contents_retain(contents);
+    ax_scan_init(&check->scan, contents->context);
+    ax_backend_init(&check->backend, &check->scan, contents->context->plugins[0]);
+    return check;
+}
+
+static accel_status finish(accel_check *check, accel_status status, const aimed *aims, size_t count,
+                           uint32_t flags, accel_check **out_check)
+{
+    for (size_t i = 0; status == ACCEL_OK && i < check->contents->file_count; i++)
+        judge_file(check, &check->contents->files[i]->info, aims, count, flags);
+    if (check->scan.arena.failed)
+        status = ax_fail_memory();
+    if (status == ACCEL_OK)
+        *out_check = check;
+    else
+        accel_check_release(check);
+    return status;
+}
+
+static accel_status aim_at_device(accel_check *check, const accel_device_info *device, aimed *aim)
+{
+    if (!device)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "accel_check_devices: a device is NULL");
+    const accel_context *context = check->contents->context;
+    aim->target =
+        (accel_target){.struct_size = sizeof aim->target, .device = device, .label = device->arch};
+    for (size_t i = 0; i < context->plugin_count; i++) {
+        const ax_plugin *plugin = context->plugins[i];
+        if (!ax_plugin_is_loaded(plugin) || !ax_equal(plugin->name, device->backend))
+            continue;
+        aim->takes_any = plugin->table.role == ACCEL_ROLE_SECONDARY && !ax_images_of(plugin);
+        if (ax_images_of(plugin) && plugin->images.kind == device->kind) {
+            aim->plugin = plugin;
+            return plugin->images.aim(&check->backend.host, &aim->target);
+        }
+    }
+    return ACCEL_OK;
+}
+
+accel_status accel_check_devices(accel_contents *contents, const accel_device_info *const *devices,
+                                 size_t device_count, uint32_t flags, accel_check **out_check)
+{
+    if (out_check)
+        *out_check = NULL;
+    if (!contents || (!devices && device_count) || !out_check)
+        return ax_fail_null(!contents ? "contents" : out_check ? "devices" : "out_check");
+    accel_check *check = create(contents);
+    if (!check)
+        return ax_fail_memory();
+    aimed *aims = ax_alloc(&check->scan.arena, device_count, sizeof *aims);
+    accel_status status =
+        aims ? ax_check_flags(flags, ACCEL_CHECK_OWN_VENDOR, __func__) : ACCEL_ERROR_OUT_OF_MEMORY;
+    for (size_t i = 0; i < device_count && status == ACCEL_OK; i++)
+        status = aim_at_device(check, devices[i], &aims[i]);
+    return finish(check, status, aims, device_count, flags, out_check);
+}
+
+static const char *as_typed(ax_arena *arena, const char *text)
+{
+    if (!text)
+        return NULL;
+    text = ax_skip_bom(text);
+    char *copy = (char *)ax_trimmed(arena, text, strnlen(text, MAX_TEXT_BYTES));
+    for (char *c = copy; *c; c++)
+        *c = ax_lower(*c);
+    return copy;
+}
+
+accel_status accel_check_arch(accel_contents *contents, const char *arch, const char *driver,
+                              accel_check **out_check)
+{
+    if (out_check)
+        *out_check = NULL;
+    if (!contents || !arch || !out_check)
+        return ax_fail_null(!contents ? "contents" : arch ? "out_check" : "arch");
+    accel_check *check = create(contents);
+    if (!check)
+        return ax_fail_memory();
+    const accel_context *context = contents->context;
+    aimed aim = {.target = {.struct_size = sizeof aim.target,
+                            .arch = as_typed(&check->scan.arena, arch),
+                            .driver = as_typed(&check->scan.arena, driver)}};
+    accel_status status = ACCEL_ERROR_UNSUPPORTED;
+    for (size_t i = 0; i < context->plugin_count && status == ACCEL_ERROR_UNSUPPORTED; i++)
+        if (ax_images_of(aim.plugin = context->plugins[i]))
+            status = aim.plugin->images.aim(&check->backend.host, &aim.target);
+    if (status == ACCEL_ERROR_UNSUPPORTED)
+        status =
+            ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
+                    "no backend knows the architecture \"%.64s\"; write one as the ARCH column "
+                    "of accel-ls does",
+                    arch);
+    return finish(check, status, &aim, 1, 0, out_check);
+}
+
+accel_check *accel_check_retain(accel_check *check)
+{
+    if (check)
+        ax_count_up(&check->references);
+    return check;
+}
+
+void accel_check_release(accel_check *check)
+{
+    if (!check || !ax_count_down(&check->references))
+        return;
+    ax_scan_free(&check->scan);
+    accel_contents_release(check->contents);
+    free(check);
+}
+
+accel_verdict accel_check_verdict(const accel_check *check)
+{
+    return check ? check->verdict : ACCEL_VERDICT_UNKNOWN;
+}
+
+size_t accel_check_judgement_count(const accel_check *check)
+{
+    return check ? check->count : 0;
+}
+
+const accel_judgement *accel_check_judgement(const accel_check *check, size_t position)
+{
+    return position < accel_check_judgement_count(check) ? check->judgements[position] : NULL;
+}

@@ -1,0 +1,252 @@
+/* Bounded access to untrusted bytes. A file is read, never mapped: a mapping would count as
+ * resident memory, and would raise SIGBUS if the file shrank. */
+#include "base/error.h"
+#include "check/contents.h"
+#include "os/dynamic.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define UNPACK_MODULE "optional/accel-unpack.so"
+
+enum {
+    LEAST_READ_BYTES = 1024,
+    SEARCH_BYTES = 128 * 1024, /* small enough to stay in the processor's cache */
+    MAX_PATTERN_BYTES = 256,
+    MAX_PART_BYTES = 1 << 30,
+    /* Beyond the bytes that are wanted, no codec needs more input than a block or two. */
+    CODEC_SLACK_BYTES = 256 * 1024,
+};
+
+static bool run_out(ax_source *source)
+{
+    source->worker->scan.arena.failed = true;
+    return source->reader.give_up(&source->reader, "Memory ran out.");
+}
+
+static bool read_into(ax_source *source, uint64_t offset, void *out, size_t size_bytes)
+{
+    int error = ax_file_read(source->fd, source->base + offset, out, size_bytes);
+    if (error)
+        ax_set_problem(source->worker, source->file, "It cannot be read at offset %llu: %s.",
+                       (unsigned long long)(source->base + offset), ax_errno_text(error));
+    return !error;
+}
+
+static bool holds(const accel_reader *reader, uint64_t offset, uint64_t size_bytes)
+{
+    return accel_lies_within(offset, size_bytes, reader->size_bytes) ||
+           reader->damaged(reader, offset, "%llu bytes should follow, but it ends at %llu",
+                           (unsigned long long)size_bytes, (unsigned long long)reader->size_bytes);
+}
+
+const uint8_t *ax_view(const accel_reader *reader, uint64_t offset, size_t size_bytes)
+{
+    ax_source *s = ax_source_of(reader);
+    if (!holds(reader, offset, size_bytes))
+        return NULL;
+    if (size_bytes > ACCEL_MAX_VIEW_BYTES) {
+        reader->damaged(reader, offset, "a field of %zu bytes is past the limit", size_bytes);
+        return NULL;
+    }
+    if (s->memory)
+        return s->memory + offset;
+    if (s->window && offset >= s->window_offset &&
+        accel_lies_within(offset - s->window_offset, size_bytes, s->window_bytes))
+        return s->window + (offset - s->window_offset);
+
+    size_t wanted = size_bytes < LEAST_READ_BYTES ? LEAST_READ_BYTES : size_bytes;
+    s->window_bytes = 0;
+    if (wanted > s->window_capacity) {
+        free(s->window);
+        s->window = malloc(wanted);
+        s->window_capacity = s->window ? wanted : 0;
+    }
+    if (wanted > reader->size_bytes - offset)
+        wanted = (size_t)(reader->size_bytes - offset);
+    if (!(s->window ? read_into(s, offset, s->window, wanted) : run_out(s)))
+        return NULL;
+    s->window_offset = offset;
+    s->window_bytes = wanted;
+    return s->window;
+}
+
+/* How many bytes at the start, in whole strides, have no aligned copy of the pattern's first word.
+ */
+static size_t skip_strides(const uint8_t *bytes, size_t size, const void *pattern)
+{
+    typedef int32_t words __attribute__((vector_size(16), aligned(1), may_alias));
+    typedef uint64_t halves __attribute__((vector_size(16)));
+    int32_t first;
+    memcpy(&first, pattern, sizeof first);
+    size_t done = 0;
+    for (; size - done >= 8 * sizeof(words); done += 8 * sizeof(words)) {
+        const words *w = (const words *)(bytes + done);
+        halves any =
+            (halves)((w[0] == first) | (w[1] == first) | (w[2] == first) | (w[3] == first) |
+                     (w[4] == first) | (w[5] == first) | (w[6] == first) | (w[7] == first));
+        if (any[0] | any[1])
+            break;
+    }
+    return done;
+}
+
+/* The position of the pattern in bytes, or size. */
+static size_t search(const uint8_t *bytes, size_t size, const void *pattern, size_t length,
+                     size_t step)
+{
+    enum {
+        STRIDE = 128
+    };
+    if (step == 1) {
+        const uint8_t *found = memmem(bytes, size, pattern, length);
+        return found ? (size_t)(found - bytes) : size;
+    }
+    for (size_t at = 0; at + length <= size; at += step) {
+        if (step >= sizeof(int32_t) && step <= STRIDE && at % STRIDE == 0)
+            at += skip_strides(bytes + at, size - at, pattern);
+        if (at + length <= size && memcmp(bytes + at, pattern, length) == 0)
+            return at;
+    }
+    return size;
+}
+
+/* What is sought is usually either at hand or far off, so the reads start small and grow. */
+static uint64_t find(const accel_reader *reader, uint64_t offset, uint64_t end, const void *pattern,
+                     size_t length, size_t step)
+{
+    if (length < sizeof(int32_t) || length > MAX_PATTERN_BYTES || !step)
+        return end;
+    size_t span = LEAST_READ_BYTES / 2;
+    while (accel_lies_within(offset, length, end)) {
+        size_t size = end - offset < span + length ? (size_t)(end - offset) : span + length;
+        const uint8_t *bytes = ax_view(reader, offset, size);
+        if (!bytes)
+            break;
+        size_t at = search(bytes, size, pattern, length, step);
+        if (at < size)
+            return offset + at;
+        offset += span < step ? step : span;
+        span = span < SEARCH_BYTES ? span * 4 : span;
+    }
+    return end;
+}
+
+const char *ax_cannot_unpack(ax_worker *worker)
+{
+    if (worker->unpack || worker->cannot_unpack)
+        return worker->cannot_unpack;
+    ax_arena *arena = &worker->scan.arena;
+    const char *directory = worker->contents->context->options.module_dir;
+    const char *path = ax_format(arena, "%s/" UNPACK_MODULE, directory);
+    const char *error = "it is not that module";
+    void *handle = ax_dynamic_load(arena, path, &error);
+    ax_function *entry = handle ? ax_dynamic_function(handle, "accel_unpack_entry") : NULL;
+    if (entry)
+        worker->unpack = ((const accel_unpack_table *(*)(void))entry)();
+    else
+        worker->cannot_unpack = ax_format(
+            arena,
+            "That needs accel's unpacking module (%s). Install libarchive-dev, zlib1g-dev, "
+            "libzstd-dev and liblz4-dev, and build accel again.",
+            error);
+    return worker->cannot_unpack;
+}
+
+static const char *cannot_unpack(const accel_reader *reader)
+{
+    return ax_cannot_unpack(ax_source_of(reader)->worker);
+}
+
+static bool decompress(ax_source *s, const accel_part *part, ax_source *child)
+{
+    ax_worker *worker = s->worker;
+    if (ax_cannot_unpack(worker)) {
+        ax_set_problem(worker, s->file, "Its code is compressed. %s", worker->cannot_unpack);
+        return false;
+    }
+    uint64_t out_bytes = child->reader.size_bytes;
+    uint64_t in_bytes = part->size_bytes;
+    if (out_bytes > MAX_PART_BYTES)
+        return s->reader.damaged(&s->reader, part->offset,
+                                 "compressed code claims %llu bytes, past the limit of 1 GiB",
+                                 (unsigned long long)out_bytes);
+    if (in_bytes > 2 * out_bytes + CODEC_SLACK_BYTES)
+        in_bytes = 2 * out_bytes + CODEC_SLACK_BYTES;
+    bool viewable = s->memory || in_bytes <= ACCEL_MAX_VIEW_BYTES;
+    child->memory = child->window = malloc(out_bytes + (viewable ? 1 : in_bytes));
+    if (!child->window)
+        return run_out(s);
+    uint8_t *spare = child->window + out_bytes;
+    const uint8_t *in = s->memory  ? s->memory + part->offset
+                        : viewable ? ax_view(&s->reader, part->offset, in_bytes)
+                        : read_into(s, part->offset, spare, in_bytes) ? spare
+                                                                      : NULL;
+    if (!in)
+        return false;
+    const char *cause =
+        worker->unpack->decompress(&worker->unpack_state, part->codec, in, in_bytes, child->window,
+                                   out_bytes, out_bytes == part->unpacked_bytes);
+    return !cause ||
+           s->reader.damaged(&s->reader, part->offset, "compressed code is unusable: %s", cause);
+}
+
+static void close_part(ax_source *source)
+{
+    if (source->part)
+        ax_source_free(source->part);
+    free(source->part);
+    source->part = NULL;
+}
+
+static const accel_reader *open_part(const accel_reader *reader, const accel_part *given)
+{
+    ax_source *s = ax_source_of(reader);
+    accel_part part;
+    ax_copy_sized(&part, sizeof part, given);
+    close_part(s);
+    if (!holds(reader, part.offset, part.size_bytes))
+        return NULL;
+    ax_source *child = s->part = malloc(sizeof *child);
+    if (!child) {
+        run_out(s);
+        return NULL;
+    }
+    uint64_t size = part.codec == ACCEL_CODEC_STORED ? part.size_bytes : part.unpacked_bytes;
+    bool whole = !part.wanted_bytes || part.wanted_bytes >= size;
+    ax_source_init(child, s->worker, s->file, whole ? size : part.wanted_bytes);
+    child->plugin = s->plugin;
+    child->member = s->member;
+    child->parent = s;
+    child->part_offset = part.offset;
+    child->memory = s->memory ? s->memory + part.offset : NULL;
+    child->fd = s->fd;
+    child->base = s->base + part.offset;
+    if (part.codec != ACCEL_CODEC_STORED && !decompress(s, &part, child))
+        return NULL;
+    return !whole || ax_parse_elf(child) ? &child->reader : NULL;
+}
+
+void ax_source_init(ax_source *source, ax_worker *worker, ax_file *file, uint64_t size_bytes)
+{
+    *source = (ax_source){.worker = worker, .file = file, .fd = -1, .starts_container = true};
+    source->reader = (accel_reader){
+        .struct_size = sizeof source->reader,
+        .host = &worker->backend.host,
+        .name = ax_base_name(file->path),
+        .size_bytes = size_bytes,
+        .view = ax_view,
+        .find = find,
+        .open_part = open_part,
+        .cannot_unpack = cannot_unpack,
+    };
+    ax_lend_findings(&source->reader);
+}
+
+void ax_source_free(ax_source *source)
+{
+    close_part(source);
+    free(source->window);
+    source->worker->scan.arena.failed |= source->scratch.failed;
+    ax_arena_free(&source->scratch);
+}

@@ -1,0 +1,18 @@
+/* Work on all processors. */
+#ifndef AX_PARALLEL_H
+#define AX_PARALLEL_H
+
+#include <stddef.h>
+
+enum {
+    AX_MAX_THREADS = 64
+};
+
+/* How many this process may run on, from 1 to AX_MAX_THREADS. */
+size_t ax_processor_count(void);
+
+/* Calls work for each of count items at once, the first on this thread, and waits for all. An item
+ * for which no thread can be started is left out, so they must draw on one queue. */
+void ax_run_parallel(void *(*work)(void *item), void *items, size_t item_bytes, size_t count);
+
+#endif

@@ -1,0 +1,24 @@
+# The optional module for archives and decompression. It has a folder of its own, so that a context
+# does not load it with the plugins.
+find_package(LibArchive QUIET)
+find_package(ZLIB QUIET)
+find_path(ACCEL_ZSTD_INCLUDE_DIR zstd.h)
+find_library(ACCEL_ZSTD_LIBRARY zstd)
+find_path(ACCEL_LZ4_INCLUDE_DIR lz4.h)
+find_library(ACCEL_LZ4_LIBRARY lz4)
+if(NOT (LibArchive_FOUND AND ZLIB_FOUND AND ACCEL_ZSTD_INCLUDE_DIR AND ACCEL_ZSTD_LIBRARY
+        AND ACCEL_LZ4_INCLUDE_DIR AND ACCEL_LZ4_LIBRARY))
+  message(STATUS "accel: without libarchive-dev, zlib1g-dev, libzstd-dev and liblz4-dev, "
+                 "accel-check cannot look into archives or compressed code")
+  return()
+endif()
+
+add_library(accel-unpack MODULE archives.c codecs.c module.c)
+target_include_directories(accel-unpack PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(accel-unpack SYSTEM PRIVATE
+                           ${ACCEL_ZSTD_INCLUDE_DIR} ${ACCEL_LZ4_INCLUDE_DIR})
+target_link_libraries(accel-unpack PRIVATE
+                      LibArchive::LibArchive ZLIB::ZLIB ${ACCEL_ZSTD_LIBRARY} ${ACCEL_LZ4_LIBRARY})
+set_target_properties(accel-unpack PROPERTIES
+                      PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${ACCEL_MODULE_BUILD_DIR}/optional)
+install(TARGETS accel-unpack LIBRARY DESTINATION ${ACCEL_MODULE_INSTALL_DIR}/optional)
