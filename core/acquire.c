@@ -18,6 +18,7 @@ typedef struct acquisition {
     accel_inventory *inventory;
     ax_request request;
     ax_ranks ranks;
+    ax_runs runs;
     ax_asker asker;
     ax_waiter waiter;
     /* The first try assumes that nothing is leased. Leases only make devices worse, so if none is
@@ -194,6 +195,7 @@ static accel_status acquire(acquisition *a, accel_context *context)
     }
     ax_close(ax_waiter_end(&a->waiter));
     accel_inventory_release(a->inventory);
+    ax_runs_free(&a->runs);
     ax_arena_free(&a->arena);
     return status;
 }
@@ -240,6 +242,7 @@ accel_status accel_acquire_set(accel_context *context, const char *selector, int
         .to_open = !(flags & (ACCEL_ACQUIRE_NO_OPEN | ACCEL_ACQUIRE_DRY_RUN)) && context->root.live,
         .patient = a.options.wait_ms != 0,
         .ranks = by_rank ? &a.ranks : NULL,
+        .runs = &a.runs,
     };
     status = acquire(&a, context);
     *out_selection = a.result;

@@ -1,3 +1,4 @@
+#include "check/misfit.h"
 #include "compute/compute.h"
 #include "os/file.h"
 
@@ -47,6 +48,10 @@ static accel_status load(accel_device *device, char *image, size_t bytes,
         const char *build_options = options->build_options ? options->build_options : "";
         status = ax_table_of(device)->load_module(device->opened, image, bytes, build_options, log,
                                                   LOG_BYTES - 1, &loaded->handle);
+        /* An API for many vendors takes other formats than the device's own backend does. */
+        if ((status == ACCEL_ERROR_INCOMPATIBLE || status == ACCEL_ERROR_BAD_FORMAT) &&
+            device->backend.plugin->table.role != ACCEL_ROLE_SECONDARY)
+            ax_explain_misfit(device->scan.context, device->info, image, bytes);
         if (status != ACCEL_OK)
             explain(device, status, log);
         give_log(log, options);

@@ -3,6 +3,7 @@
 #define AX_CHOOSE_H
 
 #include "select/match.h"
+#include "select/runs.h"
 
 #include <accel/select.h>
 
@@ -29,6 +30,7 @@ typedef struct ax_request {
     bool patient;  /* it will wait rather than fall back */
     const ax_ranks *ranks;
     ax_board *board; /* NULL to go by the leases that the inventory shows */
+    ax_runs *runs;   /* ax_select provides it, and ax_try_select needs it */
     const ax_refusal **refusals;
     size_t refusal_count;
 } ax_request;

@@ -84,9 +84,13 @@ static const char *why_passed_over(const story *s, const ax_judgement *judgement
                    : "a set comes from one backend, and it belongs to another";
     if (judgement->fault)
         return ax_format(s->arena, "%s. %s", judgement->fault->message, judgement->fault->remedy);
+    const ax_alternative *first = judgement->term->alternatives[0];
+    if (first->key == AX_KEY_RUNS)
+        return ax_format(s->arena, "does not meet %s. %s", judgement->term->source,
+                         ax_fitness_of(s->inventory, first, info)->reason);
     if (judgement->verdict == AX_UNDECIDED)
         return why_undecided(s, judgement);
-    ax_key key = judgement->term->alternatives[0]->key;
+    ax_key key = first->key;
     const char *fact = key == AX_KEY_IDLE && judgement->standing.sharer
                            ? ax_describe_slot(s->arena, judgement->standing.sharer)
                            : fact_for(s->arena, info, key);

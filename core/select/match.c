@@ -1,5 +1,7 @@
 #include "select/match.h"
 
+#include "select/runs.h"
+
 #include <string.h>
 
 typedef enum truth {
@@ -127,6 +129,14 @@ static truth is_idle(const subject *s)
     return info->suspended == 1 ? YES : compare(info->process_count, AX_EQUAL, 0);
 }
 
+static truth runs_on(const subject *s, const ax_alternative *a)
+{
+    accel_verdict verdict = ax_fitness_of(s->inventory, a, s->info)->verdict;
+    if (verdict == ACCEL_VERDICT_UNKNOWN)
+        return UNKNOWN;
+    return truth_of((verdict != ACCEL_VERDICT_NO) == (a->relation == AX_EQUAL));
+}
+
 static truth holds(const subject *s, const ax_alternative *a)
 {
     const accel_device_info *info = s->info;
@@ -161,6 +171,8 @@ static truth holds(const subject *s, const ax_alternative *a)
         return compare(info->numa_node, a->relation, a->number);
     case AX_KEY_MEMORY:
         return compare(info->memory_total_bytes, a->relation, a->number);
+    case AX_KEY_RUNS:
+        return runs_on(s, a);
     case AX_KEY_FREE:
         return compare(info->memory_free_bytes, a->relation, a->number);
     case AX_KEY_UTILIZATION:

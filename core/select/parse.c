@@ -167,7 +167,7 @@ static accel_status parse_text(parser *p, ax_alternative base)
         base.text = ax_copy_n(p->arena, inside, (size_t)(end - inside));
         p->at = end + strlen(quote);
     } else {
-        base.text = take_until(p, BLANKS ",<>=~!\"'");
+        base.text = take_until(p, base.key == AX_KEY_RUNS ? BLANKS "," : BLANKS ",<>=~!\"'");
     }
     base.text = ax_trimmed(p->arena, base.text, strlen(base.text));
     if (!*base.text)
@@ -182,7 +182,7 @@ static accel_status parse_text(parser *p, ax_alternative base)
 
 static bool takes_text(ax_key key)
 {
-    return key >= AX_KEY_KIND && key <= AX_KEY_ARCH;
+    return (key >= AX_KEY_KIND && key <= AX_KEY_ARCH) || key == AX_KEY_RUNS;
 }
 
 static accel_status parse_value(parser *p, ax_alternative base)
@@ -229,9 +229,6 @@ static accel_status parse_comparison(parser *p, const char *word, const char *st
 {
     ax_alternative base = {.relation = relation};
     const char *nearest = NULL;
-    if (ax_equal_folded(word, "runs"))
-        return FAIL_AT(p, start, "accel %s cannot check binaries; choose by arch instead, as in %s",
-                       accel_version(), ax_key_example(AX_KEY_ARCH));
     if (!ax_key_meaning(word, &base.key, &nearest))
         return nearest ? FAIL_AT(p, start, "unknown property \"%.64s\"; did you mean \"%s\"?", word,
                                  nearest)
@@ -244,8 +241,9 @@ static accel_status parse_comparison(parser *p, const char *word, const char *st
                        ax_key_example(base.key));
     bool ordered =
         relation != AX_EQUAL && relation != AX_CONTAINS && relation != (AX_LESS | AX_GREATER);
-    if (relation == AX_CONTAINS ? !takes_text(base.key) || base.key == AX_KEY_KIND
-                                : ordered && takes_text(base.key) && base.key != AX_KEY_ARCH)
+    if (relation == AX_CONTAINS
+            ? !takes_text(base.key) || base.key == AX_KEY_KIND || base.key == AX_KEY_RUNS
+            : ordered && takes_text(base.key) && base.key != AX_KEY_ARCH)
         return FAIL_AT(p, operator_at, "%s cannot be compared that way; write it as in %s", word,
                        ax_key_example(base.key));
     /* "group!=0,1" means neither of them, as "!group=0,1" does. */
@@ -364,7 +362,8 @@ static bool continues(parser *p, const ax_alternative *previous)
         return false;
     if (*after_blanks(end) == ':' || read_relation(&end))
         return false;
-    if (previous->key == AX_KEY_NAME || previous->key == AX_KEY_DRIVER)
+    if (previous->key == AX_KEY_NAME || previous->key == AX_KEY_DRIVER ||
+        previous->key == AX_KEY_RUNS)
         return true;
     if (previous->key == AX_KEY_ARCH)
         return !looks_like_uuid(word) && !ax_word_meaning(p->arena, p->inventory, word,

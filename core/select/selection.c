@@ -99,6 +99,8 @@ static accel_status choose(accel_selection *selection, const ax_request *request
     accel_status status = ax_selector_parse(arena, inventory, request->selector, &selector);
     if (status == ACCEL_OK)
         status = ax_check_abbreviations(inventory, &selector);
+    if (status == ACCEL_OK)
+        status = ax_runs_judge(request->runs, arena, inventory, &selector);
     *n = (needs){inventory, ax_alloc(arena, inventory->backend_count, sizeof *n->plans), false};
     if (status != ACCEL_OK || !n->plans)
         return n->plans ? status : ax_fail_memory();
@@ -160,7 +162,11 @@ accel_status ax_select(accel_inventory *inventory, const ax_request *request,
                        accel_selection **out_selection)
 {
     accel_selection *selection;
-    accel_status status = ax_try_select(inventory, request, &selection);
+    ax_runs runs = {0};
+    ax_request own = *request;
+    own.runs = &runs;
+    accel_status status = ax_try_select(inventory, &own, &selection);
+    ax_runs_free(&runs);
     if (status == ACCEL_OK)
         *out_selection = selection;
     else

@@ -29,6 +29,7 @@ typedef enum ax_key {
     AX_KEY_PARTITION,
     AX_KEY_NUMA,
     AX_KEY_MEMORY,
+    AX_KEY_RUNS, /* text is a path */
     /* These can change from one moment to the next. */
     AX_KEY_FREE,
     AX_KEY_UTILIZATION,
@@ -48,8 +49,9 @@ typedef struct ax_alternative {
     unsigned relation;
     const char *text;
     int64_t number;
-    bool abbreviated; /* an address with no domain */
-    size_t position;  /* in the selector, from 0 */
+    bool abbreviated;                 /* an address with no domain */
+    size_t position;                  /* in the selector, from 0 */
+    const struct ax_fitness *fitness; /* of each device, for a path; see runs.h */
 } ax_alternative;
 
 typedef struct ax_term {

@@ -14,6 +14,7 @@ static const struct {
     {"numa", AX_KEY_NUMA, "numa=0"},
     {"group", AX_KEY_GROUP, "group=0"},
     {"partition", AX_KEY_PARTITION, "partition=0"},
+    {"runs", AX_KEY_RUNS, "runs=PATH"},
     {"kind", AX_KEY_KIND, "kind=gpu"},
     {"backend", AX_KEY_BACKEND, "backend=NAME"},
     {"vendor", AX_KEY_VENDOR, "vendor=NAME"},
