@@ -89,6 +89,7 @@ build)
 test)
     packages g++ binutils libcmocka-dev libdrm-dev python3-pytest python3-pytest-xdist \
         python3-jsonschema mount util-linux strace ocl-icd-libopencl1 pocl-opencl-icd clinfo \
+        clang lld llvm-spirv-14 librocrand1 \
         clang-14 llvm-spirv-14
     ;;
 lint)
@@ -96,7 +97,7 @@ lint)
     python_env lint 'ruff==0.17.*' 'mypy==2.5.*'
     ;;
 bench)
-    packages hyperfine time valgrind pciutils hwloc-nox clinfo
+    packages hyperfine time unzip valgrind pciutils hwloc-nox clinfo
     ;;
 integration)
     for list in scripts/integration.d/${2:-*}.sh; do
