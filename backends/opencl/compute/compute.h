@@ -30,6 +30,7 @@ typedef struct opencl_queue {
     _Atomic uint64_t queued_count;
     _Atomic uint64_t done_count; /* at least so many are done */
     atomic_bool is_exposed;      /* the caller has the handle, and may queue work uncounted */
+    atomic_bool wants_event;     /* it was just polled, and is likely to be after the next launch */
     bool is_timed;
 
     pthread_mutex_t lock; /* for the rest */
@@ -90,6 +91,9 @@ accel_status opencl_finish_queue(void *handle);
 accel_status opencl_query_queue(void *handle);
 /* A marker behind the work so far, for the caller to release. */
 accel_status opencl_mark(opencl_queue *queue, cl_event *out_marker);
+/* Takes over the event of a launch, which saves a marker if nothing is queued after it.
+ * count_before is queued_count from before the launch. */
+void opencl_keep_as_marker(opencl_queue *queue, cl_event event, uint64_t count_before);
 
 /* Ends every call that queues work. A driver may hold work back until it is flushed. */
 static inline accel_status opencl_submit(opencl_queue *queue, const char *call, cl_int error)

@@ -208,6 +208,22 @@ static __attribute__((cold)) accel_status fail_argument(const opencl_opened *dev
                          bytes);
 }
 
+static accel_status enqueue(opencl_queue *queue, cl_kernel kernel, const accel_launch *launch)
+{
+    const size_t block[3] = {launch->block[0], launch->block[1], launch->block[2]};
+    const size_t threads[3] = {block[0] * launch->grid[0], block[1] * launch->grid[1],
+                               block[2] * launch->grid[2]};
+    uint64_t count_before = queue->queued_count;
+    cl_event event = NULL;
+    cl_int error =
+        queue->device->cl.clEnqueueNDRangeKernel(queue->handle, kernel, 3, NULL, threads, block, 0,
+                                                 NULL, queue->wants_event ? &event : NULL);
+    accel_status status = opencl_submit(queue, "clEnqueueNDRangeKernel", error);
+    if (error == CL_SUCCESS && event)
+        opencl_keep_as_marker(queue, event, count_before);
+    return status;
+}
+
 accel_status opencl_launch(void *queue_handle, void *handle, const accel_launch *launch,
                            void **values, const accel_argument *arguments, size_t argument_count)
 {
@@ -228,13 +244,8 @@ accel_status opencl_launch(void *queue_handle, void *handle, const accel_launch 
         if (error != CL_SUCCESS)
             status = fail_argument(queue->device, i, bytes, error);
     }
-    const size_t block[3] = {launch->block[0], launch->block[1], launch->block[2]};
-    const size_t threads[3] = {block[0] * launch->grid[0], block[1] * launch->grid[1],
-                               block[2] * launch->grid[2]};
     if (status == ACCEL_OK)
-        status = opencl_submit(queue, "clEnqueueNDRangeKernel",
-                               cl->clEnqueueNDRangeKernel(queue->handle, taken->handle, 3, NULL,
-                                                          threads, block, 0, NULL, NULL));
+        status = enqueue(queue, taken->handle, launch);
     atomic_store_explicit(&taken->is_taken, false, memory_order_release);
     return status;
 }

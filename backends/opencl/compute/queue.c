@@ -95,7 +95,15 @@ accel_status opencl_finish_queue(void *handle)
     return ACCEL_OK;
 }
 
-/* This and the next need the lock. */
+/* This and the next two need the lock. */
+static void replace_marker(opencl_queue *queue, cl_event marker, uint64_t count)
+{
+    if (queue->marker)
+        queue->device->cl.clReleaseEvent(queue->marker);
+    queue->marker = marker;
+    queue->marked_count = count;
+}
+
 static bool marker_is_last(const opencl_queue *queue)
 {
     return queue->marker && queue->marked_count == queue->queued_count && !queue->is_exposed;
@@ -114,11 +122,16 @@ static accel_status renew_marker(opencl_queue *queue)
         cl->clReleaseEvent(marker);
         return opencl_fail(queue->device, "clFlush", error);
     }
-    if (queue->marker)
-        cl->clReleaseEvent(queue->marker);
-    queue->marker = marker;
-    queue->marked_count = count;
+    replace_marker(queue, marker, count);
     return ACCEL_OK;
+}
+
+void opencl_keep_as_marker(opencl_queue *queue, cl_event event, uint64_t count_before)
+{
+    atomic_store_explicit(&queue->wants_event, false, memory_order_relaxed);
+    pthread_mutex_lock(&queue->lock);
+    replace_marker(queue, event, count_before + 1);
+    pthread_mutex_unlock(&queue->lock);
 }
 
 accel_status opencl_mark(opencl_queue *queue, cl_event *out_marker)
@@ -153,6 +166,7 @@ static accel_status query_exposed(opencl_queue *queue)
 
 static accel_status query_counted(opencl_queue *queue)
 {
+    atomic_store_explicit(&queue->wants_event, true, memory_order_relaxed);
     accel_status status = marker_is_last(queue) ? ACCEL_OK : renew_marker(queue);
     if (status == ACCEL_OK)
         status = opencl_query_marker(queue->device, queue->marker);

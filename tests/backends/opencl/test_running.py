@@ -1,5 +1,7 @@
 """Kernels that really run, on PoCL."""
 
+import json
+import re
 import shutil
 import struct
 
@@ -56,6 +58,20 @@ def with_word(image, position, value):
 def test_interop_threads_and_parameters(machine, icd, devices):
     install_pocl(machine, icd).env["POCL_DEVICES"] = devices
     machine.run_live([BUILD / "tests" / "opencl_cases", "opencl:0", "opencl:1"], timeout=300)
+
+
+@pytest.mark.parametrize(("icd", "devices"), TWO_DEVICES)
+def test_two_devices_conform_and_can_be_timed(machine, icd, devices):
+    install_pocl(machine, icd).env["POCL_DEVICES"] = devices
+    both = ["--select", "opencl:0,1"]
+    report = machine.run_live([BUILD / "bin" / "accel-conform", *both], timeout=300).stdout
+    assert len(re.findall(r"^opencl:\d .*: \d+ passed$", report, re.MULTILINE)) == 2, report
+    bench = [BUILD / "bin" / "accel-bench", *both, "--seconds", "0", "--json"]
+    timed = json.loads(machine.run_live(bench, timeout=300).stdout)["devices"]
+    assert [(entry["id"], entry["error"]) for entry in timed] == [
+        ("opencl:0", None),
+        ("opencl:1", None),
+    ]
 
 
 @pytest.mark.parametrize("icd", RELEASES)

@@ -62,6 +62,34 @@ static void held_work_times_out_and_then_ends(void **state)
     CL(clReleaseEvent(gate));
 }
 
+/* After a wait with a timeout, the next launch's own event stands in for a marker. */
+static void a_launch_does_not_speak_for_the_work_after_it(void **state)
+{
+    (void)state;
+    static const char source[] = "kernel void empty(void) {}";
+    accel_module *loaded = NULL;
+    accel_kernel *kernel = NULL;
+    accel_event *wrapped = NULL;
+    cl_event gate = clCreateUserEvent(accel_device_native_context(devices[0]), NULL);
+    OK(accel_event_wrap(devices[0], gate, &wrapped));
+    OK(accel_module_load(devices[0], source, sizeof source, NULL, &loaded));
+    OK(accel_kernel_create(loaded, "empty", &kernel));
+    const accel_launch single = ACCEL_LAUNCH_1D(1, 1);
+    OK(accel_queue_launch(queue, kernel, &single, NULL, 0));
+    OK(accel_queue_wait(queue, PATIENCE_MS));
+    OK(accel_queue_launch(queue, kernel, &single, NULL, 0));
+    OK(accel_queue_after(queue, wrapped));
+    GIVES(ACCEL_ERROR_TIMEOUT, "not done", accel_queue_wait(queue, 50));
+    OK(accel_queue_launch(queue, kernel, &single, NULL, 0));
+    GIVES(ACCEL_ERROR_TIMEOUT, "not done", accel_queue_wait(queue, 0));
+    CL(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(accel_queue_wait(queue, PATIENCE_MS));
+    accel_kernel_release(kernel);
+    accel_module_release(loaded);
+    accel_event_release(wrapped);
+    CL(clReleaseEvent(gate));
+}
+
 static void a_failed_event_of_the_callers_loses_no_device(void **state)
 {
     (void)state;
@@ -146,6 +174,7 @@ int run_interop_cases(void)
     const struct CMUnitTest cases[] = {
         cmocka_unit_test(our_objects_work_in_the_callers_code),
         cmocka_unit_test(held_work_times_out_and_then_ends),
+        cmocka_unit_test(a_launch_does_not_speak_for_the_work_after_it),
         cmocka_unit_test(a_failed_event_of_the_callers_loses_no_device),
         cmocka_unit_test(the_callers_objects_work_in_ours),
     };
