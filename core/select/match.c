@@ -98,15 +98,17 @@ static bool index_is_taken(const accel_inventory *inventory, const ax_alternativ
 static truth has_index(const subject *s, const accel_route *route, const ax_alternative *a)
 {
     const accel_device_info *info = s->info;
-    if (!ax_equal_folded(route->backend, a->text))
-        return NO;
-    if (route->device_index == a->number)
+    bool on_route = ax_equal_folded(route->backend, a->text);
+    if (on_route && route->device_index == a->number)
         return YES;
-    /* A device with no identity has BACKEND:N as its id, with N as it is under no mask. */
+    /* A device with no identity has BACKEND:N as its id, with N as it is under no mask. Like any
+     * id, that names it on every route. */
     size_t length = strlen(info->backend);
-    if (route == info->routes[0] && ax_starts_with(info->id, info->backend) &&
+    if (ax_equal_folded(info->backend, a->text) && ax_starts_with(info->id, info->backend) &&
         info->id[length] == ':' && ax_parse_number(info->id + length + 1, 10) == a->number)
-        return truth_of(!index_is_taken(s->inventory, a));
+        return truth_of(info->device_index == a->number || !index_is_taken(s->inventory, a));
+    if (!on_route)
+        return NO;
     bool never_counted =
         ax_entry_of(info)->backend->runtime_numbered ||
         (info->state >= ACCEL_STATE_NO_DRIVER && info->state <= ACCEL_STATE_HIDDEN);

@@ -16,7 +16,7 @@ def routes(machine, **options):
 def test_the_library_gives_the_cpu_a_route(machine):
     machine.complete().library("libonnxruntime.so.1")
     assert routes(machine) == [("cpu", 0), ("onnxruntime", 0)]
-    assert machine.select("onnxruntime") == ["cpu:0"]
+    assert machine.select("onnxruntime") == machine.select("onnxruntime cpu:0") == ["cpu:0"]
     machine.assert_snapshot_replays()
 
 
