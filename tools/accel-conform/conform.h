@@ -17,7 +17,9 @@ typedef struct conform_options {
     const char *selector;
     const char *plugin; /* an absolute path */
     const char *root;
-    int timeout_s; /* for each rule */
+    const char *model;
+    const char **settings; /* for the model */
+    int timeout_s;         /* for each rule */
     bool json;
     bool verbose;
 } conform_options;
@@ -28,13 +30,14 @@ typedef struct target {
     char id[NAME_BYTES];
     char label[NAME_BYTES];
     char name[NAME_BYTES];
+    bool is_npu;
 } target;
 
 /* What is to be tested. A child process finds it out, in memory that the parent shares. */
 typedef struct survey {
     int exit_status;    /* not zero if it could not be taken */
     size_t entry_count; /* that the discovery rules cover */
-    char backend[40];   /* the plugin's name, with --plugin */
+    char backend[40];   /* the plugin's name, with --plugin or --model */
     size_t target_count;
     target targets[MAX_TARGETS];
 } survey;
@@ -61,6 +64,7 @@ extern const rule device_rules[];
 extern const rule memory_rules[];
 extern const rule queue_rules[];
 extern const rule kernel_rules[];
+extern const rule model_rules[];
 
 typedef enum verdict {
     PASSED,

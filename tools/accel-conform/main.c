@@ -14,6 +14,8 @@ static const char help[] =
     "\n"
     "  -s, --select SELECTOR  only the matching devices, and their plugins\n"
     "      --plugin FILE      load this module, and check only it\n"
+    "      --model FILE       check the model rules too, on the devices that run it\n"
+    "      --set SETTING      BACKEND.KEY=VALUE, for the model; it can be repeated\n"
     "      --root DIR         check only discovery, on a snapshot or capture\n"
     "      --timeout SECONDS  how long one rule may take (default 120)\n"
     "  -v, --verbose          show every rule, not just those that fail\n"
@@ -26,6 +28,8 @@ static const char help[] =
 
 enum {
     OPTION_PLUGIN = 256,
+    OPTION_MODEL,
+    OPTION_SET,
     OPTION_ROOT,
     OPTION_TIMEOUT,
     OPTION_JSON,
@@ -35,6 +39,8 @@ enum {
 static const struct option long_options[] = {
     {"select", required_argument, NULL, 's'},
     {"plugin", required_argument, NULL, OPTION_PLUGIN},
+    {"model", required_argument, NULL, OPTION_MODEL},
+    {"set", required_argument, NULL, OPTION_SET},
     {"root", required_argument, NULL, OPTION_ROOT},
     {"timeout", required_argument, NULL, OPTION_TIMEOUT},
     {"verbose", no_argument, NULL, 'v'},
@@ -57,11 +63,16 @@ static const char *find_plugin(const char *path)
 static conform_options parse_options(int argc, char **argv)
 {
     conform_options options = {.timeout_s = DEFAULT_TIMEOUT_S};
+    const char **next_setting = options.settings = tool_alloc((size_t)argc, sizeof(char *));
     for (int option; (option = getopt_long(argc, argv, ":s:vhV", long_options, NULL)) != -1;) {
         if (option == 's')
             options.selector = optarg;
         else if (option == OPTION_PLUGIN)
             options.plugin = find_plugin(optarg);
+        else if (option == OPTION_MODEL)
+            options.model = optarg;
+        else if (option == OPTION_SET)
+            *next_setting++ = optarg;
         else if (option == OPTION_ROOT)
             options.root = tool_parse_directory("--root", optarg);
         else if (option == OPTION_TIMEOUT)
@@ -78,6 +89,8 @@ static conform_options parse_options(int argc, char **argv)
     const char *root = getenv("ACCEL_ROOT");
     if (!options.root && root && *root)
         options.root = root;
+    if (options.root && options.model)
+        tool_usage_error("--model needs this machine's devices, not another root's");
     return options;
 }
 
@@ -108,6 +121,7 @@ int main(int argc, char **argv)
     static const rule *const for_plugins[] = {discovery_rules, NULL};
     static const rule *const for_devices[] = {device_rules, memory_rules, queue_rules, kernel_rules,
                                               NULL};
+    static const rule *const for_models[] = {device_rules, model_rules, NULL};
     tool_start("accel-conform");
     conform_options options = parse_options(argc, argv);
     survey *found = shared_alloc(sizeof *found);
@@ -122,7 +136,9 @@ int main(int argc, char **argv)
         subject s = {
             .options = &options, .survey = found, .target = i ? &found->targets[i - 1] : NULL};
         tool_progress("checking %s (%zu of %zu)", i ? s.target->label : "discovery", i + 1, count);
-        groups[i] = run_rules(&s, i ? for_devices : for_plugins);
+        groups[i] = run_rules(&s, !i                                  ? for_plugins
+                                  : options.model || s.target->is_npu ? for_models
+                                                                      : for_devices);
         tool_progress_end();
         passed &= !has_failure(groups[i]);
         if (!options.json)

@@ -17,7 +17,7 @@ accel_status create_context(const conform_options *options, const char *root,
 
 bool is_in_scope(const subject *s, const char *backend)
 {
-    if (s->options->plugin)
+    if (s->options->plugin || s->options->model)
         return strcmp(backend, s->survey->backend) == 0;
     for (size_t i = 0; i < s->survey->target_count; i++)
         if (strcmp(backend, s->survey->targets[i].backend) == 0)
@@ -34,6 +34,7 @@ static void add_target(survey *out, const accel_device_info *info, const accel_r
     snprintf(t->backend, sizeof t->backend, "%s", route->backend);
     snprintf(t->id, sizeof t->id, "%s", info->id);
     snprintf(t->label, sizeof t->label, "%s", tool_label(route) ? tool_label(route) : info->id);
+    t->is_npu = info->kind == ACCEL_KIND_NPU;
     accel_escape_text(info->name, t->name, sizeof t->name);
 }
 
@@ -44,8 +45,13 @@ static accel_status find_targets(const conform_options *options, accel_inventory
         accel_selection *chosen = NULL;
         accel_status status =
             accel_select(inventory, options->selector, ACCEL_COUNT_EVERY, 0, &chosen);
-        for (size_t i = 0; i < accel_selection_count(chosen); i++)
-            add_target(out, accel_selection_info(chosen, i), accel_selection_route(chosen, i));
+        for (size_t i = 0; i < accel_selection_count(chosen); i++) {
+            const accel_device_info *info = accel_selection_info(chosen, i);
+            for (size_t r = 0; options->model && r < info->route_count; r++)
+                add_target(out, info, info->routes[r]);
+            if (!options->model)
+                add_target(out, info, accel_selection_route(chosen, i));
+        }
         accel_selection_release(chosen);
         out->entry_count = out->target_count;
         return status;
@@ -75,8 +81,15 @@ int take_survey(const conform_options *options, survey *out)
         if (!*out->backend && backend->path && strcmp(backend->path, options->plugin) == 0)
             snprintf(out->backend, sizeof out->backend, "%s", backend->name);
     }
+    const char *runs_model = NULL;
+    if (status == ACCEL_OK && options->model)
+        status = accel_model_identify(context, options->model, &runs_model);
+    if (runs_model && !options->plugin)
+        snprintf(out->backend, sizeof out->backend, "%s", runs_model);
     if (status == ACCEL_OK)
         status = find_targets(options, inventory, out);
+    if (options->model)
+        out->entry_count = out->target_count;
     int exit_status = status == ACCEL_OK ? EXIT_SUCCESS : tool_report(status);
     accel_inventory_release(inventory);
     accel_context_release(context);

@@ -157,3 +157,14 @@ def test_the_runtimes_refusal_is_a_clear_error_and_the_cpu_stays_usable(try_mode
     assert "0.onnx on cpu:0" in first.errors[0].message and "Frob" in first.errors[0].message
     assert second.errors[0].status == "unsupported" and '"x"' in second.errors[0].message
     assert good.frames[0].outputs == [[2] * 4]
+
+
+def test_the_tools_run_it(tmp_path, env):
+    path = tmp_path / "net.onnx"
+    path.write_bytes(doubler([1, 3, "height", "width"]))
+    common = ["--json", "--set", "onnxruntime.shape=1x3x8x8"]
+    timed = run([BUILD / "bin" / "accel-bench", path, "--device_ids=0", "--frames=9", *common], env)
+    assert [(d["id"], d["frames"]) for d in json.loads(timed.stdout)["devices"]] == [("cpu:0", 9)]
+    checked = run([BUILD / "bin" / "accel-conform", "--model", path, *common], env)
+    results = [c["result"] for c in json.loads(checked.stdout)["checks"] if c["rule"][0] == "M"]
+    assert results == ["passed"] * 7

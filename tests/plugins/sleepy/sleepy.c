@@ -3,7 +3,7 @@
  *     SLEEPY_US=2000,2000,4000   one device for each number, taking that long for a frame
  *     SLEEPY_DEPTH=4             send and collect, with this depth; else run
  *     SLEEPY_DIE=0,20            the frame, from 1, at which each device dies; 0 for never
- *     SLEEPY_BREAK=WHAT          do wrong, for accel-conform: stale, check or load
+ *     SLEEPY_BREAK=WHAT          do wrong: load, names, check, short, stale, swap, leak or second
  *
  * A model is the text "SLEEPY key=value ... END", with the keys id, chips, type, layout, scale,
  * zero, shape (1x2x2x3), and reject and kill (a first element that fails a frame, or its device).
@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())
 
@@ -33,6 +34,8 @@ typedef struct copy {
     size_t dies_at;
     size_t depth;
     bool stale;
+    bool swaps;
+    bool falls_short;
     int64_t free_ns;
     int64_t due_ns[MAX_DEPTH];
     uint8_t *held;
@@ -134,7 +137,7 @@ static size_t describe(const accel_host *host, const accel_model_loader *loader)
         bytes *= (size_t)(tensor.shape[tensor.rank++] = strtoll(next, &next, 10));
     while (*next++ == 'x' && tensor.rank < ACCEL_MAX_RANK);
     loader->add_input(loader, &tensor);
-    tensor.name = "echo";
+    tensor.name = breaks(host, "names") ? "boxes" : "echo";
     loader->add_output(loader, &tensor);
     loader->add_output(loader, &(accel_tensor){.struct_size = sizeof tensor,
                                                .flags = ACCEL_TENSOR_VARIABLE,
@@ -153,6 +156,8 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
     host->log(host, ACCEL_LOG_INFO, "sleepy loads on %d", group);
     if (breaks(host, "load") && group == 1)
         return host->fail(host, ACCEL_ERROR_DEVICE, "the download failed");
+    if (breaks(host, "second") && !loader->file->path)
+        return host->fail(host, ACCEL_ERROR_DEVICE, "the download failed");
     size_t bytes = describe(host, loader);
     copy *c = calloc(1, sizeof *c);
     REQUIRE(c && loader->device);
@@ -165,6 +170,9 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
     c->dies_at = (size_t)listed(host, "SLEEPY_DIE", group);
     c->depth = depth > 0 ? (size_t)depth : 1;
     c->stale = breaks(host, "stale");
+    c->swaps = breaks(host, "swap");
+    c->falls_short = breaks(host, "short");
+    REQUIRE(!breaks(host, "leak") || dup(STDERR_FILENO) >= 0);
     c->held = calloc(c->depth, c->bytes + 1);
     REQUIRE(c->held);
     loader->set_depth(loader, (uint32_t)c->depth);
@@ -216,10 +224,11 @@ static accel_status collect_frame(void *model, const accel_model_frame *frame)
     while (c->period_ns && clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR) {
     }
     bool dies = c->collected + 1 == c->dies_at;
+    slot = c->swaps ? (c->sent - 1) % c->depth : slot;
     if (dies)
         memset(frame->outputs[0], 0xAB, c->bytes);
     else
-        memcpy(frame->outputs[0], c->held + slot * c->bytes, c->bytes);
+        memcpy(frame->outputs[0], c->held + slot * c->bytes, c->bytes - c->falls_short);
     REQUIRE(frame->output_counts[1] == MAX_DETECTIONS);
     frame->output_counts[1] = c->held[slot * c->bytes] % (MAX_DETECTIONS + 1);
     for (size_t i = 0; i < frame->output_counts[1]; i++)
@@ -242,8 +251,8 @@ static void interrupt(void *model)
 }
 
 #define MODEL_TABLE                                                                                \
-    sizeof(accel_model_table), ACCEL_MODEL_ONE_PER_DEVICE, "Sleepy text", ".sleepy", settings,     \
-        recognize, check, load, unload, .interrupt = interrupt
+    sizeof(accel_model_table), .format = "Sleepy text", ".sleepy", settings, recognize, check,     \
+                               load, unload, .interrupt = interrupt
 #define PLUGIN                                                                                     \
     ACCEL_PLUGIN_HEADER, .name = "sleepy", .description = "simulated NPUs", .scan = scan,          \
                          .number = number, .device = &device
@@ -252,9 +261,14 @@ const accel_plugin *accel_plugin_entry(const accel_host *host)
 {
     static const char *const settings[] = {"input_name", NULL};
     static const accel_device_table device = {sizeof device, .open = open_device, .close = free};
-    static const accel_model_table plain = {MODEL_TABLE, .run = run_frame};
-    static const accel_model_table piped = {MODEL_TABLE, .send = send_frame,
-                                            .collect = collect_frame};
-    static const accel_plugin plugins[] = {{PLUGIN, .model = &plain}, {PLUGIN, .model = &piped}};
-    return &plugins[listed(host, "SLEEPY_DEPTH", 0) > 0];
+    static const accel_model_table tables[] = {
+        {MODEL_TABLE, .flags = ACCEL_MODEL_ONE_PER_DEVICE, .run = run_frame},
+        {MODEL_TABLE, .flags = ACCEL_MODEL_ONE_PER_DEVICE, .send = send_frame,
+         .collect = collect_frame},
+        {MODEL_TABLE, .run = run_frame},
+    };
+    static const accel_plugin plugins[] = {{PLUGIN, .model = &tables[0]},
+                                           {PLUGIN, .model = &tables[1]},
+                                           {PLUGIN, .model = &tables[2]}};
+    return &plugins[breaks(host, "second") ? 2 : listed(host, "SLEEPY_DEPTH", 0) > 0];
 }
