@@ -79,6 +79,23 @@ conda_env() {
     echo "$*" >"$prefix/.installed"
 }
 
+# unpacked NAME PACKAGE... makes $downloads/NAME from the files of Debian packages, not installed.
+unpacked() {
+    prefix=$downloads/$1
+    shift
+    [ ! -d "$prefix" ] && command -v apt-get >/dev/null || return 0
+    echo "setup: unpacking $* into $prefix" >&2
+    mkdir -p "$prefix.part/lists/partial"
+    (
+        cd "$prefix.part" || exit
+        apt() { apt-get -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" "$@"; }
+        apt update && apt download "$@" || exit
+        for package in ./*.deb; do dpkg -x "$package" files || exit; done
+        mv files "$prefix"
+    ) >&2 || echo "setup: could not fetch $*" >&2
+    rm -rf "$prefix.part"
+}
+
 case ${1-} in
 build)
     packages gcc libc6-dev cmake pci.ids libamdhip64-dev libze-dev opencl-c-headers \
@@ -88,7 +105,8 @@ build)
     ;;
 test)
     packages g++ binutils libcmocka-dev libdrm-dev python3-pytest python3-pytest-xdist \
-        python3-jsonschema mount util-linux strace ocl-icd-libopencl1 pocl-opencl-icd clinfo \
+        python3-jsonschema python3-prometheus-client mount util-linux strace \
+        ocl-icd-libopencl1 pocl-opencl-icd clinfo \
         clang lld llvm-spirv-14 librocrand1 \
         clang-14 llvm-spirv-14
     ;;

@@ -30,6 +30,12 @@ bool ax_slot_is_waiter(const ax_slot *slot)
     return slot->role == AX_ROLE_AWAITS_SHARED || slot->role == AX_ROLE_AWAITS_EXCLUSIVE;
 }
 
+bool ax_slot_is_fresh_waiter(const ax_slot *slot, int64_t now_us)
+{
+    return ax_slot_is_waiter(slot) && slot->alive_us > now_us - AX_WAITER_LIFE_US &&
+           slot->alive_us < now_us + AX_WAITER_LIFE_US;
+}
+
 bool ax_slot_touches(const ax_slot *slot, const char *id)
 {
     const char *partition = ax_partition_of(id);
@@ -45,9 +51,8 @@ static bool waits_ahead(const ax_slot *waiter, const ax_asker *asker, int64_t no
                   (asker->mode == ACCEL_LEASE_SHARED && waiter->role == AX_ROLE_AWAITS_EXCLUSIVE);
     bool earlier = waiter->since_us < asker->since_us ||
                    (waiter->since_us == asker->since_us && waiter->token < asker->token);
-    bool alive = waiter->alive_us > now_us - AX_WAITER_LIFE_US &&
-                 waiter->alive_us < now_us + AX_WAITER_LIFE_US;
-    return rivals && earlier && alive && waiter->parent == ax_asker_parent(asker);
+    return rivals && earlier && ax_slot_is_fresh_waiter(waiter, now_us) &&
+           waiter->parent == ax_asker_parent(asker);
 }
 
 /* One waiter in the way is enough, so the others need not be asked after. */
@@ -84,8 +89,9 @@ ax_card ax_card_read(ax_arena *arena, int fd, int64_t file_bytes, const ax_asker
         ax_slot *slot = &slots[i];
         slot->partition[sizeof slot->partition - 1] = '\0';
         slot->command[sizeof slot->command - 1] = '\0';
-        if (ax_slot_is_waiter(slot) &&
-            (!queues || !waits_ahead(slot, asker, now_us) || is_covered(&card, slot)))
+        bool is_ahead = queues && waits_ahead(slot, asker, now_us);
+        card.ahead += is_ahead;
+        if (ax_slot_is_waiter(slot) && (!is_ahead || is_covered(&card, slot)))
             continue;
         if (!ax_range_is_locked(fd, ax_slot_offset(i), AX_SLOT_BYTES) || has_ended(slot))
             continue;
@@ -116,6 +122,7 @@ ax_standing ax_card_standing(const ax_card *card, const char *id, const ax_asker
             continue;
         if (ax_slot_is_waiter(slot)) {
             standing.blocker = standing.blocker ? standing.blocker : slot;
+            standing.ahead = card->ahead;
             continue;
         }
         bool own = ax_registry_holds(slot->token);

@@ -27,6 +27,7 @@ typedef struct ax_card {
     const char *name;
     const ax_slot **slots;
     size_t count;
+    uint32_t ahead; /* about how many waiters are in the way */
 } ax_card;
 
 /* What the leases on a device mean for an asker. */
@@ -34,6 +35,7 @@ typedef struct ax_standing {
     const ax_slot *blocker; /* a holder or an earlier waiter that rules the device out, if any */
     const ax_slot *sharer;  /* any holder but this process and those that it runs under */
     uint32_t lease_count;   /* with this process's own */
+    uint32_t ahead;         /* the card's, if a waiter is in the way of this device */
 } ax_standing;
 
 /* Reads the open file of a card. */
@@ -44,6 +46,7 @@ ax_standing ax_card_standing(const ax_card *card, const char *id, const ax_asker
 /* Whether a slot is about this device, its card or a part of it. */
 bool ax_slot_touches(const ax_slot *slot, const char *id);
 bool ax_slot_is_waiter(const ax_slot *slot);
+bool ax_slot_is_fresh_waiter(const ax_slot *slot, int64_t now_us);
 
 /* A whole card's devices share one reading, which is made on first need. */
 typedef struct ax_board {

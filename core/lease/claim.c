@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    SLOTS_PER_READ = 32
+};
+
 static const char header[AX_SLOT_BYTES] = AX_LEASE_HEADER;
 
 void ax_claim_release(ax_claim *claim)
@@ -76,14 +80,31 @@ static int prepare(ax_transaction *t, int directory, ax_bid *bid)
                : 0;
 }
 
+/* AX_MAX_SLOTS if there is none. Asking the kernel about each slot of a long queue would be slow,
+ * so those that look taken are passed over. */
+static int64_t free_position(int fd, int64_t now_us)
+{
+    if (!ax_range_is_locked(fd, ax_slot_offset(0), AX_SLOT_BYTES))
+        return 0;
+    for (int64_t first = 0; first < AX_MAX_SLOTS; first += SLOTS_PER_READ) {
+        ax_slot slots[SLOTS_PER_READ] = {0};
+        ax_read_at(fd, slots, sizeof slots, ax_slot_offset(first));
+        for (int64_t i = 0; i < SLOTS_PER_READ; i++)
+            if (!ax_slot_is_fresh_waiter(&slots[i], now_us) &&
+                !ax_range_is_locked(fd, ax_slot_offset(first + i), AX_SLOT_BYTES))
+                return first + i;
+    }
+    return AX_MAX_SLOTS;
+}
+
 static int take_slot(ax_transaction *t, const ax_bid *bid, const ax_slot *common)
 {
     ax_claim *claim = bid->claim;
     int fd = claim->guard.fd;
     t->failed_file = ax_card_name(t->arena, bid->id);
-    while (ax_range_is_locked(fd, ax_slot_offset(claim->position), AX_SLOT_BYTES))
-        if (++claim->position == AX_MAX_SLOTS)
-            return AX_ECROWDED;
+    claim->position = free_position(fd, ax_wall_clock_us());
+    if (claim->position == AX_MAX_SLOTS)
+        return AX_ECROWDED;
     claim->slot = *common;
     strncat(claim->slot.partition, ax_partition_of(bid->id), sizeof claim->slot.partition - 1);
     int64_t offset = ax_slot_offset(claim->position);

@@ -51,8 +51,14 @@ int ax_queue_update(ax_queue *queue, const ax_transaction *wanted)
 
 void ax_queue_leave(ax_queue *queue)
 {
-    for (size_t i = 0; i < queue->count; i++)
-        ax_claim_release(queue->places[i].claim);
+    for (size_t i = 0; i < queue->count; i++) {
+        ax_claim *place = queue->places[i].claim;
+        if (place) { /* so that readers need not ask the kernel about this slot */
+            place->slot.alive_us = 0;
+            ax_claim_store(place, &place->slot);
+        }
+        ax_claim_release(place);
+    }
     ax_arena_free(&queue->arena);
     *queue = (ax_queue){0};
 }

@@ -8,6 +8,9 @@ enum {
     BLIND_TICK_US = 5 * 1000, /* with no watch to wake us */
     /* When a holder dies, the kernel wakes the watchers just before it drops the locks. */
     SECOND_LOOK_US = 2 * 1000,
+    /* Every release wakes every waiter, which is of no use to those far back. So each first naps
+     * for about as long as it would take those ahead to be served. */
+    NAP_PER_WAITER_US = 1000,
     SAMPLE_PERIOD_US = 1000 * 1000,
     RESCAN_PERIOD_US = 10 * 1000 * 1000,
     /* The gate is held for microseconds, unless its holder was stopped at that very moment. */
@@ -76,6 +79,21 @@ static bool needs_samples(const accel_selection *unmet)
     return false;
 }
 
+static int64_t waiters_ahead(const accel_selection *unmet, const ax_request *request)
+{
+    int64_t fewest = AX_MAX_SLOTS;
+    for (size_t i = 0; i < unmet->inventory->device_count; i++)
+        if (ax_is_hopeful(&unmet->attempt.judgements[i], request))
+            fewest = smaller(fewest, unmet->attempt.judgements[i].standing.ahead);
+    return fewest;
+}
+
+static void nap(int64_t pause_us)
+{
+    if (pause_us > 0)
+        ax_watch_wait(&(ax_watch){-1, -1}, pause_us);
+}
+
 static accel_status refresh(accel_inventory **inventory, ax_plan plan)
 {
     ax_arena arena = {0};
@@ -110,11 +128,14 @@ accel_status ax_waiter_sleep(ax_waiter *waiter, const accel_selection *unmet,
         waiter->watch = ax_watch_start(unmet->inventory->scan.context->options.lock_dir);
         return ACCEL_OK;
     }
-    int64_t pause_us = waiter->was_woken      ? SECOND_LOOK_US
-                       : waiter->watch.fd < 0 ? BLIND_TICK_US
-                                              : TICK_US;
+    int64_t ahead = waiters_ahead(unmet, request);
+    int64_t pause_us = waiter->was_woken && !ahead ? SECOND_LOOK_US
+                       : waiter->watch.fd < 0      ? BLIND_TICK_US
+                                                   : TICK_US;
     pause_us = smaller(pause_us, waiter->deadline_us - ax_now_us());
-    waiter->was_woken = pause_us > 0 && ax_watch_wait(&waiter->watch, pause_us);
+    int64_t nap_us = ahead ? smaller((ahead - 1) * NAP_PER_WAITER_US, pause_us) : 0;
+    nap(nap_us);
+    waiter->was_woken = pause_us > 0 && ax_watch_wait(&waiter->watch, pause_us - nap_us);
 
     bool samples = needs_samples(unmet);
     int64_t age_us = ax_now_us() - waiter->refreshed_us;
@@ -145,6 +166,6 @@ accel_status ax_waiter_stand_at_gate(ax_waiter *waiter, const accel_context *con
         if (over)
             return ACCEL_ERROR_BUSY;
     }
-    ax_watch_wait(&(ax_watch){-1, -1}, smaller(GATE_PAUSE_US + shut_us / 2, BLIND_TICK_US));
+    nap(smaller(GATE_PAUSE_US + shut_us / 2, BLIND_TICK_US));
     return ACCEL_OK;
 }

@@ -130,3 +130,11 @@ class Intel:
     def codes(self, *arguments, **options):
         reasons = self.column("reason", *arguments, **options)
         return {name: reason and reason["code"] for name, reason in reasons.items()}
+
+
+def build_mask_case(intel, case, shown=True):
+    tiles = int(case.machine["tiles"])
+    for number in range(int(case.machine["n"])):
+        model = MAX if tiles > 1 else B580
+        integrated = case.machine.get("integrated") == str(number)
+        intel.gpu(METEOR_LAKE if integrated else model, tiles=tiles, shown=shown)

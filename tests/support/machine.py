@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -32,6 +33,7 @@ mount --bind "$root/proc/driver" /proc/driver
 exec "$@"
 """
 UNSHARE = ["unshare", "--mount"] if os.geteuid() == 0 else ["unshare", "--mount", "--map-root-user"]
+WITHOUT_NETWORK = [*UNSHARE, "--net", sys.executable, Path(__file__).with_name("loopback.py")]
 INHERITED = ("PATH", "HOME", "ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
 INHERITED += ("ACCEL_LOCK_DIR",)  # conftest.py gives each test its own
 # Root with no capabilities: file modes count, as they do for everyone else.
@@ -40,13 +42,17 @@ WITHOUT_PRIVILEGE = (
 )
 
 
+def environment(env):
+    """The given variables, and the few that every program under test inherits."""
+    inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    return inherited | {name: str(value) for name, value in (env or {}).items()}
+
+
 def run(command, env=None, status=0, timeout=60, **options):
     """Runs a command with only the given variables, and checks its status unless that is None."""
-    environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
-    environment |= {name: str(value) for name, value in (env or {}).items()}
     result = subprocess.run(
         [str(word) for word in command],
-        env=environment,
+        env=environment(env),
         capture_output=True,
         text=True,
         timeout=timeout,

@@ -168,3 +168,15 @@ def add_jetson(machine, name="17000000.gpu", compatible="nvidia,ga10b", node="nv
     machine.node("nvmap")
     machine.library("libcuda.so.1", "libcuda.so.1.1", directory="usr/lib/aarch64-linux-gnu/nvidia")
     write_version(machine, "540.4.0")
+
+
+def build_mask_case(machine, case, libraries):
+    fastest = int(case.machine.get("fastest", -1))
+    uuids = case.machine["uuids"].split(",")
+    cards = [Card(H100 if n == fastest else A100, uuid=uuid) for n, uuid in enumerate(uuids)]
+    for instance in filter(None, case.machine.get("mig", "").split(",")):
+        place, uuid = instance.split(":")
+        card, gi, ci = map(int, place.split("/"))
+        cards[card].instances.append({"gi": gi, "ci": ci, "uuid": uuid})
+    driver = case.machine.get("driver", "535") + ".54.03"
+    add_cards(machine, cards, driver=driver, libraries=libraries)

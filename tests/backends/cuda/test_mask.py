@@ -5,22 +5,10 @@ import pytest
 from support import nvidia
 from support.machine import code_of
 from support.mask_cases import mask_cases
-from support.nvidia import A100, H100, Card, add_cards, column, mixed_server
+from support.nvidia import A100, H100, Card, add_cards, build_mask_case, column, mixed_server
 
 MASK = "CUDA_VISIBLE_DEVICES"
 BY_BUS = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
-
-
-def build(machine, case, libraries):
-    fastest = int(case.machine.get("fastest", -1))
-    uuids = case.machine["uuids"].split(",")
-    cards = [Card(H100 if n == fastest else A100, uuid=uuid) for n, uuid in enumerate(uuids)]
-    for instance in filter(None, case.machine.get("mig", "").split(",")):
-        place, uuid = instance.split(":")
-        card, gi, ci = map(int, place.split("/"))
-        cards[card].instances.append({"gi": gi, "ci": ci, "uuid": uuid})
-    driver = case.machine.get("driver", "535") + ".54.03"
-    add_cards(machine, cards, driver=driver, libraries=libraries)
 
 
 def assert_counts(devices, expected):
@@ -38,7 +26,7 @@ def assert_counts(devices, expected):
 
 @pytest.mark.parametrize("case", mask_cases("nvidia"))
 def test_the_scan_meets_the_table_or_admits_that_it_cannot(machine, case):
-    build(machine, case, libraries=())
+    build_mask_case(machine, case, libraries=())
     devices = machine.devices(env=case.env)
     mask = case.env.get(MASK, "")
     if "fastest" in case.machine and case.env != BY_BUS:
@@ -51,7 +39,7 @@ def test_the_scan_meets_the_table_or_admits_that_it_cannot(machine, case):
 
 @pytest.mark.parametrize("case", mask_cases("nvidia"))
 def test_the_probe_meets_the_table(machine, case):
-    build(machine, case, libraries=["cuda", "nvml"])
+    build_mask_case(machine, case, libraries=["cuda", "nvml"])
     assert_counts(machine.devices(env=case.env, live=True), case.expected)
 
 
@@ -59,7 +47,7 @@ def test_the_probe_meets_the_table(machine, case):
     "case", [c for c in mask_cases("nvidia") if not c.values[0] or "mig" in c.values[0].machine]
 )
 def test_nvml_alone_meets_the_table_s_mig_rows(machine, case):
-    build(machine, case, libraries=["nvml"])
+    build_mask_case(machine, case, libraries=["nvml"])
     assert_counts(machine.devices(env=case.env, live=True), case.expected)
 
 

@@ -4,21 +4,23 @@ import re
 
 import pytest
 
-from support.intel import A750, B580, GPU_DRIVER, LOADER, MAX, METEOR_LAKE, NPU_DRIVER, UHD_630
+from support.intel import (
+    A750,
+    B580,
+    GPU_DRIVER,
+    LOADER,
+    MAX,
+    METEOR_LAKE,
+    NPU_DRIVER,
+    UHD_630,
+    build_mask_case,
+)
 from support.machine import code_of
 from support.mask_cases import mask_cases
 
 MASK = "ZE_AFFINITY_MASK"
 HIERARCHY = "ZE_FLAT_DEVICE_HIERARCHY"
 BY_ADDRESS = "ZE_ENABLE_PCI_ID_DEVICE_ORDER"
-
-
-def build(intel, case, shown=True):
-    tiles = int(case.machine["tiles"])
-    for number in range(int(case.machine["n"])):
-        model = MAX if tiles > 1 else B580
-        integrated = case.machine.get("integrated") == str(number)
-        intel.gpu(METEOR_LAKE if integrated else model, tiles=tiles, shown=shown)
 
 
 def in_table_notation(devices):
@@ -43,13 +45,13 @@ def in_table_notation(devices):
 
 @pytest.mark.parametrize("case", mask_cases("intel"))
 def test_table_by_scan(intel, case):
-    build(intel, case)
+    build_mask_case(intel, case)
     assert in_table_notation(intel.devices(env=case.env)) == case.expected
 
 
 @pytest.mark.parametrize("case", mask_cases("intel"))
 def test_table_by_probe(live, case):
-    build(live, case)
+    build_mask_case(live, case)
     live.simulate()
     assert in_table_notation(live.devices(env=case.env, live=True)) == case.expected
     assert "zeInit" in live.machine.calls() or "zeInitDrivers" in live.machine.calls()
@@ -57,7 +59,7 @@ def test_table_by_probe(live, case):
 
 @pytest.mark.parametrize("case", mask_cases("intel"))
 def test_table_by_probe_where_sysfs_shows_no_tiles(live, case):
-    build(live, case, shown=False)
+    build_mask_case(live, case, shown=False)
     live.simulate()
     found = in_table_notation(live.devices(env=case.env, live=True))
     assert re.sub(r"\[.*?]", "", found) == re.sub(r"\[.*?]", "", case.expected)

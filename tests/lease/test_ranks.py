@@ -1,0 +1,137 @@
+"""accel-run --by-rank."""
+
+import os
+import shutil
+import sys
+
+import pytest
+
+from support.jobs import ACCEL_RUN, PRINT_IDS
+from support.machine import WITHOUT_NETWORK, have_namespaces, run
+from support.nvidia import A100, add_cards
+from support.paths import require
+
+LAUNCHERS = {
+    "torchrun": ("LOCAL_RANK", "LOCAL_WORLD_SIZE"),
+    "open-mpi": ("OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"),
+    "mpich": ("MPI_LOCALRANKID", "MPI_LOCALNRANKS"),
+    "slurm": ("SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"),
+}
+
+
+def as_rank(rank, count, launcher="open-mpi"):
+    return dict(zip(LAUNCHERS[launcher], (rank, count), strict=True))
+
+
+def deal(jobs, count, *options, launcher="open-mpi", env=None):
+    variables = [as_rank(rank, count, launcher) | (env or {}) for rank in range(count)]
+    return [jobs.ids("--by-rank", *options, env=own) for own in variables]
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_each_rank_gets_its_own_though_they_never_meet(jobs, cards, launcher):
+    assert deal(jobs, 4, launcher=launcher) == [[card] for card in cards]
+    error = jobs.run("--by-rank", "true", env=as_rank(0, 5, launcher), status=125).stderr
+    assert "5 ranks need 5 devices, but there are only 4" in error and "--shared" in error
+
+
+def test_shared_ranks_wrap_round(jobs, cards):
+    assert deal(jobs, 6, "--shared") == [[card] for card in cards + cards[:2]]
+
+
+@pytest.mark.parametrize("count", ["2", "all"])
+def test_ranks_can_have_several(jobs, cards, count):
+    assert deal(jobs, 2, "-n", count) == [cards[:2], cards[2:]]
+
+
+def test_a_list_is_dealt_in_its_order(jobs, cards):
+    assert deal(jobs, 2, "--select", "cuda:3,1") == [[cards[3]], [cards[1]]]
+
+
+def test_a_second_job_takes_the_next_round(jobs, cards):
+    for rank in range(2):
+        jobs.hold("--by-rank", env=as_rank(rank, 2))
+    assert deal(jobs, 2) == [[cards[2]], [cards[3]]]
+
+
+def test_one_rank_does_not_fall_back_alone(jobs, cards):
+    jobs.hold("--select", "cuda:1")
+    jobs.run("--by-rank", "--select", "gpu else cpu", "true", env=as_rank(1, 4), status=75)
+
+
+def test_with_no_count_a_rank_has_only_its_own_number(jobs, cards):
+    jobs.hold()
+    jobs.run("--by-rank", "true", env={"SLURM_LOCALID": 0}, status=75)
+    assert jobs.ids("--by-rank", env={"SLURM_LOCALID": 3}) == [cards[3]]
+    error = jobs.run("--by-rank", "true", env={"SLURM_LOCALID": 4}, status=125).stderr
+    assert "at least 5 ranks" in error
+
+
+@pytest.mark.parametrize(("node", "status"), [(1, 0), (2, 125), (3, 0)])
+def test_slurms_count_is_that_of_this_node(jobs, cards, node, status):
+    env = as_rank(0, "4(x2),5,1", "slurm") | {"SLURM_NODEID": node}
+    jobs.run("--by-rank", "true", env=env, status=status)
+
+
+def test_a_jobs_mask_is_divided_and_a_tasks_own_is_kept(jobs, cards):
+    assert deal(jobs, 2, launcher="slurm", env={"CUDA_VISIBLE_DEVICES": "2,3"}) == [
+        [cards[2]],
+        [cards[3]],
+    ]
+    own = {"CUDA_VISIBLE_DEVICES": "1"}
+    assert jobs.ids("--by-rank", env=as_rank(3, 4, "slurm") | own) == [cards[1]]
+    jobs.run("--by-rank", "true", env=as_rank(3, 4) | own, status=125)
+    pair = as_rank(1, 2, "slurm") | {"CUDA_VISIBLE_DEVICES": "2,3", "SLURM_GPUS_PER_TASK": 2}
+    assert jobs.ids("--by-rank", "-n", "all", env=pair) == cards[2:]
+
+
+def test_the_innermost_launcher_wins(jobs, cards):
+    both = as_rank(1, 4, "slurm") | as_rank(2, 4, "torchrun")
+    assert jobs.ids("--by-rank", env=both) == [cards[2]]
+    # A launcher that was itself started by torchrun, against the usual order.
+    launcher = ["sh", "-c", 'MPI_LOCALRANKID=3 "$@"; true', "sh"]
+    nested = run([*launcher, ACCEL_RUN, "--by-rank", *PRINT_IDS], jobs.variables(both))
+    assert nested.stdout.split() == [cards[3]]
+
+
+@pytest.mark.parametrize(("rank", "count"), [("x", 4), ("-1", 4), (4, 4), (0, "four")])
+def test_a_bad_rank_is_refused(jobs, cards, rank, count):
+    jobs.run("--by-rank", "true", env=as_rank(rank, count), status=2)
+
+
+def test_a_rank_is_bound_to_its_devices_node(jobs, machine):
+    cpus = sorted(os.sched_getaffinity(0))
+    require(len(cpus) > 1, "two CPUs")
+    lists = [cpus[0], f"{cpus[1]}-{cpus[1]},8000-8100", "8000"]
+    for node, card in enumerate(add_cards(machine, [A100] * 3)):
+        machine.write(f"{card.directory}/numa_node", node)
+        machine.write(f"sys/devices/system/node/node{node}/cpulist", lists[node])
+    show = [sys.executable, "-c", "import os; print(sorted(os.sched_getaffinity(0)))"]
+
+    def bound(rank, *options, **more):
+        return jobs.run("--by-rank", *options, *show, env=as_rank(rank, 3), **more)
+
+    assert [bound(rank).stdout for rank in range(2)] == [f"[{cpu}]\n" for cpu in cpus[:2]]
+    assert bound(1, within=["taskset", "-c", cpus[0]]).stdout == f"[{cpus[1]}]\n"
+    assert bound(0, "--no-bind").stdout == f"{cpus}\n"
+    elsewhere = bound(2)
+    assert elsewhere.stdout == f"{cpus}\n" and "not bound to NUMA node 2" in elsewhere.stderr
+
+
+MPIRUN = {
+    "mpirun.openmpi": ["--allow-run-as-root", "--oversubscribe", "--mca", "plm", "isolated"],
+    "mpirun.mpich": ["-launcher", "fork", "-iface", "lo", "-hosts", "127.0.0.1"],
+}
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("program", MPIRUN)
+def test_under_a_real_mpirun(jobs, cards, program):
+    require(shutil.which(program) and have_namespaces(), f"{program} and namespaces")
+    mpirun = [*WITHOUT_NETWORK, program, *MPIRUN[program], "-np"]
+    ranks = [ACCEL_RUN, "--by-rank", *PRINT_IDS]
+    assert sorted(run([*mpirun, 4, *ranks], jobs.variables()).stdout.split()) == cards
+    wrapped = run([ACCEL_RUN, "--select", "cuda:1,3", *mpirun, 2, *ranks], jobs.variables())
+    assert sorted(wrapped.stdout.split()) == [cards[1], cards[3]]
+    too_many = run([*mpirun, 5, *ranks], jobs.variables(), status=None)
+    assert too_many.returncode and "5 ranks need 5 devices" in too_many.stderr
