@@ -17,6 +17,7 @@ typedef struct conform_options {
     const char *selector;
     const char *plugin; /* an absolute path */
     const char *root;
+    const char *rules; /* ",B3,K1," or NULL for all */
     const char *model;
     const char **settings; /* for the model */
     int timeout_s;         /* for each rule */

@@ -17,6 +17,7 @@ static const char help[] =
     "      --model FILE       check the model rules too, on the devices that run it\n"
     "      --set SETTING      BACKEND.KEY=VALUE, for the model; it can be repeated\n"
     "      --root DIR         check only discovery, on a snapshot or capture\n"
+    "      --rules B3,K1      only these rules\n"
     "      --timeout SECONDS  how long one rule may take (default 120)\n"
     "  -v, --verbose          show every rule, not just those that fail\n"
     "      --json             every result, as JSON\n"
@@ -31,6 +32,7 @@ enum {
     OPTION_MODEL,
     OPTION_SET,
     OPTION_ROOT,
+    OPTION_RULES,
     OPTION_TIMEOUT,
     OPTION_JSON,
     DEFAULT_TIMEOUT_S = 120,
@@ -42,6 +44,7 @@ static const struct option long_options[] = {
     {"model", required_argument, NULL, OPTION_MODEL},
     {"set", required_argument, NULL, OPTION_SET},
     {"root", required_argument, NULL, OPTION_ROOT},
+    {"rules", required_argument, NULL, OPTION_RULES},
     {"timeout", required_argument, NULL, OPTION_TIMEOUT},
     {"verbose", no_argument, NULL, 'v'},
     {"json", no_argument, NULL, OPTION_JSON},
@@ -49,6 +52,34 @@ static const struct option long_options[] = {
     {"version", no_argument, NULL, 'V'},
     {0},
 };
+
+static const rule *const for_plugins[] = {discovery_rules, NULL};
+static const rule *const for_devices[] = {device_rules, memory_rules, queue_rules, kernel_rules,
+                                          NULL};
+static const rule *const for_models[] = {device_rules, model_rules, NULL};
+
+static const char *find_rule(const rule *const *lists, const char *id)
+{
+    for (; *lists; lists++)
+        for (const rule *next = *lists; next->id; next++)
+            if (strcasecmp(next->id, id) == 0)
+                return next->id;
+    return NULL;
+}
+
+static const char *parse_rules(char *text)
+{
+    const char *rules = ",";
+    for (const char *word; (word = strtok_r(text, ", ", &text));) {
+        const char *id = find_rule(for_plugins, word);
+        id = id ? id : find_rule(for_devices, word);
+        id = id ? id : find_rule(for_models, word);
+        if (!id)
+            tool_usage_error("there is no rule %.16s; --verbose shows them all", word);
+        rules = tool_format("%s%s,", rules, id);
+    }
+    return rules;
+}
 
 static const char *find_plugin(const char *path)
 {
@@ -75,6 +106,8 @@ static conform_options parse_options(int argc, char **argv)
             *next_setting++ = optarg;
         else if (option == OPTION_ROOT)
             options.root = tool_parse_directory("--root", optarg);
+        else if (option == OPTION_RULES)
+            options.rules = parse_rules(optarg);
         else if (option == OPTION_TIMEOUT)
             options.timeout_s = (int)tool_parse_number("--timeout", optarg, 1, 86400);
         else if (option == 'v')
@@ -118,10 +151,6 @@ static bool has_failure(const results *group)
 
 int main(int argc, char **argv)
 {
-    static const rule *const for_plugins[] = {discovery_rules, NULL};
-    static const rule *const for_devices[] = {device_rules, memory_rules, queue_rules, kernel_rules,
-                                              NULL};
-    static const rule *const for_models[] = {device_rules, model_rules, NULL};
     tool_start("accel-conform");
     conform_options options = parse_options(argc, argv);
     survey *found = shared_alloc(sizeof *found);
@@ -132,6 +161,7 @@ int main(int argc, char **argv)
     size_t count = status ? 0 : options.root ? 1 : 1 + found->target_count;
     const results **groups = tool_alloc(count, sizeof *groups);
     bool passed = true;
+    size_t checked = 0;
     for (size_t i = 0; i < count; i++) {
         subject s = {
             .options = &options, .survey = found, .target = i ? &found->targets[i - 1] : NULL};
@@ -141,10 +171,11 @@ int main(int argc, char **argv)
                                                                       : for_devices);
         tool_progress_end();
         passed &= !has_failure(groups[i]);
-        if (!options.json)
+        checked += groups[i]->count;
+        if (!options.json && groups[i]->count)
             print_results(groups[i], options.verbose);
     }
-    if (passed && !found->entry_count) {
+    if (passed && (!found->entry_count || !checked)) {
         tool_note("nothing was tested: there is no such device here; --root takes a snapshot of "
                   "a machine that has one");
         passed = false;

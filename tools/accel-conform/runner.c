@@ -131,9 +131,10 @@ const results *run_rules(const subject *s, const rule *const *lists)
     run *r = shared_alloc(sizeof *r);
     results *all = &r->results;
     all->target = s->target;
-    for (; *lists; lists++)
-        for (const rule *next = *lists; next->id && all->count < MAX_RULES; next++)
-            all->items[all->count++].rule = next;
+    for (const rule *const *list = lists; *list; list++)
+        for (const rule *next = *list; next->id && all->count < MAX_RULES; next++)
+            if (!s->options->rules || strstr(s->options->rules, tool_format(",%s,", next->id)))
+                all->items[all->count++].rule = next;
     for (; r->position < all->count; r->position++) {
         fflush(NULL);
         pid_t child = fork();
@@ -147,7 +148,7 @@ const results *run_rules(const subject *s, const rule *const *lists)
         result *item = &all->items[r->position];
         if (item->verdict != FAILED && (status != 0 || r->position + 1 < all->count))
             note_death(item, status, s->options->timeout_s);
-        if (item->verdict == FAILED && r->position == 0)
+        if (item->verdict == FAILED && item->rule == lists[0])
             all->count = 1; /* the first rule is that it loads or opens at all */
     }
     return all;
