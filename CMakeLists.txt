@@ -8,6 +8,7 @@ project(accel VERSION ${version} LANGUAGES C
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
 option(ACCEL_BUILD_TESTS "Build the tests, simulators and benchmarks" OFF)
+option(ACCEL_BUILD_BENCHMARKS "Build the benchmarks alone, which needs no CMocka" OFF)
 option(ACCEL_BUILD_EXAMPLES "Build the examples" ${is_top_level})
 option(ACCEL_WERROR "Treat warnings as errors" OFF)
 set(ACCEL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -28,11 +29,13 @@ accel_add_each_subdirectory(plugins)
 add_subdirectory(unpack)
 add_subdirectory(tools)
 if(ACCEL_BUILD_EXAMPLES OR ACCEL_BUILD_TESTS)
-  add_subdirectory(examples)
+  add_subdirectory(examples examples.build) # build/examples is for the programs alone
 endif()
 if(ACCEL_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(ACCEL_BUILD_BENCHMARKS OR ACCEL_BUILD_TESTS)
   add_subdirectory(benchmarks)
 endif()
 

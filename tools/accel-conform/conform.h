@@ -21,6 +21,7 @@ typedef struct conform_options {
     const char *model;
     const char **settings; /* for the model */
     int timeout_s;         /* for each rule */
+    bool no_shared;
     bool json;
     bool verbose;
 } conform_options;

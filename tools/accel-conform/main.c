@@ -18,6 +18,7 @@ static const char help[] =
     "      --set SETTING      BACKEND.KEY=VALUE, for the model; it can be repeated\n"
     "      --root DIR         check only discovery, on a snapshot or capture\n"
     "      --rules B3,K1      only these rules\n"
+    "      --no-shared        make no shared (managed) buffers\n"
     "      --timeout SECONDS  how long one rule may take (default 120)\n"
     "  -v, --verbose          show every rule, not just those that fail\n"
     "      --json             every result, as JSON\n"
@@ -33,6 +34,7 @@ enum {
     OPTION_SET,
     OPTION_ROOT,
     OPTION_RULES,
+    OPTION_NO_SHARED,
     OPTION_TIMEOUT,
     OPTION_JSON,
     DEFAULT_TIMEOUT_S = 120,
@@ -45,6 +47,7 @@ static const struct option long_options[] = {
     {"set", required_argument, NULL, OPTION_SET},
     {"root", required_argument, NULL, OPTION_ROOT},
     {"rules", required_argument, NULL, OPTION_RULES},
+    {"no-shared", no_argument, NULL, OPTION_NO_SHARED},
     {"timeout", required_argument, NULL, OPTION_TIMEOUT},
     {"verbose", no_argument, NULL, 'v'},
     {"json", no_argument, NULL, OPTION_JSON},
@@ -108,6 +111,8 @@ static conform_options parse_options(int argc, char **argv)
             options.root = tool_parse_directory("--root", optarg);
         else if (option == OPTION_RULES)
             options.rules = parse_rules(optarg);
+        else if (option == OPTION_NO_SHARED)
+            options.no_shared = true;
         else if (option == OPTION_TIMEOUT)
             options.timeout_s = (int)tool_parse_number("--timeout", optarg, 1, 86400);
         else if (option == 'v')

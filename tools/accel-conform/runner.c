@@ -85,6 +85,12 @@ static _Noreturn void work(subject s, run *r)
         s.device = acquire_target(&s, s.target);
         s.can = accel_device_capabilities(s.device);
     }
+    accel_capabilities fewer;
+    if (s.can && s.options->no_shared) {
+        fewer = *s.can;
+        fewer.features &= ~(uint32_t)ACCEL_FEATURE_SHARED_BUFFERS;
+        s.can = &fewer;
+    }
     for (;; current = &r->results.items[++r->position]) {
         current->rule->check(&s);
         release_kept();

@@ -1,0 +1,119 @@
+"""accel-conform passes a sound plugin, and fails each planted fault under the right rule."""
+
+import json
+import re
+
+import pytest
+
+from support.machine import run
+from support.paths import BUILD, SOURCE
+
+CONFORM = BUILD / "bin" / "accel-conform"
+FLAWED = BUILD / "tests" / "plugins" / "flawed" / "accel-flawed.so"
+
+
+def conform(*arguments, flaw="", status=0):
+    return run([CONFORM, *arguments], {"FLAW": flaw, "ACCEL_BACKENDS": "flawed"}, status, 300)
+
+
+def checks(*arguments, **options):
+    return json.loads(conform("--json", *arguments, **options).stdout)["checks"]
+
+
+def test_the_cpu_passes():
+    found = [check for check in checks("--select", "cpu") if check["device"] == "cpu:0"]
+    assert {check["result"] for check in found if check["rule"][0] in "OBQK"} == {"passed"}
+
+
+def test_a_sound_plugin_passes_and_only_it_is_checked():
+    found = checks("--plugin", FLAWED)
+    assert {check["device"] for check in found} == {None, "platform:flawed0", "platform:flawed1"}
+    assert {check["result"] for check in found if check["rule"][0] in "DOBQK"} == {"passed"}
+
+
+def test_every_rule_is_in_the_guide():
+    guide = "".join(page.read_text() for page in (SOURCE / "docs").glob("plugin*.md"))
+    for check in checks("--select", "cpu"):
+        assert re.search(rf"\b{check['rule']}\b", guide), check["rule"]
+
+
+@pytest.mark.parametrize(
+    ("flaw", "rule", "words"),
+    [
+        ("lacks-launch", "D1", "lacks a required function"),
+        ("scan-crashes", "D1", "crashed"),
+        ("scan-prints", "D1", "printed"),
+        ("scan-keeps-a-descriptor", "D1", "descriptor"),
+        ("bad-id", "D2", "rack:4,slot"),
+        ("same-index", "D3", "same device_index"),
+        ("no-remedy", "D4", "Broken Card"),
+        ("too-much-free", "D5", "more memory free"),
+        ("scans-differ", "D6", "differs between two scans"),
+        ("shuns-snapshots", "D7", "its snapshot"),
+        ("probe-exits", "D8", "flawed"),
+        ("does-not-open", "O1", "it is asleep"),
+        ("open-keeps-a-descriptor", "O2", "descriptor"),
+        ("no-alignment", "O3", "power of two"),
+        ("no-host-pointer", "B1", "no host pointer"),
+        ("write-ignores-offset", "B2", "byte 0 of"),
+        ("fills-bytes", "B3", "not 0x22"),
+        ("pins-a-copy", "B4", "the caller's own memory"),
+        ("fails-silently", "B5", "without host->fail()"),
+        ("peer-ignores-offset", "B6", "a copy with platform:flawed"),
+        ("copies-out-of-order", "Q1", "chain of copies"),
+        ("query-lies", "Q2", "before the work was done"),
+        ("after-does-nothing", "Q3", "chain of copies"),
+        ("wrong-unit", "Q4", "ns for 8 and 16 fills"),
+        ("wraps-elsewhere", "Q5", ""),
+        ("finds-any-kernel", "K1", "is said to take 0 arguments"),
+        ("keeps-old-arguments", "K2", "two launches"),
+        ("view-ignores-offset", "K3", "view"),
+        ("drops-a-dimension", "K4", "positions"),
+        ("less-shared-memory", "K5", "too much shared memory"),
+        ("takes-any-image", "K6", "random bytes gave ok"),
+        ("is-lost", "K7", "fell off the bus"),
+        ("needs-the-first-thread", "K8", "no context on this thread"),
+    ],
+)
+def test_a_planted_fault_fails_its_rule(flaw, rule, words):
+    found = checks("--plugin", FLAWED, "--rules", rule, flaw=flaw, status=1)
+    failed = [check for check in found if check["result"] == "failed"]
+    assert failed[0]["rule"] == rule
+    assert words in failed[0]["message"]
+
+
+def test_a_hang_fails_one_rule_and_the_next_still_runs():
+    arguments = ["--plugin", FLAWED, "--select", "flawed:0", "--rules", "b3, B5", "--timeout", "3"]
+    text = conform("-v", *arguments, flaw="fill-hangs", status=1).stdout
+    assert re.search(r"FAILED +B3 .*\n +it hung for 3 s", text)
+    assert re.search(r"passed +B5", text)
+
+
+def test_nothing_tested_is_a_failure():
+    assert "nothing was tested" in conform("--plugin", FLAWED, flaw="no-devices", status=1).stderr
+    assert "nothing was tested" in conform("--select", "npu", status=1).stderr
+
+
+def test_a_file_that_is_no_plugin_fails_the_first_rule(tmp_path):
+    (tmp_path / "junk.so").write_text("junk")
+    assert "FAILED  D1" in conform("--plugin", tmp_path / "junk.so", status=1).stdout
+
+
+def test_another_root_gets_the_discovery_rules_only(machine):
+    found = checks("--plugin", FLAWED, "--root", machine.root)
+    assert {check["rule"][0] for check in found} == {"D"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--plugin", "/no/such.so"], "No such file"),
+        (["--plugin", "/"], "a module's file"),
+        (["--select", "gpuu"], "gpu"),
+        (["--root", "/no/such"], "/no/such"),
+        (["--rules", "Z9"], "Z9"),
+        (["cpu"], "--select"),
+    ],
+)
+def test_bad_usage(arguments, words):
+    assert words in conform(*arguments, status=2).stderr
