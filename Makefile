@@ -2,6 +2,7 @@
 
 BUILD ?= build
 CMAKE_FLAGS ?=
+REPORT ?= hardware-report
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 PYTEST = ACCEL_TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(JOBS)
@@ -14,7 +15,7 @@ define build
 	@cmake --build $(BUILD) -j $(JOBS) >&2
 endef
 
-.PHONY: all run test-build test test-sanitize test-integration lint bench clean
+.PHONY: all run test-build test test-sanitize test-integration lint bench hardware-check clean
 .NOTPARALLEL:
 
 all:
@@ -48,6 +49,11 @@ lint: test-build
 bench: test-build
 	@scripts/setup.sh bench
 	ACCEL_TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) benchmarks/run.py $(ARGS)
+
+# Installs nothing, so that it works on a borrowed machine with no network.
+hardware-check:
+	$(call build,-DACCEL_BUILD_BENCHMARKS=ON)
+	@scripts/hardware/check.sh $(BUILD) $(REPORT)
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-sanitize
