@@ -11,31 +11,21 @@ enum {
     SAME_UUID = 16,
 };
 
-static int function_of(const char *pci)
-{
-    return pci[strlen(pci) - 1] - '0';
-}
-
-static bool in_same_slot(const char *a, const char *b)
-{
-    return a && b && strncmp(a, b, strlen(a) - 1) == 0;
-}
-
 /* HIP before 6.2 prints function 0 whatever the partition, and partitions can share a UUID. Then
  * only the order that the masks give tells those of one card apart. */
 static int likeness(const amd_gpu *gpu, const amd_identity *identity)
 {
     const accel_entry *entry = gpu->entry;
     bool same_uuid = entry->uuid && identity->uuid && strcmp(entry->uuid, identity->uuid) == 0;
-    if (identity->pci ? !in_same_slot(identity->pci, entry->pci) : !same_uuid)
+    if (identity->pci ? !amd_in_same_slot(identity->pci, entry->pci) : !same_uuid)
         return 0;
 
     int score = SAME_SLOT + (same_uuid ? SAME_UUID : 0);
     if (gpu->device_index == identity->device_index)
         score += SAME_PREDICTED_INDEX;
     if (identity->pci) {
-        int function = function_of(entry->pci) | (entry->partition > 0 ? entry->partition : 0);
-        if (function == function_of(identity->pci))
+        int function = amd_kfd_function_of(entry);
+        if (function == amd_function_of(identity->pci))
             score += function == 0 ? SAME_FUNCTION : SAME_NONZERO_FUNCTION;
     }
     return score;
@@ -60,7 +50,7 @@ static const accel_entry *last_partition_in_slot(const accel_host *host, const c
     const accel_entry *last = NULL;
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
-        if (in_same_slot(pci, entry->pci) && (!last || entry->partition > last->partition))
+        if (amd_in_same_slot(pci, entry->pci) && (!last || entry->partition > last->partition))
             last = entry;
     }
     return last;

@@ -2,13 +2,8 @@
 #ifndef AMD_JOIN_H
 #define AMD_JOIN_H
 
+#include "identity.h"
 #include "mask.h"
-
-typedef struct amd_identity {
-    int32_t device_index;
-    const char *pci;  /* as KFD has it, or with function 0; NULL if HIP did not tell */
-    const char *uuid; /* NULL if the GPU has none */
-} amd_identity;
 
 /* Gives the device's entry its device_index, and adds one if the scan found none. NULL if nothing
  * identifies the device. */

@@ -1,6 +1,10 @@
 #include "backend.h"
 #include "images/images.h"
 
+#ifdef HAVE_HIP_HEADER
+#include "compute/compute.h"
+#endif
+
 static const char *const vendors[] = {"amd", NULL};
 
 /* GPU_DEVICE_ORDINAL is not among them: whatever AMD's manual says, only OpenCL reads it. */
@@ -42,6 +46,8 @@ static const accel_plugin plugin = {
     .handover = &amd_handover,
 #ifdef HAVE_HIP_HEADER
     .probe = &probe,
+    .device = &amd_device_table,
+    .compute = &amd_compute_table,
 #else
     .scan_only = "built without hip/hip_runtime_api.h, so it cannot ask HIP; install ROCm or "
                  "libamdhip64-dev and build again",

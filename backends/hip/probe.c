@@ -1,15 +1,11 @@
 /* Asks HIP which GPUs it counts. Every call here names its device, and none needs a context. */
 #include "backend.h"
 #include "join.h"
-#include "kfd.h"
-#include "library.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum {
-    MOST_DEVICES = 4096,
-    GFX10 = 0x1000,
+    GFX10 = 0x1000
 };
 
 typedef struct probe {
@@ -33,7 +29,8 @@ static void fail_all(const probe *p, accel_state state, const char *code, const 
 static void report_start_failure(const probe *p, hipError_t error)
 {
     const accel_host *host = p->host;
-    const char *text = amd_error_text(host, &p->hip, error);
+    const amd_error_words words = amd_describe_error(&p->hip, error);
+    const char *text = words.text;
     if (error == hipErrorNoDevice || error == hipErrorInvalidDevice) {
         /* HIP gives one of these for a mask that leaves nothing, and for nearly every failure too.
          * The number step can tell which it was. */
@@ -49,47 +46,6 @@ static void report_start_failure(const probe *p, hipError_t error)
                  "Run `sudo dmesg | grep -i -e amdgpu -e kfd` for the driver's side, and a HIP "
                  "program with AMD_LOG_LEVEL=3 for the runtime's.");
     }
-}
-
-/* The number of devices that HIP counts, which is 0 if it does not start. */
-static int start(const probe *p)
-{
-    int count = 0;
-    hipError_t error = p->hip.hipInit ? p->hip.hipInit(0) : hipSuccess;
-    if (error == hipSuccess)
-        error = p->hip.hipGetDeviceCount(&count);
-    if (error == hipSuccess)
-        return count < MOST_DEVICES ? count : MOST_DEVICES;
-    report_start_failure(p, error);
-    return 0;
-}
-
-/* Only the text has the function, but the properties do for a library that will not give it. */
-static const char *ask_pci(const probe *p, int device, const amd_properties *properties)
-{
-    char text[64] = "";
-    unsigned domain;
-    unsigned bus;
-    unsigned slot;
-    unsigned function;
-    if (p->hip.hipDeviceGetPCIBusId &&
-        p->hip.hipDeviceGetPCIBusId(text, sizeof text - 1, device) == hipSuccess &&
-        sscanf(text, "%x:%x:%x.%1x", &domain, &bus, &slot, &function) == 4)
-        return p->host->format(p->host, "%04x:%02x:%02x.%x", domain, bus, slot, function);
-    if (!properties)
-        return NULL;
-    return p->host->format(p->host, "%04x:%02x:%02x.0", (unsigned)properties->pci_domain,
-                           (unsigned)properties->pci_bus, (unsigned)properties->pci_device);
-}
-
-/* The 16 bytes are text: KFD's unique_id in hex, or "XX" for none. */
-static const char *ask_uuid(const probe *p, int device)
-{
-    hipUUID uuid = {{0}};
-    if (!p->hip.hipDeviceGetUuid || p->hip.hipDeviceGetUuid(&uuid, device) != hipSuccess)
-        return NULL;
-    const char *digits = p->host->format(p->host, "%.16s", uuid.bytes);
-    return strlen(digits) == sizeof uuid.bytes ? kfd_uuid(p->host, digits, 16) : NULL;
 }
 
 static void set_if_positive(const accel_host *host, const accel_entry *entry, accel_field field,
@@ -152,11 +108,8 @@ static void probe_device(const probe *p, int device)
     const accel_host *host = p->host;
     amd_properties properties;
     hipError_t error = amd_get_properties(&p->hip, device, &properties);
-    amd_identity identity = {
-        .device_index = device,
-        .pci = ask_pci(p, device, error == hipSuccess ? &properties : NULL),
-        .uuid = ask_uuid(p, device),
-    };
+    amd_identity identity =
+        amd_ask_identity(host, &p->hip, device, error == hipSuccess ? &properties : NULL);
     const accel_entry *entry =
         p->under_wsl ? add_wsl_entry(host, &identity) : amd_join(host, p->prediction, &identity);
     if (!entry) {
@@ -167,7 +120,7 @@ static void probe_device(const probe *p, int device)
     if (entry->suspended == 1)
         amd_read_free_memory(host, entry); /* HIP has just woken it */
     if (error != hipSuccess) {
-        host->set_property(entry, AMD_HIP_ERROR, amd_error_text(host, &p->hip, error));
+        host->set_property(entry, AMD_HIP_ERROR, amd_describe_error(&p->hip, error).text);
         return;
     }
     /* libdrm gives every GPU that is newer than its table the same name. */
@@ -181,9 +134,8 @@ static void probe_device(const probe *p, int device)
 static void set_runtime_version(const probe *p)
 {
     const accel_host *host = p->host;
-    int version = 0;
-    if (!p->hip.hipRuntimeGetVersion || p->hip.hipRuntimeGetVersion(&version) != hipSuccess ||
-        version < 10000000)
+    int version = amd_runtime_version(&p->hip);
+    if (!version)
         return;
     const char *text = host->format(host, "%d.%d.%d", version / 10000000, version / 100000 % 100,
                                     version % 100000);
@@ -215,7 +167,10 @@ void amd_probe(const accel_host *host)
                  "Reinstall ROCm's HIP runtime, with the libraries that it depends on.");
         return;
     }
-    int count = start(&p);
+    int count;
+    hipError_t failure = amd_start(&p.hip, &count);
+    if (failure != hipSuccess)
+        report_start_failure(&p, failure);
     if (p.under_wsl && count > 0)
         host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE, NULL);
     for (int device = 0; device < count; device++)

@@ -17,7 +17,11 @@
     X(integrated, integrated, 652, 396)                                                            \
     X(pci_domain, pciDomainID, 364, 592)                                                           \
     X(pci_bus, pciBusID, 368, 584)                                                                 \
-    X(pci_device, pciDeviceID, 372, 588)
+    X(pci_device, pciDeviceID, 372, 588)                                                           \
+    X(max_block_threads, maxThreadsPerBlock, 280, 320)                                             \
+    X(max_block, maxThreadsDim, 284, 324)                                                          \
+    X(max_grid, maxGridSize, 296, 336)                                                             \
+    X(managed_memory, managedMemory, 772, 652)
 
 /* The structs take 792 and 1472 bytes; the rest is room for a release that adds to the end. */
 typedef union raw_properties {

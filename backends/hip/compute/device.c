@@ -1,0 +1,219 @@
+/* Opening a GPU, and the tables. */
+#include "../identity.h"
+#include "compute.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ALIGNMENT_BYTES = 256
+};
+
+static bool tells_functions(const amd_device *device)
+{
+    return device->release >= AMD_RELEASE(6, 2);
+}
+
+static bool could_be(const amd_device *device, int index, const accel_device_info *info)
+{
+    amd_properties properties;
+    bool described = !device->hip.hipDeviceGetPCIBusId &&
+                     amd_get_properties(&device->hip, index, &properties) == hipSuccess;
+    amd_identity identity =
+        amd_ask_identity(device->host, &device->hip, index, described ? &properties : NULL);
+    if (!info->pci) /* WSL2 */
+        return !info->uuid || (identity.uuid && strcmp(info->uuid, identity.uuid) == 0);
+    if (!amd_in_same_slot(identity.pci, info->pci))
+        return false;
+    int function = amd_function_of(identity.pci);
+    return function == amd_kfd_function_of(info) ||
+           (function == 0 && (described || !tells_functions(device)));
+}
+
+/* The index that was listed is only a hint: HIP reads the masks once, so in this process it may
+ * have started under others. It decides only between devices that HIP does not tell apart. */
+static accel_status find_index(amd_device *device, int count, const accel_device_info *info,
+                               int32_t hint)
+{
+    device->index = hint;
+    if (hint >= 0 && hint < count && could_be(device, hint, info))
+        return ACCEL_OK;
+    int matches = 0;
+    for (int index = 0; index < count; index++) {
+        if (could_be(device, index, info)) {
+            device->index = index;
+            matches++;
+        }
+    }
+    if (matches == 0)
+        return amd_refuse(device, ACCEL_ERROR_DEVICE,
+                          "it is not among the %d devices that HIP counts in this process, which "
+                          "may have started HIP under other *_VISIBLE_DEVICES variables",
+                          count);
+    if (matches > 1 || (info->partition != ACCEL_UNKNOWN && !tells_functions(device)))
+        return amd_refuse(device, ACCEL_ERROR_DEVICE,
+                          "HIP numbers the devices otherwise than they were listed, and does not "
+                          "tell this one from the others of its card");
+    return ACCEL_OK;
+}
+
+static accel_status start(amd_device *device, const accel_device_info *info, int32_t hint)
+{
+    const amd_library *hip = &device->hip;
+    const char *problem = amd_load_library(device->host, &device->hip);
+    if (problem)
+        return amd_refuse(device, ACCEL_ERROR_DEVICE, "HIP's library cannot be loaded: %s",
+                          problem);
+    if (hip->lacking)
+        return amd_refuse(device, ACCEL_ERROR_UNSUPPORTED, "HIP's library has no %s", hip->lacking);
+    int count;
+    hipError_t error = amd_start(hip, &count);
+    if (error != hipSuccess) {
+        amd_forget_error(device, error);
+        return amd_refuse(device, ACCEL_ERROR_DEVICE, "HIP did not start (%s)",
+                          amd_describe_error(hip, error).text);
+    }
+    int version = amd_runtime_version(hip);
+    device->release = version ? AMD_RELEASE(version / 10000000, version / 100000 % 100)
+                              : amd_release(device->host, info);
+    accel_status status = find_index(device, count, info, hint);
+    if (status != ACCEL_OK)
+        return status;
+    return amd_check(device, "hipGetDeviceProperties",
+                     amd_get_properties(hip, device->index, &device->properties));
+}
+
+static accel_status open_device(const accel_host *host, const accel_device_info *info,
+                                int32_t device_index, void **out_device)
+{
+    amd_device *device = calloc(1, sizeof *device);
+    if (!device)
+        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+    device->host = host;
+    accel_status status = start(device, info, device_index);
+    if (status != ACCEL_OK) {
+        free(device);
+        return status;
+    }
+    const amd_library *hip = &device->hip;
+    if (hip->hipDevicePrimaryCtxRetain && hip->hipDevicePrimaryCtxRelease)
+        amd_forget_error(device, hip->hipDevicePrimaryCtxRetain(&device->context, device->index));
+    amd_find_compiler(device);
+    pthread_mutex_init(&device->test_image_lock, NULL);
+    *out_device = device;
+    return ACCEL_OK;
+}
+
+static void close_device(void *opened)
+{
+    amd_device *device = opened;
+    if (device->context)
+        AMD_UNDO(device, hipDevicePrimaryCtxRelease, device->index);
+    pthread_mutex_destroy(&device->test_image_lock);
+    free(device->test_image);
+    free(device);
+}
+
+/* A device has one context, which hipCtxCreate gives too. */
+static accel_status open_in(const accel_host *host, const accel_device_info *info,
+                            int32_t device_index, void *native_context, void **out_device)
+{
+    void *opened = NULL;
+    accel_status status = open_device(host, info, device_index, &opened);
+    const amd_device *device = opened;
+    if (!device)
+        return status;
+    if (device->context == native_context) {
+        *out_device = opened;
+        return ACCEL_OK;
+    }
+    status =
+        device->context
+            ? host->fail(host, ACCEL_ERROR_INVALID_ARGUMENT, "the context is not this device's")
+            : host->fail(host, ACCEL_ERROR_UNSUPPORTED, "this HIP has no contexts");
+    close_device(opened);
+    return status;
+}
+
+/* From the instruction sets. bf16 came with the matrix cores of CDNA 1 and RDNA 3, and fp8 with
+ * those of CDNA 3 and RDNA 4. gfx909 and gfx90c are Vega APUs. */
+static void describe_types(int64_t rank, accel_capabilities *can)
+{
+    can->fp16 = can->bf16 = can->fp8 = ACCEL_UNKNOWN;
+    if (rank == ACCEL_UNKNOWN)
+        return;
+    bool is_cdna3_on = rank >= 0x940 && rank < 0x1000;
+    can->fp16 = rank >= 0x800;
+    can->bf16 = rank == 0x908 || rank == 0x90a || is_cdna3_on || rank >= 0x1100;
+    if (rank < 0x1160 || rank >= 0x1200)
+        can->fp8 = is_cdna3_on || rank >= 0x1200;
+}
+
+static accel_status describe(void *opened, accel_compute_device *out)
+{
+    const amd_device *device = opened;
+    const amd_library *hip = &device->hip;
+    const amd_properties *properties = &device->properties;
+    accel_capabilities *can = out->capabilities;
+    can->features = ACCEL_FEATURE_HOST_ARGUMENTS;
+    if (hip->hipHostRegister && hip->hipHostUnregister)
+        can->features |= ACCEL_FEATURE_PINNING;
+    if (hip->hipMallocManaged && properties->managed_memory)
+        can->features |= ACCEL_FEATURE_SHARED_BUFFERS;
+    for (int i = 0; i < 3; i++) {
+        can->max_grid[i] = (uint32_t)properties->max_grid[i];
+        can->max_block[i] = (uint32_t)properties->max_block[i];
+    }
+    can->max_block_threads = (uint32_t)properties->max_block_threads;
+    can->max_shared_bytes = (uint32_t)properties->shared_memory_per_block_bytes;
+    can->alignment_bytes = ALIGNMENT_BYTES;
+    can->view_alignment_bytes = 1;
+    can->max_allocation_bytes = (int64_t)properties->memory_bytes;
+    can->image_formats = "AMD GPU code object, offload bundle, HIP C++";
+    describe_types(amd_arch_rank(properties->target_id), can);
+    out->native_context = device->context;
+    out->native_device = (uintptr_t)device->index;
+    return ACCEL_OK;
+}
+
+const accel_device_table amd_device_table = {
+    .struct_size = sizeof amd_device_table,
+    .open = open_device,
+    .close = close_device,
+};
+
+const accel_compute_table amd_compute_table = {
+    .struct_size = sizeof amd_compute_table,
+    .describe = describe,
+    .open_in = open_in,
+    .test_image = amd_test_image,
+    .allocate = amd_allocate,
+    .pin = amd_pin,
+    .wrap_memory = amd_wrap_memory,
+    .free = amd_free,
+    .create_queue = amd_create_queue,
+    .wrap_queue = amd_wrap_queue,
+    .native_queue = amd_native_queue,
+    .destroy_queue = amd_destroy_queue,
+    .fill = amd_fill,
+    .write = amd_queue_write,
+    .read = amd_queue_read,
+    .copy = amd_copy,
+    .copy_peer = amd_copy_peer,
+    .finish_queue = amd_finish_queue,
+    .query_queue = amd_query_queue,
+    .record = amd_record,
+    .wrap_event = amd_wrap_event,
+    .native_event = amd_native_event,
+    .destroy_event = amd_destroy_event,
+    .after = amd_after,
+    .after_peer = amd_after,
+    .finish_event = amd_finish_event,
+    .query_event = amd_query_event,
+    .elapsed = amd_elapsed,
+    .load_module = amd_load_module,
+    .destroy_module = amd_destroy_module,
+    .create_kernel = amd_create_kernel,
+    .destroy_kernel = amd_destroy_kernel,
+    .launch = amd_launch,
+};

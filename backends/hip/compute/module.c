@@ -1,0 +1,109 @@
+/* Modules, kernels and launches. A kernel's handle is its hipFunction_t. */
+#include "code.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct amd_module {
+    const amd_device *device;
+    char *compiled; /* NULL unless the image was source text */
+    amd_code code;
+    hipModule_t native;
+} amd_module;
+
+static bool is_source(const char *image, size_t bytes)
+{
+    return strlen(image) == bytes && strstr(image, "__global__");
+}
+
+accel_status amd_load_module(void *opened, const void *image, size_t bytes,
+                             const char *build_options, char *log, size_t log_bytes,
+                             void **out_module)
+{
+    const amd_device *device = opened;
+    amd_module *module = calloc(1, sizeof *module);
+    if (!module)
+        return amd_fail_memory(device);
+    module->device = device;
+    accel_status status = ACCEL_OK;
+    if (is_source(image, bytes)) {
+        status =
+            amd_compile(device, image, build_options, log, log_bytes, &module->compiled, &bytes);
+        image = module->compiled;
+    }
+    if (status == ACCEL_OK)
+        status = amd_choose_code(device, (amd_bytes){image, bytes}, &module->code);
+    hipModule_t native = NULL;
+    if (status == ACCEL_OK)
+        status = AMD_CALL(device, hipModuleLoadData, &native, module->code.image);
+    if (status != ACCEL_OK) {
+        amd_destroy_module(module);
+        return status;
+    }
+    module->native = native;
+    *out_module = module;
+    return ACCEL_OK;
+}
+
+void amd_destroy_module(void *loaded)
+{
+    amd_module *module = loaded;
+    if (module->native)
+        AMD_UNDO(module->device, hipModuleUnload, module->native);
+    free(module->code.owned);
+    free(module->compiled);
+    free(module);
+}
+
+accel_status amd_create_kernel(void *loaded, const char *name, accel_compute_kernel *kernel)
+{
+    const amd_module *module = loaded;
+    const amd_device *device = module->device;
+    hipFunction_t function = NULL;
+    int threads = 0;
+    int own_shared_bytes = 0;
+    accel_status status = ACCEL_OK;
+    if (module->code.metadata.size)
+        status = amd_read_arguments(device, module->code.metadata, name, kernel);
+    if (status == ACCEL_OK)
+        status = AMD_CALL(device, hipModuleGetFunction, &function, module->native, name);
+    if (status == ACCEL_OK)
+        status = AMD_CALL(device, hipFuncGetAttribute, &threads,
+                          HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function);
+    if (status == ACCEL_OK)
+        status = AMD_CALL(device, hipFuncGetAttribute, &own_shared_bytes,
+                          HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function);
+    if (status != ACCEL_OK)
+        return status;
+    if (threads > 0 && (uint32_t)threads < kernel->max_block_threads)
+        kernel->max_block_threads = (uint32_t)threads;
+    /* HIP checks only the launch's share, and too great a sum takes the process down. */
+    uint32_t own = (uint32_t)own_shared_bytes;
+    kernel->max_shared_bytes -= own < kernel->max_shared_bytes ? own : kernel->max_shared_bytes;
+    kernel->handle = function;
+    return ACCEL_OK;
+}
+
+void amd_destroy_kernel(void *kernel)
+{
+    (void)kernel; /* it is the module's */
+}
+
+accel_status amd_launch(void *queue_handle, void *kernel, const accel_launch *launch, void **values,
+                        const accel_argument *arguments, size_t argument_count)
+{
+    (void)arguments, (void)argument_count;
+    const amd_queue *queue = queue_handle;
+    const uint32_t *grid = launch->grid;
+    const uint32_t *block = launch->block;
+    /* The GPU is told the threads along each axis, in 32 bits, and not the blocks. */
+    for (int i = 0; i < 3; i++) {
+        if ((uint64_t)grid[i] * block[i] > UINT32_MAX)
+            return amd_refuse(queue->device, ACCEL_ERROR_INVALID_ARGUMENT,
+                              "grid[%d] times block[%d] is %llu, and HIP's limit is %u", i, i,
+                              (unsigned long long)grid[i] * block[i], UINT32_MAX);
+    }
+    return AMD_CALL(queue->device, hipModuleLaunchKernel, kernel, grid[0], grid[1], grid[2],
+                    block[0], block[1], block[2], launch->shared_bytes, queue->stream, values,
+                    NULL);
+}

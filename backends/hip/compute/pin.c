@@ -1,0 +1,115 @@
+/* Pinning the caller's memory. A registration is the process's, for all devices. HIP does not count
+ * them, and accepts a second one of the same pages only to lose track of both, so they are counted
+ * here. A handle is the registration, or NULL if there is none of ours. */
+#include "compute.h"
+
+#include <stdlib.h>
+
+enum {
+    REGISTER_READ_ONLY = 0x08 /* hipHostRegisterReadOnly, which HIP 5's header lacks */
+};
+
+typedef struct registration {
+    struct registration *next;
+    char *start;
+    size_t bytes;
+    size_t users;
+} registration;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static registration *registrations;
+
+/* HIP refuses a copy that starts in a registration and runs past its end. */
+static accel_status fail_overlap(const amd_device *device)
+{
+    return amd_refuse(device, ACCEL_ERROR_INVALID_ARGUMENT,
+                      "only part of that memory is pinned already; pin all of it first, or "
+                      "ranges that do not overlap");
+}
+
+static accel_status add_registration(const amd_device *device, accel_compute_memory *memory)
+{
+    registration *made = malloc(sizeof *made);
+    if (!made)
+        return amd_fail_memory(device);
+    bool is_read_only = memory->flags & ACCEL_PIN_READ_ONLY;
+    unsigned flags = hipHostRegisterPortable | hipHostRegisterMapped;
+    if (is_read_only && device->release >= AMD_RELEASE(6, 0))
+        flags |= REGISTER_READ_ONLY;
+    hipError_t error = AMD_TRY(device, hipHostRegister, memory->host_pointer, memory->bytes, flags);
+    if (error == hipSuccess) {
+        *made = (registration){registrations, memory->host_pointer, memory->bytes, 1};
+        memory->handle = registrations = made;
+        return ACCEL_OK;
+    }
+    free(made);
+    if (!is_read_only)
+        return amd_fail(device, "hipHostRegister", error);
+    /* HIP asks the kernel for pages that can be written, whatever the flags. Copies work still. */
+    amd_log_failure(device, "hipHostRegister of read-only memory", error);
+    return ACCEL_OK;
+}
+
+static accel_status pin_locked(const amd_device *device, accel_compute_memory *memory,
+                               bool *out_is_mapped)
+{
+    uintptr_t start = (uintptr_t)memory->host_pointer;
+    uintptr_t end = start + memory->bytes;
+    *out_is_mapped = true;
+    for (registration *r = registrations; r; r = r->next) {
+        uintptr_t other = (uintptr_t)r->start;
+        if (end <= other || other + r->bytes <= start)
+            continue;
+        if (start < other || other + r->bytes < end)
+            return fail_overlap(device);
+        r->users++;
+        memory->handle = r;
+        return ACCEL_OK;
+    }
+    hipPointerAttribute_t first;
+    hipPointerAttribute_t last;
+    bool is_known = amd_look_up(device, memory->host_pointer, &first);
+    if (is_known && !first.hostPointer)
+        return amd_refuse(device, ACCEL_ERROR_INVALID_ARGUMENT,
+                          "that is a device's memory; use accel_buffer_wrap");
+    if (is_known != amd_look_up(device, amd_address(memory, memory->bytes - 1), &last))
+        return fail_overlap(device);
+    if (is_known) /* the caller has pinned it */
+        return ACCEL_OK;
+    accel_status status = add_registration(device, memory);
+    *out_is_mapped = memory->handle != NULL;
+    return status;
+}
+
+accel_status amd_pin(void *opened, accel_compute_memory *memory)
+{
+    const amd_device *device = opened;
+    if (!device->hip.hipHostRegister || !device->hip.hipHostUnregister)
+        return ACCEL_OK;
+    bool is_mapped;
+    pthread_mutex_lock(&lock);
+    accel_status status = pin_locked(device, memory, &is_mapped);
+    pthread_mutex_unlock(&lock);
+    if (status == ACCEL_OK && is_mapped)
+        status = amd_map(device, memory);
+    if (status != ACCEL_OK)
+        amd_unpin(device, memory);
+    return status;
+}
+
+void amd_unpin(const amd_device *device, const accel_compute_memory *memory)
+{
+    registration *ours = memory->handle;
+    if (!ours)
+        return;
+    pthread_mutex_lock(&lock);
+    if (--ours->users == 0) {
+        registration **link = &registrations;
+        while (*link != ours)
+            link = &(*link)->next;
+        *link = ours->next;
+        AMD_UNDO(device, hipHostUnregister, ours->start);
+        free(ours);
+    }
+    pthread_mutex_unlock(&lock);
+}
