@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from support.paths import SIMULATORS
+from support.paths import BUILD, SIMULATORS
 
 KFD = "sys/devices/virtual/kfd/kfd"
 NODES = f"{KFD}/topology/nodes"
@@ -244,3 +244,11 @@ def by_id(devices):
 
 def assert_fields(device, **expected):
     assert {name: device[name] for name in expected} == expected
+
+
+def use_hip(machine, *arguments, **options):
+    """Runs tests/programs/hip_user, and returns the "key=value" lines that it prints."""
+    output = machine.run_live([BUILD / "tests" / "hip-user", *arguments], **options).stdout
+    facts, failed, error = output.partition("error=")
+    found = dict(line.split("=", 1) for line in facts.splitlines())
+    return found | ({"error": error} if failed else {})

@@ -1,8 +1,12 @@
-/* A device's identity, and the calls that would give the process a context on it. */
+/* A device's identity, the thread's current device, and its last error. */
 #include "hip_sim.h"
 
 #include <stdio.h>
 #include <string.h>
+
+static _Thread_local int current_device;
+static _Thread_local hipError_t last_error;
+static char contexts[MAX_GPUS];
 
 hipError_t hipDeviceGetPCIBusId(char *pciBusId, int len, int device)
 {
@@ -34,22 +38,82 @@ hipError_t hipDeviceGetUuid(hipUUID *uuid, hipDevice_t device)
     return hipSuccess;
 }
 
-static hipError_t refuse_context(const char *function)
+hipError_t finish(hipError_t error)
 {
-    sim_violation("%s: listing devices must not need a context", function);
-    return hipErrorNotSupported;
+    if (SIM_HIP_MAJOR < 7 || (error != hipSuccess && error != hipErrorNotReady))
+        last_error = error;
+    return error;
+}
+
+hipError_t hipPeekAtLastError(void)
+{
+    return last_error;
+}
+
+hipError_t hipGetLastError(void)
+{
+    hipError_t error = last_error;
+    last_error = hipSuccess;
+    return error;
+}
+
+hipError_t hipGetDevice(int *deviceId)
+{
+    *deviceId = current_device;
+    return finish(hipSuccess);
 }
 
 hipError_t hipSetDevice(int deviceId)
 {
-    SIM_ENTER(hipError_t);
-    (void)deviceId;
-    return refuse_context(__func__);
+    HIP_ENTER();
+    int gpu;
+    hipError_t error = find_gpu(__func__, deviceId, &gpu);
+    if (error == hipSuccess)
+        current_device = deviceId;
+    return finish(error);
 }
 
-hipError_t hipMemGetInfo(size_t *free, size_t *total)
+int current(void)
 {
-    SIM_ENTER(hipError_t);
-    *free = *total = 0;
-    return refuse_context(__func__);
+    return current_device;
+}
+
+int use_current_gpu(const char *function)
+{
+    int gpu = 0;
+    find_gpu(function, current_device, &gpu);
+    if (gpu_number(gpu, "off_limits"))
+        sim_violation("%s: GPU %d was not to be touched", function, gpu);
+    return gpu;
+}
+
+hipError_t hipDevicePrimaryCtxRetain(hipCtx_t *pctx, hipDevice_t dev)
+{
+    HIP_ENTER();
+    int gpu;
+    hipError_t error = find_gpu(__func__, dev, &gpu);
+    if (error == hipSuccess) {
+        *pctx = (hipCtx_t)&contexts[dev];
+        sim_count_live("contexts", 1);
+    }
+    return finish(error);
+}
+
+hipError_t hipDevicePrimaryCtxRelease(hipDevice_t dev)
+{
+    HIP_ENTER();
+    int gpu;
+    sim_count_live("contexts", -1);
+    return finish(find_gpu(__func__, dev, &gpu));
+}
+
+hipError_t hipDeviceCanAccessPeer(int *canAccessPeer, int deviceId, int peerDeviceId)
+{
+    HIP_ENTER();
+    int gpu = 0;
+    int peer = 0;
+    if (find_gpu(__func__, deviceId, &gpu) || find_gpu(__func__, peerDeviceId, &peer))
+        return finish(hipErrorInvalidDevice);
+    *canAccessPeer = gpu != peer && !gpu_number(gpu, "no_peers") && !gpu_number(peer, "no_peers");
+    return finish(hipSuccess);
 }

@@ -3,10 +3,14 @@
  *
  * Its profile, hip.profile, has a [gpu] section for each KFD node that the process can open, in
  * KFD's order, with the keys: name, target_id, hsa_node, domain, location_id, unique_id, memory,
- * compute_units, warp_size, lds, integrated, and unknown_isa (1 for a GPU that ROCr drops). */
+ * compute_units, warp_size, lds, integrated, and these, each 0 or 1: unknown_isa (ROCr drops it),
+ * no_peers, full (nothing can be allocated), and off_limits (using it is a violation). A GPU's
+ * place there is its number in device.h. Modules need llvm-readelf, and hiprtc needs clang and lld.
+ */
 #ifndef HIP_SIM_H
 #define HIP_SIM_H
 
+#include "device.h"
 #include "sim.h"
 
 #include <hip/hip_runtime_api.h>
@@ -31,6 +35,39 @@ static inline long long gpu_number(int gpu, const char *key)
 
 /* runtime.c: starts the runtime if need be, as every HIP call does, and finds a device's GPU. */
 SIM_INTERNAL hipError_t find_gpu(const char *function, int device, int *out_gpu);
+
+/* device.c */
+/* Every result passes through here, to become the thread's last error. */
+SIM_INTERNAL hipError_t finish(hipError_t error);
+SIM_INTERNAL int current(void);
+SIM_INTERNAL int use_current_gpu(const char *function);
+
+#define HIP_ENTER()                                                                                \
+    do {                                                                                           \
+        long long planted = 0;                                                                     \
+        if (sim_enter(__func__, &planted))                                                         \
+            return finish((hipError_t)planted);                                                    \
+    } while (0)
+
+#define MISUSE(...) (sim_violation(__VA_ARGS__), finish(hipErrorInvalidValue))
+
+/* streams.c */
+struct ihipStream_t {
+    struct ihipStream_t *next;
+    sim_stream *work;
+    int device;
+    int gpu;
+    bool is_capturing;
+    size_t captured;
+};
+
+/* For a call that queues work. NULL means to return *out_error instead: the call was wrong, the GPU
+ * is lost, or the work was captured. */
+SIM_INTERNAL hipStream_t begin_work(const char *function, hipStream_t stream,
+                                    hipError_t *out_error);
+/* For a call that a capture on any stream forbids. */
+SIM_INTERNAL void forbid_in_capture(const char *function);
+SIM_INTERNAL hipError_t error_of(sim_progress progress);
 
 /* masks.c */
 /* False if the environment makes the runtime's start fail. */

@@ -21,7 +21,11 @@ typedef struct hipDeviceProp_tR0600 {
     size_t sharedMemPerBlock;
     int regsPerBlock;
     int warpSize;
-    int limits[19];
+    size_t memPitch;
+    int maxThreadsPerBlock;
+    int maxThreadsDim[3];
+    int maxGridSize[3];
+    int limits[10];
     int multiProcessorCount;
     int kernelExecTimeoutEnabled;
     int integrated;
@@ -29,7 +33,9 @@ typedef struct hipDeviceProp_tR0600 {
     int pciBusID;
     int pciDeviceID;
     int pciDomainID;
-    int features[141];
+    int before_managed[14];
+    int managedMemory;
+    int features[126];
     char gcnArchName[256];
     size_t extensions[7];
 } hipDeviceProp_tR0600;
@@ -61,6 +67,12 @@ static_assert(sizeof(hipDeviceProp_tR0600) == 1472, "R0600");
         p.pciDomainID = (int)gpu_number(gpu, "domain");                                            \
         p.pciBusID = (int)gpu_number(gpu, "location_id") >> 8 & 0xff;                              \
         p.pciDeviceID = (int)gpu_number(gpu, "location_id") >> 3 & 0x1f;                           \
+        p.managedMemory = 1;                                                                       \
+        p.maxThreadsPerBlock = 1024;                                                               \
+        for (int i = 0; i < 3; i++) {                                                              \
+            p.maxThreadsDim[i] = 1024;                                                             \
+            p.maxGridSize[i] = i == 0 || SIM_HIP_MAJOR == 5 ? INT32_MAX : 65536;                   \
+        }                                                                                          \
         memcpy(out, &p, sizeof p);                                                                 \
         return hipSuccess;                                                                         \
     }

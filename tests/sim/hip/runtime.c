@@ -76,6 +76,8 @@ const char *hipGetErrorName(hipError_t hip_error)
         NAME(hipErrorInsufficientDriver);
         NAME(hipErrorNoDevice);
         NAME(hipErrorInvalidDevice);
+        NAME(hipErrorLaunchFailure);
+        NAME(hipErrorNoBinaryForGpu);
     default:
         return "hipErrorUnknown";
     }

@@ -1,7 +1,8 @@
 /* For LD_PRELOAD: as much of the kernel's side of /dev/kfd and the render nodes as AMD's real
  * runtimes need to enumerate GPUs. Nothing can run on them. The nodes themselves are /dev/zero.
  *
- * Its profile is the HIP simulator's, of which it reads each [gpu] section's gpu_id. */
+ * Its profile is the HIP simulator's, of which it reads each [gpu] section's gpu_id and
+ * may_be_opened. */
 #include "sim.h"
 
 #include <amdgpu.h>
@@ -40,12 +41,21 @@ static void create_event(struct kfd_ioctl_create_event_args *args)
     args->event_id = args->event_slot_index = args->event_trigger_data = ++last_event;
 }
 
+static bool may_be_opened(unsigned gpu_id)
+{
+    for (int i = 0; i < sim_count("hip", "gpu"); i++) {
+        if (sim_number("hip", "gpu", i, "gpu_id", 0) == gpu_id)
+            return sim_number("hip", "gpu", i, "may_be_opened", 0);
+    }
+    return false;
+}
+
 /* Listing takes one 2 MiB block of each GPU's memory in HIP 5.2, and none in 6.3. */
 static void allocate(struct kfd_ioctl_alloc_memory_of_gpu_args *args)
 {
     static atomic_ullong vram_bytes[256];
     args->handle = ++last_allocation;
-    if ((args->flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM) &&
+    if ((args->flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM) && !may_be_opened(args->gpu_id) &&
         atomic_fetch_add(&vram_bytes[args->gpu_id % 256], args->size) + args->size > 2 << 20)
         sim_violation("over 2 MiB was allocated on a GPU that was only being listed");
 }

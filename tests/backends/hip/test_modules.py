@@ -1,0 +1,127 @@
+"""Loading what clang and hiprtc build, on a simulated gfx90a:sramecc+:xnack-."""
+
+import shutil
+import struct
+import subprocess
+import tempfile
+import zlib
+from pathlib import Path
+
+import pytest
+
+from support.amd import assert_fields, use_hip
+from support.paths import SOURCE
+
+pytestmark = pytest.mark.usefixtures("compiler")
+
+KERNELS = """
+struct Wide { double values[40]; };
+extern "C" __global__ __launch_bounds__(128) void wide(char c, Wide w, float *out)
+{
+    __shared__ float own[256];
+    own[threadIdx.x] = w.values[c];
+    __syncthreads();
+    *out = own[c];
+}
+__global__ void mangled(int *out) { *out = 1; }
+"""
+WIDE = {"arguments": "3", "threads": "128", "shared": str(65536 - 1024)}
+
+
+@pytest.fixture
+def library(amd):
+    amd.gpu("0000:03:00.0")
+    return amd.simulate(7)
+
+
+@pytest.fixture
+def load(machine, library, tmp_path):
+    def load(image, kernel="wide", *options):
+        (tmp_path / "image").write_bytes(image)
+        return use_hip(machine, "load", tmp_path / "image", kernel, *options)
+
+    return load
+
+
+def build(*targets, bundle=True):
+    command = ["clang", "-xhip", "-O2", "--cuda-device-only", "-nogpulib", "-nogpuinc"]
+    command += ["-include", SOURCE / "tests/sim/hip/prelude.hip"]
+    command += [f"--offload-arch={target}" for target in targets]
+    command += [] if bundle else ["--no-gpu-bundle-output"]
+    with tempfile.TemporaryDirectory() as directory:
+        Path(directory, "kernels.hip").write_text(KERNELS)
+        subprocess.run([*command, "kernels.hip", "-o", "image"], cwd=directory, check=True)
+        return Path(directory, "image").read_bytes()
+
+
+def compress(bundle, version=2, method=0):
+    """As the bundler's manual has it. The zstd frame has one block, which is stored."""
+    frame = struct.pack("<IBI", 0xFD2FB528, 0xA0, len(bundle))
+    frame += (len(bundle) << 3 | 1).to_bytes(3, "little") + bundle
+    data = frame if method else zlib.compress(bundle)
+    sizes = {
+        1: struct.pack("<I", len(bundle)),
+        2: struct.pack("<II", 24 + len(data), len(bundle)),
+        3: struct.pack("<QQ", 32 + len(data), len(bundle)),
+    }
+    return b"CCOB" + struct.pack("<HH", version, method) + sizes[version] + bytes(8) + data
+
+
+@pytest.fixture(scope="module")
+def images():
+    bundle = build("gfx1030", "gfx90a:xnack+", "gfx90a:xnack-")
+    return {
+        "object": build("gfx90a", bundle=False),
+        "bundle": bundle,
+        "zlib1": compress(bundle, 1),
+        "zlib2": compress(bundle),
+        "zstd3": compress(bundle, 3, 1),
+        "source": b"\xef\xbb\xbf" + KERNELS.replace("\n", "\r\n").encode(),
+    }
+
+
+@pytest.mark.parametrize("form", ["object", "bundle", "zlib1", "zlib2", "zstd3", "source"])
+def test_each_form_gives_the_kernel_and_its_limits(load, images, form):
+    assert load(images[form]) == WIDE
+
+
+@pytest.mark.parametrize("bundle", [False, True])
+@pytest.mark.parametrize("target", ["gfx908", "gfx90a:xnack+"])
+def test_other_targets_are_named_and_never_reach_hip(machine, load, target, bundle):
+    result = load(build(target, bundle=bundle))
+    assert "incompatible" in result["status"].lower()
+    assert f"built for {target}, and HIP needs gfx90a:sramecc+:xnack-" in result["error"]
+    assert "hipModuleLoadData" not in machine.calls()
+
+
+@pytest.mark.parametrize("form", ["object", "bundle", "zlib2"])
+def test_no_image_that_is_cut_short_reaches_hip(machine, library, images, form, tmp_path):
+    (tmp_path / "image").write_bytes(images[form])
+    machine.plant("hipModuleLoadData", "error 200")
+    use_hip(machine, "damage", tmp_path / "image", timeout=300)
+
+
+def test_foreign_images_are_refused(machine, load, images):
+    assert "not for an AMD GPU" in load(Path(shutil.which("true")).read_bytes())["error"]
+    assert "not a code object" in load(b".version 8.0\n.target sm_80\n")["error"]
+    assert "several bundles" in load(images["bundle"] * 2)["error"]
+    assert "hipModuleLoadData" not in machine.calls()
+
+
+def test_a_mangled_name_is_suggested(load, images):
+    assert "but has _Z7mangledPi" in load(images["object"], "mangled")["error"]
+    assert load(images["object"], "_Z7mangledPi")["arguments"] == "1"
+
+
+def test_source_takes_options_and_a_failure_gives_its_log(load):
+    source = b'extern "C" __global__ void set(int *out) { *out = LOW + HIGH; }'
+    assert_fields(load(source, "set", " -DLOW=1\t -DHIGH=2 "), arguments="1")
+    assert "undeclared identifier 'HIGH'" in load(source, "set", "-DLOW=1")["error"]
+
+
+def test_without_hiprtc_only_compiling_fails(machine, library, load, images, tmp_path):
+    shutil.copy(library, tmp_path)
+    machine.env["LD_LIBRARY_PATH"] = tmp_path
+    error = use_hip(machine, "load", "-", "accel_test_empty")["error"]
+    assert "needs libhiprtc.so.7, but it was not found; install" in error
+    assert load(images["object"]) == WIDE

@@ -1,0 +1,85 @@
+/* GPUs that fail, and input that is wrong. */
+#include "user.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void raise_flag(const char *name)
+{
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%s", getenv("SIM_DIR"), name);
+    FILE *file = fopen(path, "w");
+    CHECK(file && fclose(file) == 0);
+}
+
+void hang_then_lose(void)
+{
+    gpu gpus[] = {open_gpu("hip:0"), open_gpu("hip:1")};
+    accel_buffer *buffers[] = {new_buffer(gpus[0], 4), new_buffer(gpus[1], 4)};
+    raise_flag("stall-0");
+    OK(accel_queue_fill(gpus[0].queue, buffers[0], 0, 4, "", 1));
+    FAILS(accel_queue_wait(gpus[0].queue, 20), TIMEOUT, "hip:0");
+    raise_flag("lose-0");
+    FAILS(accel_queue_wait(gpus[0].queue, ACCEL_FOREVER), DEVICE_LOST, "hipErrorLaunchFailure");
+    FAILS(accel_queue_fill(gpus[0].queue, buffers[0], 0, 4, "", 1), DEVICE_LOST, "earlier");
+    OK(accel_queue_fill(gpus[1].queue, buffers[1], 0, 4, "", 1));
+    OK(accel_queue_wait(gpus[1].queue, ACCEL_FOREVER));
+    for (int i = 0; i < 2; i++) {
+        accel_buffer_release(buffers[i]);
+        close_gpu(gpus[i]);
+    }
+}
+
+void pass_limits(void)
+{
+    gpu g = open_gpu("hip:0");
+    accel_kernel *empty = test_kernel(g, "accel_test_empty");
+    accel_kernel *saxpy = test_kernel(g, "accel_test_saxpy");
+    accel_launch launch = ACCEL_LAUNCH_1D(1 << 22, 1024);
+    FAILS(accel_queue_launch(g.queue, empty, &launch, NULL, 0), INVALID_ARGUMENT, "4294967296");
+    launch.grid[0]--;
+    OK(accel_queue_launch(g.queue, empty, &launch, NULL, 0));
+
+    uint32_t count = 0;
+    double wide = 1;
+    accel_buffer *y = new_buffer(g, 4);
+    accel_argument arguments[] = {ACCEL_ARGUMENT_VALUE(count), ACCEL_ARGUMENT_VALUE(wide),
+                                  ACCEL_ARGUMENT_BUFFER(y), ACCEL_ARGUMENT_BUFFER(y)};
+    FAILS(accel_queue_launch(g.queue, saxpy, &launch, arguments, 3), INVALID_ARGUMENT,
+          "4 arguments");
+    FAILS(accel_queue_launch(g.queue, saxpy, &launch, arguments, 4), INVALID_ARGUMENT,
+          "argument 1");
+    arguments[1] = arguments[2];
+    FAILS(accel_queue_launch(g.queue, saxpy, &launch, arguments, 4), INVALID_ARGUMENT,
+          "argument 1");
+    OK(accel_queue_wait(g.queue, ACCEL_FOREVER));
+    accel_buffer_release(y);
+    accel_kernel_release(empty);
+    accel_kernel_release(saxpy);
+    close_gpu(g);
+}
+
+/* The test plants an error in HIP's loader, so a message that names it shows what got that far. */
+void damage_image(const char *path)
+{
+    static unsigned char image[1 << 16];
+    FILE *file = fopen(path, "rb");
+    size_t bytes = file ? fread(image, 1, sizeof image, file) : 0;
+    CHECK(bytes > 0 && bytes < sizeof image && fclose(file) == 0);
+    gpu g = open_gpu("hip:0");
+    accel_module *module;
+    FAILS(accel_module_load(g.device, image, bytes, NULL, &module), BAD_FORMAT,
+          "hipModuleLoadData");
+    for (size_t cut = 1; cut < bytes; cut++) {
+        CHECK(accel_module_load(g.device, image, cut, NULL, &module) == ACCEL_ERROR_BAD_FORMAT);
+        CHECK(!strstr(accel_last_error(), "hipModuleLoadData"));
+    }
+    for (size_t i = 0; i < bytes; i++) {
+        image[i] ^= 0xff;
+        accel_status status = accel_module_load(g.device, image, bytes, NULL, &module);
+        CHECK(status == ACCEL_ERROR_BAD_FORMAT || status == ACCEL_ERROR_INCOMPATIBLE);
+        image[i] ^= 0xff;
+    }
+    close_gpu(g);
+}
