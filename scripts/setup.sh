@@ -107,7 +107,7 @@ test)
     packages g++ binutils libcmocka-dev libdrm-dev python3-pytest python3-pytest-xdist \
         python3-jsonschema python3-prometheus-client mount util-linux strace \
         ocl-icd-libopencl1 pocl-opencl-icd clinfo \
-        clang lld llvm-spirv-14 librocrand1 \
+        clang lld llvm llvm-spirv-14 librocrand1 \
         clang-14 llvm-spirv-14
     ;;
 lint)
