@@ -115,4 +115,9 @@ bool lz_probe_wanted(const accel_host *host);
 void lz_probe(const accel_host *host);
 void lz_sample(const accel_host *host);
 
+/* ---- compute/device.c, with the vendor's headers ---- */
+
+extern const accel_device_table lz_device_table;
+extern const struct accel_compute_table lz_compute_table;
+
 #endif

@@ -4,7 +4,6 @@
 #include <string.h>
 
 enum {
-    MAX_EXTENSIONS = 256,
     MAX_MEMORIES = 32,
 };
 
@@ -16,7 +15,7 @@ static void set_positive(const accel_host *host, const accel_entry *entry, accel
         host->set_number(entry, field, (int64_t)value);
 }
 
-static const char *format_uuid(const accel_host *host, const ze_device_uuid_t *uuid)
+const char *lz_format_uuid(const accel_host *host, const ze_device_uuid_t *uuid)
 {
     static const ze_device_uuid_t zero;
     const char *text = "";
@@ -33,11 +32,11 @@ static void describe_uuid(const accel_host *host, const lz_device *device)
 {
     ze_device_uuid_t uuid = device->properties.uuid;
     uint8_t *last = &uuid.id[ZE_MAX_DEVICE_UUID_SIZE - 1];
-    host->set_text(device->entry, ACCEL_FIELD_UUID, format_uuid(host, &uuid));
+    host->set_text(device->entry, ACCEL_FIELD_UUID, lz_format_uuid(host, &uuid));
     /* A tile's UUID is its card's, with the tile's number plus one in the last byte. */
     if (device->tile != ACCEL_UNKNOWN && *last == device->tile + 1) {
         *last = 0;
-        host->set_text(device->entry, ACCEL_FIELD_CARD_UUID, format_uuid(host, &uuid));
+        host->set_text(device->entry, ACCEL_FIELD_CARD_UUID, lz_format_uuid(host, &uuid));
     }
 }
 
@@ -60,18 +59,6 @@ static void describe_driver(const accel_host *host, const lz_api *api, const lz_
                           : host->format(host, "%u", v));
 }
 
-static bool has_extension(const lz_api *api, ze_driver_handle_t driver, const char *name)
-{
-    ze_driver_extension_properties_t extensions[MAX_EXTENSIONS];
-    uint32_t count;
-    LZ_LIST(api, zeDriverGetExtensionProperties, driver, count, extensions);
-    for (uint32_t i = 0; i < count; i++) {
-        if (strncmp(extensions[i].name, name, sizeof extensions[i].name) == 0)
-            return true;
-    }
-    return false;
-}
-
 /* Execution units, which OpenCL and SYCL also call compute units. The product of the three sizes
  * includes units that are fused off, so the extension's count comes first. */
 static uint64_t count_execution_units(const lz_api *api, const lz_device *device)
@@ -79,7 +66,7 @@ static uint64_t count_execution_units(const lz_api *api, const lz_device *device
     ze_eu_count_ext_t units = {.stype = ZE_STRUCTURE_TYPE_EU_COUNT_EXT};
     ze_device_properties_t chained = {.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES,
                                       .pNext = &units};
-    if (has_extension(api, device->driver, ZE_EU_COUNT_EXT_NAME) &&
+    if (lz_has_extension(api, device->driver, ZE_EU_COUNT_EXT_NAME) &&
         LZ_OK(api, zeDeviceGetProperties, device->handle, &chained) && units.numTotalEUs > 0)
         return units.numTotalEUs;
     const ze_device_properties_t *sizes = &device->properties;

@@ -25,15 +25,25 @@ static uint32_t little_endian_16(const uint8_t *bytes)
 }
 
 /* The usual UUID holds vendor, device, revision and address. Some cards give a chip's id instead,
- * so all of it must fit a scanned card. */
-static const accel_entry *entry_in_uuid(const accel_host *host, const uint8_t *uuid)
+ * so all of it must fit. */
+bool lz_uuid_is_of(const accel_host *host, const uint8_t *uuid, const accel_entry *entry)
 {
+    if (!entry->pci || little_endian_16(uuid) != LZ_VENDOR_INTEL ||
+        (int32_t)little_endian_16(uuid + 2) != entry->pci_device_id)
+        return false;
     const char *pci =
         lz_format_address(host, little_endian_16(uuid + 6), uuid[8], uuid[9], uuid[10]);
-    const accel_entry *entry = lz_entry_at_address(host, pci);
-    bool fits = entry && little_endian_16(uuid) == LZ_VENDOR_INTEL &&
-                (int32_t)little_endian_16(uuid + 2) == entry->pci_device_id;
-    return fits ? entry : NULL;
+    return strcmp(pci, entry->pci) == 0;
+}
+
+static const accel_entry *entry_in_uuid(const accel_host *host, const uint8_t *uuid)
+{
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
+        if (lz_uuid_is_of(host, uuid, entry))
+            return entry;
+    }
+    return NULL;
 }
 
 static const accel_entry *only_card_with_id(const accel_host *host, uint32_t device_id)
@@ -75,25 +85,26 @@ static void identify(const accel_host *host, const lz_api *api, lz_device *devic
         device->pci = lz_infer_address(host, &device->properties);
 }
 
-lz_device *lz_list_devices(const accel_host *host, const lz_runtime *runtime, size_t *out_count)
+lz_device *lz_list_devices(const accel_host *host, const lz_api *api, const lz_drivers *drivers,
+                           size_t *out_count)
 {
     lz_device *devices = NULL;
     *out_count = 0;
-    for (uint32_t d = 0; d < runtime->driver_count; d++) {
+    for (uint32_t d = 0; d < drivers->count; d++) {
         ze_device_handle_t handles[LZ_MAX_DEVICES];
         uint32_t count;
-        LZ_LIST(&runtime->api, zeDeviceGet, runtime->drivers[d], count, handles);
+        LZ_LIST(api, zeDeviceGet, drivers->handles[d], count, handles);
         lz_device *more = host->alloc(host, *out_count + count + 1, sizeof *more);
         if (!more)
             break;
         devices = devices ? memcpy(more, devices, *out_count * sizeof *more) : more;
         for (uint32_t i = 0; i < count; i++) {
             lz_device *device = &devices[(*out_count)++];
-            *device = (lz_device){.driver = runtime->drivers[d],
+            *device = (lz_device){.driver = drivers->handles[d],
                                   .handle = handles[i],
                                   .driver_index = d,
                                   .index_in_driver = i};
-            identify(host, &runtime->api, device);
+            identify(host, api, device);
         }
     }
     return devices;

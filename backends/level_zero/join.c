@@ -13,7 +13,7 @@ static bool are_siblings(const lz_device *a, const lz_device *b)
 
 /* Under FLAT a tile is not flagged as a sub-device, and the only tile that a mask leaves of a card
  * has subdeviceId 0. Its UUID still ends in its number plus one. */
-static int32_t tile_in_properties(const ze_device_properties_t *properties, int32_t limit)
+int32_t lz_tile_in_properties(const ze_device_properties_t *properties, int32_t limit)
 {
     int32_t last = properties->uuid.id[ZE_MAX_DEVICE_UUID_SIZE - 1];
     if (properties->subdeviceId > 0 && properties->subdeviceId < (uint32_t)limit)
@@ -46,7 +46,7 @@ static int32_t find_tile(const accel_host *host, const lz_lineup *lineup, const 
     bool is_tile = has_sibling || (counted && limit > 1);
     if (!is_tile && (counted || !lz_model_is((int32_t)properties->deviceId, LZ_MODEL_FLAT)))
         return ACCEL_UNKNOWN;
-    int32_t tile = tile_in_properties(properties, limit);
+    int32_t tile = lz_tile_in_properties(properties, limit);
     if (tile >= lowest || !is_tile)
         return tile;
     return tile_in_mask(entry ? lz_card_of(lineup, entry) : NULL, lowest);

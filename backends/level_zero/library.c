@@ -1,6 +1,7 @@
 #include "library.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Where the header has the later declarations, ours must agree with them. */
@@ -31,7 +32,7 @@ bool lz_load(const accel_host *host, lz_api *out_api, const char **out_error)
     return library != NULL;
 }
 
-const char *lz_result_name(const accel_host *host, ze_result_t result)
+const char *lz_name_result(ze_result_t result, char room[LZ_RESULT_BYTES])
 {
 #define NAME(value)                                                                                \
     case value:                                                                                    \
@@ -41,13 +42,24 @@ const char *lz_result_name(const accel_host *host, ze_result_t result)
         NAME(ZE_RESULT_ERROR_DEVICE_LOST);
         NAME(ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET);
         NAME(ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS);
+        NAME(ZE_RESULT_ERROR_INVALID_ARGUMENT);
+        NAME(ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION);
+        NAME(ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX);
+        NAME(ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE);
+        NAME(ZE_RESULT_ERROR_INVALID_KERNEL_NAME);
+        NAME(ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED);
+        NAME(ZE_RESULT_ERROR_INVALID_NATIVE_BINARY);
+        NAME(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE);
+        NAME(ZE_RESULT_ERROR_MODULE_LINK_FAILURE);
         NAME(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
         NAME(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY);
         NAME(ZE_RESULT_ERROR_UNINITIALIZED);
         NAME(ZE_RESULT_ERROR_UNKNOWN);
         NAME(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
+        NAME(ZE_RESULT_ERROR_UNSUPPORTED_SIZE);
         NAME(ZE_RESULT_ERROR_UNSUPPORTED_VERSION);
     default:
-        return host->format(host, "error %#x", (unsigned)result);
+        snprintf(room, LZ_RESULT_BYTES, "error %#x", (unsigned)result);
+        return room;
     }
 }

@@ -14,6 +14,7 @@
     X(zeDriverGetApiVersion)                                                                       \
     X(zeDriverGetProperties)                                                                       \
     X(zeDriverGetExtensionProperties)                                                              \
+    X(zeDriverGetExtensionFunctionAddress)                                                         \
     X(zeDeviceGet)                                                                                 \
     X(zeDeviceGetSubDevices)                                                                       \
     X(zeDeviceGetProperties)                                                                       \
@@ -21,6 +22,43 @@
     X(zeDeviceGetMemoryProperties)                                                                 \
     X(zeDeviceGetStatus)                                                                           \
     X(zeDevicePciGetPropertiesExt)                                                                 \
+    X(zeDeviceGetModuleProperties)                                                                 \
+    X(zeDeviceGetMemoryAccessProperties)                                                           \
+    X(zeDeviceGetCommandQueueGroupProperties)                                                      \
+    X(zeDeviceCanAccessPeer)                                                                       \
+    X(zeContextCreate)                                                                             \
+    X(zeContextDestroy)                                                                            \
+    X(zeContextMakeMemoryResident)                                                                 \
+    X(zeMemAllocDevice)                                                                            \
+    X(zeMemAllocHost)                                                                              \
+    X(zeMemAllocShared)                                                                            \
+    X(zeMemFree)                                                                                   \
+    X(zeMemGetAllocProperties)                                                                     \
+    X(zeMemGetAddressRange)                                                                        \
+    X(zeCommandListCreateImmediate)                                                                \
+    X(zeCommandListDestroy)                                                                        \
+    X(zeCommandListAppendBarrier)                                                                  \
+    X(zeCommandListAppendWaitOnEvents)                                                             \
+    X(zeCommandListAppendMemoryFill)                                                               \
+    X(zeCommandListAppendMemoryCopy)                                                               \
+    X(zeCommandListAppendMemoryCopyFromContext)                                                    \
+    X(zeCommandListAppendLaunchKernel)                                                             \
+    X(zeEventPoolCreate)                                                                           \
+    X(zeEventPoolDestroy)                                                                          \
+    X(zeEventCreate)                                                                               \
+    X(zeEventDestroy)                                                                              \
+    X(zeEventHostReset)                                                                            \
+    X(zeEventHostSynchronize)                                                                      \
+    X(zeEventQueryKernelTimestamp)                                                                 \
+    X(zeModuleCreate)                                                                              \
+    X(zeModuleDestroy)                                                                             \
+    X(zeModuleBuildLogGetString)                                                                   \
+    X(zeModuleBuildLogDestroy)                                                                     \
+    X(zeKernelCreate)                                                                              \
+    X(zeKernelDestroy)                                                                             \
+    X(zeKernelGetProperties)                                                                       \
+    X(zeKernelSetGroupSize)                                                                        \
+    X(zeKernelSetArgumentValue)                                                                    \
     X(zesDeviceGetProperties)                                                                      \
     X(zesDevicePciGetProperties)                                                                   \
     X(zesDeviceProcessesGetState)                                                                  \
@@ -53,6 +91,10 @@ enum {
 /* Later functions. They are declared here so that a build with old headers uses a new loader. */
 #define LZ_LATER_FUNCTIONS(X)                                                                      \
     X(zeInitDrivers, uint32_t *, ze_driver_handle_t *, lz_driver_types *)                          \
+    X(zeCommandListIsImmediate, ze_command_list_handle_t, ze_bool_t *)                             \
+    X(zeCommandListGetContextHandle, ze_command_list_handle_t, ze_context_handle_t *)              \
+    X(zeCommandListGetDeviceHandle, ze_command_list_handle_t, ze_device_handle_t *)                \
+    X(zelLoaderTranslateHandle, int, void *, void **)                                              \
     X(zesInit, uint32_t)                                                                           \
     X(zesDriverGet, uint32_t *, zes_driver_handle_t *)                                             \
     X(zesDeviceGet, zes_driver_handle_t, uint32_t *, zes_device_handle_t *)
@@ -91,10 +133,17 @@ static inline bool lz_limit(uint32_t *count, size_t capacity)
     return *count > 0;
 }
 
+static inline bool lz_means_lost(ze_result_t result)
+{
+    return result == ZE_RESULT_ERROR_DEVICE_LOST || result == ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET;
+}
+
 /* False, with the cause in *out_error, if the loader cannot be loaded. */
 bool lz_load(const accel_host *host, lz_api *out_api, const char **out_error);
 
-/* Such as "ZE_RESULT_ERROR_UNINITIALIZED", or the number. */
-const char *lz_result_name(const accel_host *host, ze_result_t result);
+/* Such as "ZE_RESULT_ERROR_UNINITIALIZED", or the number. It lasts until the end of the block. */
+#define lz_result_name(result) lz_name_result(result, (char[LZ_RESULT_BYTES]){0})
+#define LZ_RESULT_BYTES sizeof "error 0xffffffff"
+const char *lz_name_result(ze_result_t result, char room[LZ_RESULT_BYTES]);
 
 #endif

@@ -37,6 +37,8 @@ static const accel_plugin plugin = {
     .handover = &lz_handover,
 #ifdef LZ_HAVE_HEADERS
     .probe = &probe,
+    .device = &lz_device_table,
+    .compute = &lz_compute_table,
 #else
     .scan_only = "built without level_zero/zes_api.h; install libze-dev and build again",
 #endif

@@ -45,24 +45,18 @@ static void add_refusal(const accel_host *host, const accel_entry *entry, const 
     host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, LZ_CODE_REFUSED, message, remedy);
 }
 
-static bool means_lost(ze_result_t result)
-{
-    return result == ZE_RESULT_ERROR_DEVICE_LOST || result == ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET;
-}
-
 static void add_loss(const accel_host *host, const accel_entry *entry, ze_result_t result)
 {
-    host->add_fault(
-        entry, ACCEL_STATE_FAILED, "device-lost",
-        host->format(host, "it does not answer Level Zero: %s", lz_result_name(host, result)),
-        "Look in the kernel's log (dmesg), then reset the device or reboot.");
+    host->add_fault(entry, ACCEL_STATE_FAILED, "device-lost",
+                    host->format(host, "it does not answer Level Zero: %s", lz_result_name(result)),
+                    "Look in the kernel's log (dmesg), then reset the device or reboot.");
 }
 
 static void add_start_error(const accel_host *host, const accel_entry *entry, ze_result_t result)
 {
     const char *message =
-        host->format(host, "Level Zero did not start: %s", lz_result_name(host, result));
-    if (means_lost(result))
+        host->format(host, "Level Zero did not start: %s", lz_result_name(result));
+    if (lz_means_lost(result))
         add_loss(host, entry, result);
     else if (result == ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS)
         host->add_fault(entry, ACCEL_STATE_NO_ACCESS, "node-permission", message,
@@ -86,7 +80,7 @@ static void record_device(const accel_host *host, const lz_api *api, const lz_de
     lz_describe(host, api, device);
 
     ze_result_t status = LZ_CALL(api, zeDeviceGetStatus, device->handle);
-    if (means_lost(status))
+    if (lz_means_lost(status))
         add_loss(host, device->entry, status);
     else if (device->result != ZE_RESULT_SUCCESS)
         add_loss(host, device->entry, device->result);
@@ -137,9 +131,9 @@ void lz_probe(const accel_host *host)
     }
 
     size_t count = 0;
-    lz_device *devices = lz_list_devices(host, runtime, &count);
+    lz_device *devices = lz_list_devices(host, &runtime->api, &runtime->drivers, &count);
     if (lacks_a_card(host, &lineup, devices, count) && lz_start_older_drivers())
-        devices = lz_list_devices(host, runtime, &count);
+        devices = lz_list_devices(host, &runtime->api, &runtime->drivers, &count);
     bool reshaped = lz_join(host, &lineup, devices, count);
     for (size_t i = 0; i < count; i++) {
         if (devices[i].entry)

@@ -1,4 +1,4 @@
-/* What the files that talk to Level Zero share. All of it runs in the probe's helper process. */
+/* What the files that talk to Level Zero share. runtime.c is only for the probe's helper. */
 #ifndef LEVEL_ZERO_RUNTIME_H
 #define LEVEL_ZERO_RUNTIME_H
 
@@ -8,6 +8,22 @@ enum {
     LZ_MAX_DRIVERS = 32,
     LZ_MAX_DEVICES = 1024, /* of one driver */
 };
+
+/* ---- drivers.c ---- */
+
+typedef struct lz_drivers {
+    bool used_ze_init;
+    uint32_t count;
+    ze_driver_handle_t handles[LZ_MAX_DRIVERS];
+} lz_drivers;
+
+/* Through zeInitDrivers, and through zeInit, which also shows drivers from before API 1.10. A
+ * failure leaves the handles that were there. */
+ze_result_t lz_init_drivers(const lz_api *api, lz_drivers *drivers);
+ze_result_t lz_init_all_drivers(const lz_api *api, lz_drivers *drivers);
+/* Whether lz_init_all_drivers may work though lz_init_drivers gave this. */
+bool lz_may_be_too_old(ze_result_t result);
+bool lz_has_extension(const lz_api *api, ze_driver_handle_t driver, const char *name);
 
 /* ---- runtime.c: starting Level Zero and Sysman, once for the process ---- */
 
@@ -21,11 +37,9 @@ typedef enum lz_sysman_mode {
 typedef struct lz_runtime {
     lz_api api;
     bool core_started;
-    bool used_ze_init;
     ze_result_t result; /* of starting the core */
     lz_sysman_mode sysman;
-    uint32_t driver_count;
-    ze_driver_handle_t drivers[LZ_MAX_DRIVERS];
+    lz_drivers drivers;
 } lz_runtime;
 
 /* Both return NULL, with the cause in *out_error, only if the loader cannot be loaded. */
@@ -51,9 +65,12 @@ typedef struct lz_device {
 } lz_device;
 
 /* Every driver's devices. A device's position is its device_index. */
-lz_device *lz_list_devices(const accel_host *host, const lz_runtime *runtime, size_t *out_count);
+lz_device *lz_list_devices(const accel_host *host, const lz_api *api, const lz_drivers *drivers,
+                           size_t *out_count);
 const char *lz_format_address(const accel_host *host, uint32_t domain, uint32_t bus, uint32_t slot,
                               uint32_t function);
+/* Whether a UUID holds the address of the entry's card. */
+bool lz_uuid_is_of(const accel_host *host, const uint8_t *uuid, const accel_entry *entry);
 /* For a driver that gives no address: that of the scanned card which the properties identify. */
 const char *lz_infer_address(const accel_host *host, const ze_device_properties_t *properties);
 /* The first entry of the card at this address, which may be NULL; or NULL. */
@@ -65,7 +82,13 @@ const accel_entry *lz_entry_at_address(const accel_host *host, const char *pci);
  * the scan. Returns whether any card was split or merged. */
 bool lz_join(const accel_host *host, const lz_lineup *lineup, lz_device *devices, size_t count);
 
+/* The tile, below limit, that a device is by its own account; or ACCEL_UNKNOWN. */
+int32_t lz_tile_in_properties(const ze_device_properties_t *properties, int32_t limit);
+
 /* ---- describe.c ---- */
+
+/* NULL for one that is all zero. */
+const char *lz_format_uuid(const accel_host *host, const ze_device_uuid_t *uuid);
 
 /* Writes what the runtime knows of a device into its entry. */
 void lz_describe(const accel_host *host, const lz_api *api, const lz_device *device);

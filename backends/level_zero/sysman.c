@@ -60,7 +60,7 @@ static void list_own_handles(const accel_host *host, const lz_api *api, card_lis
 static void list_core_handles(const accel_host *host, const lz_runtime *runtime, card_list *cards)
 {
     size_t count = 0;
-    const lz_device *devices = lz_list_devices(host, runtime, &count);
+    const lz_device *devices = lz_list_devices(host, &runtime->api, &runtime->drivers, &count);
     for (size_t i = 0; i < count; i++) {
         const accel_entry *entry = lz_entry_at_address(host, devices[i].pci);
         if (entry && entry->partition == ACCEL_UNKNOWN)

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.paths import DOWNLOADS, SIMULATORS, require
+from support.paths import BUILD, DOWNLOADS, SIMULATORS, require
 
 GIB = 1 << 30
 LOADER = "libze_loader.so.1"
 GPU_DRIVER = "libze_intel_gpu.so.1"
 NPU_DRIVER = "libze_intel_npu.so.1"
 CURRENT_LOADER_DIRECTORY = DOWNLOADS / "level-zero" / "lib"
+REAL_DRIVER = DOWNLOADS / "intel-gpu-driver"
+CASES = BUILD / "tests" / "level_zero_cases"
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Intel:
         self.machine = machine
         self.sections = {"gpu": [], "npu": []}
         self.node_count = 0
+        self.has_current_loader = False
 
     def install(self, *libraries):
         """Completes the root, with the libraries named or else with all that are needed."""
@@ -94,6 +97,7 @@ class Intel:
     def use_current_loader(self):
         require((CURRENT_LOADER_DIRECTORY / LOADER).exists(), "conda-forge's level-zero")
         self.machine.add_library_path(CURRENT_LOADER_DIRECTORY)
+        self.has_current_loader = True
 
     def simulate(self, order=("gpu", "npu"), only=None, **settings):
         """Has the loader run and validate the test driver.
@@ -114,6 +118,26 @@ class Intel:
             "ZE_ENABLE_VALIDATION_LAYER": "1",
             "ZE_ENABLE_PARAMETER_VALIDATION": "1",
         }
+
+    def run(self, command, env=None, **options):
+        """Runs a program with every check that its loader has.
+
+        Only the current loader has a leak checker. Its check of handles' lifetimes takes every
+        immediate command list for a closed one, so that stays off.
+        """
+        check = "ZEL_ENABLE_BASIC_LEAK_CHECKER"
+        checks = {check if self.has_current_loader else "ZE_ENABLE_HANDLE_LIFETIME": "1"}
+        result = self.machine.run_live(command, checks | (env or {}), **options)
+        assert "LEAK" not in result.stderr, result.stderr
+        return result
+
+    def case(self, *words, env=None, **options):
+        """Runs one of tests/programs/level_zero, and returns its lines as lists of fields."""
+        require(CASES.exists(), "the Level Zero loader")
+        result = self.run([CASES, *words], env, **options)
+        if self.has_current_loader:
+            assert "Check balance" in result.stderr
+        return [line.split("\t") for line in result.stdout.splitlines()]
 
     def devices(self, *arguments, **options):
         listed = self.machine.devices(*arguments, **options)

@@ -1,4 +1,5 @@
 /* The core API: drivers and devices. */
+#include "device.h"
 #include "driver.h"
 
 #include <stdio.h>
@@ -14,14 +15,12 @@ enum {
     UNITS_PER_SLICE = UNITS_PER_SUBSLICE * SUBSLICES_PER_SLICE,
 };
 
-static bool used_init;
-
 static bool is_npu(void)
 {
     return driver_number("npu", 0);
 }
 
-static bool share_a_driver(const card *a, const card *b)
+bool share_a_driver(const card *a, const card *b)
 {
     return driver_number("api", 3) < 10 ||
            strcmp(card_text(a, "family"), card_text(b, "family")) == 0;
@@ -63,15 +62,14 @@ ze_result_t zeInit(ze_init_flags_t flags)
     SIM_ENTER(ze_result_t);
     if (flags && !(flags & (is_npu() ? ZE_INIT_FLAG_VPU_ONLY : ZE_INIT_FLAG_GPU_ONLY)))
         return ZE_RESULT_ERROR_UNINITIALIZED;
-    used_init = true;
     return start();
 }
 
 ze_result_t zeDriverGet(uint32_t *pCount, ze_driver_handle_t *phDrivers)
 {
     SIM_ENTER(ze_result_t);
-    if (!used_init)
-        sim_violation("zeDriverGet must follow zeInit");
+    if (!the_machine.core_started) /* a current loader does ask this early */
+        return ZE_RESULT_ERROR_UNINITIALIZED;
     void *handles[MAX_CARDS];
     return hand_out(handles, list_drivers(handles), pCount, phDrivers);
 }
@@ -111,6 +109,22 @@ ze_result_t zeDriverGetExtensionProperties(ze_driver_handle_t hDriver, uint32_t 
         *pExtensionProperties =
             (ze_driver_extension_properties_t){ZE_EU_COUNT_EXT_NAME, ZE_MAKE_VERSION(1, 0)};
     *pCount = !is_npu();
+    return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t import_pointer(void)
+{
+    return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+ze_result_t zeDriverGetExtensionFunctionAddress(ze_driver_handle_t hDriver, const char *name,
+                                                void **ppFunctionAddress)
+{
+    ENTER(hDriver, OBJECT_DRIVER);
+    ze_result_t (*function)(void) = import_pointer;
+    if (strcmp(name, "zexDriverImportExternalPointer") != 0)
+        return ZE_RESULT_ERROR_INVALID_ARGUMENT;
+    memcpy((void *)ppFunctionAddress, (const void *)&function, sizeof function);
     return ZE_RESULT_SUCCESS;
 }
 
@@ -193,6 +207,12 @@ void fill_properties(const object *device, ze_device_properties_t *properties)
         .type = is_npu() ? ZE_DEVICE_TYPE_VPU : ZE_DEVICE_TYPE_GPU,
         .vendorId = 0x8086,
         .deviceId = (uint32_t)card_number(c, "device_id", 0),
+        .maxMemAllocSize = MAX_ALLOCATION_BYTES,
+        .timerResolution = properties->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2
+                               ? TICKS_PER_SECOND
+                               : 1000000000 / TICKS_PER_SECOND,
+        .timestampValidBits = 36,
+        .kernelTimestampValidBits = (uint32_t)driver_number("timestamp_bits", 32),
         .numEUsPerSubslice = UNITS_PER_SUBSLICE,
         .numSubslicesPerSlice = SUBSLICES_PER_SLICE,
         .numSlices =
@@ -213,7 +233,10 @@ ze_result_t zeDeviceGetProperties(ze_device_handle_t hDevice,
                                   ze_device_properties_t *pDeviceProperties)
 {
     ENTER(hDevice, OBJECT_DEVICE);
-    CHECK_STRUCTURE(pDeviceProperties, ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES);
+    bool is_later = pDeviceProperties->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 &&
+                    driver_number("api", 3) >= 2;
+    CHECK_STRUCTURE(pDeviceProperties, is_later ? ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2
+                                                : ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES);
     fill_properties(self, pDeviceProperties);
     ze_eu_count_ext_t *units = pDeviceProperties->pNext;
     if (units && (is_npu() || units->stype != ZE_STRUCTURE_TYPE_EU_COUNT_EXT))
@@ -231,7 +254,11 @@ ze_result_t zeDeviceGetComputeProperties(ze_device_handle_t hDevice,
     *pComputeProperties = (ze_device_compute_properties_t){.stype = pComputeProperties->stype};
     if (is_npu())
         return ZE_RESULT_SUCCESS;
-    pComputeProperties->maxSharedLocalMemory = 128 << 10;
+    pComputeProperties->maxSharedLocalMemory = MAX_LOCAL_BYTES;
+    pComputeProperties->maxTotalGroupSize = pComputeProperties->maxGroupSizeX = MAX_GROUP_SIZE;
+    pComputeProperties->maxGroupSizeY = pComputeProperties->maxGroupSizeZ = MAX_GROUP_SIZE;
+    pComputeProperties->maxGroupCountX = pComputeProperties->maxGroupCountY = UINT32_MAX;
+    pComputeProperties->maxGroupCountZ = UINT32_MAX;
     pComputeProperties->numSubGroupSizes = 2;
     pComputeProperties->subGroupSizes[0] = 16;
     pComputeProperties->subGroupSizes[1] = 32;
@@ -253,7 +280,8 @@ ze_result_t zeDeviceGetMemoryProperties(ze_device_handle_t hDevice, uint32_t *pC
 ze_result_t zeDeviceGetStatus(ze_device_handle_t hDevice)
 {
     ENTER(hDevice, OBJECT_DEVICE);
-    return card_number(self->card, "lost", 0) ? ZE_RESULT_ERROR_DEVICE_LOST : ZE_RESULT_SUCCESS;
+    bool is_lost = card_number(self->card, "lost", 0) || sim_is_lost(self->card->section);
+    return is_lost ? ZE_RESULT_ERROR_DEVICE_LOST : ZE_RESULT_SUCCESS;
 }
 
 ze_result_t zeDevicePciGetPropertiesExt(ze_device_handle_t hDevice,
@@ -265,14 +293,4 @@ ze_result_t zeDevicePciGetPropertiesExt(ze_device_handle_t hDevice,
     pPciProperties->address = (ze_pci_address_ext_t){c->domain, c->bus, c->slot, c->function};
     pPciProperties->maxSpeed = (ze_pci_speed_ext_t){-1, -1, -1};
     return ZE_RESULT_SUCCESS;
-}
-
-ze_result_t zeContextCreate(ze_driver_handle_t hDriver, const ze_context_desc_t *desc,
-                            ze_context_handle_t *phContext)
-{
-    ENTER(hDriver, OBJECT_DRIVER);
-    (void)desc;
-    *phContext = NULL;
-    sim_violation("zeContextCreate: listing devices must not make a context");
-    return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
 }

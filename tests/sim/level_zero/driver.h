@@ -18,6 +18,10 @@ enum {
     MAX_CARDS = 16,
     MAX_TILES = 4,
     WHOLE = -1,
+    MAX_GROUP_SIZE = 1024,
+    MAX_LOCAL_BYTES = 128 << 10,
+    MAX_ALLOCATION_BYTES = 1 << 30,
+    TICKS_PER_SECOND = 19200000,
 };
 
 typedef struct card card;
@@ -105,6 +109,7 @@ typedef struct driver_types {
     uint32_t flags;
 } driver_types;
 
+bool share_a_driver(const card *a, const card *b);
 void fill_properties(const object *device, ze_device_properties_t *properties);
 ze_result_t init_drivers(uint32_t *count, ze_driver_handle_t *drivers, driver_types *types);
 ze_result_t init_sysman(uint32_t flags);

@@ -12,7 +12,7 @@ enum {
 
 machine the_machine;
 static object objects[MAX_OBJECTS];
-static int object_count;
+static _Atomic int object_count;
 
 long long driver_number(const char *key, long long fallback)
 {

@@ -1,5 +1,5 @@
 /* The dispatch tables that the loader asks a driver to fill. */
-#include "driver.h"
+#include "compute.h"
 
 #include <level_zero/zet_ddi.h>
 #include <string.h>
@@ -7,6 +7,9 @@
 /* Where later versions of the API put their functions in the tables. */
 enum {
     SLOT_ZE_INIT_DRIVERS = 1,
+    SLOT_LIST_GET_DEVICE = 29,
+    SLOT_LIST_GET_CONTEXT = 30,
+    SLOT_LIST_IS_IMMEDIATE = 33,
     SLOT_ZES_INIT = 0,
     SLOT_ZES_DRIVER_GET = 2,
     SLOT_ZES_DEVICE_GET = 29,
@@ -41,6 +44,7 @@ TABLE(zeGetDriver, ze_driver_dditable_t)
     pDdiTable->pfnGetApiVersion = zeDriverGetApiVersion;
     pDdiTable->pfnGetProperties = zeDriverGetProperties;
     pDdiTable->pfnGetExtensionProperties = zeDriverGetExtensionProperties;
+    pDdiTable->pfnGetExtensionFunctionAddress = zeDriverGetExtensionFunctionAddress;
     return accept(version);
 }
 
@@ -52,6 +56,10 @@ TABLE(zeGetDevice, ze_device_dditable_t)
     pDdiTable->pfnGetComputeProperties = zeDeviceGetComputeProperties;
     pDdiTable->pfnGetMemoryProperties = zeDeviceGetMemoryProperties;
     pDdiTable->pfnGetStatus = zeDeviceGetStatus;
+    pDdiTable->pfnGetModuleProperties = zeDeviceGetModuleProperties;
+    pDdiTable->pfnGetMemoryAccessProperties = zeDeviceGetMemoryAccessProperties;
+    pDdiTable->pfnGetCommandQueueGroupProperties = zeDeviceGetCommandQueueGroupProperties;
+    pDdiTable->pfnCanAccessPeer = zeDeviceCanAccessPeer;
     if (driver_number("pci_extension", 1))
         pDdiTable->pfnPciGetPropertiesExt = zeDevicePciGetPropertiesExt;
     return accept(version);
@@ -60,6 +68,76 @@ TABLE(zeGetDevice, ze_device_dditable_t)
 TABLE(zeGetContext, ze_context_dditable_t)
 {
     pDdiTable->pfnCreate = zeContextCreate;
+    pDdiTable->pfnDestroy = zeContextDestroy;
+    pDdiTable->pfnMakeMemoryResident = zeContextMakeMemoryResident;
+    return accept(version);
+}
+
+TABLE(zeGetCommandList, ze_command_list_dditable_t)
+{
+    pDdiTable->pfnCreateImmediate = zeCommandListCreateImmediate;
+    pDdiTable->pfnDestroy = zeCommandListDestroy;
+    pDdiTable->pfnAppendBarrier = zeCommandListAppendBarrier;
+    pDdiTable->pfnAppendWaitOnEvents = zeCommandListAppendWaitOnEvents;
+    pDdiTable->pfnAppendMemoryFill = zeCommandListAppendMemoryFill;
+    pDdiTable->pfnAppendMemoryCopy = zeCommandListAppendMemoryCopy;
+    pDdiTable->pfnAppendMemoryCopyFromContext = zeCommandListAppendMemoryCopyFromContext;
+    pDdiTable->pfnAppendLaunchKernel = zeCommandListAppendLaunchKernel;
+    put_later(version, 9, pDdiTable, SLOT_LIST_GET_DEVICE, (void (*)(void))get_list_device);
+    put_later(version, 9, pDdiTable, SLOT_LIST_GET_CONTEXT, (void (*)(void))get_list_context);
+    put_later(version, 9, pDdiTable, SLOT_LIST_IS_IMMEDIATE, (void (*)(void))list_is_immediate);
+    return accept(version);
+}
+
+TABLE(zeGetEvent, ze_event_dditable_t)
+{
+    pDdiTable->pfnCreate = zeEventCreate;
+    pDdiTable->pfnDestroy = zeEventDestroy;
+    pDdiTable->pfnHostReset = zeEventHostReset;
+    pDdiTable->pfnHostSynchronize = zeEventHostSynchronize;
+    pDdiTable->pfnQueryKernelTimestamp = zeEventQueryKernelTimestamp;
+    return accept(version);
+}
+
+TABLE(zeGetEventPool, ze_event_pool_dditable_t)
+{
+    pDdiTable->pfnCreate = zeEventPoolCreate;
+    pDdiTable->pfnDestroy = zeEventPoolDestroy;
+    return accept(version);
+}
+
+TABLE(zeGetKernel, ze_kernel_dditable_t)
+{
+    pDdiTable->pfnCreate = zeKernelCreate;
+    pDdiTable->pfnDestroy = zeKernelDestroy;
+    pDdiTable->pfnGetProperties = zeKernelGetProperties;
+    pDdiTable->pfnSetGroupSize = zeKernelSetGroupSize;
+    pDdiTable->pfnSetArgumentValue = zeKernelSetArgumentValue;
+    return accept(version);
+}
+
+TABLE(zeGetMem, ze_mem_dditable_t)
+{
+    pDdiTable->pfnAllocDevice = zeMemAllocDevice;
+    pDdiTable->pfnAllocHost = zeMemAllocHost;
+    pDdiTable->pfnAllocShared = zeMemAllocShared;
+    pDdiTable->pfnFree = zeMemFree;
+    pDdiTable->pfnGetAllocProperties = zeMemGetAllocProperties;
+    pDdiTable->pfnGetAddressRange = zeMemGetAddressRange;
+    return accept(version);
+}
+
+TABLE(zeGetModule, ze_module_dditable_t)
+{
+    pDdiTable->pfnCreate = zeModuleCreate;
+    pDdiTable->pfnDestroy = zeModuleDestroy;
+    return accept(version);
+}
+
+TABLE(zeGetModuleBuildLog, ze_module_build_log_dditable_t)
+{
+    pDdiTable->pfnGetString = zeModuleBuildLogGetString;
+    pDdiTable->pfnDestroy = zeModuleBuildLogDestroy;
     return accept(version);
 }
 
@@ -132,16 +210,9 @@ TABLE(zesGetEngine, zes_engine_dditable_t)
         return accept(version);                                                                    \
     }
 
-EMPTY_TABLE(ze, CommandList, command_list)
 EMPTY_TABLE(ze, CommandQueue, command_queue)
-EMPTY_TABLE(ze, Event, event)
-EMPTY_TABLE(ze, EventPool, event_pool)
 EMPTY_TABLE(ze, Fence, fence)
 EMPTY_TABLE(ze, Image, image)
-EMPTY_TABLE(ze, Kernel, kernel)
-EMPTY_TABLE(ze, Mem, mem)
-EMPTY_TABLE(ze, Module, module)
-EMPTY_TABLE(ze, ModuleBuildLog, module_build_log)
 EMPTY_TABLE(ze, PhysicalMem, physical_mem)
 EMPTY_TABLE(ze, Sampler, sampler)
 EMPTY_TABLE(ze, VirtualMem, virtual_mem)

@@ -1,0 +1,207 @@
+/* Modules, kernels and launches. */
+#include "compute.h"
+#include "image.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct lz_module {
+    lz_gpu *gpu;
+    ze_module_handle_t handle;
+    lz_spirv spirv;
+} lz_module;
+
+typedef struct lz_kernel {
+    lz_gpu *gpu;
+    ze_kernel_handle_t handle;
+    uint32_t parameter_count; /* with a last, local pointer */
+    bool has_signature;
+    uint32_t required_block[3]; /* or zeros */
+    /* The handle holds the block size and arguments until a launch is appended. */
+    pthread_mutex_t lock;
+} lz_kernel;
+
+static accel_status explain_build(const lz_gpu *gpu, bool is_native, ze_result_t result)
+{
+    if (is_native && (result == ZE_RESULT_ERROR_INVALID_NATIVE_BINARY ||
+                      result == ZE_RESULT_ERROR_MODULE_BUILD_FAILURE))
+        return LZ_FAIL(gpu, ACCEL_ERROR_INCOMPATIBLE,
+                       "the native binary is for another GPU or driver (%s)",
+                       lz_result_name(result));
+    if (result == ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE)
+        return LZ_FAIL(gpu, ACCEL_ERROR_UNSUPPORTED,
+                       "the driver has no compiler; install the Intel Graphics Compiler (libigc)");
+    return lz_check(gpu, "zeModuleCreate", result);
+}
+
+accel_status lz_load_module(void *device, const void *image, size_t bytes,
+                            const char *build_options, char *log, size_t log_bytes,
+                            void **out_module)
+{
+    lz_gpu *gpu = device;
+    lz_image found;
+    const char *why = NULL;
+    accel_status status = lz_inspect_image(image, bytes, &found, &why);
+    if (status != ACCEL_OK)
+        return LZ_FAIL(gpu, status, "%s", why);
+    lz_module *loaded = malloc(sizeof *loaded);
+    if (!loaded)
+        return LZ_FAIL(gpu, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+    *loaded = (lz_module){.gpu = gpu, .spirv = found.spirv};
+
+    ze_module_desc_t description = {
+        .stype = ZE_STRUCTURE_TYPE_MODULE_DESC,
+        .format = found.is_native ? ZE_MODULE_FORMAT_NATIVE : ZE_MODULE_FORMAT_IL_SPIRV,
+        .inputSize = bytes,
+        .pInputModule = image,
+        .pBuildFlags = build_options,
+    };
+    ze_module_build_log_handle_t build_log = NULL;
+    ze_result_t result = LZ_CALL(&gpu->api, zeModuleCreate, gpu->context, gpu->handle, &description,
+                                 &loaded->handle, &build_log);
+    if (build_log)
+        lz_take_log(gpu, build_log, result != ZE_RESULT_SUCCESS, log, log_bytes);
+    if (result != ZE_RESULT_SUCCESS) {
+        free(loaded);
+        return explain_build(gpu, found.is_native, result);
+    }
+    *out_module = loaded;
+    return ACCEL_OK;
+}
+
+void lz_destroy_module(void *loaded)
+{
+    lz_module *ours = loaded;
+    LZ_CALL(&ours->gpu->api, zeModuleDestroy, ours->handle);
+    free(ours);
+}
+
+static accel_status describe_parameters(const lz_module *loaded, const char *name,
+                                        lz_kernel *kernel, accel_compute_kernel *made)
+{
+    lz_signature signature;
+    if (kernel->parameter_count > ACCEL_MAX_ARGUMENTS + 1) {
+        made->argument_count = (int32_t)kernel->parameter_count; /* which the host refuses */
+        return ACCEL_OK;
+    }
+    kernel->has_signature = lz_read_signature(&loaded->spirv, name, &signature) &&
+                            signature.count == kernel->parameter_count;
+    if (!kernel->has_signature) {
+        made->argument_count = kernel->parameter_count ? ACCEL_UNKNOWN : 0;
+        return ACCEL_OK;
+    }
+    if (signature.local_count > signature.ends_in_local)
+        return LZ_FAIL(kernel->gpu, ACCEL_ERROR_UNSUPPORTED,
+                       "only a kernel's last parameter can be a local pointer");
+    made->argument_count = (int32_t)(signature.count - signature.ends_in_local);
+    memcpy(made->argument_bytes, signature.bytes, sizeof signature.bytes);
+    memcpy(made->argument_kinds, signature.kinds, sizeof signature.kinds);
+    return ACCEL_OK;
+}
+
+static accel_status read_limits(lz_kernel *kernel, accel_compute_kernel *made)
+{
+    ze_kernel_properties_t facts = {.stype = ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES};
+    accel_status status = LZ_TRY(kernel->gpu, zeKernelGetProperties, kernel->handle, &facts);
+    kernel->parameter_count = facts.numKernelArgs;
+    kernel->required_block[0] = facts.requiredGroupSizeX;
+    kernel->required_block[1] = facts.requiredGroupSizeY;
+    kernel->required_block[2] = facts.requiredGroupSizeZ;
+    uint64_t threads = (uint64_t)facts.maxNumSubgroups * facts.maxSubgroupSize;
+    if (threads > 0 && threads < made->max_block_threads)
+        made->max_block_threads = (uint32_t)threads;
+    made->max_shared_bytes -=
+        facts.localMemSize < made->max_shared_bytes ? facts.localMemSize : made->max_shared_bytes;
+    return status;
+}
+
+accel_status lz_create_kernel(void *loaded, const char *name, accel_compute_kernel *made)
+{
+    const lz_module *ours = loaded;
+    lz_gpu *gpu = ours->gpu;
+    lz_kernel *kernel = calloc(1, sizeof *kernel);
+    if (!kernel)
+        return LZ_FAIL(gpu, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+    ze_kernel_desc_t description = {.stype = ZE_STRUCTURE_TYPE_KERNEL_DESC, .pKernelName = name};
+    accel_status status = LZ_TRY(gpu, zeKernelCreate, ours->handle, &description, &kernel->handle);
+    if (status != ACCEL_OK) {
+        free(kernel);
+        return status;
+    }
+    kernel->gpu = gpu;
+    pthread_mutex_init(&kernel->lock, NULL);
+    status = read_limits(kernel, made);
+    if (status == ACCEL_OK)
+        status = describe_parameters(ours, name, kernel, made);
+    if (status == ACCEL_OK)
+        made->handle = kernel;
+    else
+        lz_destroy_kernel(kernel);
+    return status;
+}
+
+void lz_destroy_kernel(void *handle)
+{
+    lz_kernel *kernel = handle;
+    LZ_CALL(&kernel->gpu->api, zeKernelDestroy, kernel->handle);
+    pthread_mutex_destroy(&kernel->lock);
+    free(kernel);
+}
+
+static accel_status check_launch(const lz_kernel *kernel, const accel_launch *launch, size_t count)
+{
+    /* Intel's driver refuses a wrong size only the first time that it is asked. */
+    const uint32_t *block = kernel->required_block;
+    if (block[0] && memcmp(block, launch->block, sizeof launch->block) != 0)
+        return LZ_FAIL(kernel->gpu, ACCEL_ERROR_INVALID_ARGUMENT,
+                       "the kernel was compiled for blocks of %u x %u x %u threads", block[0],
+                       block[1], block[2]);
+    if (kernel->has_signature || count == kernel->parameter_count ||
+        (count + 1 == kernel->parameter_count && launch->shared_bytes > 0))
+        return ACCEL_OK;
+    return LZ_FAIL(kernel->gpu, ACCEL_ERROR_INVALID_ARGUMENT,
+                   "the kernel takes %u arguments, not %zu", kernel->parameter_count, count);
+}
+
+static accel_status set_arguments(const lz_kernel *kernel, const accel_launch *launch,
+                                  void **values, const accel_argument *arguments, uint32_t count)
+{
+    const lz_gpu *gpu = kernel->gpu;
+    accel_status status = LZ_TRY(gpu, zeKernelSetGroupSize, kernel->handle, launch->block[0],
+                                 launch->block[1], launch->block[2]);
+    for (uint32_t i = 0; status == ACCEL_OK && i < count; i++) {
+        size_t bytes =
+            arguments[i].bytes == ACCEL_BUFFER_BYTES ? sizeof(void *) : arguments[i].bytes;
+        /* For a pointer the driver reads a pointer's size, whatever it is told. */
+        uint64_t padded = 0;
+        const void *value = !kernel->has_signature && bytes < sizeof padded
+                                ? memcpy(&padded, values[i], bytes)
+                                : values[i];
+        status = LZ_TRY(gpu, zeKernelSetArgumentValue, kernel->handle, i, bytes, value);
+    }
+    /* Local memory is asked for with a size, which cannot be zero, and no value. */
+    if (status == ACCEL_OK && count < kernel->parameter_count)
+        status = LZ_TRY(gpu, zeKernelSetArgumentValue, kernel->handle, count,
+                        launch->shared_bytes ? launch->shared_bytes : 1, NULL);
+    return status;
+}
+
+accel_status lz_launch(void *queue_handle, void *kernel_handle, const accel_launch *launch,
+                       void **values, const accel_argument *arguments, size_t argument_count)
+{
+    lz_queue *queue = queue_handle;
+    lz_kernel *kernel = kernel_handle;
+    ze_group_count_t grid = {launch->grid[0], launch->grid[1], launch->grid[2]};
+    accel_status status = check_launch(kernel, launch, argument_count);
+    if (status != ACCEL_OK)
+        return status;
+    status = lz_begin_command(queue);
+    pthread_mutex_lock(&kernel->lock);
+    if (status == ACCEL_OK)
+        status = set_arguments(kernel, launch, values, arguments, (uint32_t)argument_count);
+    if (status == ACCEL_OK)
+        status = LZ_TRY(queue->gpu, zeCommandListAppendLaunchKernel, queue->list, kernel->handle,
+                        &grid, NULL, 0, NULL);
+    pthread_mutex_unlock(&kernel->lock);
+    return lz_end_command(queue, status);
+}
