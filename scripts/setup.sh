@@ -108,7 +108,7 @@ test)
         python3-jsonschema python3-prometheus-client mount util-linux strace \
         ocl-icd-libopencl1 pocl-opencl-icd clinfo \
         clang lld llvm llvm-spirv-14 librocrand1 \
-        clang-14 llvm-spirv-14
+        clang-14 llvm-spirv-14 spirv-tools
     ;;
 lint)
     packages git clang-format clang-tidy
