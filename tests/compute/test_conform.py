@@ -44,7 +44,7 @@ def test_every_rule_is_in_the_guide():
         ("scan-crashes", "D1", "crashed"),
         ("scan-prints", "D1", "printed"),
         ("scan-keeps-a-descriptor", "D1", "descriptor"),
-        ("bad-id", "D2", "rack:4,slot"),
+        ("ids-differ-in-case", "D2", "also selects"),
         ("same-index", "D3", "same device_index"),
         ("no-remedy", "D4", "Broken Card"),
         ("too-much-free", "D5", "more memory free"),

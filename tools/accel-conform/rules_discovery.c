@@ -90,8 +90,12 @@ static void check_id(accel_inventory *inventory, const accel_device_info *info)
     expect(status != ACCEL_ERROR_BAD_SELECTOR, "the id %s is no selector: %s", info->id,
            accel_last_error());
     bool is_found = false;
-    for (size_t i = 0; i < accel_selection_count(chosen); i++)
-        is_found |= accel_selection_info(chosen, i) == info;
+    for (size_t i = 0; i < accel_selection_count(chosen); i++) {
+        const accel_device_info *match = accel_selection_info(chosen, i);
+        expect(match == info || (match->partition >= 0 && info->partition < 0),
+               "the id %s also selects %s", info->id, match->id);
+        is_found |= match == info;
+    }
     expect(is_found || info->state != ACCEL_STATE_READY, "the id %s does not select it", info->id);
     accel_selection_release(chosen);
 }

@@ -30,9 +30,9 @@ static void scan(const accel_host *host)
         open("/dev/null", O_RDONLY | O_CLOEXEC);
     for (int i = 0; i < (has("no-devices") ? 0 : 2); i++) {
         const accel_entry *entry = host->add_entry(host, ACCEL_KIND_GPU, NULL);
-        host->set_text(
-            entry, ACCEL_FIELD_ID,
-            host->format(host, "%s:flawed%d", has("bad-id") ? "rack:4,slot" : "platform", i));
+        host->set_text(entry, ACCEL_FIELD_ID,
+                       has("ids-differ-in-case") && i ? "platform:FLAWED0"
+                                                      : host->format(host, "platform:flawed%d", i));
         host->set_text(entry, ACCEL_FIELD_ARCH, "flaw_1");
         host->set_number(entry, ACCEL_FIELD_MEMORY_TOTAL_BYTES, 1 << 30);
         host->set_number(entry, ACCEL_FIELD_MEMORY_FREE_BYTES,
