@@ -90,8 +90,26 @@ static void widen(float *restrict values, const block *restrict raw, accel_type 
         EACH(values[i] = raw->f32[i]);
 }
 
-/* Rounds ties away from zero, as TensorFlow Lite does, and saturates. NaN counts as zero. */
-static inline int64_t quantize(float value, const recipe *how, double low, double high)
+/* Both round ties away from zero, as TensorFlow Lite does, and saturate. NaN counts as zero. This
+ * one is for types of up to 16 bits, and has no branch. */
+static void quantize(int32_t *restrict stored, float *restrict values, const recipe *how, float low,
+                     float high)
+{
+    const float step = how->step;
+    const float under_half = 0x1.fffffep-2F; /* a whole half would round 0.49999997 up */
+    const int32_t zero_point = how->zero_point;
+    low -= (float)zero_point;
+    high -= (float)zero_point;
+    if (step != 1)
+        EACH(values[i] /= step);
+    EACH(values[i] = values[i] == values[i] ? values[i] : 0);
+    EACH(values[i] = values[i] > low ? values[i] : low);
+    EACH(values[i] = values[i] < high ? values[i] : high);
+    EACH(stored[i] =
+             (int32_t)(values[i] + __builtin_copysignf(under_half, values[i])) + zero_point);
+}
+
+static int64_t quantize_wide(float value, const recipe *how, double low, double high)
 {
     double steps = value == value ? value / how->step : 0;
     low -= how->zero_point;
@@ -100,24 +118,26 @@ static inline int64_t quantize(float value, const recipe *how, double low, doubl
     return (int64_t)(steps + __builtin_copysign(0.5, steps)) + how->zero_point;
 }
 
-static void narrow(block *restrict raw, const float *restrict values, const recipe *restrict how)
+static void narrow(block *restrict raw, float *restrict values, const recipe *restrict how)
 {
-    if (how->to == ACCEL_TYPE_UINT8)
-        EACH(raw->u8[i] = (uint8_t)quantize(values[i], how, 0, UINT8_MAX));
-    else if (how->to == ACCEL_TYPE_INT8)
-        EACH(raw->i8[i] = (int8_t)quantize(values[i], how, INT8_MIN, INT8_MAX));
-    else if (how->to == ACCEL_TYPE_UINT16)
-        EACH(raw->u16[i] = (uint16_t)quantize(values[i], how, 0, UINT16_MAX));
-    else if (how->to == ACCEL_TYPE_INT16)
-        EACH(raw->i16[i] = (int16_t)quantize(values[i], how, INT16_MIN, INT16_MAX));
-    else if (how->to == ACCEL_TYPE_INT32)
-        EACH(raw->i32[i] = (int32_t)quantize(values[i], how, INT32_MIN, INT32_MAX));
-    else if (how->to == ACCEL_TYPE_INT64)
-        EACH(raw->i64[i] = quantize(values[i], how, -0x1p62, 0x1p62));
-    else if (how->to == ACCEL_TYPE_FLOAT16)
+    int32_t stored[BLOCK];
+    if (how->to == ACCEL_TYPE_UINT8 || how->to == ACCEL_TYPE_INT8) {
+        float low = how->to == ACCEL_TYPE_INT8 ? INT8_MIN : 0;
+        quantize(stored, values, how, low, low + UINT8_MAX);
+        EACH(raw->u8[i] = (uint8_t)stored[i]);
+    } else if (how->to == ACCEL_TYPE_UINT16 || how->to == ACCEL_TYPE_INT16) {
+        float low = how->to == ACCEL_TYPE_INT16 ? INT16_MIN : 0;
+        quantize(stored, values, how, low, low + UINT16_MAX);
+        EACH(raw->u16[i] = (uint16_t)stored[i]);
+    } else if (how->to == ACCEL_TYPE_INT32) {
+        EACH(raw->i32[i] = (int32_t)quantize_wide(values[i], how, INT32_MIN, INT32_MAX));
+    } else if (how->to == ACCEL_TYPE_INT64) {
+        EACH(raw->i64[i] = quantize_wide(values[i], how, -0x1p62, 0x1p62));
+    } else if (how->to == ACCEL_TYPE_FLOAT16) {
         EACH(raw->u16[i] = to_half(values[i]));
-    else
+    } else {
         EACH(raw->f32[i] = values[i]);
+    }
 }
 
 /* Strides count elements. */
@@ -125,8 +145,8 @@ static void copy_strided(char *to, size_t to_stride, const char *from, size_t fr
                          size_t count, size_t element_bytes)
 {
 #define COPY_EACH(bytes)                                                                           \
-    for (size_t i = 0; i < count; i++)                                                             \
-    memcpy(to + i * to_stride * (bytes), from + i * from_stride * (bytes), (bytes))
+    _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++)                                     \
+        memcpy(to + i * to_stride * (bytes), from + i * from_stride * (bytes), (bytes))
     if (to_stride == 1 && from_stride == 1)
         memcpy(to, from, count * element_bytes);
     else if (element_bytes == 1)

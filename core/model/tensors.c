@@ -3,6 +3,7 @@
 #include "model/model.h"
 
 #include <float.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -69,6 +70,8 @@ static const char *defect_of(const accel_tensor *tensor, bool is_input)
         return "has a layout that does not fit its shape";
     if (!(tensor->scale >= 0 && tensor->scale <= FLT_MAX))
         return "has a scale that is negative or not finite";
+    if (accel_type_bytes(tensor->type) <= 2 && labs(tensor->zero_point) > UINT16_MAX)
+        return "has a zero point far outside its type";
     if (is_input && (variable || tensor->type == ACCEL_TYPE_DETECTION))
         return "has no fixed size";
     return NULL;

@@ -31,7 +31,7 @@ def test_floats_are_quantised_and_come_back(echo, stored, run_once):
     (low, high), scale, zero = RANGES[stored], single(0.1), 7
     rng = random.Random(stored)
     values = [single(rng.uniform(low - 50, high + 50) * scale) for _ in range(600)]
-    values += [0.05, -0.05, 0.25, -0.25, 1e30, -1e30]
+    values += [0.04999999, 0.049999997, 0.05, -0.05, 0.25, -0.25, 1e30, -1e30]
     steps = [single(single(value) / scale) for value in values]
     expected = [min(high, max(low, int(s + math.copysign(0.5, s)) + zero)) for s in steps]
     values += [math.inf, -math.inf, math.nan]

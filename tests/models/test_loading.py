@@ -59,6 +59,7 @@ def test_a_bad_file_is_refused_before_any_device_is_touched(tmp_path, case):
         ({"type": 99}, "type"),
         ({"type": 8}, "no fixed size"),
         ({"scale": "nan"}, "scale"),
+        ({"type": 1, "scale": 1, "zero": 2**30}, "zero point"),
     ],
 )
 def test_a_senseless_tensor_fails_the_load(tmp_path, keys, words):
