@@ -92,8 +92,15 @@ def test_bench_fails_when_a_module_is_lost(tmp_path, die, frames):
     assert report["total"]["frames"] == frames
 
 
+def test_ids_narrow_a_selection_when_there_is_no_model():
+    report = figures("--device_ids=1,3", "--seconds=0")
+    assert [device["id"] for device in report["devices"]] == ["sleepy:1", "sleepy:3"]
+    assert "names 9" in bench("--device_ids=1,9", status=2).stderr
+    assert "name one with" in bench("--device_ids=0", "--select=npu,cpu", status=2).stderr
+
+
 def test_model_options_need_a_model(tmp_path):
-    assert "needs a MODEL" in run([BENCH, "--device_ids", "0"], status=2).stderr
+    assert "need a MODEL" in run([BENCH, "--frames", "1"], status=2).stderr
     both = bench(sleepy_model(tmp_path), "--device_ids", "0", "--select", "npu", status=2)
     assert "not both" in both.stderr
 

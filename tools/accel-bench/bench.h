@@ -11,10 +11,10 @@ typedef struct bench_options {
     const char *selector;
     double seconds; /* for each measurement */
     bool json;
-    const char *model; /* the rest is only for a model */
-    const char **settings;
     int32_t ids[MAX_MODEL_DEVICES];
     size_t id_count;
+    const char *model; /* the rest is only for a model */
+    const char **settings;
     int64_t frames; /* zero to go by seconds */
     uint32_t in_flight;
     bool ignores_daemon;
@@ -70,10 +70,15 @@ int bench_model(accel_context *context, const bench_options *options);
 /* ACCEL_UNKNOWN if there are no times. */
 int64_t percentile_us(const latencies *times, int percent);
 
-/* ---- model_devices.c ---- */
+/* ---- devices.c ---- */
 
 /* Adds the ids of "0,2-3" to options, or exits. */
 void parse_device_ids(const char *list, bench_options *options);
+
+/* With no model, the ids narrow a selection. The second says what is wrong unless each id fits
+ * devices of exactly one backend. */
+bool is_among_ids(const bench_options *options, const accel_device_info *info);
+bool ids_are_in(const bench_options *options, const accel_selection *chosen);
 
 /* Returns an exit status. The caller releases the devices either way. */
 int acquire_for_model(accel_context *context, const bench_options *options, model_devices *devices);

@@ -11,6 +11,7 @@ static const char help[] =
     "\n"
     "  -s, --select SELECTOR  which devices (default: ACCEL_DEVICES, else\n"
     "                         'gpu else npu'); the CPU is 'cpu'\n"
+    "      --device_ids 0,1   which cards or modules, by group_id\n"
     "      --seconds S        how long each measurement runs (default 0.5;\n"
     "                         for a model, 3)\n"
     "      --json             the figures, as JSON\n"
@@ -18,7 +19,6 @@ static const char help[] =
     "  -V, --version          show the version\n"
     "\n"
     "With a MODEL:\n"
-    "      --device_ids 0,1   which modules, by group_id\n"
     "      --frames N         run this many frames, not for a time\n"
     "      --in-flight N      the most frames in the stream at once\n"
     "      --set SETTING      BACKEND.KEY=VALUE; it can be repeated\n"
@@ -29,8 +29,8 @@ static const char help[] =
 enum {
     OPTION_SECONDS = 256,
     OPTION_JSON,
-    OPTION_DEVICE_IDS, /* this and those after it need a model */
-    OPTION_FRAMES,
+    OPTION_DEVICE_IDS,
+    OPTION_FRAMES, /* this and those after it need a model */
     OPTION_IN_FLIGHT,
     OPTION_SET,
     OPTION_IGNORE_DAEMON,
@@ -57,7 +57,7 @@ static bench_options parse_options(int argc, char **argv)
     const char **next_setting = options.settings;
     bool needs_model = false;
     for (int option; (option = getopt_long(argc, argv, ":s:hV", long_options, NULL)) != -1;) {
-        needs_model |= option >= OPTION_DEVICE_IDS;
+        needs_model |= option >= OPTION_FRAMES;
         if (option == 's')
             options.selector = optarg;
         else if (option == OPTION_SECONDS)
@@ -81,9 +81,9 @@ static bench_options parse_options(int argc, char **argv)
     if (options.seconds < 0)
         options.seconds = options.model ? 3 : 0.5;
     if (needs_model && !options.model)
-        tool_usage_error("an option here needs a MODEL file, which names the backend");
-    if (options.selector && options.id_count)
-        tool_usage_error("give --select or --device_ids, not both");
+        tool_usage_error("--frames, --in-flight, --set and --ignore-daemon need a MODEL file");
+    if (options.model && options.selector && options.id_count)
+        tool_usage_error("with a MODEL, give --select or --device_ids, not both");
     if (optind < argc)
         tool_usage_error("unexpected \"%.64s\"; a selector goes after --select", argv[optind]);
     const char *root = getenv("ACCEL_ROOT");
@@ -103,11 +103,16 @@ static int bench_compute(accel_context *context, const bench_options *options)
     if (accel_selection_explanation(chosen))
         tool_note("%s", accel_selection_explanation(chosen));
 
-    size_t count = accel_selection_count(chosen);
-    compute_figures *figures = tool_alloc(count, sizeof *figures);
+    if (chosen && !ids_are_in(options, chosen))
+        exit_status = EXIT_USAGE;
+
+    size_t count = 0;
+    compute_figures *figures = tool_alloc(accel_selection_count(chosen), sizeof *figures);
+    for (size_t i = 0; exit_status != EXIT_USAGE && i < accel_selection_count(chosen); i++)
+        if (is_among_ids(options, accel_selection_info(chosen, i)))
+            figures[count++] = (compute_figures){.info = accel_selection_info(chosen, i),
+                                                 .route = accel_selection_route(chosen, i)};
     for (size_t i = 0; i < count; i++) {
-        figures[i].info = accel_selection_info(chosen, i);
-        figures[i].route = accel_selection_route(chosen, i);
         measure_compute(context, options, &figures[i]);
         if (!options->json)
             print_compute(&figures[i]);

@@ -1,4 +1,4 @@
-/* Which devices a model is timed on: those of its backend that --device_ids or --select names. */
+/* Which devices are timed: --device_ids, and those of a model's backend that a selector names. */
 #include "bench.h"
 
 #include <stdlib.h>
@@ -74,6 +74,38 @@ static const accel_device_info *find_group(const accel_inventory *inventory, con
     return NULL;
 }
 
+bool is_among_ids(const bench_options *options, const accel_device_info *info)
+{
+    for (size_t i = 0; i < options->id_count; i++)
+        if (options->ids[i] == info->group_id)
+            return true;
+    return options->id_count == 0;
+}
+
+bool ids_are_in(const bench_options *options, const accel_selection *chosen)
+{
+    for (size_t i = 0; i < options->id_count; i++) {
+        const char *backend = NULL;
+        for (size_t j = 0; j < accel_selection_count(chosen); j++) {
+            const accel_device_info *info = accel_selection_info(chosen, j);
+            if (info->group_id != options->ids[i])
+                continue;
+            if (backend && strcmp(backend, info->backend) != 0) {
+                tool_note("both %s and %s have a group_id %d; name one with --select", backend,
+                          info->backend, options->ids[i]);
+                return false;
+            }
+            backend = info->backend;
+        }
+        if (!backend) {
+            tool_note("--device_ids names %d, but no usable device has that group_id",
+                      options->ids[i]);
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Every id is looked up before the first device is opened. */
 static int acquire_ids(accel_context *context, const accel_inventory *inventory,
                        const char *backend, const bench_options *options, model_devices *devices)
@@ -128,7 +160,10 @@ int acquire_for_model(accel_context *context, const bench_options *options, mode
     int exit_status = options->id_count
                           ? acquire_ids(context, inventory, backend, options, devices)
                           : acquire_matches(context, inventory, backend, options, devices);
-    for (size_t i = 0; exit_status && i < accel_inventory_backend_count(inventory); i++) {
+    /* Selecting by the backend's name gives its message already. */
+    bool is_unexplained = options->id_count || options->selector;
+    for (size_t i = 0;
+         exit_status && is_unexplained && i < accel_inventory_backend_count(inventory); i++) {
         const accel_backend_info *info = accel_inventory_backend(inventory, i);
         if (info->message && info->state <= ACCEL_BACKEND_SCAN_ONLY &&
             strcmp(info->name, backend) == 0)
