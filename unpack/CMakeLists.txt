@@ -14,7 +14,8 @@ if(NOT (LibArchive_FOUND AND ZLIB_FOUND AND ACCEL_ZSTD_INCLUDE_DIR AND ACCEL_ZST
 endif()
 
 add_library(accel-unpack MODULE archives.c codecs.c module.c)
-target_include_directories(accel-unpack PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(accel-unpack PRIVATE
+                           ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/core)
 target_include_directories(accel-unpack SYSTEM PRIVATE
                            ${ACCEL_ZSTD_INCLUDE_DIR} ${ACCEL_LZ4_INCLUDE_DIR})
 target_link_libraries(accel-unpack PRIVATE

@@ -2,7 +2,7 @@
 #ifndef UNPACK_MODULE_H
 #define UNPACK_MODULE_H
 
-#include <accel/plugin/unpack.h>
+#include "check/unpack_table.h"
 
 const char *unpack_decompress(void **state, accel_codec codec, const void *in, size_t in_bytes,
                               void *out, size_t out_bytes, bool whole);

@@ -3,10 +3,10 @@
 #define AX_CONTENTS_H
 
 #include "base/text.h"
+#include "check/unpack_table.h"
 #include "os/paths.h"
 #include "scan/scan.h"
 
-#include <accel/plugin/unpack.h>
 #include <pthread.h>
 
 enum {
@@ -102,6 +102,7 @@ typedef struct ax_source {
     uint64_t window_offset;
     size_t window_bytes;
     ax_arena scratch;
+    uint64_t unpacked_bytes; /* of its parts so far */
     const struct ax_source *parent; /* for a part, which starts at part_offset there */
     uint64_t part_offset;
     struct ax_source *part;
@@ -110,6 +111,12 @@ typedef struct ax_source {
 static inline ax_source *ax_source_of(const accel_reader *reader)
 {
     return (ax_source *)reader;
+}
+
+/* The most that a file of this size may unpack to, in all. */
+static inline uint64_t ax_most_unpacked(uint64_t size_bytes)
+{
+    return ((uint64_t)1 << 30) + 200 * size_bytes;
 }
 
 /* The table of a loaded plugin that has one, else NULL. */

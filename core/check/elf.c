@@ -140,7 +140,7 @@ static bool read_sections(const elf *e, uint64_t names_index)
     header table;
     const char *names = read_header(e, names_index, &table) ? read_names(e, &table) : NULL;
     header dynamic = {0};
-    uint64_t data_bytes = 0;
+    uint64_t claimed_bytes[2] = {0};
     for (uint64_t i = 1; names && i < e->count; i++) {
         header h;
         uint64_t at = e->table + i * sizeof(Elf64_Shdr);
@@ -149,17 +149,19 @@ static bool read_sections(const elf *e, uint64_t names_index)
         if (h.name > table.size)
             return e->reader->damaged(e->reader, at, "a section's name lies outside its table");
         /* Otherwise a small file could have the same bytes searched a million times. */
-        data_bytes += h.type == SHT_PROGBITS ? h.size : 0;
-        if (data_bytes / 4 > e->reader->size_bytes)
-            return e->reader->damaged(e->reader, at, "its sections overlap");
+        bool may_take_no_room = h.type >= SHT_LOPROC;
+        claimed_bytes[may_take_no_room] += h.size;
+        if (claimed_bytes[may_take_no_room] / 4 > e->reader->size_bytes) {
+            if (!may_take_no_room)
+                return e->reader->damaged(e->reader, at, "its sections overlap");
+            h.size = 0;
+        }
         if (h.type == SHT_DYNAMIC)
             dynamic = h;
-        add_section(e->source,
-                    (accel_section){.is_data = is_data(&h, names + h.name),
-                                    .name = names + h.name,
-                                    .offset = h.offset,
-                                    .size_bytes =
-                                        h.type == SHT_PROGBITS || h.type == SHT_NOTE ? h.size : 0});
+        add_section(e->source, (accel_section){.is_data = is_data(&h, names + h.name),
+                                               .name = names + h.name,
+                                               .offset = h.offset,
+                                               .size_bytes = h.size});
     }
     return names && (!dynamic.size || e->source->parent || read_dynamic(e, &dynamic));
 }

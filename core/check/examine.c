@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum {
-    MAX_EXPANSION = 200, /* times an archive's own size, on top of the first GiB */
     TAR_MAGIC_AT = 257,
 };
 
@@ -196,7 +195,7 @@ void ax_examine_job(ax_worker *worker, const ax_job *job, const void *bytes)
     else if (error)
         ax_set_problem(worker, file, "It cannot be read: %s.", ax_errno_text(error));
     else
-        ax_examine(&source, &(ax_allowance){(1 << 30) + MAX_EXPANSION * job->size_bytes, 0, 0});
+        ax_examine(&source, &(ax_allowance){ax_most_unpacked(job->size_bytes), 0, 0});
     if (source.fd >= 0)
         ax_file_close(source.fd);
     ax_source_free(&source);

@@ -128,6 +128,12 @@ def test_a_static_library_is_one_file(tmp_path):
     ]
 
 
+def test_an_old_intel_fat_binary_goes_by_its_members_names(tmp_path):
+    old = elf({".ze_info": b"kernels:"}, machine=205, kind=1)
+    path = write(tmp_path / "fat", images.static_library({"64.12.0.0": old, "64.12.55.8": old}))
+    assert judged(path, "acm-g10")["built_for"] == ["tgllp", "acm-g10"]
+
+
 def test_a_windows_library_is_searched(tmp_path):
     wheel = zipped({"k.pyd": b"MZ" + bytes(62) + images.fatbin("sm_70")})
     assert judged(write(tmp_path / "k-1-win.whl", wheel), "sm_80")["verdict"] == "no"

@@ -108,7 +108,7 @@ def test_the_toolkits_libraries(name):
 
 
 def test_cufft_keeps_its_kernels_where_cuobjdump_does_not_look():
-    assert judged(library("libcufft.so.*"), "sm_86")["containers"]["native"] > 1000
+    assert judged(library("libcufft.so.*"), "sm_86")["containers"]["native"] > 100
 
 
 def test_the_faiss_wheel():

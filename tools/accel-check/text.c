@@ -47,12 +47,23 @@ static bool says_the_same(const check_row *a, const check_row *b)
            a->worst->device && b->worst->device && strcmp(a->worst->target, b->worst->target) == 0;
 }
 
-static entry *merge_devices(const check_row *rows, size_t *count)
+/* A package's files with no code add nothing to what is said of its others. */
+static bool is_redundant(const check_row *rows, size_t position)
 {
+    const accel_judgement *own = rows[position].worst;
+    for (size_t i = 0; i < position && !own->target && !own->verdict; i++)
+        if (strcmp(rows[i].worst->file->package, own->file->package) == 0)
+            return true;
+    return false;
+}
+
+static entry *merge_devices(const check_row *rows, size_t *count, bool verbose) {
     entry *entries = tool_alloc(*count, sizeof *entries);
     size_t merged = 0;
     for (size_t i = 0; i < *count; i++) {
-        const char *name = check_target_name(rows[i].worst);
+        if (!verbose && is_redundant(rows, i))
+ continue;
+ const char *name = check_target_name(rows[i].worst);
         entry *e = merged ? &entries[merged - 1] : NULL;
         if (!e || !says_the_same(e->row, &rows[i]))
             entries[merged++] = (entry){&rows[i], name, 1};
@@ -121,7 +132,7 @@ void check_print_verdicts(const accel_check *check, const check_options *options
 {
     size_t count;
     const check_row *rows = check_group_by_package(check, &count);
-    const entry *entries = merge_devices(rows, &count);
+    const entry *entries = merge_devices(rows, &count, options->verbose);
     if (count > 1)
         print_summary(entries, count);
     size_t wanted = 0;

@@ -23,5 +23,7 @@ void lz_read_images(const accel_reader *reader);
 
 /* The name that ocloc has for an IP version, or NULL. */
 const char *lz_name_of_ip(uint32_t ip);
+/* The IP version for such a name, "20.1.0" or "intel 20.1.0"; else 0. */
+uint32_t lz_ip_of(const accel_host *host, const char *arch);
 
 #endif

@@ -27,8 +27,7 @@ const char *lz_name_of_ip(uint32_t ip)
     return NULL;
 }
 
-/* A product's name, "20.1.0" or "intel 20.1.0"; else 0. */
-static uint32_t ip_of(const accel_host *host, const char *arch)
+uint32_t lz_ip_of(const accel_host *host, const char *arch)
 {
     char parts[3][4];
     char extra;
@@ -49,7 +48,7 @@ static accel_status aim(const accel_host *host, accel_target *target)
     uint32_t *ip = host->alloc(host, 1, sizeof *ip);
     if (!ip)
         return ACCEL_ERROR_OUT_OF_MEMORY;
-    *ip = arch ? ip_of(host, arch) : 0;
+    *ip = arch ? lz_ip_of(host, arch) : 0;
     if (!target->device && !*ip && lz_arch_rank(target->arch) < 0)
         return ACCEL_ERROR_UNSUPPORTED;
     target->rules = ip;

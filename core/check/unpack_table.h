@@ -1,8 +1,8 @@
 /* Between libaccel and its one optional module for archives and decompression, which it loads when
  * a file first needs it. Plugins do not use this: they get it through accel_reader. Any number of
  * threads can call the table at once. A returned cause is a phrase. */
-#ifndef ACCEL_PLUGIN_UNPACK_H
-#define ACCEL_PLUGIN_UNPACK_H
+#ifndef AX_UNPACK_TABLE_H
+#define AX_UNPACK_TABLE_H
 
 #include <accel/plugin/images.h>
 
