@@ -8,7 +8,9 @@ accel_find_header(ACCEL_CUDA_INCLUDE_DIR cuda cuda.h ${toolkit_headers})
 if(NOT ACCEL_CUDA_INCLUDE_DIR)
   return()
 endif()
-target_sources(accel-cuda PRIVATE failures.c library.c probe.c probe_driver.c)
+target_sources(accel-cuda PRIVATE failures.c library.c probe.c probe_driver.c
+  compute/device.c compute/event.c compute/identity.c compute/image.c compute/memory.c
+  compute/module.c compute/parameters.c compute/queue.c compute/scope.c compute/test_kernels.c)
 target_include_directories(accel-cuda SYSTEM PRIVATE ${ACCEL_CUDA_INCLUDE_DIR})
 target_compile_definitions(accel-cuda PRIVATE HAVE_CUDA_H)
 

@@ -142,4 +142,9 @@ bool cuda_probe_wanted(const accel_host *host);
 void cuda_probe(const accel_host *host);
 void cuda_sample(const accel_host *host);
 
+/* ---- compute/ ---- */
+
+extern const accel_device_table cuda_device_table;
+extern const struct accel_compute_table cuda_compute_table;
+
 #endif

@@ -52,6 +52,13 @@ static const char *describe_result(const accel_host *host, const driver_api *api
     return host->format(host, "error %d", (int)result);
 }
 
+const char *cuda_explain_init_failure(const accel_host *host, const driver_api *api,
+                                      CUresult result)
+{
+    return host->format(host, "%s (%s). %s", explain(result)->message,
+                        describe_result(host, api, result), explain(result)->remedy);
+}
+
 /* CUDA has now tried to create its nodes, so one that is still missing is the cause. */
 static bool blame_node(const accel_host *host, const accel_entry *entry, CUresult result)
 {

@@ -11,6 +11,14 @@
 
 #include <cuda.h>
 
+/* A build with an older header still uses these where the driver has them. */
+#if CUDA_VERSION < 12040
+CUresult cuFuncGetParamInfo(CUfunction function, size_t position, size_t *offset, size_t *size);
+#endif
+#if CUDA_VERSION < 12080
+CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent end);
+#endif
+
 #define DECLARE_SYMBOL(field, symbol, older) __typeof__(symbol) *(field);
 
 #define DRIVER_SYMBOLS(X)                                                                          \
@@ -23,7 +31,51 @@
     X(get_uuid, cuDeviceGetUuid_v2, "cuDeviceGetUuid")                                             \
     X(get_bus_id, cuDeviceGetPCIBusId, NULL)                                                       \
     X(get_attribute, cuDeviceGetAttribute, NULL)                                                   \
-    X(get_total_memory, cuDeviceTotalMem_v2, NULL)
+    X(get_total_memory, cuDeviceTotalMem_v2, NULL)                                                 \
+    X(get_error_text, cuGetErrorString, NULL)                                                      \
+    X(can_access_peer, cuDeviceCanAccessPeer, NULL)                                                \
+    X(retain_context, cuDevicePrimaryCtxRetain, NULL)                                              \
+    X(release_context, cuDevicePrimaryCtxRelease_v2, "cuDevicePrimaryCtxRelease")                  \
+    X(get_context, cuCtxGetCurrent, NULL)                                                          \
+    X(push_context, cuCtxPushCurrent_v2, NULL)                                                     \
+    X(pop_context, cuCtxPopCurrent_v2, NULL)                                                       \
+    X(get_context_device, cuCtxGetDevice, NULL)                                                    \
+    X(enable_peer, cuCtxEnablePeerAccess, NULL)                                                    \
+    X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, NULL)                              \
+    X(allocate, cuMemAlloc_v2, NULL)                                                               \
+    X(allocate_managed, cuMemAllocManaged, NULL)                                                   \
+    X(allocate_host, cuMemHostAlloc, NULL)                                                         \
+    X(register_host, cuMemHostRegister_v2, NULL)                                                   \
+    X(map_host, cuMemHostGetDevicePointer_v2, NULL)                                                \
+    X(get_pointer_attributes, cuPointerGetAttributes, NULL)                                        \
+    X(free_device, cuMemFree_v2, NULL)                                                             \
+    X(free_host, cuMemFreeHost, NULL)                                                              \
+    X(unregister_host, cuMemHostUnregister, NULL)                                                  \
+    X(fill_8, cuMemsetD8Async, NULL)                                                               \
+    X(fill_16, cuMemsetD16Async, NULL)                                                             \
+    X(fill_32, cuMemsetD32Async, NULL)                                                             \
+    X(copy, cuMemcpyAsync, NULL)                                                                   \
+    X(copy_peer, cuMemcpyPeerAsync, NULL)                                                          \
+    X(create_stream, cuStreamCreate, NULL)                                                         \
+    X(destroy_stream, cuStreamDestroy_v2, NULL)                                                    \
+    X(get_stream_context, cuStreamGetCtx, NULL)                                                    \
+    X(is_capturing, cuStreamIsCapturing, NULL)                                                     \
+    X(query_stream, cuStreamQuery, NULL)                                                           \
+    X(finish_stream, cuStreamSynchronize, NULL)                                                    \
+    X(wait_for_event, cuStreamWaitEvent, NULL)                                                     \
+    X(create_event, cuEventCreate, NULL)                                                           \
+    X(destroy_event, cuEventDestroy_v2, NULL)                                                      \
+    X(record_event, cuEventRecord, NULL)                                                           \
+    X(query_event, cuEventQuery, NULL)                                                             \
+    X(finish_event, cuEventSynchronize, NULL)                                                      \
+    X(get_elapsed, cuEventElapsedTime_v2, "cuEventElapsedTime")                                    \
+    X(load_module, cuModuleLoadDataEx, NULL)                                                       \
+    X(unload_module, cuModuleUnload, NULL)                                                         \
+    X(get_function, cuModuleGetFunction, NULL)                                                     \
+    X(get_function_attribute, cuFuncGetAttribute, NULL)                                            \
+    X(set_function_attribute, cuFuncSetAttribute, NULL)                                            \
+    X(get_parameter, cuFuncGetParamInfo, NULL)                                                     \
+    X(launch, cuLaunchKernel, NULL)
 
 typedef struct driver_api {
     DRIVER_SYMBOLS(DECLARE_SYMBOL)

@@ -43,6 +43,8 @@ static const accel_plugin plugin = {
     .handover = &cuda_handover,
 #ifdef HAVE_CUDA_H
     .probe = &probe,
+    .device = &cuda_device_table,
+    .compute = &cuda_compute_table,
 #else
     .scan_only = "Built without cuda.h, so it cannot probe. Build with make, which fetches it.",
 #endif

@@ -35,9 +35,15 @@ void cuda_set_runtime_version(const accel_host *host, int version);
 
 /* ---- probe_driver.c, failures.c ---- */
 
+/* Each is NULL if the driver does not tell. */
+const char *cuda_driver_uuid(const accel_host *host, const driver_api *api, CUdevice device);
+const char *cuda_driver_address(const accel_host *host, const driver_api *api, CUdevice device);
 void cuda_probe_driver(const accel_host *host);
 void cuda_report_load_failure(const accel_host *host, const char *error);
 void cuda_report_init_failure(const accel_host *host, const driver_api *api, CUresult result);
+/* The same as sentences, with the remedy. */
+const char *cuda_explain_init_failure(const accel_host *host, const driver_api *api,
+                                      CUresult result);
 
 #ifdef HAVE_NVML_H
 /* One of NVML's indices. */

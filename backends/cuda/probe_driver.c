@@ -22,7 +22,7 @@ static int amount(const driver_api *api, CUdevice device, CUdevice_attribute whi
 }
 
 /* The sixteen bytes do not say whether they are a card's or an instance's. */
-static const char *read_uuid(const accel_host *host, const driver_api *api, CUdevice device)
+const char *cuda_driver_uuid(const accel_host *host, const driver_api *api, CUdevice device)
 {
     static const CUuuid none;
     CUuuid uuid = none;
@@ -38,7 +38,7 @@ static const char *read_uuid(const accel_host *host, const driver_api *api, CUde
     return text;
 }
 
-static const char *read_address(const accel_host *host, const driver_api *api, CUdevice device)
+const char *cuda_driver_address(const accel_host *host, const driver_api *api, CUdevice device)
 {
     char bus_id[TEXT_BYTES] = "";
     if (DRIVER_CALL(api, get_bus_id, bus_id, TEXT_BYTES - 1, device) == CUDA_SUCCESS)
@@ -139,7 +139,8 @@ static void probe_device(const accel_host *host, const driver_api *api, int ordi
     CUdevice device = 0;
     if (DRIVER_CALL(api, get_device, &device, ordinal) != CUDA_SUCCESS)
         return;
-    cuda_identity identity = {read_uuid(host, api, device), read_address(host, api, device)};
+    cuda_identity identity = {cuda_driver_uuid(host, api, device),
+                              cuda_driver_address(host, api, device)};
     if (!identity.uuid && !identity.pci)
         return;
     char name[TEXT_BYTES] = "";

@@ -1,16 +1,13 @@
 /* opencl-overhead SELECTOR: the same work through accel and straight to OpenCL, taking turns on one
  * device. Prints "NAME OURS NATIVE" for each kind of work, as medians in seconds. */
 #define CL_TARGET_OPENCL_VERSION 120
+#include "../turns.h"
+
 #include <CL/cl.h>
-#include <accel/accel.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     COPY_BYTES = 64 << 20,
-    MAX_TURNS = 1001,
     TIMEOUT_MS = 60000,
 };
 
@@ -24,16 +21,6 @@ static void *host;
 
 static const accel_launch single = ACCEL_LAUNCH_1D(1, 1);
 static const size_t one[1] = {1};
-
-/* Both APIs give 0 for success. */
-#define MUST(call)                                                                                 \
-    do {                                                                                           \
-        int32_t code = (call);                                                                     \
-        if (code) {                                                                                \
-            fprintf(stderr, "%s gave %d: %s\n", #call, code, accel_last_error());                  \
-            exit(1);                                                                               \
-        }                                                                                          \
-    } while (0)
 
 static void launch(void)
 {
@@ -86,37 +73,6 @@ static void download_natively(void)
 {
     MUST(clEnqueueReadBuffer(native_queue, native_buffer, CL_TRUE, 0, COPY_BYTES, host, 0, NULL,
                              NULL));
-}
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static void compare(const char *name, void (*ours)(void), void (*native)(void), int turns,
-                    int repeats)
-{
-    static double seconds[2][MAX_TURNS];
-    void (*const sides[2])(void) = {ours, native};
-    ours();
-    native();
-    for (int i = 0; i < 2 * turns; i++) {
-        int side = (i ^ i >> 1) & 1; /* each goes first in every other turn */
-        double start = now();
-        for (int j = 0; j < repeats; j++)
-            sides[side]();
-        seconds[side][i / 2] = (now() - start) / repeats;
-    }
-    for (int side = 0; side < 2; side++)
-        qsort(seconds[side], (size_t)turns, sizeof(double), ascending);
-    printf("%s %g %g\n", name, seconds[0][turns / 2], seconds[1][turns / 2]);
 }
 
 /* NOLINTBEGIN(performance-no-int-to-ptr) */

@@ -27,7 +27,7 @@ static bool has_stalled;
 static struct {
     const char *what;
     int count;
-} live[8];
+} live[32];
 
 void sim_lock(void)
 {

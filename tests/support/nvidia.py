@@ -3,7 +3,7 @@
 import uuid
 from dataclasses import dataclass, field
 
-from support.paths import SIMULATORS
+from support.paths import BUILD, SIMULATORS
 
 MIB = 1 << 20
 VENDOR = 0x10DE
@@ -40,6 +40,8 @@ GB10 = dict(
 )
 ORIN = dict(name="Orin (nvgpu)", capability=87, sms=16, total=62840, integrated=1)
 A100_SLICE = dict(name="NVIDIA A100-SXM4-80GB MIG 1g.20gb", sms=14, total=19968, used=12)
+# For add_cards: the oldest driver that is supported, which lacks the later functions.
+OLD_DRIVER = dict(driver="470.57.02", cuda=11040, libraries=("cuda-11.4", "nvml"))
 
 
 def make_uuid(prefix, seed):
@@ -153,6 +155,14 @@ def add_cards(machine, models, driver="535.54.03", cuda=12020, libraries=("cuda"
 def mixed_server(machine, **options):
     """Four A100s and then two H100s in PCI order. CUDA counts the H100s first."""
     return add_cards(machine, [A100] * 4 + [H100] * 2, **options)
+
+
+def load(machine, selector, *kernels, depth="probe"):
+    """Opens a card and gets each (image, name); see programs/cuda_compute/load.c for the result."""
+    words = [word for kernel in kernels for word in kernel]
+    command = [BUILD / "tests" / "cuda-load", depth, selector, *words]
+    result = machine.run_live(command, {"ACCEL_BACKENDS": "cuda"}, cwd=machine.directory)
+    return [line.split("\t") for line in result.stdout.splitlines()]
 
 
 def column(devices, key):

@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-    CUDA_MACHINE = 190,
     NEW_ABI = 8, /* from CUDA 13, and from 12.8 for Blackwell */
     OLD_FLAG_EXACT = 0x800,
     NEW_FLAG_EXACT = 0x8,
@@ -100,24 +99,29 @@ bool cuda_inspect_cubin(cuda_reading *reading, const accel_reader *cubin)
     return has_functions;
 }
 
+cuda_traits cuda_cubin_traits(const uint8_t *header)
+{
+    uint64_t flags = accel_little_endian(header + offsetof(Elf64_Ehdr, e_flags), 4);
+    if (header[EI_ABIVERSION] < NEW_ABI)
+        return (cuda_traits){.capability = flags & 0xff, .exact = (flags & OLD_FLAG_EXACT) != 0};
+    return (cuda_traits){.capability = flags >> 8 & 0xff, .exact = (flags & NEW_FLAG_EXACT) != 0};
+}
+
 void cuda_read_cubin(cuda_reading *reading)
 {
     const accel_reader *reader = reading->reader;
     const uint8_t *header = reader->view(reader, 0, sizeof(Elf64_Ehdr));
     if (!header)
         return;
-    uint64_t flags = accel_little_endian(header + offsetof(Elf64_Ehdr, e_flags), 4);
     if (header[EI_ABIVERSION] > NEW_ABI) {
         reader->give_up(reader,
                         "It is a cubin of an ABI that is newer than this release of accel.");
         return;
     }
-    cuda_traits traits = {.capability = flags & 0xff, .exact = (flags & OLD_FLAG_EXACT) != 0};
+    cuda_traits traits = cuda_cubin_traits(header);
     /* CUDA 13 moved the mark of an "a" target into a record of its own. */
-    if (header[EI_ABIVERSION] == NEW_ABI)
-        traits = (cuda_traits){.capability = flags >> 8 & 0xff,
-                               .exact = (flags & NEW_FLAG_EXACT) ||
-                                        section_has(reader, ".nv.compat", "\2\11\1\0", 4, 4)};
+    if (header[EI_ABIVERSION] == NEW_ABI && section_has(reader, ".nv.compat", "\2\11\1\0", 4, 4))
+        traits.exact = true;
     cuda_inspect_cubin(reading, reader);
     if (traits.capability < 10)
         reader->damaged(reader, offsetof(Elf64_Ehdr, e_flags), "the cubin has no architecture");
@@ -127,12 +131,7 @@ void cuda_read_cubin(cuda_reading *reading)
 
 /* ---- PTX, which starts with ".version 8.4" and ".target sm_80" after any comments ---- */
 
-typedef struct text {
-    const char *at;
-    const char *end;
-} text;
-
-static bool take(text *t, const char *word)
+static bool take(cuda_text *t, const char *word)
 {
     size_t length = strlen(word);
     bool found = (size_t)(t->end - t->at) >= length && memcmp(t->at, word, length) == 0;
@@ -140,13 +139,13 @@ static bool take(text *t, const char *word)
     return found;
 }
 
-static void skip_past(text *t, const char *word)
+static void skip_past(cuda_text *t, const char *word)
 {
     const char *found = memmem(t->at, (size_t)(t->end - t->at), word, strlen(word));
     t->at = found ? found + strlen(word) : t->end;
 }
 
-static void skip_blanks(text *t)
+void cuda_skip_blanks(cuda_text *t)
 {
     while (t->at < t->end) {
         if (take(t, "//"))
@@ -160,13 +159,13 @@ static void skip_blanks(text *t)
     }
 }
 
-static bool take_token(text *t, const char *word)
+static bool take_token(cuda_text *t, const char *word)
 {
-    skip_blanks(t);
+    cuda_skip_blanks(t);
     return take(t, word);
 }
 
-static bool take_number(text *t, unsigned limit, unsigned *out_value)
+static bool take_number(cuda_text *t, unsigned limit, unsigned *out_value)
 {
     const char *start = t->at;
     for (*out_value = 0; t->at < t->end && isdigit((unsigned char)*t->at) && *out_value <= limit;)
@@ -174,7 +173,7 @@ static bool take_number(text *t, unsigned limit, unsigned *out_value)
     return t->at > start && *out_value <= limit;
 }
 
-static bool take_preamble(text *t, cuda_traits *out_traits)
+static bool take_preamble(cuda_text *t, cuda_traits *out_traits)
 {
     unsigned major;
     unsigned minor;
@@ -191,10 +190,15 @@ static bool take_preamble(text *t, cuda_traits *out_traits)
     return t->at < t->end;
 }
 
+bool cuda_ptx_traits(const uint8_t *head, size_t head_bytes, cuda_traits *out_traits)
+{
+    cuda_text t = {(const char *)head, (const char *)head + head_bytes};
+    return take_preamble(&t, out_traits);
+}
+
 bool cuda_is_ptx(const uint8_t *head, size_t head_bytes)
 {
-    text t = {(const char *)head, (const char *)head + head_bytes};
-    return take_preamble(&t, &(cuda_traits){0});
+    return cuda_ptx_traits(head, head_bytes, &(cuda_traits){0});
 }
 
 /* Text has no size of its own, but a file that is cut short nearly always ends inside
@@ -230,7 +234,7 @@ void cuda_read_ptx(cuda_reading *reading)
     const char *start = (const char *)reader->view(reader, 0, size);
     if (!start)
         return;
-    text t = {start, start + size};
+    cuda_text t = {start, start + size};
     cuda_traits traits;
     if (!take_preamble(&t, &traits))
         reader->damaged(reader, (uint64_t)(t.at - start),

@@ -7,17 +7,11 @@
 static const uint8_t magic[] = {0x50, 0xed, 0x55, 0xba, 1, 0, 16, 0};
 
 enum {
-    CONTAINER_HEADER_BYTES = 16,
-    ENTRY_HEADER_BYTES = 64,
     ALIGNMENT = 8,
     /* A link stub is about 1.5 KB. Looking into every cubin would cost more than all the rest. */
     LARGEST_STUB_BYTES = 2560,
     LARGEST_SAMPLE_BYTES = 1 << 20,
     MAX_HELD_ENTRIES = 32,
-
-    ENTRY_PTX = 1,
-    ENTRY_CUBIN = 2,
-    ENTRY_LTO = 8,
 
     FLAG_LZ4 = 0x2000,
     FLAG_ZSTD = 0x8000,
@@ -25,16 +19,7 @@ enum {
     FLAG_FAMILY = 0x200000,
 };
 
-typedef struct entry {
-    uint64_t offset;
-    uint64_t next;
-    uint64_t kind;
-    uint64_t major;
-    uint64_t minor;
-    uint64_t capability;
-    uint64_t flags;
-    accel_part payload;
-} entry;
+typedef cuda_fatbin_entry entry;
 
 bool cuda_is_fatbin(const uint8_t *head, size_t head_bytes)
 {
@@ -43,21 +28,17 @@ bool cuda_is_fatbin(const uint8_t *head, size_t head_bytes)
 
 static bool is_code(const entry *e)
 {
-    return e->kind == ENTRY_PTX || e->kind == ENTRY_CUBIN || e->kind == ENTRY_LTO;
+    return e->kind == FATBIN_PTX || e->kind == FATBIN_CUBIN || e->kind == FATBIN_LTO;
 }
 
-/* Returns what is wrong with the entry's header, or NULL. */
-static const char *parse_entry(const accel_reader *reader, uint64_t offset, uint64_t end, entry *e)
+const char *cuda_parse_fatbin_entry(const uint8_t *bytes, uint64_t offset, uint64_t end, entry *e)
 {
-    const uint8_t *bytes = accel_lies_within(offset, ENTRY_HEADER_BYTES, end)
-                               ? reader->view(reader, offset, ENTRY_HEADER_BYTES)
-                               : NULL;
     if (!bytes)
         return "a fatbin entry's header reaches past its container";
     uint64_t header_bytes = accel_little_endian(bytes + 4, 4);
     uint64_t padded_bytes = accel_little_endian(bytes + 8, 8);
     uint64_t packed_bytes = accel_little_endian(bytes + 16, 4);
-    if (header_bytes < ENTRY_HEADER_BYTES || !accel_lies_within(offset, header_bytes, end))
+    if (header_bytes < FATBIN_ENTRY_BYTES || !accel_lies_within(offset, header_bytes, end))
         return "a fatbin entry's header has an impossible size";
     if (!accel_lies_within(offset + header_bytes, padded_bytes, end) || packed_bytes > padded_bytes)
         return "a fatbin entry reaches past its container";
@@ -88,16 +69,24 @@ static const char *parse_entry(const accel_reader *reader, uint64_t offset, uint
     return NULL;
 }
 
+static const char *parse_entry(const accel_reader *reader, uint64_t offset, uint64_t end, entry *e)
+{
+    const uint8_t *bytes = accel_lies_within(offset, FATBIN_ENTRY_BYTES, end)
+                               ? reader->view(reader, offset, FATBIN_ENTRY_BYTES)
+                               : NULL;
+    return cuda_parse_fatbin_entry(bytes, offset, end, e);
+}
+
 /* Whether the payload is a cubin that can be opened. Old toolkits had a codec of their own. */
 static bool is_plain_cubin(const entry *e)
 {
-    return e->kind == ENTRY_CUBIN && (e->payload.codec != ACCEL_CODEC_STORED ||
-                                      e->payload.size_bytes == e->payload.unpacked_bytes);
+    return e->kind == FATBIN_CUBIN && (e->payload.codec != ACCEL_CODEC_STORED ||
+                                       e->payload.size_bytes == e->payload.unpacked_bytes);
 }
 
 static bool check_payload(const accel_reader *reader, const entry *e)
 {
-    bool zstd = e->payload.codec == ACCEL_CODEC_ZSTD && e->kind != ENTRY_LTO;
+    bool zstd = e->payload.codec == ACCEL_CODEC_ZSTD && e->kind != FATBIN_LTO;
     if (!zstd && !(is_plain_cubin(e) && e->payload.codec == ACCEL_CODEC_STORED))
         return true;
     const uint8_t *start =
@@ -173,10 +162,10 @@ static bool add_entry(cuda_reading *reading, const accel_section *section, const
     };
     cuda_traits traits = {
         .capability = (unsigned)e->capability,
-        .isa = e->kind == ENTRY_PTX ? (unsigned)RELEASE(e->major, e->minor) : 0,
-        .kind = e->kind == ENTRY_CUBIN ? KIND_CUBIN
-                : e->kind == ENTRY_PTX ? KIND_PTX
-                                       : KIND_LTO,
+        .isa = e->kind == FATBIN_PTX ? (unsigned)RELEASE(e->major, e->minor) : 0,
+        .kind = e->kind == FATBIN_CUBIN ? KIND_CUBIN
+                : e->kind == FATBIN_PTX ? KIND_PTX
+                                        : KIND_LTO,
         .exact = (e->flags & FLAG_EXACT) != 0,
         .family = (e->flags & FLAG_FAMILY) != 0,
         .zstd = codec == ACCEL_CODEC_ZSTD,
@@ -186,15 +175,22 @@ static bool add_entry(cuda_reading *reading, const accel_section *section, const
            cuda_add_image(reading, image, traits);
 }
 
+uint64_t cuda_fatbin_end(const uint8_t *header, uint64_t offset, uint64_t limit)
+{
+    uint64_t size = accel_little_endian(header + sizeof magic, 8);
+    offset += FATBIN_HEADER_BYTES;
+    bool is_sound =
+        memcmp(header, magic, sizeof magic) == 0 && accel_lies_within(offset, size, limit);
+    return is_sound ? offset + size : 0;
+}
+
 /* The end of the container whose header is at offset, or 0 if it would lie past limit. */
 static uint64_t end_of_container(const accel_reader *reader, uint64_t offset, uint64_t limit)
 {
-    const uint8_t *bytes = accel_lies_within(offset, CONTAINER_HEADER_BYTES, limit)
-                               ? reader->view(reader, offset, CONTAINER_HEADER_BYTES)
+    const uint8_t *bytes = accel_lies_within(offset, FATBIN_HEADER_BYTES, limit)
+                               ? reader->view(reader, offset, FATBIN_HEADER_BYTES)
                                : NULL;
-    uint64_t size = bytes ? accel_little_endian(bytes + sizeof magic, 8) : UINT64_MAX;
-    offset += CONTAINER_HEADER_BYTES;
-    return accel_lies_within(offset, size, limit) ? offset + size : 0;
+    return bytes ? cuda_fatbin_end(bytes, offset, limit) : 0;
 }
 
 /* Moves *offset past the container. */
@@ -205,7 +201,7 @@ static bool read_container(cuda_reading *reading, const accel_section *section, 
     if (!end)
         return reader->damaged(reader, *offset, "a fatbin container reaches past the end of %s",
                                *section->name ? section->name : "the file");
-    *offset += CONTAINER_HEADER_BYTES;
+    *offset += FATBIN_HEADER_BYTES;
     emptiness empty = emptiness_of(reading, *offset, end);
     reader->begin_container(reader);
     for (entry e; *offset < end; *offset = e.next) {
@@ -245,7 +241,7 @@ bool cuda_walk_containers(cuda_reading *reading, const accel_section *section)
 static bool is_container(const accel_reader *reader, uint64_t offset, uint64_t limit)
 {
     entry first;
-    return !parse_entry(reader, offset + CONTAINER_HEADER_BYTES, limit, &first) &&
+    return !parse_entry(reader, offset + FATBIN_HEADER_BYTES, limit, &first) &&
            first.kind < UINT8_MAX;
 }
 

@@ -74,6 +74,44 @@ void cuda_read_cubin(cuda_reading *reading);
 bool cuda_is_ptx(const uint8_t *head, size_t head_bytes);
 void cuda_read_ptx(cuda_reading *reading);
 
+/* ---- The parts of those that need no reader, which loading a module uses too ---- */
+
+enum {
+    CUDA_MACHINE = 190,
+    FATBIN_HEADER_BYTES = 16,
+    FATBIN_ENTRY_BYTES = 64,
+    FATBIN_PTX = 1,
+    FATBIN_CUBIN = 2,
+    FATBIN_LTO = 8,
+};
+
+typedef struct cuda_fatbin_entry {
+    uint64_t offset;
+    uint64_t next;
+    uint64_t kind;
+    uint64_t major;
+    uint64_t minor;
+    uint64_t capability;
+    uint64_t flags;
+    accel_part payload;
+} cuda_fatbin_entry;
+
+typedef struct cuda_text {
+    const char *at;
+    const char *end;
+} cuda_text;
+
+/* Where the container that has this header at offset ends; 0 if that is past limit. */
+uint64_t cuda_fatbin_end(const uint8_t *header, uint64_t offset, uint64_t limit);
+/* What is wrong with the entry at offset, or NULL. bytes is its header, or NULL if that is cut. */
+const char *cuda_parse_fatbin_entry(const uint8_t *bytes, uint64_t offset, uint64_t end,
+                                    cuda_fatbin_entry *e);
+/* As far as its ELF header tells. */
+cuda_traits cuda_cubin_traits(const uint8_t *header);
+bool cuda_ptx_traits(const uint8_t *head, size_t head_bytes, cuda_traits *out_traits);
+/* In PTX, where comments are blanks too. */
+void cuda_skip_blanks(cuda_text *t);
+
 /* ---- releases.c ---- */
 
 /* "12.4" or "12" at the start of text as a RELEASE; 0 if there is none. */

@@ -117,7 +117,6 @@ def test_gpustat_sees_the_same_cards(machine):
     ("calls", "complaint"),
     [
         ("cuda.cuDeviceGet(byref(c_int()), 0)", "without a successful cuInit"),
-        ("cuda.cuInit(0); cuda.cuDevicePrimaryCtxRetain(byref(c_void_p()), 0)", "context"),
         ("nvml.nvmlDeviceGetCount_v2(byref(c_int()))", "without nvmlInit"),
         (
             "nvml.nvmlInit_v2(); h = c_void_p(); nvml.nvmlDeviceGetHandleByIndex_v2(0, byref(h));"
@@ -156,16 +155,32 @@ def test_the_simulator_exports_nothing_that_the_real_library_lacks():
     assert set(symbols_that_we_load()) <= simulated <= exports(real_libcuda())
 
 
-def test_we_load_the_version_of_each_symbol_that_cuda_13_means():
+def test_we_load_the_version_of_each_symbol_that_its_declaration_means():
     library = ctypes.CDLL(real_libcuda())  # with no cuInit, it opens no device
+    # Later releases give these two names to functions with one more parameter.
+    releases = {"cuCtxGetDevice": 11040, "cuStreamGetCtx": 11040}
     for symbol in symbols_that_we_load():
-        address = ctypes.c_void_p()
-        base_name = re.sub(r"_v\d$", "", symbol).encode()
-        flags = ctypes.c_uint64(0)
-        assert (
-            library.cuGetProcAddress_v2(base_name, ctypes.byref(address), 13000, flags, None) == 0
-        )
-        assert address.value == ctypes.cast(library[symbol], ctypes.c_void_p).value, symbol
+        address = resolve(library, symbol, releases.get(symbol, 13000))
+        assert address == ctypes.cast(library[symbol], ctypes.c_void_p).value, symbol
+
+
+def resolve(library, symbol, release):
+    address = ctypes.c_void_p()
+    base_name = re.sub(r"_v\d$", "", symbol).encode()
+    flags = ctypes.c_uint64(0)
+    assert library.cuGetProcAddress_v2(base_name, ctypes.byref(address), release, flags, None) == 0
+    return address.value
+
+
+def test_cuda_11_4_had_every_symbol_that_we_cannot_do_without():
+    library = ctypes.CDLL(real_libcuda())
+    later = {
+        symbol
+        for symbol in symbols_that_we_load()
+        if resolve(library, symbol, 11040) != ctypes.cast(library[symbol], ctypes.c_void_p).value
+    }
+    assert later == {"cuEventElapsedTime_v2", "cuFuncGetParamInfo"}
+    assert not later & exports(SIMULATORS / "cuda-11.4" / "libcuda.so.1")
 
 
 def test_the_real_library_finds_no_device(machine):

@@ -1,7 +1,6 @@
 /* libcuda.so.1: initialisation and device management, as cuda.h describes them. */
-#include "model.h"
+#include "driver.h"
 
-#include <cuda.h>
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,7 +18,12 @@ static struct {
     int devices[MAX_DEVICES];
 } state;
 
-static CUresult check_started(const char *function)
+int section_of(CUdevice dev)
+{
+    return state.devices[dev];
+}
+
+CUresult check_started(const char *function)
 {
     if (state.count > 0 && state.starter == getpid())
         return CUDA_SUCCESS;
@@ -29,7 +33,7 @@ static CUresult check_started(const char *function)
     return CUDA_ERROR_NOT_INITIALIZED;
 }
 
-static CUresult check_device(const char *function, const void *output, CUdevice dev)
+CUresult check_device(const char *function, const void *output, CUdevice dev)
 {
     CUresult result = check_started(function);
     if (result != CUDA_SUCCESS)
@@ -39,14 +43,6 @@ static CUresult check_device(const char *function, const void *output, CUdevice 
     sim_violation("%s with device %d and output %p", function, dev, output);
     return output ? CUDA_ERROR_INVALID_DEVICE : CUDA_ERROR_INVALID_VALUE;
 }
-
-#define ENTER_WITH_DEVICE(output, dev)                                                             \
-    do {                                                                                           \
-        SIM_ENTER(CUresult);                                                                       \
-        CUresult checked = check_device(__func__, output, dev);                                    \
-        if (checked != CUDA_SUCCESS)                                                               \
-            return checked;                                                                        \
-    } while (0)
 
 CUresult cuInit(unsigned int Flags)
 {
@@ -83,6 +79,10 @@ CUresult cuGetErrorName(CUresult error, const char **pStr)
     SIM_ENTER(CUresult);
     switch (error) {
         NAME_OF(CUDA_SUCCESS);
+        NAME_OF(CUDA_ERROR_OUT_OF_MEMORY);
+        NAME_OF(CUDA_ERROR_NO_BINARY_FOR_GPU);
+        NAME_OF(CUDA_ERROR_INVALID_PTX);
+        NAME_OF(CUDA_ERROR_ILLEGAL_ADDRESS);
         NAME_OF(CUDA_ERROR_NO_DEVICE);
         NAME_OF(CUDA_ERROR_INVALID_DEVICE);
         NAME_OF(CUDA_ERROR_SYSTEM_NOT_READY);
@@ -91,6 +91,15 @@ CUresult cuGetErrorName(CUresult error, const char **pStr)
         *pStr = NULL;
         return CUDA_ERROR_INVALID_VALUE;
     }
+}
+
+CUresult cuGetErrorString(CUresult error, const char **pStr)
+{
+    SIM_ENTER(CUresult);
+    *pStr = error == CUDA_ERROR_OUT_OF_MEMORY     ? "out of memory"
+            : error == CUDA_ERROR_ILLEGAL_ADDRESS ? "an illegal memory access was encountered"
+                                                  : NULL;
+    return *pStr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuDeviceGetCount(int *count)
@@ -173,7 +182,7 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice dev)
     return CUDA_SUCCESS;
 }
 
-static long long attribute_of(CUdevice dev, CUdevice_attribute attribute)
+long long attribute_of(CUdevice dev, CUdevice_attribute attribute)
 {
     int card = model_card_of(state.devices[dev]);
     switch (attribute) {
@@ -182,7 +191,26 @@ static long long attribute_of(CUdevice dev, CUdevice_attribute attribute)
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK:
         return 48LL * 1024;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
-        return model_number(card, "shared_opt_in");
+        return model_flag(card, "shared_opt_in") ? model_number(card, "shared_opt_in")
+                                                 : 48LL * 1024;
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X:
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y:
+        return 1024;
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z:
+        return 64;
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X:
+        return INT32_MAX;
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z:
+        return UINT16_MAX;
+    case CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
+        return 1;
+    case CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED:
+        return model_number(card, "registers") != 0;
+    case CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED:
+        return model_number(card, "registers") != 0 && model_number(card, "read_only") != 0;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
         return model_number(state.devices[dev], "sms");
     case CU_DEVICE_ATTRIBUTE_INTEGRATED:
@@ -214,28 +242,6 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
     return CUDA_SUCCESS;
 }
 
-/* ---- Contexts, which nothing that only lists devices may make or need ---- */
-
-static CUresult refuse_context(const char *function)
-{
-    sim_violation("%s needs or creates a context", function);
-    return CUDA_ERROR_INVALID_CONTEXT;
-}
-
-/* None reads its arguments, so one signature serves under each name. */
-#define NEEDS_CONTEXT(symbol)                                                                      \
-    CUresult refuse_##symbol(void) __asm__(#symbol);                                               \
-    CUresult refuse_##symbol(void)                                                                 \
-    {                                                                                              \
-        return refuse_context(#symbol);                                                            \
-    }
-
-NEEDS_CONTEXT(cuCtxCreate_v2)
-NEEDS_CONTEXT(cuCtxCreate_v3)
-NEEDS_CONTEXT(cuCtxCreate_v4)
-NEEDS_CONTEXT(cuDevicePrimaryCtxRetain)
-NEEDS_CONTEXT(cuMemGetInfo_v2)
-
 /* ---- Entry points by name and version, as NVIDIA's Python bindings ask for them ---- */
 
 static const char *versioned_name(const char *symbol, int version)
@@ -245,13 +251,14 @@ static const char *versioned_name(const char *symbol, int version)
         int since;
         const char *name;
     } versions[] = {
-        {"cuCtxCreate", 12050, "cuCtxCreate_v4"},
-        {"cuCtxCreate", 11040, "cuCtxCreate_v3"},
-        {"cuCtxCreate", 3020, "cuCtxCreate_v2"},
+        {"cuCtxPopCurrent", 4000, "cuCtxPopCurrent_v2"},
+        {"cuCtxPushCurrent", 4000, "cuCtxPushCurrent_v2"},
+        {"cuDevicePrimaryCtxRelease", 11000, "cuDevicePrimaryCtxRelease_v2"},
         {"cuDeviceGetUuid", 11040, "cuDeviceGetUuid_v2"},
         {"cuDeviceTotalMem", 3020, "cuDeviceTotalMem_v2"},
         {"cuGetProcAddress", 12000, "cuGetProcAddress_v2"},
-        {"cuMemGetInfo", 3020, "cuMemGetInfo_v2"},
+        {"cuMemAlloc", 3020, "cuMemAlloc_v2"},
+        {"cuMemFree", 3020, "cuMemFree_v2"},
     };
     for (size_t i = 0; i < sizeof versions / sizeof *versions; i++)
         if (strcmp(symbol, versions[i].symbol) == 0 && version >= versions[i].since)

@@ -6,7 +6,8 @@
  *              integrated, compute_mode, mig (1 if enabled),
  *              links (a peer's address or "switch" for each),
  *              nvml_error (from taking its handle; CUDA then passes over it),
- *              uncounted (1 if CUDA alone passes over it)
+ *              uncounted (1 if CUDA alone passes over it), context_error (from making a context),
+ *              shared_opt_in (bytes), registers, read_only (0 if it cannot register host memory so)
  *              or a MIG instance: parent (its card's number), gi, ci, name, uuid, sms, total, used
  *   [process]  device, pid, name, used (MiB)
  *

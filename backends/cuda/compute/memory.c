@@ -1,0 +1,125 @@
+/* Allocating, pinning and wrapping. Host memory is portable, so that every device's copies find it
+ * pinned. */
+#include "compute.h"
+
+/* accel_compute_memory.handle points to one of these, or is NULL if there is nothing to undo. */
+static char on_device, on_host, registered;
+
+/* Memory that cannot be mapped is still good for copies. */
+static void map_for_kernels(const cuda_scope *scope, accel_compute_memory *memory)
+{
+    CUdeviceptr address = 0;
+    if (scope->result == CUDA_SUCCESS && DRIVER_CALL(&scope->device->api, map_host, &address,
+                                                     memory->host_pointer, 0) == CUDA_SUCCESS)
+        memory->native = address;
+}
+
+accel_status cuda_allocate(void *opened, accel_compute_memory *memory)
+{
+    CUdeviceptr address = 0;
+    cuda_scope scope = cuda_enter(opened);
+    if (memory->kind == ACCEL_MEMORY_HOST) {
+        CALL(&scope, allocate_host, &memory->host_pointer, memory->bytes,
+             CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+        map_for_kernels(&scope, memory);
+        memory->handle = &on_host;
+        return cuda_leave(&scope);
+    }
+    if (memory->kind == ACCEL_MEMORY_SHARED) {
+        CALL(&scope, allocate_managed, &address, memory->bytes, CU_MEM_ATTACH_GLOBAL);
+        memory->host_pointer = (void *)(uintptr_t)address;
+    } else {
+        CALL(&scope, allocate, &address, memory->bytes);
+    }
+    memory->native = address;
+    memory->handle = &on_device;
+    return cuda_leave(&scope);
+}
+
+accel_status cuda_pin(void *opened, accel_compute_memory *memory)
+{
+    const cuda_device *device = opened;
+    bool is_read_only = memory->flags & ACCEL_PIN_READ_ONLY;
+    bool can_say_so = is_read_only &&
+                      cuda_attribute(device, CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED);
+    cuda_scope scope = cuda_enter(device);
+    CALL(&scope, register_host, memory->host_pointer, memory->bytes,
+         CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP |
+             (can_say_so ? CU_MEMHOSTREGISTER_READ_ONLY : 0));
+    map_for_kernels(&scope, memory);
+    CUresult result = cuda_leave_quietly(&scope);
+    if (result == CUDA_SUCCESS) {
+        memory->handle = &registered;
+        return ACCEL_OK;
+    }
+    /* A registration is the whole process's. Whoever made an earlier one may end it at any time, so
+     * kernels get no address in it. Copies work whether the pages are locked or not. */
+    bool is_refused = result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_OPERATING_SYSTEM;
+    if (result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED || result == CUDA_ERROR_NOT_SUPPORTED ||
+        result == CUDA_ERROR_NOT_FOUND || (is_refused && is_read_only && !can_say_so)) {
+        device->host->log(
+            device->host, ACCEL_LOG_INFO,
+            "CUDA does not register %zu bytes (error %d), so only copies can use them",
+            memory->bytes, (int)result);
+        return ACCEL_OK;
+    }
+    if (is_refused)
+        return cuda_fail(device, ACCEL_ERROR_INVALID_ARGUMENT,
+                         "CUDA cannot lock those pages (error %d); %s", (int)result,
+                         is_read_only ? "accel_queue_write takes memory that is not pinned"
+                                      : "if they cannot be written, pass ACCEL_PIN_READ_ONLY");
+    return cuda_check(device, result);
+}
+
+/* One array can span several mappings, as with PyTorch's expandable segments. */
+accel_status cuda_wrap_memory(void *opened, accel_compute_memory *memory)
+{
+    static CUpointer_attribute questions[] = {
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+        CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    const cuda_device *device = opened;
+    for (CUdeviceptr at = memory->native; at - memory->native < memory->bytes;) {
+        unsigned type = 0;
+        unsigned is_managed = 0;
+        int ordinal = 0;
+        CUdeviceptr start = 0;
+        size_t size = 0;
+        void *answers[] = {&type, &is_managed, &ordinal, &start, &size};
+        cuda_scope scope = cuda_enter(device);
+        CALL(&scope, get_pointer_attributes, COUNT_OF(questions), questions, answers, at);
+        accel_status status = cuda_leave(&scope);
+        if (status != ACCEL_OK)
+            return status;
+        bool is_ours = is_managed || (type == CU_MEMORYTYPE_DEVICE && ordinal == device->handle);
+        if (!is_ours && at != memory->native)
+            return cuda_fail(device, ACCEL_ERROR_INVALID_ARGUMENT,
+                             "the allocation ends after %llu of the %zu bytes", at - memory->native,
+                             memory->bytes);
+        if (!is_ours && type == CU_MEMORYTYPE_DEVICE)
+            return cuda_fail(device, ACCEL_ERROR_INVALID_ARGUMENT, "%#llx is memory of cuda:%d", at,
+                             ordinal);
+        if (!is_ours)
+            return cuda_fail(device, ACCEL_ERROR_INVALID_ARGUMENT,
+                             "%#llx is not device memory; for the host's, use accel_buffer_pin",
+                             at);
+        if (start + size <= at)
+            break; /* the driver does not tell where it ends */
+        at = start + size;
+    }
+    return ACCEL_OK;
+}
+
+void cuda_free(void *opened, accel_compute_memory *memory)
+{
+    if (!memory->handle)
+        return;
+    cuda_scope scope = cuda_enter(opened);
+    if (memory->handle == &on_device)
+        CALL(&scope, free_device, memory->native);
+    else if (memory->handle == &on_host)
+        CALL(&scope, free_host, memory->host_pointer);
+    else
+        CALL(&scope, unregister_host, memory->host_pointer);
+    cuda_leave_quietly(&scope);
+}

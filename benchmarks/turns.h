@@ -1,0 +1,56 @@
+/* Timing the same work through accel and through a vendor's API, by turns. */
+#ifndef TURNS_H
+#define TURNS_H
+
+#include <accel/accel.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum {
+    MAX_TURNS = 1001
+};
+
+/* Both APIs give 0 for success. */
+#define MUST(call)                                                                                 \
+    do {                                                                                           \
+        int32_t code = (call);                                                                     \
+        if (code) {                                                                                \
+            fprintf(stderr, "%s gave %d: %s\n", #call, code, accel_last_error());                  \
+            exit(1);                                                                               \
+        }                                                                                          \
+    } while (0)
+
+static inline double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static inline int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Prints "NAME OURS NATIVE", as medians in seconds. */
+static inline void compare(const char *name, void (*ours)(void), void (*native)(void), int turns,
+                           int repeats)
+{
+    static double seconds[2][MAX_TURNS];
+    void (*const sides[2])(void) = {ours, native};
+    ours();
+    native();
+    for (int i = 0; i < 2 * turns; i++) {
+        int side = (i ^ i >> 1) & 1; /* each goes first in every other turn */
+        double start = now();
+        for (int j = 0; j < repeats; j++)
+            sides[side]();
+        seconds[side][i / 2] = (now() - start) / repeats;
+    }
+    for (int side = 0; side < 2; side++)
+        qsort(seconds[side], (size_t)turns, sizeof(double), ascending);
+    printf("%s %g %g\n", name, seconds[0][turns / 2], seconds[1][turns / 2]);
+}
+
+#endif

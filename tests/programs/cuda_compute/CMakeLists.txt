@@ -1,0 +1,10 @@
+if(NOT ACCEL_CUDA_INCLUDE_DIR)
+  return()
+endif()
+add_executable(cuda-stories faults.c interop.c main.c)
+target_include_directories(cuda-stories PRIVATE ../../unit)
+target_include_directories(cuda-stories SYSTEM PRIVATE ${ACCEL_CUDA_INCLUDE_DIR})
+target_link_libraries(cuda-stories PRIVATE accel-unit ${CMAKE_DL_LIBS})
+
+add_executable(cuda-load load.c)
+target_link_libraries(cuda-load PRIVATE accel)
