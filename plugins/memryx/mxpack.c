@@ -1,0 +1,146 @@
+#include "mxpack.h"
+
+#include <string.h>
+
+enum {
+    DICTIONARY = 0x01,
+    LIST = 0x02,
+    BINARY = 0x03,
+    FLOAT32 = 0x50,
+    ASCII = 0x60,
+    UTF8 = 0x61,
+    BOOLEAN = 0x70,
+    ARRAY = 0xa2,
+
+    KEY_BYTES = 64,
+    MAX_NESTING = 32,
+};
+
+memryx_span memryx_take(memryx_span *span, uint64_t bytes)
+{
+    if (!span->at || bytes > span->left)
+        return *span = (memryx_span){0};
+    memryx_span taken = {span->at, bytes};
+    span->at += bytes;
+    span->left -= bytes;
+    return taken;
+}
+
+uint64_t memryx_take_number(memryx_span *span, size_t bytes)
+{
+    memryx_span digits = memryx_take(span, bytes);
+    uint64_t number = 0;
+    while (digits.left)
+        number = number << 8 | digits.at[--digits.left];
+    return number;
+}
+
+memryx_span memryx_take_counted(memryx_span *span, size_t length_bytes)
+{
+    return memryx_take(span, memryx_take_number(span, length_bytes));
+}
+
+/* 0x10 to 0x40 are 8 to 64 bits, and one more is the signed type. Zero for any other. */
+static size_t integer_bytes(uint8_t type)
+{
+    if (type == BOOLEAN)
+        return 1;
+    return type >= 0x10 && type <= 0x41 && (type & 0x0e) == 0 ? (size_t)1 << ((type >> 4) - 1) : 0;
+}
+
+static size_t fixed_bytes(uint8_t type)
+{
+    return type == FLOAT32 ? 4 : integer_bytes(type);
+}
+
+static size_t length_bytes(uint8_t type)
+{
+    return type == ASCII ? 4 : type == UTF8 || type == BINARY ? 8 : 0;
+}
+
+/* Every value takes at least a byte, so no count can make this outlast the file. */
+static void skip(memryx_span *data, uint8_t type, int depth)
+{
+    if (fixed_bytes(type)) {
+        memryx_take(data, fixed_bytes(type));
+    } else if (length_bytes(type)) {
+        memryx_take_counted(data, length_bytes(type));
+    } else if (type == DICTIONARY && depth < MAX_NESTING) {
+        for (uint64_t count = memryx_take_number(data, 4); count && data->at; count--) {
+            memryx_take(data, KEY_BYTES);
+            skip(data, (uint8_t)memryx_take_number(data, 1), depth + 1);
+        }
+    } else if ((type == LIST || type == ARRAY) && depth < MAX_NESTING) {
+        uint8_t item_type = (uint8_t)memryx_take_number(data, 1);
+        uint64_t count = memryx_take_number(data, 4);
+        if (fixed_bytes(item_type))
+            memryx_take(data, count * fixed_bytes(item_type));
+        else
+            for (; count && data->at; count--)
+                skip(data, item_type, depth + 1);
+    } else {
+        *data = (memryx_span){0};
+    }
+}
+
+mxpack_value mxpack_open(memryx_span data)
+{
+    mxpack_value value = {.type = (uint8_t)memryx_take_number(&data, 1)};
+    value.data = data;
+    skip(&data, value.type, 0);
+    return value.type == DICTIONARY && data.at ? value : (mxpack_value){0};
+}
+
+mxpack_value mxpack_get(mxpack_value dictionary, const char *key)
+{
+    memryx_span data = dictionary.data;
+    uint64_t count = dictionary.type == DICTIONARY ? memryx_take_number(&data, 4) : 0;
+    for (; count && data.at; count--) {
+        memryx_span name = memryx_take(&data, KEY_BYTES);
+        uint8_t type = (uint8_t)memryx_take_number(&data, 1);
+        if (name.at && strncmp((const char *)name.at, key, KEY_BYTES) == 0)
+            return (mxpack_value){type, data};
+        skip(&data, type, 0);
+    }
+    return (mxpack_value){0};
+}
+
+mxpack_list mxpack_items(mxpack_value list)
+{
+    uint8_t item_type = (uint8_t)memryx_take_number(&list.data, 1);
+    int64_t count = (int64_t)memryx_take_number(&list.data, 4);
+    if ((list.type != LIST && list.type != ARRAY) || !list.data.at)
+        return (mxpack_list){.count = -1};
+    return (mxpack_list){count, {item_type, list.data}};
+}
+
+mxpack_value mxpack_next(mxpack_list *list)
+{
+    if (list->count <= 0)
+        return (mxpack_value){0};
+    mxpack_value item = list->next;
+    skip(&list->next.data, item.type, 0);
+    list->count--;
+    return item;
+}
+
+int64_t mxpack_number(mxpack_value value)
+{
+    size_t bytes = integer_bytes(value.type);
+    uint64_t number = memryx_take_number(&value.data, bytes);
+    if (!bytes || !value.data.at)
+        return -1;
+    bool is_negative = (value.type & 1) && number >> (8 * bytes - 1);
+    return is_negative || number > INT64_MAX ? -1 : (int64_t)number;
+}
+
+memryx_span mxpack_bytes(mxpack_value value)
+{
+    size_t bytes = length_bytes(value.type);
+    return bytes ? memryx_take_counted(&value.data, bytes) : (memryx_span){0};
+}
+
+memryx_span mxpack_float(mxpack_value value)
+{
+    return value.type == FLOAT32 ? memryx_take(&value.data, 4) : (memryx_span){0};
+}

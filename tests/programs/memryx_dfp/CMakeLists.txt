@@ -1,0 +1,3 @@
+set(plugin ${PROJECT_SOURCE_DIR}/plugins/memryx)
+add_executable(memryx_dfp main.c ${plugin}/dfp.c ${plugin}/mxpack.c)
+target_include_directories(memryx_dfp PRIVATE ${plugin} ${PROJECT_SOURCE_DIR}/include)
