@@ -33,7 +33,8 @@ static void read_link(ax_scan *scan, const char *directory, accel_pci_hop *hop)
     hop->max_width = read_width(scan, directory, "max_link_width");
 }
 
-static void add_hop(ax_entry *entry, const char *directory, int64_t address, bool with_link)
+/* link_directory is that of the function whose link the hop is given, or NULL. */
+static void add_hop(ax_entry *entry, int64_t address, const char *link_directory)
 {
     ax_scan *scan = entry->backend->scan;
     char text[AX_PCI_ADDRESS_BYTES];
@@ -47,8 +48,8 @@ static void add_hop(ax_entry *entry, const char *directory, int64_t address, boo
                            ACCEL_UNKNOWN,
                            0,
                            ax_copy(&scan->arena, ax_pci_address_text(address, text))};
-    if (with_link)
-        read_link(scan, directory, hop);
+    if (link_directory)
+        read_link(scan, link_directory, hop);
     AX_APPEND(&scan->arena, entry->info.pci_hops, entry->info.pci_hop_count, hop);
 }
 
@@ -60,15 +61,23 @@ void ax_trace_pci_hops(ax_entry *entry, bool with_links)
     const char *path =
         info->pci ? ax_real_path(scan, ax_format(arena, "/sys/bus/pci/devices/%s", info->pci))
                   : NULL;
+    const char *port = accel_device_info_property(info, ACCEL_PROPERTY_UPSTREAM_PORT);
+    const char *port_directory = NULL; /* set once the path is inside the card */
     for (const char *at = path, *end; at && *at; at = end) {
         end = strchrnul(++at, '/');
         const char *part = ax_copy_n(arena, at, (size_t)(end - at));
         int64_t address = ax_pci_parse_address(part);
-        if (address >= 0)
-            add_hop(entry, ax_copy_n(arena, path, (size_t)(end - path)), address, with_links);
-        else if (!info->pci_root && ax_starts_with(part, "pci") &&
-                 ax_pci_parse_address(ax_format(arena, "%s:00.0", part + strlen("pci"))) >= 0)
+        if (address >= 0) {
+            const char *directory = ax_copy_n(arena, path, (size_t)(end - path));
+            if (port_directory)
+                directory = *end ? NULL : port_directory;
+            else if (ax_equal(part, port))
+                port_directory = directory;
+            add_hop(entry, address, with_links ? directory : NULL);
+        } else if (!info->pci_root && ax_starts_with(part, "pci") &&
+                   ax_pci_parse_address(ax_format(arena, "%s:00.0", part + strlen("pci"))) >= 0) {
             info->pci_root = part + strlen("pci");
+        }
     }
 }
 

@@ -31,6 +31,26 @@ static bool is_integrated(const accel_pci_function *function)
                  : strstr(function->address, ":00:02.") != NULL;
 }
 
+/* The directory above a function's if that is a PCI function of Intel's, else NULL. */
+static const char *intel_parent(const accel_host *host, const char *path)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    const char *parent = slash ? host->format(host, "%.*s", (int)(slash - path), path) : NULL;
+    return parent && host->read_number(host, 16, "%s/vendor", parent) == LZ_VENDOR_INTEL ? parent
+                                                                                         : NULL;
+}
+
+/* A discrete GPU sits behind a switch on its card, whose inner links always read x1 at 2.5 GT/s.
+ * Root ports can be Intel's too, but a switch has one above it. */
+static void find_upstream_port(const accel_host *host, const accel_entry *entry,
+                               const accel_pci_function *function)
+{
+    const char *path = host->real_path(host, "%s", function->path);
+    const char *port = intel_parent(host, intel_parent(host, path));
+    if (port && host->exists(host, "%s/../vendor", port))
+        host->set_property(entry, ACCEL_PROPERTY_UPSTREAM_PORT, strrchr(port, '/') + 1);
+}
+
 static void add_gpu(const accel_host *host, const accel_pci_function *function)
 {
     const accel_entry *entry =
@@ -38,6 +58,8 @@ static void add_gpu(const accel_host *host, const accel_pci_function *function)
     const lz_model *model = lz_model_of(function->device_id);
     host->set_text(entry, ACCEL_FIELD_ARCH, model ? model->arch : NULL);
     host->set_number(entry, ACCEL_FIELD_INTEGRATED, is_integrated(function));
+    if (!entry->integrated)
+        find_upstream_port(host, entry, function);
     lz_check_access(host, entry, function);
 }
 

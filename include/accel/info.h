@@ -78,7 +78,8 @@ typedef struct accel_link {
 } accel_link;
 
 /* One PCI function on the way from a host bridge to a card. The four figures describe the link at
- * that function; they need ACCEL_INVENTORY_TOPOLOGY, and are never read from a sleeping device. */
+ * that function; they need ACCEL_INVENTORY_TOPOLOGY, and are never read from a sleeping device.
+ * A card that is known to hold a switch has the figures of its link to the slot. */
 typedef struct accel_pci_hop {
     uint32_t struct_size;
     int32_t speed_mts; /* megatransfers a second at this instant: an idle card slows its link */

@@ -76,6 +76,10 @@ enum {
     ACCEL_FIELD_PROCESS_COUNT = 34,
 };
 
+/* A property for a card with a PCIe switch of its own, whose inner links tell nothing: the address
+ * of that switch's upstream port. The host then gives the card that port's link. */
+#define ACCEL_PROPERTY_UPSTREAM_PORT "upstream_port"
+
 /* The fields of accel_backend_info that a plugin sets, for set_backend_text. */
 enum {
     ACCEL_BACKEND_FIELD_MESSAGE = 1,

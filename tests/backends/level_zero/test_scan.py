@@ -240,3 +240,27 @@ def test_broken_files_cost_only_their_fields(intel):
     (directory / "tile1").symlink_to("tile1")
     (device,) = intel.devices()
     assert (device["state"], device["memory_total"], device["temperature"]) == ("ready", None, None)
+
+
+def card_behind(machine, *vendors):
+    """A B580 below bridges of these vendors. Only the top two have a fast link."""
+    parent = None
+    for depth, vendor in enumerate([*vendors, 0x8086]):
+        width, speed = (8, 16) if depth < min(2, len(vendors)) else (1, 2.5)
+        link = {"current_link_width": width, "max_link_speed": f"{speed} GT/s PCIe"}
+        ids = (B580.device_id, 0x030000, "xe") if depth == len(vendors) else (0xE2FF, 0x060400)
+        parent = machine.pci(f"0000:{depth:02x}:01.0", vendor, *ids, parent=parent, **link)
+
+
+def test_a_card_has_the_link_of_its_own_switch(intel):
+    card_behind(intel.machine, 0x1022, 0x8086, 0x8086)
+    assert intel.machine.ls("--topology").stdout.endswith("0000:03:01.0  [x8 16 GT/s]\n")
+    (device,) = intel.devices("--topology")
+    assert [hop["width"] for hop in device["pci_hops"]] == [8, 8, None, 8]
+    intel.machine.assert_snapshot_replays()
+
+
+@pytest.mark.parametrize("vendors", [(0x8086,), (0x8086, 0x8086), (0x8086, 0x104C, 0x104C)])
+def test_other_bridges_are_not_taken_for_that_switch(intel, vendors):
+    card_behind(intel.machine, *vendors)
+    assert intel.machine.ls("--topology").stdout.endswith("[x1 2.5 GT/s]\n")
