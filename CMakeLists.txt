@@ -21,6 +21,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/Flags.cmake)
+include(cmake/AccelPlugin.cmake)
 include(cmake/Modules.cmake)
 
 add_subdirectory(core)
@@ -28,6 +29,7 @@ accel_add_each_subdirectory(backends)
 accel_add_each_subdirectory(plugins)
 add_subdirectory(unpack)
 add_subdirectory(tools)
+add_subdirectory(packaging)
 if(ACCEL_BUILD_EXAMPLES OR ACCEL_BUILD_TESTS)
   add_subdirectory(examples examples.build) # build/examples is for the programs alone
 endif()
@@ -38,7 +40,3 @@ endif()
 if(ACCEL_BUILD_BENCHMARKS OR ACCEL_BUILD_TESTS)
   add_subdirectory(benchmarks)
 endif()
-
-install(DIRECTORY include/accel TYPE INCLUDE)
-install(FILES docs/accel-ls.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/accel)
-install(FILES packaging/accel.conf DESTINATION lib/tmpfiles.d)

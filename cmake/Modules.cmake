@@ -12,16 +12,15 @@ function(accel_add_each_subdirectory directory)
   endforeach()
 endfunction()
 
-# accel_add_module(NAME SOURCES...) makes the target accel-NAME. It sees only the public headers.
+# accel_add_module(NAME SOURCES...) makes a plugin as an outsider would, and ships it. Whoever links
+# the library gets it built too.
 function(accel_add_module name)
-  add_library(accel-${name} MODULE ${ARGN})
-  target_include_directories(accel-${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(accel-${name} PRIVATE ${CMAKE_DL_LIBS})
+  accel_add_plugin(${name} ${ARGN})
+  add_dependencies(accel-modules accel-${name})
   if(NOT ACCEL_SANITIZE)
     target_link_options(accel-${name} PRIVATE LINKER:--no-undefined)
   endif()
-  set_target_properties(accel-${name} PROPERTIES
-                        PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${ACCEL_MODULE_BUILD_DIR})
+  set_target_properties(accel-${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${ACCEL_MODULE_BUILD_DIR})
   install(TARGETS accel-${name} LIBRARY DESTINATION ${ACCEL_MODULE_INSTALL_DIR})
 endfunction()
 

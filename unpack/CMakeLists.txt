@@ -22,4 +22,5 @@ target_link_libraries(accel-unpack PRIVATE
                       LibArchive::LibArchive ZLIB::ZLIB ${ACCEL_ZSTD_LIBRARY} ${ACCEL_LZ4_LIBRARY})
 set_target_properties(accel-unpack PROPERTIES
                       PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${ACCEL_MODULE_BUILD_DIR}/optional)
+add_dependencies(accel-modules accel-unpack)
 install(TARGETS accel-unpack LIBRARY DESTINATION ${ACCEL_MODULE_INSTALL_DIR}/optional)

@@ -1,0 +1,130 @@
+"""Each way of using the library from outside the checkout."""
+
+import shutil
+
+import pytest
+
+from support.machine import parse_listing, run
+from support.paths import BUILD, SOURCE, require
+
+TOOLS = sorted(path.name for path in (SOURCE / "tools").glob("accel-*"))
+
+
+def build_project(folder, lines, *flags, target="pick"):
+    shutil.copy(SOURCE / "examples" / "pick.c", folder)
+    start = ["cmake_minimum_required(VERSION 3.18)", "project(user C)"]
+    (folder / "CMakeLists.txt").write_text("\n".join([*start, *lines, ""]))
+    run(["cmake", "-S", folder, "-B", folder / "build", *flags], timeout=300)
+    run(["cmake", "--build", folder / "build", "-j2", "--target", target], timeout=900)
+    return folder / "build" / target
+
+
+def linking(library):
+    return ["add_executable(pick pick.c)", f"target_link_libraries(pick {library})"]
+
+
+def assert_works(program, with_modules=True, env=None):
+    result = run([program, "cpu"], {"ACCEL_LOG": "debug"} | (env or {}))
+    assert result.stdout.startswith("opened cpu:0")
+    assert ("loaded the plugin hip" in result.stderr) == with_modules
+
+
+def pkg_config(prefix, *arguments):
+    path = next(prefix.rglob("libaccel.pc")).parent
+    return run(["pkg-config", *arguments, "libaccel"], {"PKG_CONFIG_PATH": path}).stdout.split()
+
+
+@pytest.mark.parametrize("library", ["accel::accel", "accel::static"])
+def test_find_package(prefix, tmp_path, library):
+    lines = ["find_package(accel 0.1 REQUIRED)", *linking(library)]
+    program = build_project(tmp_path, lines, f"-DCMAKE_PREFIX_PATH={prefix}")
+    (modules,) = pkg_config(prefix, "--variable=plugindir")
+    assert_works(program, env={"ACCEL_PLUGIN_PATH": modules} if "static" in library else {})
+
+
+def test_pkg_config(prefix, tmp_path):
+    source = SOURCE / "examples" / "pick.c"
+    (libdir,) = pkg_config(prefix, "--variable=libdir")
+    flags = pkg_config(prefix, "--cflags", "--libs")
+    run(["gcc", source, *flags, f"-Wl,-rpath,{libdir}", "-o", tmp_path / "pick"])
+    assert_works(tmp_path / "pick")
+    assert (
+        pkg_config(prefix, "--modversion") == run([BUILD / "bin/accel-ls", "-V"]).stdout.split()[1:]
+    )
+
+
+@pytest.mark.integration
+def test_fetchcontent_and_so_add_subdirectory(tmp_path):
+    lines = [
+        "include(FetchContent)",
+        f"FetchContent_Declare(accel SOURCE_DIR {SOURCE})",
+        "FetchContent_MakeAvailable(accel)",
+        *linking("accel::accel"),
+    ]
+    assert_works(build_project(tmp_path, lines))
+    cache = (tmp_path / "build" / "CMakeCache.txt").read_text()
+    assert "CMAKE_BUILD_TYPE:STRING=\n" in cache
+    assert "CPACK_" not in cache
+
+
+@pytest.mark.integration
+def test_the_debian_package(prefix, tmp_path):
+    run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path], timeout=600)
+    (package,) = tmp_path.glob("accel_*.deb")
+    depends = run(["dpkg-deb", "--field", package, "Depends"]).stdout
+    assert "libc6" in depends
+    assert not any(vendor in depends for vendor in ("nvidia", "hip", "libze", "opencl"))
+    run(["dpkg-deb", "--extract", package, tmp_path / "root"])
+    usr = tmp_path / "root" / "usr"
+    assert sorted(path.name for path in (usr / "bin").iterdir()) == TOOLS
+    backends = parse_listing(run([usr / "bin/accel-ls", "--no-probe", "--json"]).stdout)["backends"]
+    assert {backend["state"] for backend in backends} == {"loaded"}
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_each_tool_has_a_man_page(prefix, tool):
+    require(shutil.which("help2man"), "help2man")
+    page = (prefix / "share/man/man1" / f"{tool}.1").read_text()
+    summary = page.split(".SH NAME\n")[1].splitlines()[0].split(" \\- ")[1]
+    assert len(summary.split()) >= 4
+    assert "\\-\\-version" in page
+
+
+@pytest.mark.parametrize(
+    ("line", "word", "expected"),
+    [
+        ("accel-ls --no-", "--no-", ["--no-probe"]),
+        ("accel-run --by", "--by", ["--by-rank"]),
+        ("accel-ls --select np", "np", ["npu"]),
+        ("accel-bench -s cpu:", "", ["0"]),
+        ("accel-run -n 1 -- accel-confo", "accel-confo", ["accel-conform"]),
+        ("accel-run -- ls --no-", "--no-", []),
+    ],
+)
+def test_bash_completion(prefix, line, word, expected):
+    tool = line.split()[0]
+    script = """. "$1"; COMP_LINE=$2 COMP_POINT=${#2}; _accel_complete "$3" "$4"
+        echo "${COMPREPLY[@]}" """
+    file = prefix / "share/bash-completion/completions" / tool
+    result = run(
+        ["bash", "-c", script, "-", file, line, tool, word], {"PATH": f"{prefix}/bin:/bin"}
+    )
+    assert result.stdout.split() == expected
+
+
+def test_the_skeleton_follows_the_guide(prefix, machine, tmp_path):
+    """Runs the guide's own commands, in a copy of the skeleton."""
+    guide = (SOURCE / "docs" / "plugins.md").read_text()
+    commands = guide.split("```sh\n")[1].split("```")[0]
+    (tmp_path / "examples").symlink_to(SOURCE / "examples")
+    own = shutil.copytree(prefix, tmp_path / "prefix", symlinks=True)
+    variables = {"PATH": f"{own}/bin:/usr/bin:/bin"}
+    output = run(["sh", "-e", "-c", commands], variables, cwd=tmp_path, timeout=300).stdout
+    assert "skeleton:1" in output
+    assert "discovery: 7 passed" in output
+
+    directory = machine.pci("0000:01:00.0", 0x5CE1, 1, 0x120000, driver="skeleton")
+    machine.mkdir(f"{directory}/skeleton/skeleton0")
+    machine.node("skeleton0")
+    conform = [own / "bin" / "accel-conform", "-v", "--select", "skeleton"]
+    assert "passed  O1" in machine.run_live(conform).stdout
