@@ -105,10 +105,9 @@ build)
     ;;
 test)
     packages g++ binutils libcmocka-dev libdrm-dev python3-pytest python3-pytest-xdist \
-        python3-jsonschema python3-prometheus-client mount util-linux strace \
-        ocl-icd-libopencl1 pocl-opencl-icd clinfo \
-        clang lld llvm llvm-spirv-14 librocrand1 \
-        clang-14 llvm-spirv-14 spirv-tools
+        python3-jsonschema python3-prometheus-client mount util-linux strace ocl-icd-libopencl1 \
+        pocl-opencl-icd clinfo clang lld llvm llvm-spirv-14 librocrand1 clang-14 spirv-tools \
+        pkg-config help2man abigail-tools
     ;;
 lint)
     packages git clang-format clang-tidy

@@ -61,9 +61,12 @@ def test_no_tool_searches_the_working_directory():
         assert all(entry.startswith("$ORIGIN/") for entry in path.split(":")), tool
 
 
-@pytest.mark.parametrize(("language", "standard"), [("c", "c99"), ("c++", "c++11")])
-def test_each_header_compiles_alone(language, standard):
-    run(["gcc", "-x", language, f"-std={standard}", "-fsyntax-only", *STRICT, *HEADERS])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize(
+    ("language", "standard"), [("c", "c99"), ("c++", "c++11"), ("c++", "c++17")]
+)
+def test_each_header_compiles_alone(compiler, language, standard):
+    run([compiler, "-x", language, f"-std={standard}", "-fsyntax-only", *STRICT, *HEADERS])
 
 
 @pytest.mark.parametrize("compiler", [["gcc", "-std=c99"], ["g++", "-x", "c++"]])
