@@ -15,7 +15,10 @@ def pair(amd):
     return amd.gpu(A), amd.gpu(B, RX6900XT)
 
 
-@pytest.mark.parametrize(("major", "peers"), [(5, True), (6, False), (7, True)])
+@pytest.mark.parametrize(
+    ("major", "peers"),
+    [(5, False), pytest.param(6, True, marks=pytest.mark.integration), (7, True)],
+)
 def test_two_gpus_conform(machine, amd, pair, major, peers):
     pair[0].profile["no_peers"] = int(not peers)
     amd.simulate(major)
@@ -30,6 +33,13 @@ def test_two_gpus_are_timed(machine, amd, pair):
     output = machine.run_live(command, timeout=300).stdout
     assert MI210.name in output
     assert RX6900XT.name in output
+
+
+@pytest.mark.parametrize("selector", ["hip:0", "hip:1"])
+def test_the_saxpy_example_runs(machine, amd, pair, selector):
+    amd.simulate()
+    machine.run_live([BUILD / "examples" / "saxpy", selector])
+    assert "hipModuleLaunchKernel" in machine.calls()
 
 
 @each_release
@@ -50,7 +60,7 @@ def test_the_thread_and_the_other_gpu_are_left_as_found(machine, amd, pair, majo
 
 
 @pytest.mark.parametrize("major", [5, 7])
-@pytest.mark.parametrize("scenario", ["share", "capture", "pin-twice", "pin-read-only"])
+@pytest.mark.parametrize("scenario", ["share", "capture", "memory", "pin-twice", "pin-read-only"])
 def test_objects_are_shared_with_hip_code(machine, amd, pair, major, scenario):
     amd.simulate(major)
     use_hip(machine, scenario)
@@ -104,3 +114,22 @@ def test_capabilities_follow_the_architecture(machine, amd, model, types):
     amd.gpu(A, model)
     amd.simulate()
     assert_fields(use_hip(machine, "open", "hip"), types=types, block="1024 1024", shared="65536")
+
+
+def test_a_missing_function_costs_only_what_needs_it(machine, amd, tmp_path):
+    amd.gpu(A)
+    library = amd.simulate()
+    machine.env["LD_LIBRARY_PATH"] = tmp_path
+
+    def remove(*names):
+        image = library.read_bytes()
+        for name in names:
+            image = image.replace(f"\0{name}\0".encode(), f"\0X{name[1:]}\0".encode())
+        (tmp_path / library.name).write_bytes(image)
+
+    remove("hipHostRegister", "hipDevicePrimaryCtxRetain", "hipGetLastError", "hipDeviceGetUuid")
+    use_hip(machine, "pin-read-only")
+    assert "hipHostUnregister" not in machine.calls()
+    remove("hipEventQuery")
+    assert "has no hipEventQuery" in use_hip(machine, "open", "hip")["error"]
+    assert machine.devices(live=True)[0]["state"] == "ready"

@@ -101,6 +101,26 @@ def test_no_image_that_is_cut_short_reaches_hip(machine, library, images, form, 
     use_hip(machine, "damage", tmp_path / "image", timeout=300)
 
 
+def bundle_of(entries):
+    """A bundle with no padding, so that its entries are not aligned."""
+    start = 32 + sum(24 + len(name) for name in entries)
+    table = data = b""
+    for name, content in entries.items():
+        table += struct.pack("<QQQ", start + len(data), len(content), len(name)) + name.encode()
+        data += content
+    return b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<Q", len(entries)) + table + data
+
+
+def test_spirv_is_the_last_resort_and_needs_a_recent_hip(machine, amd, load, images):
+    spirv = {"hip-spirv64-amd-amdhsa--amdgcnspirv": b"\x03\x02\x23\x07" + bytes(17)}
+    assert load(bundle_of(spirv | {"hipv4-amdgcn-amd-amdhsa--gfx90a": images["object"]})) == WIDE
+    machine.plant("hipModuleLoadData", "error 200")
+    assert "hipModuleLoadData failed" in load(bundle_of(spirv))["error"]
+    del machine.env["LD_LIBRARY_PATH"]
+    amd.simulate(6)
+    assert "needs HIP 6.4, not 6.3" in load(bundle_of(spirv))["error"]
+
+
 def test_foreign_images_are_refused(machine, load, images):
     assert "not for an AMD GPU" in load(Path(shutil.which("true")).read_bytes())["error"]
     assert "not a code object" in load(b".version 8.0\n.target sm_80\n")["error"]

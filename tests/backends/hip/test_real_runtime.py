@@ -162,15 +162,17 @@ def test_a_gpu_that_hip_started_without_is_not_opened(machine, amd, library):
 
 @pytest.mark.integration
 @pytest.mark.parametrize("release", ["6.3"])  # in 5.2, freeing a byte needs a working queue
-def test_a_gpu_is_opened_by_its_identity(machine, amd, library):
+def test_a_gpu_is_opened_by_its_identity_and_gives_memory(machine, amd, library):
     amd.gpu(A).profile["may_be_opened"] = 1
     amd.gpu(B, RX6900XT)
     amd.fake_kernel()
     opened = use_hip(machine, "open", f"pci:{A}", library, "1,0", timeout=30)
     assert_fields(opened, pci=A, index="1", current="0", types="1 1 0")
     assert_fields(opened, block="1024 1024", grid=str(2**31 - 1), shared="65536")
+    use_hip(machine, "memory", timeout=30)
 
 
+@pytest.mark.integration
 @pytest.mark.usefixtures("compiler")
 @pytest.mark.parametrize(("model", "kernel"), [(MI210, "saxpy"), (RX6900XT, "reverse")])
 def test_real_hiprtc_compiles_the_test_kernels(machine, amd, release, library, model, kernel):

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static accel_context *context;
+accel_context *context;
 
 void check(bool holds, const char *what, const char *file, int line)
 {
@@ -129,7 +129,7 @@ static void run_scenario(const char *name)
     } scenarios[] = {
         {"manners", keep_manners}, {"share", share_objects},         {"capture", capture_graph},
         {"pin-twice", pin_twice},  {"pin-read-only", pin_read_only}, {"hang", hang_then_lose},
-        {"limits", pass_limits},
+        {"limits", pass_limits},   {"memory", tell_memory_apart},
     };
     size_t i = 0;
     while (strcmp(scenarios[i].name, name) != 0)

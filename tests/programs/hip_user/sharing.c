@@ -56,16 +56,11 @@ static void refuse_strangers(gpu g, gpu other, char *memory, hipStream_t stream)
     accel_device *device;
     FAILS(accel_buffer_wrap(other.device, (uintptr_t)memory, BYTES, &buffer), INVALID_ARGUMENT,
           "device 1");
-    FAILS(accel_buffer_wrap(g.device, (uintptr_t)memory + 8, BYTES, &buffer), INVALID_ARGUMENT,
-          "248 bytes");
-    FAILS(accel_buffer_wrap(g.device, (uintptr_t)&queue, 1, &buffer), INVALID_ARGUMENT,
-          "not device memory");
-    FAILS(accel_buffer_pin(g.device, memory, 1, 0, &buffer), INVALID_ARGUMENT, "device's memory");
     FAILS(accel_queue_wrap(other.device, stream, NULL, &queue), INVALID_ARGUMENT, "device 1");
     FAILS(accel_queue_wrap(g.device, &queue, NULL, &queue), INVALID_ARGUMENT, "does not know");
-    void *context = accel_device_native_context(g.device);
-    FAILS(accel_device_wrap(other.device, context, &device), INVALID_ARGUMENT, "context");
-    OK(accel_device_wrap(g.device, context, &device));
+    void *native = accel_device_native_context(g.device);
+    FAILS(accel_device_wrap(other.device, native, &device), INVALID_ARGUMENT, "context");
+    OK(accel_device_wrap(g.device, native, &device));
     accel_device_release(device);
 }
 
@@ -134,6 +129,34 @@ void capture_graph(void)
     HIP(hipStreamDestroy, stream);
     accel_buffer_release(y);
     accel_kernel_release(saxpy);
+    close_gpu(g);
+}
+
+/* It makes no stream, so real HIP can do it with no GPU. */
+void tell_memory_apart(void)
+{
+    static char ordinary[2 * PAGE];
+    gpu g = {0};
+    accel_buffer *buffers[5];
+    accel_buffer *none;
+    OK(accel_acquire(context, "hip:0", NULL, &g.device));
+    buffers[0] = new_buffer(g, PAGE);
+    uintptr_t inside = accel_buffer_native(buffers[0]) + 8;
+    OK(accel_buffer_wrap(g.device, inside, PAGE - 8, &buffers[1]));
+    FAILS(accel_buffer_wrap(g.device, inside, PAGE, &none), INVALID_ARGUMENT, "4088 bytes");
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the mistake that is being made */
+    FAILS(accel_buffer_pin(g.device, (void *)inside, 1, 0, &none), INVALID_ARGUMENT,
+          "device's memory");
+    FAILS(accel_buffer_wrap(g.device, (uintptr_t)ordinary, 1, &none), INVALID_ARGUMENT,
+          "not device memory");
+    OK(accel_buffer_create(g.device, ACCEL_MEMORY_HOST, PAGE, &buffers[2]));
+    FAILS(accel_buffer_wrap(g.device, accel_buffer_native(buffers[2]), 1, &none), INVALID_ARGUMENT,
+          "not device memory");
+    OK(accel_buffer_pin(g.device, ordinary, sizeof ordinary, 0, &buffers[3]));
+    OK(accel_buffer_pin(g.device, ordinary + 8, 8, 0, &buffers[4]));
+    CHECK(accel_buffer_native(buffers[4]) == accel_buffer_native(buffers[3]) + 8);
+    for (int i = 4; i >= 0; i--)
+        accel_buffer_release(buffers[i]);
     close_gpu(g);
 }
 

@@ -22,6 +22,7 @@ typedef struct gpu {
 } gpu;
 
 /* main.c */
+extern accel_context *context;
 gpu open_gpu(const char *selector);
 void close_gpu(gpu g);
 accel_buffer *new_buffer(gpu g, size_t bytes);
@@ -31,6 +32,7 @@ accel_kernel *test_kernel(gpu g, const char *name);
 void keep_manners(void);
 void share_objects(void);
 void capture_graph(void);
+void tell_memory_apart(void);
 void pin_twice(void);
 void pin_read_only(void);
 
