@@ -65,8 +65,11 @@ def test_no_tool_searches_the_working_directory():
 @pytest.mark.parametrize(
     ("language", "standard"), [("c", "c99"), ("c++", "c++11"), ("c++", "c++17")]
 )
-def test_each_header_compiles_alone(compiler, language, standard):
-    run([compiler, "-x", language, f"-std={standard}", "-fsyntax-only", *STRICT, *HEADERS])
+def test_each_header_compiles_alone(tmp_path, compiler, language, standard):
+    users = [tmp_path / f"{number}.c" for number in range(len(HEADERS))]
+    for user, header in zip(users, HEADERS, strict=True):
+        user.write_text(f'#include "{header}"\n')
+    run([compiler, "-x", language, f"-std={standard}", "-fsyntax-only", *STRICT, *users])
 
 
 @pytest.mark.parametrize("compiler", [["gcc", "-std=c99"], ["g++", "-x", "c++"]])
