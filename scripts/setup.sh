@@ -80,6 +80,7 @@ conda_env() {
 }
 
 # unpacked NAME PACKAGE... makes $downloads/NAME from the files of Debian packages, not installed.
+# For another processor, write each as PACKAGE:ARCHITECTURE.
 unpacked() {
     prefix=$downloads/$1
     shift
@@ -88,7 +89,11 @@ unpacked() {
     mkdir -p "$prefix.part/lists/partial"
     (
         cd "$prefix.part" || exit
-        apt() { apt-get -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" "$@"; }
+        case $1 in *:*) architecture=${1#*:} ;; *) architecture=$(dpkg --print-architecture) ;; esac
+        apt() {
+            apt-get -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" \
+                -o "APT::Architectures=$architecture" -o "APT::Architecture=$architecture" "$@"
+        }
         apt update && apt download "$@" || exit
         for package in ./*.deb; do dpkg -x "$package" files || exit; done
         mv files "$prefix"

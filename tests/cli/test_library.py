@@ -7,7 +7,7 @@ import pytest
 
 from support import nvidia
 from support.machine import parse_listing, run
-from support.paths import BUILD, SOURCE
+from support.paths import BUILD, SOURCE, sanitizer_flags
 
 LIBRARY = BUILD / "lib" / "libaccel.so"
 MODULES = sorted((BUILD / "lib" / "accel").glob("accel-*.so"))
@@ -23,11 +23,6 @@ def dynamic(path, tag):
 def exports(path):
     lines = run(["nm", "-D", "--defined-only", path]).stdout.splitlines()
     return {line.split()[2].split("@")[0] for line in lines if line.split()[1] != "A"}
-
-
-def sanitizer_flags():
-    setting = re.search(r"^ACCEL_SANITIZE:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)
-    return [f"-fsanitize={setting[1]}"] if setting[1] else []
 
 
 def test_the_exports_are_what_the_headers_declare():

@@ -1,6 +1,7 @@
 """Where the tests find the build, the downloads and the captures of real machines."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -24,3 +25,9 @@ def require(condition, what):
     """Skips the test when something that set-up provides is missing; in CI, fails it."""
     if not condition:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def sanitizer_flags():
+    """What a program must be compiled with to use this build; nothing for a plain one."""
+    setting = re.search(r"^ACCEL_SANITIZE:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)
+    return [f"-fsanitize={setting[1]}"] if setting[1] else []
