@@ -102,7 +102,7 @@ typedef struct ax_source {
     uint64_t window_offset;
     size_t window_bytes;
     ax_arena scratch;
-    uint64_t unpacked_bytes; /* of its parts so far */
+    uint64_t unpacked_bytes;        /* of its parts so far */
     const struct ax_source *parent; /* for a part, which starts at part_offset there */
     uint64_t part_offset;
     struct ax_source *part;

@@ -172,7 +172,8 @@ static bool decompress(ax_source *s, const accel_part *part, ax_source *child)
                                  "compressed code claims %llu bytes, past the limit of 1 GiB",
                                  (unsigned long long)out_bytes);
     if ((s->unpacked_bytes += out_bytes) > ax_most_unpacked(s->reader.size_bytes))
-        return s->reader.damaged(&s->reader, part->offset, "its code unpacks past the limit for a file of its size");
+        return s->reader.damaged(&s->reader, part->offset,
+                                 "its code unpacks past the limit for a file of its size");
     if (in_bytes > 2 * out_bytes + CODEC_SLACK_BYTES)
         in_bytes = 2 * out_bytes + CODEC_SLACK_BYTES;
     bool viewable = s->memory || in_bytes <= ACCEL_MAX_VIEW_BYTES;

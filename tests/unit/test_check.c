@@ -85,7 +85,8 @@ static void mistakes_are_refused(void **state)
     accel_contents_options options = ACCEL_CONTENTS_OPTIONS_INIT;
     options.flags = 1U << 30;
     const char *paths[] = {"/no/such/file", NULL};
-    assert_fails(accel_contents_read(context, paths, 1, NULL, &contents), ACCEL_ERROR_IO, "/no/such");
+    assert_fails(accel_contents_read(context, paths, 1, NULL, &contents), ACCEL_ERROR_IO,
+                 "/no/such");
     assert_fails(accel_contents_read(context, paths + 1, 1, NULL, &contents), invalid, "NULL");
     assert_fails(accel_contents_read(context, paths, 0, &options, &contents), invalid, "flag");
     assert_fails(accel_contents_read(NULL, paths, 1, NULL, &contents), invalid, "context");
@@ -95,7 +96,8 @@ static void mistakes_are_refused(void **state)
 
     assert_ok(accel_contents_read_bytes(context, ptx, strlen(ptx), "k.ptx", &contents));
     assert_fails(accel_check_arch(contents, "", NULL, &check), invalid, "no backend knows");
-    assert_fails(accel_check_devices(contents, &(const accel_device_info *){NULL}, 1, 0, &check), invalid, "NULL");
+    assert_fails(accel_check_devices(contents, &(const accel_device_info *){NULL}, 1, 0, &check),
+                 invalid, "NULL");
     assert_ok(accel_check_devices(contents, NULL, 0, 0, &check));
     assert_int_equal(accel_check_verdict(check), ACCEL_VERDICT_NO);
     accel_check_release(check);
@@ -111,7 +113,8 @@ static void a_failed_load_says_what_the_image_was_built_for(void **state)
     accel_module *module = NULL;
     assert_ok(accel_acquire(context, "cpu", NULL, &device));
     assert_int_not_equal(accel_module_load(device, ptx, strlen(ptx), NULL, &module), ACCEL_OK);
-    assert_contains(accel_last_error(), "It was built for compute_80. Its code is for cuda devices");
+    assert_contains(accel_last_error(),
+                    "It was built for compute_80. Its code is for cuda devices");
     accel_device_release(device);
     accel_context_release(context);
 }

@@ -57,13 +57,14 @@ static bool is_redundant(const check_row *rows, size_t position)
     return false;
 }
 
-static entry *merge_devices(const check_row *rows, size_t *count, bool verbose) {
+static entry *merge_devices(const check_row *rows, size_t *count, bool verbose)
+{
     entry *entries = tool_alloc(*count, sizeof *entries);
     size_t merged = 0;
     for (size_t i = 0; i < *count; i++) {
         if (!verbose && is_redundant(rows, i))
- continue;
- const char *name = check_target_name(rows[i].worst);
+            continue;
+        const char *name = check_target_name(rows[i].worst);
         entry *e = merged ? &entries[merged - 1] : NULL;
         if (!e || !says_the_same(e->row, &rows[i]))
             entries[merged++] = (entry){&rows[i], name, 1};

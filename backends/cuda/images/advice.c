@@ -61,7 +61,11 @@ static void explain_other_device(const story *s)
                              : SAY(s, "%sno PTX that can be compiled for it.", j->reason);
     /* Where other code in the file does bring PTX, the vendor's libraries are what lacks it. */
     if (linked_in && s->toolkit && s->toolkit < cuda_first_release_for(device))
-        j->reason = SAY(s, "%s %s statically linked CUDA %d.%d libraries (%s), which are older than this GPU. Installing a newer CUDA does not replace them.", j->reason, j->jit_count ? "The cause is the" : "It includes", RELEASE_PARTS(s->toolkit), linked_in);
+        j->reason = SAY(s,
+                        "%s %s statically linked CUDA %d.%d libraries (%s), which are older than "
+                        "this GPU. Installing a newer CUDA does not replace them.",
+                        j->reason, j->jit_count ? "The cause is the" : "It includes",
+                        RELEASE_PARTS(s->toolkit), linked_in);
     j->remedy = advise_rebuild(s);
 }
 

@@ -100,7 +100,8 @@ static bool add_native(const accel_reader *reader, const accel_section *section,
 }
 
 /* Each zebin has one note that gives its IP version, so finding the notes finds the images, however
- * they are packed together. Compressed and older binaries have none, but as members of a fat binary they are named "64.IP". */
+ * they are packed together. Compressed and older binaries have none, but as members of a fat binary
+ * they are named "64.IP". */
 static void read_native(const accel_reader *reader, const accel_section *section)
 {
     static const char note[] = "\10\0\0\0\4\0\0\0\6\0\0\0IntelGT";
@@ -113,7 +114,9 @@ static void read_native(const accel_reader *reader, const accel_section *section
             return;
     }
     if (!found)
-        add_native(reader, section, strncmp(reader->name, "64.", 3) == 0 ? lz_ip_of(reader->host, reader->name + 3) : 0);
+        add_native(reader, section,
+                   strncmp(reader->name, "64.", 3) == 0 ? lz_ip_of(reader->host, reader->name + 3)
+                                                        : 0);
 }
 
 void lz_read_images(const accel_reader *reader)
@@ -123,7 +126,10 @@ void lz_read_images(const accel_reader *reader)
     for (size_t i = 0; i < reader->section_count; i++) {
         const accel_section *section = reader->sections[i];
         const char *name = section->name;
-        if (strcmp(name, ".ze_info") == 0) { read_native(reader, &(accel_section){.size_bytes = reader->size_bytes}); return; }
+        if (strcmp(name, ".ze_info") == 0) {
+            read_native(reader, &(accel_section){.size_bytes = reader->size_bytes});
+            return;
+        }
         if (strncmp(name, SYCL_SECTION, strlen(SYCL_SECTION)) != 0 || !section->size_bytes)
             continue;
         if (strstr(name, "64_gen"))
