@@ -62,16 +62,9 @@ static const char *read_names(const elf *e, const header *table)
         e->reader->damaged(e->reader, table->offset, "the section names take over 256 MiB");
         return NULL;
     }
-    char *names = ax_alloc(&e->source->scratch, (size_t)table->size + 1, 1);
-    for (size_t done = 0, size; names && done < table->size; done += size) {
-        size = table->size - done < ACCEL_MAX_VIEW_BYTES ? (size_t)table->size - done
-                                                         : ACCEL_MAX_VIEW_BYTES;
-        const uint8_t *bytes = ax_view(e->reader, table->offset + done, size);
-        if (!bytes)
-            return NULL;
-        memcpy(names + done, bytes, size);
-    }
-    return names;
+    const uint8_t *bytes = ax_view(e->reader, table->offset, (size_t)table->size);
+    char *names = bytes ? ax_alloc(&e->source->scratch, (size_t)table->size + 1, 1) : NULL;
+    return names ? memcpy(names, bytes, (size_t)table->size) : NULL;
 }
 
 static const char *read_string(const elf *e, const header *table, uint64_t at)

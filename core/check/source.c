@@ -46,7 +46,7 @@ const uint8_t *ax_view(const accel_reader *reader, uint64_t offset, size_t size_
     if (!holds(reader, offset, size_bytes))
         return NULL;
     if (size_bytes > ACCEL_MAX_VIEW_BYTES) {
-        reader->damaged(reader, offset, "a field of %zu bytes is past the limit", size_bytes);
+        reader->give_up(reader, "A part of it is past the limit of 1 GiB.");
         return NULL;
     }
     if (s->memory)
@@ -176,15 +176,10 @@ static bool decompress(ax_source *s, const accel_part *part, ax_source *child)
                                  "its code unpacks past the limit for a file of its size");
     if (in_bytes > 2 * out_bytes + CODEC_SLACK_BYTES)
         in_bytes = 2 * out_bytes + CODEC_SLACK_BYTES;
-    bool viewable = s->memory || in_bytes <= ACCEL_MAX_VIEW_BYTES;
-    child->memory = child->window = malloc(out_bytes + (viewable ? 1 : in_bytes));
+    child->memory = child->window = malloc(out_bytes + 1);
     if (!child->window)
         return run_out(s);
-    uint8_t *spare = child->window + out_bytes;
-    const uint8_t *in = s->memory  ? s->memory + part->offset
-                        : viewable ? ax_view(&s->reader, part->offset, in_bytes)
-                        : read_into(s, part->offset, spare, in_bytes) ? spare
-                                                                      : NULL;
+    const uint8_t *in = ax_view(&s->reader, part->offset, in_bytes);
     if (!in)
         return false;
     const char *cause =

@@ -126,7 +126,8 @@ static accel_status load_lanes(accel_model *model, const accel_model_file *file)
         ax_set_error("the %s backend gave no reason", model->plugin->name);
         status =
             step < model->lane_count ? check_lane(lane, file) : load_lane(lane, file, settings);
-        if (status == ACCEL_ERROR_INCOMPATIBLE)
+        /* A plugin's own check has said why; a vendor's refusal is only a code. */
+        if (status == ACCEL_ERROR_INCOMPATIBLE && step >= model->lane_count)
             ax_explain_misfit(lane->scan.context, lane->device->info, file->data, file->bytes);
         if (status != ACCEL_OK)
             ax_set_error("cannot load %s on %s: %s", model->name, lane->device->info->id,

@@ -1,1 +1,1 @@
-accel_add_module(memryx plugin.c scan.c nodes.c telemetry.c dfp.c mxpack.c)
+accel_add_module(memryx plugin.c scan.c nodes.c telemetry.c dfp.c images.c mxpack.c)

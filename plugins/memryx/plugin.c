@@ -1,5 +1,6 @@
 /* The memryx plugin: MemryX MX3 modules on PCIe and USB. */
 #include "backend.h"
+#include "images.h"
 
 /* libmemx has no mask, and its calls take the group_id itself. */
 static void number(const accel_host *host)
@@ -24,6 +25,7 @@ static const accel_plugin plugin = {
     .scan = memryx_scan,
     .number = number,
     .telemetry = &telemetry,
+    .images = &memryx_images,
 };
 
 const accel_plugin *accel_plugin_entry(const accel_host *host)

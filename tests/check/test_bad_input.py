@@ -10,6 +10,7 @@ import zlib
 import pytest
 
 from support import images
+from support.dfp import dfp
 from support.images import by_name, check, cuda_library, elf, fatbin, judged, write, zipped
 
 LIBRARY = cuda_library("sm_80 compute_80@8.0", needed=["libcudart.so.12"], runpath="$ORIGIN")
@@ -27,6 +28,8 @@ SAMPLES = {
     "object.hsaco": (elf({".text": b"x"}, machine=224, abi=3, flags=0x53F), "gfx90a"),
     "a.spv": (images.spirv(), "pvc"),
     "zebin.so": (images.zebin("12.60.7"), "pvc"),
+    "v5.dfp": (dfp(version=5), "mx3:4"),
+    "v6.dfp": (dfp(), "mx3:4"),
     "a-1.whl": (zipped({"a.so": LIBRARY}), "sm_80"),
 }
 
@@ -42,7 +45,10 @@ def test_every_truncation_is_unknown_with_an_offset(tmp_path, name):
         write(tmp_path / f"{length:05}{name}", data[:length])
     *cut, whole = verdicts(tmp_path, arch)
     assert len(cut) == len(data) and whole["verdict"] in ("native", "jit")
-    for file in cut:
+    # Version 5 allows a description with no weights after it, so one cut is itself a DFP.
+    weightless = [file for file in cut if "no weights" in (file["note"] or "")]
+    assert len(weightless) == (name == "v5.dfp")
+    for file in [file for file in cut if file not in weightless]:
         assert file["verdict"] == "unknown" and re.search(r"offset \d+", file["reason"]), file
 
 

@@ -48,13 +48,7 @@ void check_print_field(const char *label, const char *text);
 
 /* ---- progress.c ---- */
 
-/* Draws on standard error; user is a zeroed check_progress. */
-typedef struct check_progress {
-    double started;
-    double drawn;
-} check_progress;
-
+/* An accel_progress_fn. user points to the tool_now_ns of the start, and later of the last draw. */
 void check_draw_progress(void *user, uint64_t done_bytes, uint64_t total_bytes);
-void check_clear_progress(const check_progress *progress);
 
 #endif

@@ -1,9 +1,9 @@
 /* accel-check: will this binary run on this device? */
 #include "check.h"
+#include "progress.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     EXIT_UNKNOWN = 3
@@ -39,7 +39,8 @@ static bool is_meant(const accel_inventory *inventory, const accel_device_info *
 
 static accel_status find_targets(accel_context *context, const char *selector, targets *t)
 {
-    accel_status status = accel_inventory_create(context, ACCEL_INVENTORY_PROBE, &t->inventory);
+    accel_status status = accel_inventory_create(
+        context, ACCEL_INVENTORY_PROBE | ACCEL_INVENTORY_TELEMETRY, &t->inventory);
     if (status == ACCEL_OK && selector)
         status = accel_select(t->inventory, selector, ACCEL_COUNT_EVERY, 0, &t->selection);
     if (accel_selection_explanation(t->selection))
@@ -59,15 +60,15 @@ static accel_status find_targets(accel_context *context, const char *selector, t
 static accel_status read_contents(accel_context *context, const check_options *options,
                                   accel_contents **out_contents)
 {
-    check_progress progress = {0};
+    int64_t drawn_ns = tool_now_ns();
     accel_contents_options reading = ACCEL_CONTENTS_OPTIONS_INIT;
     reading.flags = options->no_follow || options->list ? ACCEL_CONTENTS_NO_FOLLOW : 0;
     reading.thread_count = options->threads;
-    reading.progress = isatty(STDERR_FILENO) ? check_draw_progress : NULL;
-    reading.progress_user = &progress;
+    reading.progress = check_draw_progress;
+    reading.progress_user = &drawn_ns;
     accel_status status =
         accel_contents_read(context, options->paths, options->path_count, &reading, out_contents);
-    check_clear_progress(&progress);
+    tool_progress_end();
     return status;
 }
 

@@ -10,7 +10,7 @@ enum {
     NEW_ABI = 8, /* from CUDA 13, and from 12.8 for Blackwell */
     OLD_FLAG_EXACT = 0x800,
     NEW_FLAG_EXACT = 0x8,
-    PTX_PREAMBLE_BYTES = 64 * 1024,
+    PTX_CHUNK_BYTES = 64 * 1024,
 };
 
 static void note_toolkit(cuda_reading *reading, int release)
@@ -208,9 +208,9 @@ static bool check_ptx_end(const accel_reader *reader)
     int64_t depth = 0;
     uint8_t previous = 0;
     uint8_t closer = 0; /* of the comment or string that is open */
-    for (uint64_t offset = 0; offset < reader->size_bytes; offset += ACCEL_MAX_VIEW_BYTES) {
+    for (uint64_t offset = 0; offset < reader->size_bytes; offset += PTX_CHUNK_BYTES) {
         uint64_t left = reader->size_bytes - offset;
-        size_t size = left < ACCEL_MAX_VIEW_BYTES ? (size_t)left : ACCEL_MAX_VIEW_BYTES;
+        size_t size = left < PTX_CHUNK_BYTES ? (size_t)left : PTX_CHUNK_BYTES;
         const uint8_t *bytes = reader->view(reader, offset, size);
         for (size_t i = 0; bytes && i < size; previous = bytes[i++]) {
             uint8_t c = bytes[i];
@@ -230,7 +230,7 @@ void cuda_read_ptx(cuda_reading *reading)
 {
     const accel_reader *reader = reading->reader;
     size_t size =
-        reader->size_bytes < PTX_PREAMBLE_BYTES ? (size_t)reader->size_bytes : PTX_PREAMBLE_BYTES;
+        reader->size_bytes < PTX_CHUNK_BYTES ? (size_t)reader->size_bytes : PTX_CHUNK_BYTES;
     const char *start = (const char *)reader->view(reader, 0, size);
     if (!start)
         return;

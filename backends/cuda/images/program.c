@@ -66,7 +66,7 @@ static const char *needed_like(const accel_reader *reader, const char *start)
 /* A library that is linked in leaves its messages behind, even in a stripped file. */
 static bool has_linked_in(const accel_reader *reader, const char *library, const char *message)
 {
-    if (cuda_starts_with(reader->name, library) || needed_like(reader, library))
+    if (needed_like(reader, library))
         return false;
     for (size_t i = 0; i < reader->section_count; i++) {
         const accel_section *section = reader->sections[i];
@@ -97,7 +97,8 @@ static void describe_runtime(const cuda_reading *reading)
     else if (has_section(reader, ".nvFatBinSegment") ||
              has_linked_in(reader, RUNTIME_LIBRARY, "CUDA driver version is insufficient"))
         set_release(reader, KEY_RUNTIME, reading->toolkit);
-    if (reader->is_relocatable)
+    if (reader->is_relocatable || cuda_starts_with(reader->name, "libcublas") ||
+        cuda_starts_with(reader->name, "libcudnn"))
         return;
     bool blas = has_linked_in(reader, "libcublas", "CUBLAS_LOGINFO_DBG");
     bool dnn = has_linked_in(reader, "libcudnn", "CUDNN_LOGINFO_DBG");

@@ -11,7 +11,7 @@
 
 enum {
     ACCEL_HEAD_BYTES = 1024,        /* how much of a file recognises gets, if it is that long */
-    ACCEL_MAX_VIEW_BYTES = 1 << 20, /* for one call of view */
+    ACCEL_MAX_VIEW_BYTES = 1 << 30, /* for one call of view, which may copy them */
     ACCEL_ARCH_BYTES = 64,          /* with the NUL */
 };
 

@@ -49,18 +49,56 @@ static accel_status acquire_two(void)
     return status;
 }
 
-static void a_call_fails_cleanly_or_gives_the_right_answer(void **state)
+static accel_status check_a_directory(void)
 {
-    (void)state;
+    accel_context_options options = ACCEL_CONTEXT_OPTIONS_INIT;
+    options.environment = (const char *[]){NULL};
+    options.module_dir = BUILD_DIR "/lib/accel";
+    accel_contents_options how = ACCEL_CONTENTS_OPTIONS_INIT;
+    how.thread_count = 1;
+    static const char ptx[] = ".version 8.0\n.target sm_80\n";
+    const char *path = BUILD_DIR "/bin";
+    accel_context *context = NULL;
+    accel_contents *programs = NULL;
+    accel_contents *code = NULL;
+    accel_check *check = NULL;
+    accel_status status = accel_context_create(&options, &context);
+    if (status == ACCEL_OK)
+        status = accel_contents_read(context, &path, 1, &how, &programs);
+    if (status == ACCEL_OK)
+        status = accel_contents_read_bytes(context, ptx, sizeof ptx, NULL, &code);
+    if (status == ACCEL_OK)
+        status = accel_check_arch(code, "sm_90", NULL, &check);
+    if (status == ACCEL_OK) {
+        assert_null(accel_contents_file(programs, 0)->problem);
+        assert_int_equal(accel_check_verdict(check), ACCEL_VERDICT_JIT);
+    }
+    accel_check_release(check);
+    accel_contents_release(code);
+    accel_contents_release(programs);
+    accel_context_release(context);
+    return status;
+}
+
+static void fail_each_allocation(accel_status (*call)(void))
+{
+    until_failure = 0;
     long failures = 0;
     for (long nth = 1; until_failure <= 0; nth++) {
         until_failure = nth;
-        accel_status status = acquire_two();
+        accel_status status = call();
         if (status != ACCEL_OK && status != ACCEL_ERROR_OUT_OF_MEMORY)
             fail_msg("allocation %ld: %s", nth, accel_last_error());
         failures += status != ACCEL_OK;
     }
     assert_true(failures > 5);
+}
+
+static void a_call_fails_cleanly_or_gives_the_right_answer(void **state)
+{
+    (void)state;
+    fail_each_allocation(acquire_two);
+    fail_each_allocation(check_a_directory);
 }
 
 int main(void)
