@@ -12,7 +12,7 @@ import jsonschema
 from support.paths import ACCEL_LS, SOURCE, require
 
 # Lays the machine's files over the real ones. A plain file under dev/ becomes a character device
-# by having /dev/zero bound over it.
+# by having /dev/zero bound over it. A machine with a run/ has its own /run and /var/lock too.
 ENTER = r"""
 set -e
 root=$1; shift
@@ -30,6 +30,10 @@ ln -s /proc/self/fd "$root/.dev/fd"
 mount --rbind "$root/.dev" /dev
 mount --bind "$root/sys" /sys
 mount --bind "$root/proc/driver" /proc/driver
+if [ -d "$root/run" ]; then
+    mount --bind "$root/run" /run
+    [ -L /var/lock ] || mount --bind /run/lock /var/lock
+fi
 exec "$@"
 """
 UNSHARE = ["unshare", "--mount"] if os.geteuid() == 0 else ["unshare", "--mount", "--map-root-user"]
