@@ -40,6 +40,7 @@ static accel_status finish(accel_status status, const char *action, accel_buffer
         *out_buffer = NULL;
         return ax_note_failure(device, status, action);
     }
+    buffer->native = buffer->memory.native;
     buffer->launch_device = buffer->memory.native ? device : NULL;
     accel_device_retain(device);
     return ACCEL_OK;

@@ -10,6 +10,7 @@
 
 /* One allocation, pinned range or wrapped range, or a view of one. */
 struct accel_buffer {
+    uintptr_t native; /* memory.native again, first, so that a buffer is its own launch argument */
     accel_device *launch_device; /* device, if kernels can take it; else NULL */
     accel_compute_memory memory;
     ax_count references;

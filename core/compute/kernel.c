@@ -8,19 +8,24 @@ enum {
     MAX_VALUE_BYTES = 32 * 1024,
 };
 
-static ax_parameter make_parameter(const accel_kernel *kernel, uint8_t kind, uint32_t bytes)
+static void set_parameter(accel_kernel *kernel, size_t position, uint8_t kind, uint32_t bytes)
 {
     bool fits_buffer = kind == ACCEL_PARAMETER_BUFFER ||
                        (kind == ACCEL_PARAMETER_ANY && (!bytes || bytes == sizeof(uintptr_t)));
-    ax_parameter parameter = {fits_buffer ? kernel->device : (const accel_device *)kernel, bytes,
-                              0};
+    kernel->buffer_device[position] = fits_buffer ? kernel->device : (const accel_device *)kernel;
+    kernel->least_bytes[position] = bytes;
     if (kind == ACCEL_PARAMETER_BUFFER) {
-        parameter.least_bytes = ACCEL_BUFFER_BYTES;
+        kernel->least_bytes[position] = ACCEL_BUFFER_BYTES;
     } else if (!bytes) {
-        parameter.least_bytes = 1;
-        parameter.span_bytes = MAX_VALUE_BYTES - 1;
+        kernel->least_bytes[position] = 1;
+        kernel->span_bytes[position] = MAX_VALUE_BYTES - 1;
     }
-    return parameter;
+}
+
+static void set_range(accel_kernel *kernel, int half, ax_quad least, ax_quad most)
+{
+    kernel->least[half] = least + (uint32_t)INT32_MIN;
+    kernel->span[half] = (ax_signed_quad)(most - kernel->least[half]);
 }
 
 static void set_limits(accel_kernel *kernel, const accel_compute_kernel *made)
@@ -28,16 +33,15 @@ static void set_limits(accel_kernel *kernel, const accel_compute_kernel *made)
     const accel_capabilities *can = &kernel->device->engine.capabilities;
     const uint32_t *grid = can->max_grid;
     const uint32_t *block = can->max_block;
-    kernel->least[0] = (ax_quad){sizeof(accel_launch), 1, 1, 1};
-    kernel->least[1] = (ax_quad){1, 1, 1, 0};
-    kernel->span[0] = (ax_quad){sizeof(accel_launch), grid[0], grid[1], grid[2]} - kernel->least[0];
-    kernel->span[1] =
-        (ax_quad){block[0], block[1], block[2], made->max_shared_bytes} - kernel->least[1];
+    set_range(kernel, 0, (ax_quad){sizeof(accel_launch), 1, 1, 1},
+              (ax_quad){sizeof(accel_launch), grid[0], grid[1], grid[2]});
+    set_range(kernel, 1, (ax_quad){1, 1, 1, 0},
+              (ax_quad){block[0], block[1], block[2], made->max_shared_bytes});
+    kernel->max_block_threads = made->max_block_threads;
     kernel->least_count = made->argument_count < 0 ? 0 : (size_t)made->argument_count;
     kernel->span_count = made->argument_count < 0 ? ACCEL_MAX_ARGUMENTS : 0;
     for (size_t i = 0; i < ACCEL_MAX_ARGUMENTS; i++)
-        kernel->parameters[i] =
-            make_parameter(kernel, made->argument_kinds[i], made->argument_bytes[i]);
+        set_parameter(kernel, i, made->argument_kinds[i], made->argument_bytes[i]);
     kernel->info = (accel_kernel_info){
         .struct_size = sizeof kernel->info,
         .argument_count = made->argument_count < 0 ? ACCEL_UNKNOWN : made->argument_count,

@@ -6,19 +6,16 @@
 
 /* Four of accel_launch's eight numbers. */
 typedef uint32_t ax_quad __attribute__((vector_size(16)));
+typedef int32_t ax_signed_quad __attribute__((vector_size(16)));
 
-/* A number n is in a range if n - least <= span, without sign. */
-typedef struct ax_parameter {
-    const accel_device *buffer_device; /* whose buffers it takes; if none, no buffer's device */
-    size_t least_bytes;
-    size_t span_bytes;
-} ax_parameter;
-
+/* A number n is in a range if n - least <= span, without sign. For the quads, both sides are moved
+ * by INT32_MIN, since x86 compares vectors only with a sign. */
 struct accel_kernel {
     ax_quad least[2];
-    ax_quad span[2];
+    ax_signed_quad span[2];
     size_t least_count;
     size_t span_count;
+    uint64_t max_block_threads;
     accel_device *device;
     void *handle;
     accel_status (*launch)(void *, void *, const accel_launch *, void **, const accel_argument *,
@@ -27,7 +24,10 @@ struct accel_kernel {
     ax_count references;
     accel_module *module;
     ax_retiree retiree;
-    ax_parameter parameters[ACCEL_MAX_ARGUMENTS];
+    /* For each parameter: whose buffers it takes (if none, no buffer's device), and what sizes. */
+    const accel_device *buffer_device[ACCEL_MAX_ARGUMENTS];
+    size_t least_bytes[ACCEL_MAX_ARGUMENTS];
+    size_t span_bytes[ACCEL_MAX_ARGUMENTS];
     char name[];
 };
 

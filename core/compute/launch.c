@@ -3,8 +3,12 @@
 #include "compute/kernel.h"
 
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #define COLD __attribute__((cold, noinline))
+#define RARELY(condition) __builtin_expect((condition), 0)
 #define fail_launch(kernel, format, ...)                                                           \
     ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "%s: launching %s: " format,                             \
             (kernel)->device->engine.label, (kernel)->name, __VA_ARGS__)
@@ -35,7 +39,56 @@ static COLD accel_status explain_shape(const accel_kernel *kernel, const accel_l
     return ACCEL_OK;
 }
 
-/* Explains all but the arguments. A launch that only needs its defaults is made again with them. */
+/* Where the image tells, a range is one number. volatile keeps the rare case from costing that one
+ * a register. */
+static inline bool is_outside(size_t n, const size_t *least, const size_t *span)
+{
+    return RARELY(n != *least) && n - *(const volatile size_t *)least > *span;
+}
+
+static inline bool take_argument(const accel_kernel *kernel, const accel_argument *arguments,
+                                 size_t position, void **values)
+{
+    const accel_buffer *buffer = values[position] = (void *)arguments[position].value;
+    size_t bytes = arguments[position].bytes;
+    if (RARELY(!buffer))
+        return false;
+    if (bytes == ACCEL_BUFFER_BYTES) {
+        if (RARELY(buffer->launch_device != kernel->buffer_device[position]))
+            return false;
+    } else if (is_outside(bytes, &kernel->least_bytes[position], &kernel->span_bytes[position])) {
+        return false;
+    }
+    return true;
+}
+
+static COLD accel_status explain_argument(const accel_kernel *kernel,
+                                          const accel_argument *arguments, size_t position)
+{
+    const accel_argument *argument = &arguments[position];
+    size_t least_bytes = kernel->least_bytes[position];
+    size_t span_bytes = kernel->span_bytes[position];
+    const accel_buffer *buffer = argument->value;
+    if (!argument->value)
+        return fail_launch(kernel, "argument %zu is NULL", position);
+    if (argument->bytes != ACCEL_BUFFER_BYTES) {
+        if (least_bytes == ACCEL_BUFFER_BYTES)
+            return fail_launch(kernel, "argument %zu must be a buffer, not a value", position);
+        return fail_launch(kernel, "argument %zu has %zu bytes, and must have %s%zu", position,
+                           argument->bytes, span_bytes ? "from 1 to " : "",
+                           least_bytes + span_bytes);
+    }
+    if (buffer->device != kernel->device)
+        return ax_fail_mixed("a buffer argument", buffer->device, "the kernel", kernel->device);
+    if (!buffer->launch_device)
+        return fail_launch(kernel,
+                           "argument %zu is host memory that its kernels cannot reach; copy "
+                           "it to a device buffer",
+                           position);
+    return fail_launch(kernel, "argument %zu must be a value, not a buffer", position);
+}
+
+/* A launch that only needs its defaults is made again with them. */
 static COLD accel_status launch_slowly(accel_queue *queue, accel_kernel *kernel,
                                        const accel_launch *launch, const accel_argument *arguments,
                                        size_t count)
@@ -50,7 +103,7 @@ static COLD accel_status launch_slowly(accel_queue *queue, accel_kernel *kernel,
         return ax_fail_mixed("the kernel", kernel->device, "the queue", queue->device);
     if (!ax_is_usable(queue->device))
         return ax_refuse(queue->device);
-    if (count - kernel->least_count > kernel->span_count)
+    if (is_outside(count, &kernel->least_count, &kernel->span_count))
         return fail_launch(kernel, "it takes %s%zu arguments, not %zu",
                            kernel->span_count ? "at most " : "",
                            kernel->least_count + kernel->span_count, count);
@@ -64,73 +117,63 @@ static COLD accel_status launch_slowly(accel_queue *queue, accel_kernel *kernel,
         ours.block[i] += !ours.block[i];
     }
     status = explain_shape(kernel, &ours);
+    void *values[ACCEL_MAX_ARGUMENTS];
+    for (size_t i = 0; status == ACCEL_OK && i < count; i++)
+        if (!take_argument(kernel, arguments, i, values))
+            status = explain_argument(kernel, arguments, i);
     return status == ACCEL_OK ? accel_queue_launch(queue, kernel, &ours, arguments, count) : status;
 }
 
-static COLD accel_status explain_argument(const accel_kernel *kernel,
-                                          const accel_argument *arguments, size_t position)
+static inline bool is_any(ax_signed_quad truths)
 {
-    const accel_argument *argument = &arguments[position];
-    const ax_parameter *parameter = &kernel->parameters[position];
-    const accel_buffer *buffer = argument->value;
-    if (!argument->value)
-        return fail_launch(kernel, "argument %zu is NULL", position);
-    if (argument->bytes != ACCEL_BUFFER_BYTES) {
-        if (parameter->least_bytes == ACCEL_BUFFER_BYTES)
-            return fail_launch(kernel, "argument %zu must be a buffer, not a value", position);
-        return fail_launch(kernel, "argument %zu has %zu bytes, and must have %s%zu", position,
-                           argument->bytes, parameter->span_bytes ? "from 1 to " : "",
-                           parameter->least_bytes + parameter->span_bytes);
-    }
-    if (buffer->device != kernel->device)
-        return ax_fail_mixed("a buffer argument", buffer->device, "the kernel", kernel->device);
-    if (!buffer->launch_device)
-        return fail_launch(kernel,
-                           "argument %zu is host memory that its kernels cannot reach; copy "
-                           "it to a device buffer",
-                           position);
-    return fail_launch(kernel, "argument %zu must be a value, not a buffer", position);
+#ifdef __SSE2__
+    return _mm_movemask_epi8((__m128i)truths);
+#else
+    return truths[0] | truths[1] | truths[2] | truths[3];
+#endif
 }
 
-static inline bool is_in_limits(const accel_kernel *kernel, const accel_launch *launch)
+static inline ax_signed_quad find_outside(const accel_kernel *kernel, const accel_launch *launch,
+                                          size_t half)
 {
-    ax_quad numbers[2];
-    uint64_t excess[2];
-    _Static_assert(sizeof numbers == sizeof *launch,
+    ax_quad numbers;
+    _Static_assert(2 * sizeof numbers == sizeof *launch,
                    "a longer struct must have its size read first");
-    memcpy(numbers, launch, sizeof numbers);
-    ax_quad outside = (ax_quad)((numbers[0] - kernel->least[0] > kernel->span[0]) |
-                                (numbers[1] - kernel->least[1] > kernel->span[1]));
-    memcpy(excess, &outside, sizeof excess);
-    return !(excess[0] | excess[1]) && count_threads(launch) <= kernel->info.max_block_threads;
+    memcpy(&numbers, (const char *)launch + half * sizeof numbers, sizeof numbers);
+    return (ax_signed_quad)(numbers - kernel->least[half]) > kernel->span[half];
+}
+
+/* Unrolled, the first few cost no counter. */
+static inline bool take_arguments(const accel_kernel *kernel, const accel_argument *arguments,
+                                  size_t count, void **values)
+{
+    if (RARELY(!arguments))
+        return !count;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; i++) {
+        if (i == count)
+            return true;
+        if (!take_argument(kernel, arguments, i, values))
+            return false;
+    }
+    for (size_t i = 8; i < count; i++)
+        if (!take_argument(kernel, arguments, i, values))
+            return false;
+    return true;
 }
 
 accel_status accel_queue_launch(accel_queue *queue, accel_kernel *kernel,
                                 const accel_launch *launch, const accel_argument *arguments,
                                 size_t argument_count)
 {
-    if (!queue || !kernel || !launch || kernel->device != queue->device ||
-        !ax_is_usable(queue->device) || argument_count - kernel->least_count > kernel->span_count ||
-        !is_in_limits(kernel, launch) || (!arguments && argument_count))
-        return launch_slowly(queue, kernel, launch, arguments, argument_count);
-
     void *values[ACCEL_MAX_ARGUMENTS];
-    for (size_t i = 0; i < argument_count; i++) {
-        const ax_parameter *parameter = &kernel->parameters[i];
-        void *value = (void *)arguments[i].value;
-        if (!value)
-            return explain_argument(kernel, arguments, i);
-        if (arguments[i].bytes == ACCEL_BUFFER_BYTES) {
-            accel_buffer *buffer = value;
-            if (buffer->launch_device != parameter->buffer_device)
-                return explain_argument(kernel, arguments, i);
-            values[i] = &buffer->memory.native;
-        } else {
-            if (arguments[i].bytes - parameter->least_bytes > parameter->span_bytes)
-                return explain_argument(kernel, arguments, i);
-            values[i] = value;
-        }
-    }
+    if (RARELY(!queue) || RARELY(!kernel) || RARELY(kernel->device != queue->device) ||
+        RARELY(!launch) || !ax_is_usable(queue->device) ||
+        is_outside(argument_count, &kernel->least_count, &kernel->span_count) ||
+        is_any(find_outside(kernel, launch, 0) | find_outside(kernel, launch, 1)) ||
+        count_threads(launch) > kernel->max_block_threads ||
+        !take_arguments(kernel, arguments, argument_count, values))
+        return launch_slowly(queue, kernel, launch, arguments, argument_count);
     accel_status status =
         kernel->launch(queue->handle, kernel->handle, launch, values, arguments, argument_count);
     return ax_result(kernel->device, status, "launching");

@@ -20,6 +20,8 @@ typedef struct cuda_queue {
     /* Copies of the device's, which save a launch some loads. */
     CUcontext context;
     __typeof__(cuCtxGetCurrent) *get_context;
+    __typeof__(cuCtxPushCurrent_v2) *push_context;
+    __typeof__(cuCtxPopCurrent_v2) *pop_context;
     __typeof__(cuLaunchKernel) *launch;
     const cuda_device *device;
     unsigned event_flags;

@@ -144,21 +144,35 @@ static inline CUresult start(const cuda_queue *queue, CUfunction function,
                          queue->stream, values, NULL);
 }
 
+static __attribute__((cold, noinline)) accel_status fail_launch(const cuda_queue *queue,
+                                                                CUresult result, bool is_pushed)
+{
+    return cuda_leave(
+        &(cuda_scope){.device = queue->device, .result = result, .is_pushed = is_pushed});
+}
+
 /* The hot path, so it does without a scope. */
 accel_status cuda_launch(void *handle, void *function, const accel_launch *launch, void **values,
                          const accel_argument *arguments, size_t argument_count)
 {
     (void)arguments;
     (void)argument_count;
+    /* Volatile, since memory costs less across these calls than saving registers does. */
+    void *volatile kept_function = function;
+    void **volatile kept_values = values;
+    const accel_launch *volatile kept_launch = launch;
     const cuda_queue *queue = handle;
     CUcontext current = NULL;
     CUresult result;
     queue->get_context(&current);
     if (current == queue->context) {
-        result = start(queue, function, launch, values);
-    } else if ((result = queue->device->api.push_context(queue->context)) == CUDA_SUCCESS) {
-        result = start(queue, function, launch, values);
-        queue->device->api.pop_context(&current);
+        result = start(queue, kept_function, kept_launch, kept_values);
+        return result == CUDA_SUCCESS ? ACCEL_OK : fail_launch(queue, result, false);
     }
-    return result == CUDA_SUCCESS ? ACCEL_OK : cuda_check(queue->device, result);
+    if ((result = queue->push_context(queue->context)) != CUDA_SUCCESS)
+        return fail_launch(queue, result, false);
+    if ((result = start(queue, kept_function, kept_launch, kept_values)) != CUDA_SUCCESS)
+        return fail_launch(queue, result, true);
+    queue->pop_context(NULL);
+    return ACCEL_OK;
 }

@@ -11,6 +11,8 @@ static cuda_queue *new_queue(const cuda_device *device, uint32_t flags)
         *queue = (cuda_queue){
             .context = device->context,
             .get_context = device->api.get_context,
+            .push_context = device->api.push_context,
+            .pop_context = device->api.pop_context,
             .launch = device->api.launch,
             .device = device,
             .event_flags = flags & ACCEL_QUEUE_TIMING ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING,
