@@ -38,14 +38,29 @@ static bool is_due(const accel_device *device, ax_retiree *retiree)
     return true;
 }
 
-/* The lock is held throughout, so that objects are destroyed in the order of their release. */
-static accel_status destroy_due(void *subject)
+/* Whether a plugin's free might now wait for work, which could have hung. */
+static bool might_block(const accel_device *device, bool is_needed)
 {
-    accel_device *device = subject;
+    const accel_compute_table *table = ax_table_of(device);
+    if (!(table->flags & ACCEL_COMPUTE_FREE_WAITS) || !table->query_queue || !ax_is_usable(device))
+        return false;
+    for (accel_queue *queue = device->engine.queues; queue && !is_needed; queue = queue->next)
+        if (table->query_queue(queue->handle) == ACCEL_ERROR_TIMEOUT)
+            return true;
+    for (ax_retiree *retiree = device->engine.retired; retiree; retiree = retiree->next)
+        if (!is_due(device, retiree))
+            return true;
+    return false;
+}
+
+/* The lock is held throughout, so that objects are destroyed in the order of their release. */
+static accel_status destroy_due(accel_device *device, bool is_needed)
+{
     ax_engine *engine = &device->engine;
     pthread_mutex_lock(&engine->lock);
+    bool is_put_off = might_block(device, is_needed);
     ax_retiree *retiree;
-    while ((retiree = engine->retired) && is_due(device, retiree)) {
+    while ((retiree = engine->retired) && !is_put_off && is_due(device, retiree)) {
         engine->retired = retiree->next;
         free(retiree->events);
         retiree->destroy(retiree, true);
@@ -54,9 +69,15 @@ static accel_status destroy_due(void *subject)
     return retiree ? ACCEL_ERROR_TIMEOUT : ACCEL_OK;
 }
 
+static accel_status destroy_needed(void *device)
+{
+    return destroy_due(device, true);
+}
+
 bool ax_reap(accel_device *device, int64_t timeout_ms)
 {
-    return !device->engine.retired || ax_poll(destroy_due, device, timeout_ms) == ACCEL_OK;
+    return !device->engine.retired || (timeout_ms ? ax_poll(destroy_needed, device, timeout_ms)
+                                                  : destroy_due(device, false)) == ACCEL_OK;
 }
 
 void ax_retire(accel_device *device, ax_retiree *retiree, ax_destroy_fn *destroy)
@@ -83,5 +104,5 @@ void ax_retire(accel_device *device, ax_retiree *retiree, ax_destroy_fn *destroy
         engine->retired = retiree;
     engine->last_retired = retiree;
     pthread_mutex_unlock(&engine->lock);
-    destroy_due(device);
+    destroy_due(device, false);
 }

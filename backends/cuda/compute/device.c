@@ -150,6 +150,7 @@ const accel_device_table cuda_device_table = {
 
 const accel_compute_table cuda_compute_table = {
     .struct_size = sizeof cuda_compute_table,
+    .flags = ACCEL_COMPUTE_FREE_WAITS,
     .describe = describe,
     .open_in = open_in,
     .test_image = cuda_test_image,

@@ -59,6 +59,9 @@ typedef struct accel_compute_kernel {
 enum {
     /* A process can open devices though its parent had opened one before the fork. */
     ACCEL_COMPUTE_OPENS_AFTER_FORK = 1 << 0,
+    /* free or destroy_module may block until all of the device's work is done. The host then puts
+     * them off while a queue is busy, unless it cannot go on without. Needs query_queue. */
+    ACCEL_COMPUTE_FREE_WAITS = 1 << 1,
 };
 
 typedef struct accel_compute_table {

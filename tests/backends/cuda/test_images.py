@@ -69,6 +69,16 @@ def test_ptx_tells_its_parameters_however_it_was_saved(machine, driver):
     assert ("cuFuncGetParamInfo" in machine.calls()) == (not driver)
 
 
+@DRIVERS
+def test_the_longest_list_of_parameters(machine, driver):
+    add_cards(machine, [A100], **driver)
+    lists = [", ".join(f".param .b{8 << i % 4} p{i}" for i in range(n)) for n in (128, 129)]
+    images = [f"{HEAD}.visible .entry odd({words}) {{ ret; }}".encode() for words in lists]
+    longest, longer = load_all(machine, images)
+    assert longest[3:] == ["128"] + ["1", "2", "4", "8"] * 32
+    assert longer[0] == "unsupported" and "129 arguments" in longer[1]
+
+
 def test_a_kernels_own_shared_memory_counts(machine):
     add_cards(machine, [A100])
     image = f"{HEAD}.visible .entry odd() {{ .shared .align 4 .b8 own[1024]; ret; }}"

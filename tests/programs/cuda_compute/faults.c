@@ -69,6 +69,31 @@ static void a_hung_card_times_out(void)
     assert_works(c);
 }
 
+/* cuMemFree would wait for the later work too. */
+static void later_work_that_hangs_holds_up_no_release(void)
+{
+    const card *c = &cards[0];
+    accel_buffer *buffer;
+    accel_queue *other;
+    accel_event *done;
+    assert_ok(accel_buffer_create(c->device, ACCEL_MEMORY_DEVICE, BYTES, &buffer));
+    assert_ok(number(c, c->queue, buffer));
+    accel_buffer_release(buffer);
+    assert_ok(accel_queue_create(c->device, NULL, &other));
+    assert_ok(accel_queue_record(c->queue, &done));
+    assert_cu(cuCtxPushCurrent, accel_device_native_context(c->device));
+    assert_cu(cuEventSynchronize, accel_event_native(done));
+    assert_cu(cuCtxPopCurrent, NULL);
+
+    set_flag("stall-0", true);
+    assert_ok(number(c, other, c->buffer));
+    assert_ok(accel_queue_wait(c->queue, PATIENCE_MS));
+    assert_fails(accel_queue_wait(other, 20), ACCEL_ERROR_TIMEOUT, "20 ms");
+    set_flag("stall-0", false);
+    accel_event_release(done);
+    accel_queue_release(other);
+}
+
 static void a_full_card_stays_usable(void)
 {
     const card *c = &cards[0];
@@ -102,6 +127,7 @@ const story fault_stories[] = {
     STORY(a_copy_from_a_lost_card_spares_the_other),
     STORY(a_wait_for_a_lost_card_spares_the_other),
     STORY(a_hung_card_times_out),
+    STORY(later_work_that_hangs_holds_up_no_release),
     STORY(a_full_card_stays_usable),
     STORY(a_mask_that_is_set_too_late_opens_the_right_card),
     {0},
