@@ -85,6 +85,10 @@ def install_pocl(machine, icd=POCL_ICD):
     machine.env["POCL_CACHE_DIR"] = machine.sim_dir / "pocl-cache"
     # PoCL asks hwloc for cores and memory, and aborts on a /sys that has neither.
     machine.env["HWLOC_SYNTHETIC"] = "node:1(memory=8GB) core:2 pu:1"
+    # Its compiler never frees LLVM's passes.
+    leaks = machine.sim_dir / "pocl-leaks"
+    leaks.write_text("leak:libpocl\nleak:libLLVM\nleak:libclang-cpp\n")
+    machine.env["LSAN_OPTIONS"] = f"suppressions={leaks}:print_suppressions=0"
     return machine
 
 
