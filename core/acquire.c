@@ -105,8 +105,8 @@ static accel_status lease_all(acquisition *a, ax_arena *arena, accel_selection *
         status = a->waiter.given_up ? status : go_without(a, selection, status);
     }
     int spent_watch = ax_waiter_end(&a->waiter);
-    if (t.count && t.bids[0].claim)
-        t.bids[0].claim->spent_watch = spent_watch;
+    if (t.count && t.bids[0].claim) /* the last is released last, so closing it delays no other */
+        t.bids[t.count - 1].claim->spent_watch = spent_watch;
     else
         ax_close(spent_watch);
     return status == ACCEL_OK ? create_devices(selection, &t) : status;

@@ -8,9 +8,11 @@ enum {
     BLIND_TICK_US = 5 * 1000, /* with no watch to wake us */
     /* When a holder dies, the kernel wakes the watchers just before it drops the locks. */
     SECOND_LOOK_US = 2 * 1000,
-    /* Every release wakes every waiter, which is of no use to those far back. So each first naps
-     * for about as long as it would take those ahead to be served. */
+    /* A release wakes every watcher, though only the first is served, so the others first nap for
+     * about as long as that takes. Those far back do not watch at all: a user has only 128 watches.
+     */
     NAP_PER_WAITER_US = 1000,
+    FRONT_OF_QUEUE = 7,
     SAMPLE_PERIOD_US = 1000 * 1000,
     RESCAN_PERIOD_US = 10 * 1000 * 1000,
     /* The gate is held for microseconds, unless its holder was stopped at that very moment. */
@@ -38,7 +40,7 @@ int ax_waiter_end(ax_waiter *waiter)
 {
     int spent_watch = ax_watch_stop(&waiter->watch);
     ax_queue_leave(&waiter->queue);
-    waiter->has_slept = false;
+    waiter->has_watched = false;
     return spent_watch;
 }
 
@@ -79,13 +81,23 @@ static bool needs_samples(const accel_selection *unmet)
     return false;
 }
 
-static int64_t waiters_ahead(const accel_selection *unmet, const ax_request *request)
+/* What the leases on the devices that would do have in common. */
+typedef struct outlook {
+    int64_t ahead; /* the shortest of their queues */
+    bool any_leased;
+} outlook;
+
+static outlook outlook_of(const accel_selection *unmet, const ax_request *request)
 {
-    int64_t fewest = AX_MAX_SLOTS;
-    for (size_t i = 0; i < unmet->inventory->device_count; i++)
-        if (ax_is_hopeful(&unmet->attempt.judgements[i], request))
-            fewest = smaller(fewest, unmet->attempt.judgements[i].standing.ahead);
-    return fewest;
+    outlook o = {.ahead = AX_MAX_SLOTS};
+    for (size_t i = 0; i < unmet->inventory->device_count; i++) {
+        const ax_judgement *j = &unmet->attempt.judgements[i];
+        if (ax_is_hopeful(j, request)) {
+            o.ahead = smaller(o.ahead, j->standing.ahead);
+            o.any_leased |= j->standing.lease_count || j->standing.blocker;
+        }
+    }
+    return o;
 }
 
 static void nap(int64_t pause_us)
@@ -117,25 +129,54 @@ static bool gives_up(ax_waiter *waiter, const char *why)
     return waiter->given_up;
 }
 
+/* Sleeps for half of what it would take to reach the front, at the pace since the last doze. */
+static void doze(ax_waiter *waiter, int64_t ahead, const char *why)
+{
+    int64_t now_us = ax_now_us();
+    int64_t served = waiter->dozed_ahead - ahead;
+    int64_t past_us = now_us - waiter->dozed_us;
+    int64_t doze_us = !waiter->dozed_ahead ? ahead * NAP_PER_WAITER_US
+                      : served > 0         ? past_us * ahead / served / 2
+                                           : past_us * 2;
+    /* The pace can rise at any moment, and then all behind would wait for this one to wake. */
+    int64_t longest_us = smaller(TICK_US / 2 + ahead * NAP_PER_WAITER_US, AX_WAITER_LIFE_US / 3);
+    doze_us = smaller(doze_us, longest_us);
+    waiter->dozed_ahead = ahead;
+    waiter->dozed_us = now_us;
+    int64_t end_us = smaller(now_us + doze_us, waiter->deadline_us);
+    do
+        nap(smaller(end_us - ax_now_us(), TICK_US));
+    while (ax_now_us() < end_us && !gives_up(waiter, why));
+}
+
+static void await_release(ax_waiter *waiter, outlook o)
+{
+    int64_t pause_us = waiter->was_woken && !o.ahead          ? SECOND_LOOK_US
+                       : waiter->watch.fd < 0 && o.any_leased ? BLIND_TICK_US * (o.ahead + 1)
+                                                              : TICK_US;
+    pause_us = smaller(pause_us, waiter->deadline_us - ax_now_us());
+    int64_t nap_us = o.ahead ? smaller((o.ahead - 1) * NAP_PER_WAITER_US, pause_us) : 0;
+    nap(nap_us);
+    waiter->was_woken = pause_us > 0 && ax_watch_wait(&waiter->watch, pause_us - nap_us);
+}
+
 accel_status ax_waiter_sleep(ax_waiter *waiter, const accel_selection *unmet,
                              const ax_request *request, accel_inventory **inventory)
 {
     waiter->gate_shut_since_us = 0;
     if (ax_now_us() >= waiter->deadline_us || gives_up(waiter, unmet->explanation))
         return ax_fail(ACCEL_ERROR_BUSY, "%s", unmet->explanation);
-    if (!waiter->has_slept) { /* a lease may have ended before the watch began, so look again */
-        waiter->has_slept = true;
-        waiter->watch = ax_watch_start(unmet->inventory->scan.context->options.lock_dir);
-        return ACCEL_OK;
+    outlook o = outlook_of(unmet, request);
+    if (o.ahead > FRONT_OF_QUEUE) {
+        doze(waiter, o.ahead, unmet->explanation);
+        return waiter->given_up ? ax_fail(ACCEL_ERROR_BUSY, "%s", unmet->explanation) : ACCEL_OK;
     }
-    int64_t ahead = waiters_ahead(unmet, request);
-    int64_t pause_us = waiter->was_woken && !ahead ? SECOND_LOOK_US
-                       : waiter->watch.fd < 0      ? BLIND_TICK_US
-                                                   : TICK_US;
-    pause_us = smaller(pause_us, waiter->deadline_us - ax_now_us());
-    int64_t nap_us = ahead ? smaller((ahead - 1) * NAP_PER_WAITER_US, pause_us) : 0;
-    nap(nap_us);
-    waiter->was_woken = pause_us > 0 && ax_watch_wait(&waiter->watch, pause_us - nap_us);
+    if (o.any_leased && !waiter->has_watched) {
+        waiter->has_watched = true;
+        waiter->watch = ax_watch_start(unmet->inventory->scan.context->options.lock_dir);
+        return ACCEL_OK; /* a lease may have ended before the watch began */
+    }
+    await_release(waiter, o);
 
     bool samples = needs_samples(unmet);
     int64_t age_us = ax_now_us() - waiter->refreshed_us;

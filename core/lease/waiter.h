@@ -10,7 +10,9 @@ typedef struct ax_waiter {
     int64_t deadline_us;
     int64_t refreshed_us;
     int64_t gate_shut_since_us; /* 0 unless the last try found it shut */
-    bool has_slept;
+    int64_t dozed_us;           /* when it last found itself far back in the queue, */
+    int64_t dozed_ahead;        /* and behind how many */
+    bool has_watched;
     bool was_woken;
     bool given_up; /* by the caller */
     ax_watch watch;

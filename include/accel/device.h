@@ -25,8 +25,8 @@ enum {
     ACCEL_ACQUIRE_RANK_MASKED = 1 << 4,
 };
 
-/* Called on the acquiring thread while it waits: at the start, after each signal, and at least ten
- * times a second unless a probe is running. why says what is in the way, and lasts for the call.
+/* Called on the acquiring thread while it waits: at the start, and then about ten times a second or
+ * more unless a probe is running. why says what is in the way, and lasts for the call.
  * Return 0 to go on, or anything else to give up, which fails the call as BUSY. */
 typedef int32_t accel_waiting_fn(void *user, const char *why);
 

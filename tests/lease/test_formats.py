@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from support import acme, npus
 from support.amd import GIB, AmdMachine
-from support.intel import MAX, Intel
+from support.intel import MAX, METEOR_LAKE, Intel
 from support.machine import WITHOUT_NETWORK, run
 from support.nvidia import A100, T4, Card, add_cards
 from support.paths import DOWNLOADS, require
@@ -30,45 +30,64 @@ def node(machine):
     return machine
 
 
+def gres(machine, *arguments, **options):
+    text = machine.ls("--format", "slurm", *arguments, **options).stdout
+    return re.sub(r" Type=\w+", "", text).splitlines()
+
+
 def test_gres_lines(node):
-    lines = node.ls("--format", "slurm", env={"CUDA_VISIBLE_DEVICES": "-1"}).stdout.splitlines()
-    assert lines[0].startswith("# pci:0000:3b:00.0/1.0 (a100_sxm4_80gb")
-    assert [re.sub(r" Type=\w+", "", line) for line in lines[1:]] == [
+    instance, mixed, *lines = gres(node, env={"CUDA_VISIBLE_DEVICES": "-1"})
+    assert instance.startswith("# pci:0000:3b:00.0/1.0 (a100_sxm4_80gb")
+    assert "several vendors" in mixed
+    assert lines == [
         "Name=npu File=/dev/apex_0",
-        "Name=gpu File=/dev/dri/renderD128 Flags=amd_gpu_env",
-        "Name=gpu File=/dev/dri/renderD129 Flags=intel_gpu_env",
+        "Name=gpu File=/dev/dri/renderD128 Flags=no_gpu_env",
+        "Name=gpu File=/dev/dri/renderD129 Flags=no_gpu_env",
         "Name=npu MultipleFiles=/dev/memx0,/dev/memx0_feature",
-        "Name=gpu File=/dev/nvidia2 Flags=nvidia_gpu_env",
-        "Name=gpu File=/dev/nvidia10 Flags=nvidia_gpu_env",
+        "Name=gpu File=/dev/nvidia2 Flags=no_gpu_env",
+        "Name=gpu File=/dev/nvidia10 Flags=no_gpu_env",
     ]
-    assert " Type=a100_sxm4_80gb " in lines[-1]
+    for vendor in ("nvidia", "amd", "intel"):
+        assert gres(node, "--select", vendor)[-1].endswith(f" Flags={vendor}_gpu_env")
 
 
-@pytest.mark.integration
-def test_slurmd_reads_the_gres_lines(node, tmp_path):
+def test_an_integrated_gpu_has_a_line_only_where_it_is_alone(machine):
+    Intel(machine).gpu(METEOR_LAKE)
+    assert gres(machine) == ["Name=gpu File=/dev/dri/renderD128 Flags=intel_gpu_env"]
+    add_cards(machine, [A100])
+    comment, line = gres(machine)
+    assert "integrated" in comment and line == "Name=gpu File=/dev/nvidia0 Flags=nvidia_gpu_env"
+
+
+def ask_slurmd(machine, text, status):
+    """With no Gres in slurm.conf, slurmd warns of each kind that it has read from gres.conf."""
     slurmd = TOOLS / "usr/sbin/slurmd-wlm"
     require(slurmd.exists(), "slurmd")
     (plugins,) = TOOLS.glob("usr/lib/*/slurm-wlm")
-    gres = node.ls("--format", "slurm").stdout
-    (tmp_path / "gres.conf").write_text(gres)
-    kinds = re.findall(r"^Name=(\w+) Type=(\w+)", gres, re.MULTILINE)
-    settings = [
-        "ClusterName=test",
-        "SlurmctldHost=localhost",
-        f"PluginDir={plugins}",
-        "GresTypes=gpu,npu",
-        f"NodeName=localhost CPUs=1 Gres={','.join(f'{name}:{kind}:1' for name, kind in kinds)}",
-    ]
-    (tmp_path / "slurm.conf").write_text("\n".join(settings) + "\n")
-    node.add_library_path(plugins)
-    command = [*WITHOUT_NETWORK, slurmd, "-G", "-N", "localhost", "-f", tmp_path / "slurm.conf"]
-    said = node.run_live(
-        command, {"SLURM_CONF": tmp_path / "slurm.conf", "HWLOC_SYNTHETIC": "pack:1 core:1 pu:1"}
+    directory = machine.directory
+    (directory / "gres.conf").write_text(text)
+    (directory / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
+    (directory / "slurm.conf").write_text(
+        f"ClusterName=test\nSlurmctldHost=localhost\nPluginDir={plugins}\nGresTypes=gpu,npu\n"
+        f"SlurmdSpoolDir={directory}\nNodeName=n NodeAddr=127.0.0.1 CPUs=1\n"
     )
-    report = said.stdout + said.stderr
-    assert sorted(re.findall(r"Gres Name=(\w+) Type=(\w+) Count=1 ", report)) == sorted(kinds)
-    assert "gres" not in "".join(re.findall(r"(?:error|fatal):.*", report)).lower(), report
-    assert re.search(r"File=/dev/nvidia10 .*Flags=\S*ENV_NVML", report)
+    env = {
+        "SLURM_CONF": directory / "slurm.conf",
+        "HWLOC_SYNTHETIC": "pack:1 core:1 pu:1",
+        "LD_LIBRARY_PATH": plugins,
+    }
+    return machine.run_live([*WITHOUT_NETWORK, slurmd, "-G", "-N", "n"], env, status=status).stderr
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("selector", ["gpu,npu", "nvidia,npu", "amd", "intel"])
+def test_slurmd_reads_the_gres_lines(node, selector):
+    text = node.ls("--format", "slurm", "--select", selector).stdout
+    report = ask_slurmd(node, text, status=0)
+    kinds = re.findall(r"^Name=(\w+) Type=(\w+)", text, re.MULTILINE)
+    assert sorted(re.findall(r"GRES (\w+):(\w+) has 1 more", report)) == sorted(kinds) != []
+    assert "error" not in report
+    assert "fatal" in ask_slurmd(node, text.replace("File=", "Path="), status=1)
 
 
 def test_a_cdi_spec_has_the_npus_and_the_lock_directory(node, lock_dir):

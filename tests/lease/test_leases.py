@@ -247,7 +247,7 @@ def stress(*arguments):
 
 
 def test_no_device_is_granted_twice_while_holders_are_killed():
-    tally = stress(16, 600, 1)
+    tally = stress(24, 600, 1)
     assert tally["granted"] >= 600 and tally["killed"] == 23 and tally["whole_machine"]
     assert (tally["doubled"], tally["failed"], tally["left"]) == (0, 0, 0)
 

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NO_MASK "no_gpu_env"
+
 /* Slurm numbers devices as the file lists them, and wants that to be the order of their nodes. */
 static int compare_nodes(const void *a, const void *b)
 {
@@ -29,19 +31,53 @@ static const char *type_of(const accel_device_info *info)
     return length ? type : info->backend;
 }
 
-static void print_line(const accel_device_info *info)
+static const char *flags_of(const accel_device_info *info)
+{
+    const char *flags = accel_device_info_property(info, "slurm_flags");
+    return flags ? flags : NO_MASK;
+}
+
+/* With no flag Slurm writes a GPU's number into the masks of all vendors, and it refuses a node
+ * whose GPUs differ in their flags. */
+static const char *common_flags(const accel_device_info **devices, size_t count)
+{
+    const char *flags = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (devices[i]->kind != ACCEL_KIND_GPU)
+            continue;
+        if (flags && strcmp(flags, flags_of(devices[i])) != 0) {
+            puts("# Slurm cannot set masks for the GPUs of several vendors: use ConstrainDevices.");
+            return NO_MASK;
+        }
+        flags = flags_of(devices[i]);
+    }
+    return flags;
+}
+
+static void print_line(const accel_device_info *info, const char *flags)
 {
     const char *second = accel_device_info_property(info, "second_node");
-    const char *flags = accel_device_info_property(info, "slurm_flags");
     printf("Name=%s Type=%s ", accel_kind_name(info->kind), type_of(info));
     if (second)
         printf("MultipleFiles=%s,%s", ls_node_of(info), second);
     else
         printf("File=%s", ls_node_of(info));
-    /* With no flag Slurm writes a GPU's number into the masks of all vendors. */
     if (info->kind == ACCEL_KIND_GPU)
-        printf(" Flags=%s", flags ? flags : "no_gpu_env");
+        printf(" Flags=%s", flags);
     putchar('\n');
+}
+
+/* NULL if it gets a line. */
+static const char *why_left_out(const ls_view *view, const accel_device_info *info)
+{
+    if (!ls_node_of(info) || strpbrk(ls_node_of(info), " #,[]\\\""))
+        return "no device node of its own is known";
+    for (size_t i = 0; i < view->count && info->kind == ACCEL_KIND_GPU && info->integrated == 1;
+         i++)
+        if (view->devices[i]->kind == ACCEL_KIND_GPU && view->devices[i]->integrated != 1 &&
+            ls_node_of(view->devices[i]))
+            return "it is integrated, and a job that asks for a GPU could be given it";
+    return NULL;
 }
 
 int ls_print_slurm(const ls_view *view)
@@ -50,17 +86,17 @@ int ls_print_slurm(const ls_view *view)
     size_t count = 0;
     for (size_t i = 0; i < view->count; i++) {
         const accel_device_info *info = view->devices[i];
-        const char *node = ls_node_of(info);
-        if (node && !strpbrk(node, " #,[]\\\""))
+        const char *why = why_left_out(view, info);
+        if (!why)
             devices[count++] = info;
         else if (info->kind != ACCEL_KIND_CPU)
-            printf("# %s (%s) is left out: no device node of its own is known.\n", info->id,
-                   type_of(info));
+            printf("# %s (%s) is left out: %s.\n", info->id, type_of(info), why);
     }
     qsort(devices, count, sizeof *devices, compare_nodes);
+    const char *flags = common_flags(devices, count);
     /* Slurm confines jobs by node, so tiles that share one are one device to it. */
     for (size_t i = 0; i < count; i++)
         if (!i || compare_nodes(&devices[i - 1], &devices[i]) != 0)
-            print_line(devices[i]);
+            print_line(devices[i], flags);
     return EXIT_SUCCESS;
 }
