@@ -101,6 +101,9 @@ static accel_status load_lane(ax_lane *lane, const accel_model_file *file,
     };
     status = model->plugin->model.load(&lane->backend.host, &said.loader, &lane->loaded);
     lane->is_loaded = status == ACCEL_OK;
+    /* A plugin's own check has said why; a vendor's refusal is only a code. */
+    if (status == ACCEL_ERROR_INCOMPATIBLE)
+        ax_explain_misfit(lane->scan.context, lane->device->info, file->data, file->bytes);
     return lane->is_loaded ? adopt_tensors(model, &said) : status;
 }
 
@@ -116,23 +119,24 @@ static accel_status check_lane(ax_lane *lane, const accel_model_file *file)
                                                      "one that it has, and that model's streams");
 }
 
+static accel_status name_failure(const ax_lane *lane, accel_status status)
+{
+    if (status == ACCEL_OK)
+        return status;
+    return ax_fail(status, "cannot load %s on %s: %s", lane->model->name, lane->device->info->id,
+                   accel_last_error());
+}
+
+/* Every device is checked before the first is touched. */
 static accel_status load_lanes(accel_model *model, const accel_model_file *file)
 {
     const char *const *settings = NULL;
+    ax_set_error("the %s backend gave no reason", model->plugin->name);
     accel_status status = ax_model_read_settings(model, &settings);
-    /* Every device is checked before the first is touched. */
-    for (size_t step = 0; status == ACCEL_OK && step < 2 * model->lane_count; step++) {
-        ax_lane *lane = &model->lanes[step % model->lane_count];
-        ax_set_error("the %s backend gave no reason", model->plugin->name);
-        status =
-            step < model->lane_count ? check_lane(lane, file) : load_lane(lane, file, settings);
-        /* A plugin's own check has said why; a vendor's refusal is only a code. */
-        if (status == ACCEL_ERROR_INCOMPATIBLE && step >= model->lane_count)
-            ax_explain_misfit(lane->scan.context, lane->device->info, file->data, file->bytes);
-        if (status != ACCEL_OK)
-            ax_set_error("cannot load %s on %s: %s", model->name, lane->device->info->id,
-                         accel_last_error());
-    }
+    for (size_t i = 0; status == ACCEL_OK && i < model->lane_count; i++)
+        status = name_failure(&model->lanes[i], check_lane(&model->lanes[i], file));
+    for (size_t i = 0; status == ACCEL_OK && i < model->lane_count; i++)
+        status = name_failure(&model->lanes[i], load_lane(&model->lanes[i], file, settings));
     for (size_t i = 0; status == ACCEL_OK && i < model->lane_count; i++)
         status = ax_lane_start(&model->lanes[i]);
     return status;

@@ -81,25 +81,26 @@ accel_status ort_check(const accel_host *host, const ort_runtime *ort, OrtStatus
     return status;
 }
 
-static accel_status bind_functions(const accel_host *host, ort_runtime *ort)
+static bool bind_functions(const accel_host *host, ort_runtime *ort)
 {
     search s;
     const char *error = NULL;
     find(host, &s);
     void *handle = host->load_library(host, s.name, s.directories, &error);
-    if (!handle)
-        return host->fail(host, ACCEL_ERROR_DEVICE, "cannot load ONNX Runtime: %s", error);
+
     const OrtApiBase *(*get_base)(void);
-    void *address = dlsym(handle, "OrtGetApiBase");
+    void *address = handle ? dlsym(handle, "OrtGetApiBase") : NULL;
     memcpy(&get_base, &address, sizeof get_base);
     ort_slot *const *table = get_base ? get_base()->GetApi(API_VERSION) : NULL;
-    if (!table)
-        return host->fail(host, ACCEL_ERROR_DEVICE, "%s does not offer ONNX Runtime's C API",
-                          s.name);
+    if (!table) {
+        host->fail(host, ACCEL_ERROR_DEVICE, "cannot load ONNX Runtime: %s",
+                   handle ? "the library does not offer its C API" : error);
+        return false;
+    }
 #define ORT_BIND(slot, result, name, parameters) memcpy(&ort->name, &table[slot], sizeof *table);
     ORT_FUNCTIONS(ORT_BIND)
     host->log(host, ACCEL_LOG_DEBUG, "loaded ONNX Runtime %s", get_base()->GetVersionString());
-    return ACCEL_OK;
+    return true;
 }
 
 static void close_runtime(void *device)
@@ -130,9 +131,9 @@ static accel_status open_runtime(const accel_host *host, const accel_device_info
     ort_runtime *ort = calloc(1, sizeof *ort);
     if (!ort)
         return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
-    accel_status status = bind_functions(host, ort);
-    if (status == ACCEL_OK)
-        status = ort_check(host, ort, start(ort), ACCEL_ERROR_DEVICE);
+    accel_status status = bind_functions(host, ort)
+                              ? ort_check(host, ort, start(ort), ACCEL_ERROR_DEVICE)
+                              : ACCEL_ERROR_DEVICE;
     if (status == ACCEL_OK)
         *out_device = ort;
     else

@@ -1,6 +1,7 @@
 """One model on many devices: order, balance, and devices that die."""
 
 import pytest
+
 from support.models import floats, run_model, sleepy, sleepy_model
 
 both_kinds = pytest.mark.parametrize("depth", [0, 4], ids=["run", "pipeline"])

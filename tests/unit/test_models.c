@@ -57,8 +57,8 @@ static accel_stream *open_stream(accel_model *model, uint32_t capacity)
 typedef struct user {
     accel_model *model;
     accel_stream *stream;
-    int first;
     atomic_int *seen;
+    int first;
     int mistakes;
 } user;
 
@@ -108,7 +108,7 @@ static void threads_share_streams_and_streams_share_a_model(void **state)
     user users[2 * THREADS + 2];
     pthread_t threads[2 * THREADS + 2];
     for (int i = 0; i < 2 * THREADS + 2; i++) {
-        users[i] = (user){model, streams[i % 2], i * FRAMES, seen, 0};
+        users[i] = (user){model, streams[i % 2], seen, i * FRAMES, 0};
         void *(*work)(void *) = i < THREADS ? submit_all : i < 2 * THREADS ? receive_all : run_all;
         assert_int_equal(pthread_create(&threads[i], NULL, work, &users[i]), 0);
     }

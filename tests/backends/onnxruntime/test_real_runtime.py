@@ -30,8 +30,8 @@ CUPS_OF_COFFEE = (967, 968)
 
 @pytest.fixture
 def env():
-    require((CONDA / "lib" / "libonnxruntime.so.1").exists(), "ONNX Runtime")
-    return {"CONDA_PREFIX": CONDA, "ACCEL_BACKENDS": "onnxruntime"}
+    require(VENV.exists() and HEADERS.exists(), "ONNX Runtime")
+    return {"VIRTUAL_ENV": VENV, "ACCEL_BACKENDS": "onnxruntime"}
 
 
 @pytest.fixture
@@ -93,6 +93,12 @@ def test_the_streaming_example_classifies_photographs(env):
 def test_each_way_in(try_models, how):
     outcome = try_models(doubler(), frames=[floats([n, 1, 2, 3]) for n in range(20)], **how)
     assert [frame.outputs for frame in outcome.frames] == [[[2 * n, 2, 4, 6]] for n in range(20)]
+
+
+def test_condas_build_on_the_loaders_path(try_models):
+    env = {"LD_LIBRARY_PATH": CONDA / "lib", "ACCEL_BACKENDS": "onnxruntime"}
+    env["ASAN_OPTIONS"] = "detect_leaks=0"  # this build's cpuinfo leaks 32 bytes as it starts
+    assert try_models(doubler(), frames=[floats([1] * 4)], env=env).frames[0].outputs == [[2] * 4]
 
 
 def test_several_inputs_and_outputs_of_several_types(try_models):

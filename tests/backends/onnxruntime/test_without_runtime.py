@@ -26,6 +26,7 @@ def test_a_wheel_in_the_active_environment_is_found(machine):
     machine.library("libonnxruntime_providers_shared.so", directory=wheel)
     assert routes(machine) == [("cpu", 0)]
     assert routes(machine, env={"VIRTUAL_ENV": "/venv"}) == [("cpu", 0), ("onnxruntime", 0)]
+    assert routes(machine, env={"CONDA_PREFIX": "/venv"}) == [("cpu", 0), ("onnxruntime", 0)]
     machine.assert_snapshot_replays(env={"VIRTUAL_ENV": "/venv"})
 
 
