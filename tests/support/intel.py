@@ -127,6 +127,10 @@ class Intel:
         """
         check = "ZEL_ENABLE_BASIC_LEAK_CHECKER"
         checks = {check if self.has_current_loader else "ZE_ENABLE_HANDLE_LIFETIME": "1"}
+        # The current loader never frees its dispatch tables.
+        suppressions = self.machine.directory / "leaks"
+        suppressions.write_text("leak:ze*Get*ProcAddrTable\n")
+        checks["LSAN_OPTIONS"] = f"suppressions={suppressions}:print_suppressions=0"
         result = self.machine.run_live(command, checks | (env or {}), **options)
         assert "LEAK" not in result.stderr, result.stderr
         return result

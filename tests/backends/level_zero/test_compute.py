@@ -34,6 +34,12 @@ def test_the_benchmark(intel):
     assert "first" in text and "second" in text
 
 
+def test_the_saxpy_example(live):
+    pair(live)
+    text = live.run([BUILD / "examples" / "saxpy", "level_zero:1"]).stdout
+    assert text == "level_zero:1: 1000003 of 1000003 results are right\n"
+
+
 def test_a_probe_makes_no_context(intel):
     pair(intel)
     assert set(intel.codes(live=True).values()) == {None}
@@ -96,7 +102,9 @@ def test_a_card_of_an_old_driver_opens_beside_an_open_one_of_a_new_driver(live):
     assert [line[1] for line in lines[:2]] == [B580.name, UHD_630.name]
 
 
-@pytest.mark.parametrize("fault, words", [({"lost": 1}, "DEVICE_LOST"), ({"memory": 0}, "one byte")])
+@pytest.mark.parametrize(
+    "fault, words", [({"lost": 1}, "DEVICE_LOST"), ({"memory": 0}, "one byte")]
+)
 def test_acquire_moves_on_to_the_next_card(intel, fault, words):
     intel.gpu(B580, **fault)
     intel.gpu(METEOR_LAKE)

@@ -329,6 +329,10 @@ def test_intels_own_driver_without_a_gpu(intel, current):
     if current:
         intel.use_current_loader()
     intel.gpu(A750)
+    # The driver loads libraries with RTLD_DEEPBIND, which sanitizers refuse, unless it is told not
+    # to. And LeakSanitizer cannot run under strace.
+    intel.machine.env |= {"NEOReadDebugKeys": 1, "DisableDeepBind": 1}
+    intel.machine.env["ASAN_OPTIONS"] = "detect_leaks=0"
     assert intel.codes("--no-probe", live=True) == {"03:00.0": None}
     reason = intel.column("reason", live=True)["03:00.0"]
     assert reason["code"] == "runtime-refused"
