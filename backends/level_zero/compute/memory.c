@@ -55,6 +55,7 @@ accel_status lz_pin(void *device, accel_compute_memory *memory)
 accel_status lz_wrap_memory(void *device, accel_compute_memory *memory)
 {
     const lz_gpu *gpu = device;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a native is an address or a handle */
     const void *address = (const void *)memory->native;
     ze_memory_allocation_properties_t properties = {
         .stype = ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES};

@@ -7,6 +7,7 @@ enum {
 
 static char *address_in(const accel_compute_memory *memory, size_t offset)
 {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a native is an address or a handle */
     return (memory->native ? (char *)memory->native : (char *)memory->host_pointer) + offset;
 }
 

@@ -37,7 +37,7 @@ def test_the_benchmark(intel):
 def test_the_saxpy_example(live):
     pair(live)
     text = live.run([BUILD / "examples" / "saxpy", "level_zero:1"]).stdout
-    assert text == "level_zero:1: 1000003 of 1000003 results are right\n"
+    assert text == "pci:0000:04:00.0: 1000003 of 1000003 results are right\n"
 
 
 def test_a_probe_makes_no_context(intel):

@@ -3,11 +3,13 @@
 
 static ze_device_handle_t handle_of(const rig *r)
 {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a native is an address or a handle */
     return (ze_device_handle_t)accel_device_native_device(r->device);
 }
 
 static void native_fill(ze_command_list_handle_t list, const rig *r, uint32_t word)
 {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a native is an address or a handle */
     ZE(zeCommandListAppendMemoryFill(list, (void *)accel_buffer_native(r->buffer), &word,
                                      sizeof word, BYTES, NULL, 0, NULL));
 }

@@ -70,6 +70,7 @@ void set_flag(const char *name, bool on)
 static void announce(accel_device *device)
 {
     ze_device_properties_t properties = {.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a native is an address or a handle */
     ze_device_handle_t handle = (ze_device_handle_t)accel_device_native_device(device);
     CHECK(accel_device_is_open(device) && !handle == !accel_device_capabilities(device));
     if (handle)

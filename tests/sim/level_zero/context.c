@@ -128,10 +128,15 @@ ze_result_t zeMemAllocShared(ze_context_handle_t hContext,
     return allocate(self, hDevice, "shared allocation", size, alignment, pptr);
 }
 
+static part *tag_of(const sim_memory *memory)
+{
+    return (part *)memory->tag; /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* False for what is not of this context. */
 static bool find_in(const part *context, const void *address, sim_memory *memory)
 {
-    return sim_find(address, memory) && ((part *)memory->tag)->parent == context;
+    return sim_find(address, memory) && tag_of(memory)->parent == context;
 }
 
 /* A full card shows only here, as with Intel's driver. */
@@ -155,7 +160,7 @@ ze_result_t zeMemFree(ze_context_handle_t hContext, void *ptr)
     sim_memory memory;
     if (!find_in(self, ptr, &memory) || !sim_free(ptr, memory.kind))
         return MISUSE("zeMemFree was given what is not an allocation of the context");
-    return destroy_part((part *)memory.tag);
+    return destroy_part(tag_of(&memory));
 }
 
 ze_result_t zeMemGetAllocProperties(ze_context_handle_t hContext, const void *ptr,
@@ -168,7 +173,7 @@ ze_result_t zeMemGetAllocProperties(ze_context_handle_t hContext, const void *pt
     pMemAllocProperties->type = ZE_MEMORY_TYPE_UNKNOWN;
     if (!find_in(self, ptr, &memory))
         return ZE_RESULT_SUCCESS;
-    const object *device = ((part *)memory.tag)->device;
+    const object *device = tag_of(&memory)->device;
     pMemAllocProperties->type = memory.kind == SIM_DEVICE ? ZE_MEMORY_TYPE_DEVICE
                                 : device                  ? ZE_MEMORY_TYPE_SHARED
                                                           : ZE_MEMORY_TYPE_HOST;

@@ -179,6 +179,7 @@ static void check_memory(const list *self, const part *context, const void *addr
             sim_violation("a fill or a kernel was given memory that the driver did not allocate");
         return;
     }
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     const part *tag = (const part *)memory.tag;
     if (tag->parent != context && (tag->device || must_be_allocated))
         sim_violation("a command was given another context's memory");
@@ -251,6 +252,7 @@ ze_result_t zeCommandListAppendLaunchKernel(ze_command_list_handle_t hCommandLis
     for (int i = 0; i < takes->count; i++) {
         values[i] = &launched->values[i];
         if (takes->parameters[i] == GLOBAL_POINTER && launched->values[i])
+            /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
             check_memory(self, self->part.parent, (void *)(uintptr_t)launched->values[i], true);
     }
     const uint32_t grid[] = {pLaunchFuncArgs->groupCountX, pLaunchFuncArgs->groupCountY,
