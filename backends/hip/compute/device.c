@@ -184,6 +184,7 @@ const accel_device_table amd_device_table = {
 
 const accel_compute_table amd_compute_table = {
     .struct_size = sizeof amd_compute_table,
+    .flags = ACCEL_COMPUTE_FREE_WAITS,
     .describe = describe,
     .open_in = open_in,
     .test_image = amd_test_image,
