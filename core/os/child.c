@@ -75,6 +75,9 @@ static int spawn(ax_child *child, int channel, const char *program, const char *
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && !error; fd++)
         error = posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, fd);
     const char *arguments[] = {program, child->argument, NULL};
+    /* Under an emulator, posix_spawn succeeds even if there is no such program. */
+    if (!error && access(program, X_OK) != 0)
+        error = errno;
     if (!error)
         error = posix_spawn(&child->pid, program, &actions, &attributes, (char *const *)arguments,
                             (char *const *)environment);

@@ -132,11 +132,17 @@ static void a_hang_that_ignores_sigterm_ends_at_the_deadline(void **state)
     accel_inventory_release(inventory);
 }
 
+static void adopt_orphans(void)
+{
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+        skip(); /* as under qemu-user */
+}
+
 static void what_a_runtime_starts_is_killed_with_it(void **state)
 {
     (void)state;
     int status = 0;
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    adopt_orphans();
     accel_inventory *inventory = probed("ACME_PROBE=fork");
     assert_true(has_answers(inventory, 0));
     assert_true(wait(&status) > 0);
@@ -147,7 +153,7 @@ static void what_a_runtime_starts_is_killed_with_it(void **state)
 static void a_helper_that_will_not_go_is_reported_and_reaped_later(void **state)
 {
     (void)state;
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    adopt_orphans();
     accel_context_options options = {.probe_timeout_ms = 3000};
     accel_inventory *inventory = acme_inventory(
         ACME_CONTEXT(&options, "ACME_COUNT=1", "ACME_PROBE=stuck"), ACCEL_INVENTORY_PROBE);
