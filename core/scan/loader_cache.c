@@ -66,13 +66,16 @@ static const ax_loader_cache *cache_of(ax_scan *scan)
 const char *ax_loader_cache_next(ax_scan *scan, const char *name, size_t *position)
 {
     const ax_loader_cache *cache = cache_of(scan);
+    /* Most names start alike, so the last fixed character rules out the most. */
+    size_t fixed = strcspn(name, "*");
     while (cache && *position < cache->count) {
         const char *entry = cache->data + HEADER_BYTES + (*position)++ * ENTRY_BYTES;
         uint32_t flags = word_at(entry);
         uint32_t key = word_at(entry + 4);
         uint32_t path = word_at(entry + 8);
-        if ((flags == FLAGS_X86_64 || flags == FLAGS_AARCH64) && key < cache->length &&
-            path < cache->length && ax_matches_pattern(cache->data + key, name))
+        if ((flags == FLAGS_X86_64 || flags == FLAGS_AARCH64) && key + fixed < cache->length &&
+            path < cache->length && (!fixed || cache->data[key + fixed - 1] == name[fixed - 1]) &&
+            ax_matches_pattern(cache->data + key, name))
             return cache->data + path;
     }
     return NULL;
