@@ -21,6 +21,17 @@ enum {
         }                                                                                          \
     } while (0)
 
+/* For a command line of "[SELECTOR [TURNS]]". */
+static inline int read_turns(int argc, char **argv, int usual)
+{
+    long turns = argc > 2 ? strtol(argv[2], NULL, 10) : usual;
+    if (argc > 3 || turns < 1 || turns > MAX_TURNS) {
+        fprintf(stderr, "usage: %s [SELECTOR [TURNS]], with 1 to %d turns\n", *argv, MAX_TURNS);
+        exit(2);
+    }
+    return (int)turns;
+}
+
 static inline double now(void)
 {
     struct timespec time;

@@ -74,11 +74,7 @@ static void download_natively(void)
 
 int main(int argc, char **argv)
 {
-    long turns = argc > 2 ? strtol(argv[2], NULL, 10) : 101;
-    if (argc > 3 || turns < 1 || turns > MAX_TURNS) {
-        fprintf(stderr, "usage: %s [SELECTOR [TURNS]], with 1 to %d turns\n", *argv, MAX_TURNS);
-        return 2;
-    }
+    int turns = read_turns(argc, argv, 101);
     accel_buffer *pinned;
     open_rig(argc > 1 ? argv[1] : "cuda", 0);
     MUST(accel_queue_create(rig.device, NULL, &queue));
@@ -88,10 +84,10 @@ int main(int argc, char **argv)
     stream = accel_queue_native(queue);
 
     MUST(rig.cuCtxPushCurrent_v2(rig.context));
-    compare("launch", launch, launch_natively, (int)turns, 100);
-    compare("timeout", launch_with_timeout, launch_and_poll_natively, (int)turns, 100);
-    compare("upload", upload, upload_natively, (int)turns, 1);
-    compare("download", download, download_natively, (int)turns, 1);
+    compare("launch", launch, launch_natively, turns, 100);
+    compare("timeout", launch_with_timeout, launch_and_poll_natively, turns, 100);
+    compare("upload", upload, upload_natively, turns, 1);
+    compare("download", download, download_natively, turns, 1);
     MUST(rig.cuCtxPopCurrent_v2(&rig.context));
 
     accel_buffer_release(pinned);

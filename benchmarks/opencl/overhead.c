@@ -1,5 +1,5 @@
-/* opencl-overhead SELECTOR: the same work through accel and straight to OpenCL, taking turns on one
- * device. Prints "NAME OURS NATIVE" for each kind of work, as medians in seconds. */
+/* opencl-overhead [SELECTOR [TURNS]]: the same work through accel and straight to OpenCL, taking
+ * turns on one device. Prints "NAME OURS NATIVE" for each kind of work, as medians in seconds. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include "../turns.h"
 
@@ -92,6 +92,7 @@ static void prepare_natively(accel_device *device, const char *source)
 int main(int argc, char **argv)
 {
     static const char source[] = "kernel void accel_test_empty(void) {}";
+    int turns = read_turns(argc, argv, MAX_TURNS);
     accel_context *context;
     accel_device *device;
     accel_module *loaded;
@@ -107,10 +108,10 @@ int main(int argc, char **argv)
     host = memset(accel_buffer_host_pointer(pinned), 1, COPY_BYTES);
     prepare_natively(device, source);
 
-    compare("launch", launch, launch_natively, MAX_TURNS, 50);
-    compare("timeout", launch_with_timeout, launch_and_poll_natively, MAX_TURNS, 50);
-    compare("upload", upload, upload_natively, 201, 1);
-    compare("download", download, download_natively, 201, 1);
+    compare("launch", launch, launch_natively, turns, 50);
+    compare("timeout", launch_with_timeout, launch_and_poll_natively, turns, 50);
+    compare("upload", upload, upload_natively, (turns + 4) / 5, 1);
+    compare("download", download, download_natively, (turns + 4) / 5, 1);
 
     MUST(clReleaseKernel(native_kernel));
     MUST(clReleaseCommandQueue(native_queue));

@@ -2,8 +2,15 @@
 
 import re
 
+import pytest
+
+from support.amd import AmdMachine
+from support.intel import A750, Intel
+from support.nvidia import A100, H100, Card, add_cards
 from support.opencl import install_pocl
 from support.paths import BUILD, SOURCE
+
+pytestmark = pytest.mark.integration  # for its length; it downloads nothing
 
 
 def check(machine, status=0):
@@ -25,3 +32,39 @@ def test_the_cpu_and_pocl(machine):
     assert summary["the same cards as nvidia-smi"] == "skipped"
     assert re.search(r"^opencl:0 \(.*\): \d+ passed", report, re.M)
     assert re.search(r"^launch .* times$", report, re.M)
+
+
+def add_two_cards(machine, second_address):
+    """With a stand-in for nvidia-smi, in the form that the real one prints."""
+    add_cards(machine, [Card(A100, pci="0000:3b:00.0"), Card(H100, pci="0000:af:00.0")])
+    path = machine.directory / "bin" / "nvidia-smi"
+    path.parent.mkdir()
+    path.write_text(
+        f"#!/bin/sh\necho '0, 00000000:3B:00.0, 8.0'\necho '1, {second_address}, 9.0'\n"
+    )
+    path.chmod(0o755)
+
+
+def test_simulated_cards_of_three_vendors(machine):
+    add_two_cards(machine, "00000000:AF:00.0")
+    amd = AmdMachine(machine)
+    amd.gpu("0000:c3:00.0")
+    amd.simulate()
+    intel = Intel(machine)
+    intel.gpu(A750)
+    intel.simulate()
+    summary, report = check(machine)
+    for step in ("accel-conform", "the same cards as nvidia-smi", "beside the CUDA driver API"):
+        assert summary[step] == "passed"
+    for label in ("cuda:0", "cuda:1", "hip:0", "level_zero:0"):
+        assert re.search(rf"^{label} \(.*\): \d+ passed", report, re.M)
+    assert "cuMemAllocManaged" not in machine.calls()
+
+
+def test_a_listing_that_differs_from_the_vendors_fails(machine):
+    add_two_cards(machine, "00000000:B0:00.0")
+    machine.env["CUDA_VISIBLE_DEVICES"] = "-1"
+    summary, _ = check(machine, status=1)
+    assert [step for step in summary if summary[step] == "FAILED"] == [
+        "the same cards as nvidia-smi"
+    ]
