@@ -1,6 +1,7 @@
 /* Finding the files to read. Links are followed, but nothing is visited twice. */
 #include "base/error.h"
 #include "check/contents.h"
+#include "os/system.h"
 
 #include <errno.h>
 #include <string.h>
@@ -78,6 +79,19 @@ static void add_unreadable(const walk *w, const char *path, int error)
                 : ax_format(arena, "It cannot be read: %s.", ax_errno_text(error)));
 }
 
+/* A link to a directory that holds it loses nothing, but is seldom meant. */
+static void warn_of_loop(accel_contents *contents, const char *path)
+{
+    ax_arena *arena = &contents->arena;
+    const char *target = ax_absolute_path(arena, path);
+    const char *holder =
+        ax_absolute_path(arena, ax_copy_n(arena, path, (size_t)(ax_base_name(path) - path)));
+    if (target && holder &&
+        ax_starts_with(ax_format(arena, "%s/", holder), ax_format(arena, "%s/", target)))
+        ax_log(contents->context, ACCEL_LOG_WARNING,
+               "%s is a link that loops back to %s, which is read only once", path, target);
+}
+
 static void visit(walk *w, const char *path, bool follow, int depth);
 
 static void visit_directory(walk *w, const char *path, int depth)
@@ -119,9 +133,8 @@ static void visit(walk *w, const char *path, bool follow, int depth)
         visit_directory(w, path, depth);
     else if (named && !facts.is_regular && !facts.is_directory)
         add_job(w, path, 0, "It is neither a regular file nor a directory.");
-    else if (facts.is_directory)
-        ax_log(contents->context, ACCEL_LOG_INFO, "%s leads to a directory that is read already",
-               path);
+    else if (facts.is_directory && !named)
+        warn_of_loop(contents, path);
 }
 
 void ax_queue(accel_contents *contents, const ax_job *like)

@@ -134,6 +134,7 @@ def test_links_and_special_files(tmp_path):
         "secret.so": "It cannot be read: Permission denied.",
         "shut": "It cannot be read: Permission denied.",
     }
+    assert "a/up is a link that loops back" in images.check_text("-l", tmp_path).stderr
     assert "neither a regular file" in judged(tmp_path / "a/pipe", "sm_80")["reason"]
     assert "loop" in judged(tmp_path / "a/loop", "sm_80")["reason"]
 

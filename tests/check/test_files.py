@@ -12,7 +12,7 @@ from support.images import by_name, check, check_text, cuda_library, elf, judged
 from support.machine import run
 from support.paths import BUILD
 
-OLD = cuda_library("sm_70")
+OLD = cuda_library("sm_70", needed=["libc10.so"])
 NEW = cuda_library("sm_80")
 PTX = cuda_library("compute_70@7.0")
 SITE = "venv/lib/python3.11/site-packages"

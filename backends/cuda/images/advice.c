@@ -28,6 +28,15 @@ static void advise_newer_driver(const story *s, int release)
                                RELEASE_PARTS(s->rules->driver));
 }
 
+static bool uses_pytorch(const accel_file_info *file)
+{
+    for (size_t i = 0; i < file->needed_count; i++)
+        if (cuda_starts_with(file->needed[i], "libc10") ||
+            cuda_starts_with(file->needed[i], "libtorch"))
+            return true;
+    return false;
+}
+
 static const char *advise_rebuild(const story *s)
 {
     int device = s->rules->capability;
@@ -40,11 +49,12 @@ static const char *advise_rebuild(const story *s)
     const char *flag = SAY(s, "-gencode arch=compute_%d,code=sm_%d", device, device);
     if (!(s->file->flags & ACCEL_FILE_PYTHON))
         return SAY(s, "Get a build for sm_%d, or compile it%s, adding %s.", device, toolkit, flag);
+    if (uses_pytorch(s->file))
+        flag = SAY(s, "TORCH_CUDA_ARCH_LIST=%d.%d", device / 10, device % 10);
     return SAY(s,
                "Install %s release or variant of the package, one built for sm_%d%s; or build it "
-               "from source with %s (for a PyTorch extension, TORCH_CUDA_ARCH_LIST=%d.%d).",
-               s->toolkit && s->toolkit < first ? "a newer" : "another", device, toolkit, flag,
-               device / 10, device % 10);
+               "from source with %s.",
+               s->toolkit && s->toolkit < first ? "a newer" : "another", device, toolkit, flag);
 }
 
 static void explain_other_device(const story *s)
