@@ -1,7 +1,7 @@
 """What accel adds to a launch over a CUDA library that does nothing, and to work on a real GPU."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness import ACCEL_LS, PROGRAMS, Missing, Row, need_path, need_program, run
@@ -22,7 +22,7 @@ CASES = {
 }
 
 
-def count(machine: Machine, command: list[object], threads: int) -> int:
+def count(machine: Machine, command: Sequence[object], threads: int) -> int:
     """The instructions of one launch. It must call no allocator, and lock no memory."""
     profile = machine.directory / "callgrind.out"
     options = ["--tool=callgrind", "--collect-bus=yes", "--toggle-collect=loop_*"]

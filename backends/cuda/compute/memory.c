@@ -27,6 +27,7 @@ accel_status cuda_allocate(void *opened, accel_compute_memory *memory)
     }
     if (memory->kind == ACCEL_MEMORY_SHARED) {
         CALL(&scope, allocate_managed, &address, memory->bytes, CU_MEM_ATTACH_GLOBAL);
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
         memory->host_pointer = (void *)(uintptr_t)address;
     } else {
         CALL(&scope, allocate, &address, memory->bytes);

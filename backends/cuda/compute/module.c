@@ -23,6 +23,7 @@ static CUresult compile(cuda_module *loaded, char *log, size_t log_bytes)
     char notes[NOTES_BYTES] = "";
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
                               CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES};
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a size goes in place of a pointer */
     void *values[] = {log, (void *)(log_bytes - 1), notes, (void *)(sizeof notes - 1)};
     log[0] = log[log_bytes - 1] = '\0';
     cuda_scope scope = cuda_enter(loaded->device);

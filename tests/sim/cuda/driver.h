@@ -64,8 +64,8 @@ typedef enum handle_kind {
 } handle_kind;
 
 void *make_handle(handle_kind kind, size_t bytes);
-void drop_handle(void *handle);
-CUresult check_handle(const char *function, handle_kind kind, const void *handle);
+void drop_handle(void *object);
+CUresult check_handle(const char *function, handle_kind kind, const void *object);
 
 /* ---- stream.c ---- */
 

@@ -12,7 +12,7 @@ enum {
 
 static void *pointer_to(CUdeviceptr address)
 {
-    return (void *)(uintptr_t)address;
+    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
 }
 
 static CUresult allocate(const char *function, void **out, sim_memory_kind kind, size_t bytes,
@@ -140,7 +140,7 @@ static int ordinal_of(int section)
     return dev;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): cuda.h declares it
+/* NOLINTNEXTLINE(readability-non-const-parameter): cuda.h declares it */
 CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *attributes,
                                 void **data, CUdeviceptr ptr)
 {

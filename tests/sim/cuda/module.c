@@ -29,7 +29,7 @@ static void give_log(const char *log, CUjit_option wanted, CUjit_option size, un
     }
     if (buffer && room) {
         snprintf(buffer, (unsigned)(uintptr_t)*room, "%s", log);
-        *room = (void *)strlen(buffer);
+        *room = (void *)strlen(buffer); /* NOLINT(performance-no-int-to-ptr) */
     }
 }
 
