@@ -1,5 +1,7 @@
 """What the plugin does before ONNX Runtime is loaded: its route, and its checks of a file."""
 
+import struct
+
 import pytest
 
 from support.machine import run
@@ -18,6 +20,15 @@ def test_the_library_gives_the_cpu_a_route(machine):
     assert routes(machine) == [("cpu", 0), ("onnxruntime", 0)]
     assert machine.select("onnxruntime") == machine.select("onnxruntime cpu:0") == ["cpu:0"]
     machine.assert_snapshot_replays()
+
+
+def test_a_library_that_only_the_loaders_cache_knows_is_found(machine):
+    machine.complete().library("libonnxruntime.so.1", directory="opt/ort")
+    path, name = b"/opt/ort/libonnxruntime.so.1\0", b"libonnxruntime.so.1\0"
+    header = b"glibc-ld.so.cache1.1" + struct.pack("<II20x", 1, len(path + name))
+    entry = struct.pack("<III12x", 0x303, 72 + len(path), 72)
+    machine.write("etc/ld.so.cache", header + entry + path + name)
+    assert machine.backend("onnxruntime")["library"] == "/opt/ort/libonnxruntime.so.1"
 
 
 def test_a_wheel_in_the_active_environment_is_found(machine):
