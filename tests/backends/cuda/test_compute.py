@@ -159,6 +159,7 @@ def test_a_refused_opt_in_costs_only_the_larger_shared_memory(machine):
     assert load(machine, "cuda", kernel)[1] == ["ok", "1024", str(48 * 1024), "0"]
 
 
+@pytest.mark.integration  # Python cannot load a simulator that is built with a sanitizer
 @pytest.mark.parametrize(
     ("calls", "complaint"),
     [
