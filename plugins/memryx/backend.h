@@ -4,6 +4,9 @@
 
 #include <accel/plugin.h>
 
+#define MEMRYX_LIBRARY "libmemx.so"
+#define MEMRYX_INSTALL "Install MemryX's memx-drivers package."
+
 /* How a module is attached, in the order in which libmemx counts. */
 typedef enum memryx_link {
     MEMRYX_PCIE,
@@ -30,5 +33,14 @@ void memryx_count_modules(const accel_host *host, memryx_module *modules);
 
 void memryx_count_chips(const accel_host *host, const memryx_module *modules);
 void memryx_read_telemetry(const accel_host *host, const accel_entry *entry);
+bool memryx_has_dead_sensors(const accel_host *host, const accel_entry *entry);
+/* Notes on each module that has a group_id how many do, and returns that. */
+int64_t memryx_note_module_count(const accel_host *host);
+
+void memryx_probe(const accel_host *host);
+void memryx_sample(const accel_host *host);
+
+extern const accel_device_table memryx_device_table;
+extern const struct accel_model_table memryx_model_table;
 
 #endif

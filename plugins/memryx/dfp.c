@@ -69,8 +69,7 @@ static const char *fault_of(const memryx_dfp *dfp, const memryx_port *port,
     *out_status = ACCEL_ERROR_UNSUPPORTED;
     bool is_gbf80 = port->format == MEMRYX_GBF80 || port->format == MEMRYX_GBF80_PADDED;
     if (!is_gbf80 && port->format != MEMRYX_FLOAT32) {
-        if (port->format != MEMRYX_BF16 && port->format != MEMRYX_RAW &&
-            port->format != MEMRYX_RGB888)
+        if (port->format != MEMRYX_BF16 && port->format != MEMRYX_RAW)
             return "has an unknown frame format";
         if (port->dummies.count)
             return "has high-precision channels, which libmemx carries only as GBF80 or float32";

@@ -16,7 +16,6 @@ enum {
 /* How a port's frames are packed: memx.h's MEMX_FMAP_FORMAT_*. */
 enum {
     MEMRYX_GBF80 = 0,
-    MEMRYX_RGB888 = 1, /* bytes, as RAW; only MxAccl names it */
     MEMRYX_RAW = 2,
     MEMRYX_BF16 = 4,
     MEMRYX_FLOAT32 = 5,

@@ -134,6 +134,19 @@ static void assign_group_id(const accel_host *host, const memryx_module *modules
     host->set_number(module->entry, ACCEL_FIELD_GROUP_ID, group_id);
 }
 
+int64_t memryx_note_module_count(const accel_host *host)
+{
+    int count = 0;
+    for (size_t i = 0; i < host->entry_count(host); i++)
+        count += host->entry_at(host, i)->group_id >= 0;
+    for (size_t i = 0; i < host->entry_count(host); i++) {
+        const accel_entry *entry = host->entry_at(host, i);
+        if (entry->group_id >= 0)
+            host->set_property(entry, "module_count", host->format(host, "%d", count));
+    }
+    return count;
+}
+
 void memryx_count_modules(const accel_host *host, memryx_module *modules)
 {
     for (memryx_module *module = modules; module; module = module->next) {

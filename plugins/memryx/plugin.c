@@ -15,6 +15,12 @@ static void number(const accel_host *host)
 static const accel_telemetry_table telemetry = {
     .struct_size = sizeof telemetry,
     .read = memryx_read_telemetry,
+    .sample = memryx_sample,
+};
+
+static const accel_probe_table probe = {
+    .struct_size = sizeof probe,
+    .probe = memryx_probe,
 };
 
 static const accel_plugin plugin = {
@@ -24,7 +30,10 @@ static const accel_plugin plugin = {
     .vendors = (const char *const[]){"memryx", NULL},
     .scan = memryx_scan,
     .number = number,
+    .probe = &probe,
     .telemetry = &telemetry,
+    .device = &memryx_device_table,
+    .model = &memryx_model_table,
     .images = &memryx_images,
 };
 

@@ -16,8 +16,6 @@ enum {
 };
 
 #define NAME "MemryX MX3"
-#define LIBRARY "libmemx.so"
-#define INSTALL "Install MemryX's memx-drivers package."
 
 /* Appends a module, and returns the new end of the list. */
 static memryx_module **append(const accel_host *host, memryx_module **end, const accel_entry *entry,
@@ -42,7 +40,7 @@ static memryx_module **scan_pcie(const accel_host *host, memryx_module **end)
             continue;
         const accel_entry *entry =
             host->add_pci_entry(host, ACCEL_KIND_NPU, "memryx", "MemryX", function);
-        if (!host->check_driver(host, entry, drivers, INSTALL))
+        if (!host->check_driver(host, entry, drivers, MEMRYX_INSTALL))
             continue;
         host->set_text(entry, ACCEL_FIELD_DRIVER_VERSION,
                        host->read_text(host, "/sys/module/memx_cascade_plus_pcie/version"));
@@ -91,10 +89,11 @@ void memryx_scan(const accel_host *host)
     if (host->entry_count(host) == 0)
         return;
     memryx_count_modules(host, modules);
+    memryx_note_module_count(host);
     memryx_count_chips(host, modules);
 
     /* The library has no soname, so there is no versioned name to look for. */
-    const accel_library *library = host->find_library(host, LIBRARY, NULL);
+    const accel_library *library = host->find_library(host, MEMRYX_LIBRARY, NULL);
     if (library)
         host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, library->path);
     for (size_t i = 0; i < host->entry_count(host); i++) {
@@ -103,6 +102,6 @@ void memryx_scan(const accel_host *host)
         host->set_number(entry, ACCEL_FIELD_INTEGRATED, 0);
         if (!library)
             host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "library-missing",
-                            LIBRARY " was not found", INSTALL);
+                            MEMRYX_LIBRARY " was not found", MEMRYX_INSTALL);
     }
 }

@@ -4,11 +4,11 @@
  * fs_debug_en=1, reading update_flash reflashes the module, and reading throughput resets its
  * counters. verinfo holds the module's serial number. */
 #include "backend.h"
+#include "dfp.h"
 
 #include <string.h>
 
 enum {
-    MAX_CHIPS = 16,
     /* Driver 1.2 offers four hwmon sensors, whatever the module has. */
     OLD_DRIVER_SENSORS = 4,
     /* A sensor with no chip behind it fails, or with driver 1.2 gives what its slot in the module's
@@ -26,7 +26,7 @@ static sensors read_hwmon(const accel_host *host, const accel_entry *entry)
 {
     sensors found = {0, ACCEL_UNKNOWN};
     const char *hwmon = host->property(entry, "hwmon");
-    for (int chip = 1; hwmon && chip <= MAX_CHIPS; chip++) {
+    for (int chip = 1; hwmon && chip <= MEMRYX_MAX_CHIPS; chip++) {
         const char *text = host->read_text(host, "%s/temp%d_input", hwmon, chip);
         bool below_zero = text && text[0] == '-';
         int64_t magnitude = host->parse_number(below_zero ? text + 1 : text, 10);
@@ -49,7 +49,7 @@ static int count_listed_chips(const accel_host *host, const char *directory)
         count++;
         text++;
     }
-    return count <= MAX_CHIPS ? count : 0;
+    return count <= MEMRYX_MAX_CHIPS ? count : 0;
 }
 
 typedef struct chip_range {
@@ -101,8 +101,15 @@ void memryx_count_chips(const accel_host *host, const memryx_module *modules)
     }
 }
 
+bool memryx_has_dead_sensors(const accel_host *host, const accel_entry *entry)
+{
+    return host->property(entry, "hwmon") && read_hwmon(host, entry).count == 0;
+}
+
+/* A part with no sensors in sysfs keeps what libmemx said. */
 void memryx_read_telemetry(const accel_host *host, const accel_entry *entry)
 {
-    host->set_number(entry, ACCEL_FIELD_TEMPERATURE_MILLICELSIUS,
-                     read_hwmon(host, entry).hottest_millicelsius);
+    sensors found = read_hwmon(host, entry);
+    if (found.count)
+        host->set_number(entry, ACCEL_FIELD_TEMPERATURE_MILLICELSIUS, found.hottest_millicelsius);
 }

@@ -6,7 +6,7 @@ The "weights" are text for tests/sim/memryx, which so needs no reader of the for
 import struct
 from typing import NamedTuple
 
-GBF80, RGB888, RAW, BF16, FLOAT32, GBF80_PADDED = 0, 1, 2, 4, 5, 6
+GBF80, RAW, BF16, FLOAT32, GBF80_PADDED = 0, 2, 4, 5, 6
 
 
 class Port(NamedTuple):

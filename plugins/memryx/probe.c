@@ -1,0 +1,133 @@
+/* What libmemx says of the modules. Only its feature calls are used: they need no lock, and leave
+ * the data path, which another process may be using, alone. */
+#include "backend.h"
+#include "device.h"
+#include "library.h"
+
+#include <inttypes.h>
+
+enum {
+    /* MemryX's own tools take off 273, and accept only such powers: not every module has a meter.
+     */
+    KELVIN_AT_ZERO = 273,
+    MIN_KELVIN = 213,
+    MAX_KELVIN = 473,
+    MAX_MILLIWATTS = 17000,
+};
+
+#define RESTART "See `sudo dmesg | grep -i memx`, then power the machine off and on."
+
+/* Steps through the entries that have a group_id. */
+static const accel_entry *next_counted(const accel_host *host, size_t *position)
+{
+    const accel_entry *entry;
+    while ((entry = host->entry_at(host, (*position)++)) && entry->group_id < 0)
+        ;
+    return entry;
+}
+
+static void fault_all(const accel_host *host, accel_state state, const char *code,
+                      const char *message, const char *remedy)
+{
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = next_counted(host, &i));)
+        host->add_fault(entry, state, code, message, remedy);
+}
+
+static void drop_from_count(const accel_host *host, const accel_entry *lost)
+{
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = next_counted(host, &i));)
+        if (entry->group_id > lost->group_id)
+            host->set_number(entry, ACCEL_FIELD_GROUP_ID, entry->group_id - 1);
+    host->set_number(lost, ACCEL_FIELD_GROUP_ID, ACCEL_UNKNOWN);
+    host->add_fault(lost, ACCEL_STATE_FAILED, "device-lost", "its firmware does not answer",
+                    RESTART);
+}
+
+/* libmemx passes over a module whose firmware does not answer, and does not say which that was.
+ * Unless the sensors tell, any number could lead to the wrong module. */
+static void correct_numbers(const accel_host *host, int64_t found, int64_t counted)
+{
+    const accel_entry *entry;
+    int64_t dead = 0;
+    for (size_t i = 0; (entry = next_counted(host, &i));)
+        dead += memryx_has_dead_sensors(host, entry);
+    if (counted == 0 || dead == found - counted) {
+        for (size_t i = 0; (entry = next_counted(host, &i));)
+            if (counted == 0 || memryx_has_dead_sensors(host, entry))
+                drop_from_count(host, entry);
+        memryx_note_module_count(host);
+        return;
+    }
+    fault_all(host, ACCEL_STATE_FAILED, "miscounted",
+              host->format(host,
+                           "libmemx counts %" PRId64 " of the %" PRId64 " modules, and nothing "
+                           "tells which it left out",
+                           counted, found),
+              RESTART);
+    for (size_t i = 0; (entry = next_counted(host, &i));)
+        host->set_number(entry, ACCEL_FIELD_GROUP_ID, ACCEL_UNKNOWN);
+}
+
+void memryx_probe(const accel_host *host)
+{
+    memryx_library library;
+    const char *error = memryx_load_library(host, &library);
+    if (error) {
+        fault_all(host, ACCEL_STATE_NO_RUNTIME, "version-mismatch", error, MEMRYX_INSTALL);
+        return;
+    }
+    int64_t found = memryx_note_module_count(host);
+    int64_t counted = memryx_module_count(&library);
+    if (counted < found)
+        correct_numbers(host, found, counted);
+
+    const char *version =
+        library.version ? host->value_of(host, *library.version, "libmemx_version", ':') : NULL;
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = next_counted(host, &i));) {
+        host->set_text(entry, ACCEL_FIELD_RUNTIME_VERSION, version);
+        int64_t chips = memryx_chip_count(&library, entry->group_id);
+        if (chips > 0)
+            host->set_number(entry, ACCEL_FIELD_CHIP_COUNT, chips);
+        int64_t commit = memryx_feature(&library, entry->group_id, 0, MEMX_GET_FIRMWARE_COMMIT);
+        if (commit > 0)
+            host->set_text(entry, ACCEL_FIELD_FIRMWARE_VERSION,
+                           host->format(host, "0x%08" PRIx64, commit));
+    }
+}
+
+static void sample_module(const accel_host *host, const memryx_library *library,
+                          const accel_entry *entry)
+{
+    int64_t hottest = 0;
+    int64_t busiest = ACCEL_UNKNOWN;
+    for (int chip = 0; chip == 0 || chip < entry->chip_count; chip++) {
+        int64_t kelvin = memryx_feature(library, entry->group_id, chip, MEMX_GET_TEMPERATURE);
+        if (kelvin > hottest && kelvin <= MAX_KELVIN)
+            hottest = kelvin;
+        int64_t percent = memryx_feature(library, entry->group_id, chip, MEMX_GET_UTILIZATION);
+        if (percent > busiest && percent <= 100)
+            busiest = percent;
+    }
+    if (hottest >= MIN_KELVIN)
+        host->set_number(entry, ACCEL_FIELD_TEMPERATURE_MILLICELSIUS,
+                         (hottest - KELVIN_AT_ZERO) * 1000);
+    host->set_number(entry, ACCEL_FIELD_UTILIZATION_PERCENT, busiest);
+    int64_t milliwatts = memryx_feature(library, entry->group_id, 0, MEMX_GET_POWER);
+    if (milliwatts > 0 && milliwatts < MAX_MILLIWATTS)
+        host->set_number(entry, ACCEL_FIELD_POWER_MILLIWATTS, milliwatts);
+}
+
+void memryx_sample(const accel_host *host)
+{
+    memryx_library library;
+    bool is_loaded = !memryx_load_library(host, &library);
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = next_counted(host, &i));) {
+        memryx_show_holder(host, entry);
+        if (is_loaded)
+            sample_module(host, &library, entry);
+    }
+}

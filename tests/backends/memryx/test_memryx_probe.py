@@ -1,0 +1,111 @@
+import shutil
+import signal
+
+import pytest
+
+from support.dfp import dfp
+from support.machine import code_of
+from support.memryx import LIBRARY, Memryx
+from support.npus import memryx_usb
+from support.paths import BUILD, SIMULATORS
+
+DEAD = {"answers": 0, "celsius": [-273] * 4}
+
+
+def fields(machine, *names):
+    return [tuple(device[name] for name in names) for device in machine.devices(live=True)]
+
+
+def states(machine):
+    return [(code_of(d), d["group_id"], d["device_index"]) for d in machine.devices(live=True)]
+
+
+def test_the_probe_adds_what_only_the_firmware_knows(machine):
+    Memryx(machine, {"milliwatts": 5200, "utilization": 37}, {"chips": 8, "commit": 0xBEEF})
+    names = "state", "chip_count", "firmware_version", "runtime_version", "power", "utilization"
+    assert fields(machine, *names) == [
+        ("ready", 4, "0x1a2b3c4d", "2.12.1", 5.2, 37),
+        ("ready", 8, "0x0000beef", "2.12.1", None, None),
+    ]
+    harmless = {"libmemx_constructor", "memx_operation_get_device_count", "memx_get_feature"}
+    assert set(machine.calls()) == harmless
+    assert not list(machine.path("run/lock").iterdir())
+    machine.assert_snapshot_replays(live=True)
+
+
+def test_a_part_with_no_sensors_in_sysfs_has_the_librarys_temperature(machine):
+    Memryx(machine, {"kelvin": 330}, {"kelvin": 0xFFFF})
+    for hwmon in list(machine.path("sys/devices").rglob("hwmon")):
+        shutil.rmtree(hwmon)
+    assert fields(machine, "temperature") == [(60,), (None,)]
+
+
+def test_firmware_without_features_leaves_the_scans_facts(machine):
+    Memryx(machine, {})
+    machine.plant("memx_get_feature", "error 2")
+    names = "state", "chip_count", "temperature", "firmware_version", "power"
+    assert fields(machine, *names) == [("ready", 4, 40, None, None)]
+
+
+def test_the_library_counts_the_modules_whose_nodes_open(machine):
+    Memryx(machine, {"commit": 1}, {"commit": 2})
+    machine.path("dev/memx0_feature").unlink()
+    assert fields(machine, "pci", "group_id", "firmware_version") == [
+        ("0000:5f:00.0", 0, "0x00000002"),
+        ("0000:5e:00.0", None, None),
+    ]
+
+
+def test_a_dead_module_gives_up_its_number(machine):
+    memryx = Memryx(machine, {}, DEAD, {"commit": 3})
+    assert states(machine) == [(None, 0, 0), (None, 1, 1), ("device-lost", None, None)]
+    assert fields(machine, "pci", "firmware_version")[1] == ("0000:60:00.0", "0x00000003")
+    outcome = memryx.run(frames=[bytes(48)])
+    assert not outcome.errors
+    assert [device.id for device in outcome.devices] == ["pci:0000:5e:00.0", "pci:0000:60:00.0"]
+
+
+def test_numbers_are_not_guessed_when_nothing_tells_which_module_is_dead(machine):
+    memryx = Memryx(machine, {"answers": 0}, {})
+    assert states(machine) == [("miscounted", None, None)] * 2
+    (error,) = memryx.run(select="pci:0000:5e:00.0").errors
+    assert "counts 1 of the 2 modules" in error.message
+    assert "memx_open" not in machine.calls()
+
+
+def test_a_usb_part_that_the_library_does_not_count_is_lost(machine):
+    Memryx(machine)
+    memryx_usb(machine, "1-1", "memxchip0", 192)
+    assert states(machine) == [("device-lost", None, None)]
+
+
+@pytest.mark.parametrize(("action", "code"), [("print", None), ("crash", "probe-crash")])
+def test_the_librarys_misbehaviour_stays_in_the_helper(machine, action, code):
+    Memryx(machine, {})
+    machine.plant("libmemx_constructor", action)
+    assert [code_of(device) for device in machine.devices(live=True)] == [code]
+
+
+def test_a_library_that_is_not_libmemx(machine, tmp_path):
+    Memryx(machine, {})
+    shutil.copy(next((SIMULATORS / "opencl").glob("*.so*")), tmp_path / "libmemx.so")
+    (device,) = machine.devices(live=True, env={"LD_LIBRARY_PATH": tmp_path})
+    assert code_of(device) == "version-mismatch"
+    assert "has no memx_" in device["reason"]["message"]
+
+
+def test_the_simulator_has_the_librarys_traps(machine):
+    memryx = Memryx(machine, {}, {})
+    files = memryx.model(), memryx.model(dfp().replace(b"SIMULATED", b"elsewhere"), "bad")
+    with memryx.locked(1):
+        result = machine.run_live([BUILD / "tests" / "memx_traps", LIBRARY, *files], status=None)
+    assert result.stdout.splitlines() == [
+        "standard input is closed",
+        "trylock 0x12000002",
+        "trylock once free 0x12000002",
+        "same id again 0",
+        "download 0x13020001",
+        "download 0",
+        "frame 0x13000006",
+    ]
+    assert result.returncode == -signal.SIGSEGV

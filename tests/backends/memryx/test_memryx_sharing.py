@@ -1,0 +1,117 @@
+"""The vendor's lock file and daemon. Both are in the test machine's own /run."""
+
+import fcntl
+import json
+import os
+import shlex
+import socket
+from contextlib import chdir
+
+import pytest
+
+from support.dfp import dfp
+from support.machine import WITHOUT_PRIVILEGE, code_of
+from support.memryx import Memryx
+from support.models import MODEL_RUN, floats
+from support.paths import ACCEL_LS
+
+FRAME = [floats([0] * 12)]
+FIRST, SECOND = "pci:0000:5e:00.0", "pci:0000:5f:00.0"
+
+
+@pytest.fixture
+def two(machine):
+    return Memryx(machine, {}, {})
+
+
+def ran_on(outcome):
+    assert not outcome.errors
+    return [device.id for device in outcome.devices]
+
+
+def test_a_module_that_another_program_has_locked_is_busy(two):
+    with two.locked(0):
+        held, free = two.machine.devices(live=True)
+        assert (held["state"], code_of(held), free["state"]) == ("busy", "in-use", "ready")
+        assert [holder["pid"] for holder in held["holders"]] == [os.getpid()]
+        assert f"pid {os.getpid()} (" in held["reason"]["message"]
+        assert two.machine.select("memryx idle", live=True) == [SECOND]
+        two.machine.assert_snapshot_replays(live=True)
+
+        assert ran_on(two.run(count=1)) == [SECOND]
+        (error,) = two.run(select="memryx:0").errors
+        assert (error.step, error.status) == ("acquire", "busy")
+        assert f"pid {os.getpid()}" in error.message
+    assert ran_on(two.run()) == [FIRST, SECOND]
+
+
+def test_two_processes_run_two_models_on_two_modules(two):
+    other = shlex.join(map(str, [MODEL_RUN, "select=memryx", "count=1", f"model={two.model()}"]))
+    listing = two.machine.directory / "listing"
+    then = f"{other} >&2; {ACCEL_LS} --json >{listing}"
+    outcome = two.run(dfp(offset=5), FRAME, select="memryx:0", keep=1, then=then)
+    assert ran_on(outcome) == [FIRST] and outcome.frames[0].outputs == [[5] * 12]
+    assert f"device\t{SECOND}" in outcome.stderr and "error" not in outcome.stderr
+    held, free = json.loads(listing.read_text())["devices"][:2]
+    assert (code_of(held), code_of(free)) == ("in-use", None)
+    assert "(model_run)" in held["reason"]["message"]
+
+
+def test_a_new_lock_file_serves_every_user(two):
+    two.run(select="memryx:1")
+    assert two.lock_file(1).stat().st_mode & 0o777 == 0o666
+    assert not two.lock_file(0).exists()
+
+
+def unprivileged(memryx):
+    drop = WITHOUT_PRIVILEGE or ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
+    return lambda command, env: memryx.machine.run_live([*drop, *command], env)
+
+
+@pytest.mark.parametrize("how", [fcntl.LOCK_EX, fcntl.LOCK_SH])
+def test_a_lock_file_that_cannot_be_written_still_excludes(two, how):
+    with two.locked(0, how):
+        two.lock_file(0).chmod(0o444)
+        (error,) = two.run(select="memryx:0", runner=unprivileged(two)).errors
+        assert f"pid {os.getpid()}" in error.message
+    assert ran_on(two.run(select="memryx:0", runner=unprivileged(two))) == [FIRST]
+
+
+def test_a_link_in_place_of_the_lock_file_is_not_followed(two, tmp_path):
+    two.lock_file(0).symlink_to(tmp_path / "target")
+    (error,) = two.run(select="memryx:0").errors
+    assert "cannot open MemryX's lock file /var/lock/memx_group00_lock" in error.message
+    assert not (tmp_path / "target").exists()
+
+
+@pytest.fixture
+def daemon(two):
+    two.machine.mkdir("run/mxa_manager")
+    with socket.socket(socket.AF_UNIX) as server:
+        with chdir(two.machine.path("run/mxa_manager")):  # a socket's path must be short
+            server.bind("control")
+        server.listen()
+        server.setblocking(False)
+        yield server
+
+
+def test_the_daemon_is_a_reason_to_refuse_unless_overridden(two, daemon):
+    (error,) = two.run().errors
+    assert error.step == "acquire"
+    assert "systemctl stop mxa-manager" in error.message and "ACCEL_IGNORE_DAEMON" in error.message
+    assert not two.machine.calls()
+    assert ran_on(two.run(ignore_daemon=1)) == [FIRST, SECOND]
+    assert ran_on(two.run(env={"ACCEL_IGNORE_DAEMON": "1"})) == [FIRST, SECOND]
+    assert [d["process_count"] for d in two.machine.devices(live=True)] == [None, None]
+    with pytest.raises(BlockingIOError):
+        daemon.accept()  # nothing has connected to it
+
+
+def test_what_a_stopped_daemon_left_behind_is_no_obstacle(two, daemon):
+    daemon.close()
+    assert ran_on(two.run()) == [FIRST, SECOND]
+
+
+def test_a_daemon_with_no_socket_files_is_known_by_its_service(two):
+    two.machine.write("sys/fs/cgroup/system.slice/mxa-manager.service/cgroup.procs", 812)
+    assert "its service is active" in two.run().errors[0].message
