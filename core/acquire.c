@@ -126,7 +126,8 @@ static accel_status open_all(acquisition *a, accel_selection *selection)
         ax_refusal *refusal = ax_alloc(&a->arena, 1, sizeof *refusal);
         if (refusal) {
             *refusal = (ax_refusal){ax_copy(&a->arena, device->info->id),
-                                    ax_escaped(&a->arena, accel_last_error(), 512)};
+                                    ax_escaped(&a->arena, accel_last_error(), 512),
+                                    status == ACCEL_ERROR_BUSY};
             refusal->message = refusal->message ? refusal->message : accel_status_name(status);
             AX_APPEND(&a->arena, request->refusals, request->refusal_count, refusal);
         }
@@ -142,7 +143,13 @@ static accel_status wait_for(acquisition *a, ax_arena *arena, const accel_select
     int error = takes_leases(a) ? ax_waiter_queue(&a->waiter, unmet, &a->request, &places) : 0;
     if (error == ENOMEM || (error && a->asker.mode == ACCEL_LEASE_EXCLUSIVE))
         return fail_with(&places, error);
-    return ax_waiter_sleep(&a->waiter, unmet, &a->request, &a->inventory);
+    accel_status status = ax_waiter_sleep(&a->waiter, unmet, &a->request, &a->inventory);
+    /* With each new look at the machine, a device that was taken is tried again. */
+    ax_request *request = &a->request;
+    for (size_t i = request->refusal_count; a->inventory != unmet->inventory && i--;)
+        if (request->refusals[i]->is_passing)
+            ax_remove(request->refusals, &request->refusal_count, i);
+    return status;
 }
 
 /* Sets the result, or fails, or does neither so as to be called again. */

@@ -44,6 +44,12 @@ int ax_waiter_end(ax_waiter *waiter)
     return spent_watch;
 }
 
+/* Taken, but not by a lease. */
+static bool is_owned(const ax_judgement *j)
+{
+    return j->verdict == AX_TAKEN && (j->fault || j->refusal);
+}
+
 /* A device that fails a passing term, and that nobody leases, may fail it for good. Others are not
  * kept from it, nor from the rest if those are too few. */
 int ax_waiter_queue(ax_waiter *waiter, const accel_selection *unmet, const ax_request *request,
@@ -55,7 +61,7 @@ int ax_waiter_queue(ax_waiter *waiter, const accel_selection *unmet, const ax_re
         return ENOMEM;
     for (size_t i = 0; i < device_count; i++) {
         const ax_judgement *j = &unmet->attempt.judgements[i];
-        bool lasting = j->verdict == AX_NOT_NOW || (j->verdict == AX_TAKEN && j->fault);
+        bool lasting = j->verdict == AX_NOT_NOW || is_owned(j);
         if (ax_is_hopeful(j, request) && ax_is_leasable(&j->entry->info) &&
             (!lasting || j->standing.lease_count))
             places->bids[places->count++].id = j->entry->info.id;
@@ -76,7 +82,7 @@ static bool needs_samples(const accel_selection *unmet)
             if (choice->terms[t]->alternatives[i]->key >= AX_KEY_FREE)
                 return true;
     for (size_t i = 0; i < unmet->inventory->device_count; i++)
-        if (unmet->attempt.judgements[i].verdict == AX_TAKEN && unmet->attempt.judgements[i].fault)
+        if (is_owned(&unmet->attempt.judgements[i]))
             return true;
     return false;
 }

@@ -55,7 +55,7 @@ static void judge_all(const accel_inventory *inventory, ax_attempt *attempt,
             inventory->scan.context->root.live && ax_registry_has(entry->info.id);
         for (size_t r = 0; r < request->refusal_count && judgement->verdict == AX_READY; r++) {
             if (ax_equal(request->refusals[r]->id, entry->info.id)) {
-                judgement->verdict = AX_UNUSABLE;
+                judgement->verdict = request->refusals[r]->is_passing ? AX_TAKEN : AX_UNUSABLE;
                 judgement->refusal = request->refusals[r]->message;
             }
         }

@@ -11,6 +11,7 @@
 typedef struct ax_refusal {
     const char *id;
     const char *message;
+    bool is_passing; /* another process has it */
 } ax_refusal;
 
 /* The processes on this machine that all make the same request. */

@@ -95,6 +95,7 @@ def run_models(paths, frames=(), runner=run, env=None, settings=(), **options):
     vendor's simulator. The options, with their defaults:
 
         select="npu", count=-1     the devices
+        wait_ms=0                  how long to wait for them
         single=0                   1 for accel_model_run in place of a stream
         capacity=0                 the stream's
         input_type=FLOAT32         or UINT8, or OWN_TYPE

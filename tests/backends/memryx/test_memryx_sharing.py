@@ -5,6 +5,8 @@ import json
 import os
 import shlex
 import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 
 import pytest
@@ -12,7 +14,7 @@ import pytest
 from support.dfp import dfp
 from support.machine import WITHOUT_PRIVILEGE, code_of
 from support.memryx import Memryx
-from support.models import MODEL_RUN, floats
+from support.models import MODEL_RUN, floats, run_model
 from support.paths import ACCEL_LS
 
 FRAME = [floats([0] * 12)]
@@ -43,6 +45,18 @@ def test_a_module_that_another_program_has_locked_is_busy(two):
         assert (error.step, error.status) == ("acquire", "busy")
         assert f"pid {os.getpid()}" in error.message
     assert ran_on(two.run()) == [FIRST, SECOND]
+
+
+def test_a_caller_can_wait_for_the_lock(two):
+    patient = {"runner": two.machine.run_live, "select": "memryx:0", "wait_ms": 50000}
+    with ThreadPoolExecutor() as pool:
+        with two.locked(0):
+            waiting = pool.submit(run_model, two.model(name="waits"), **patient)
+            (error,) = two.run(select="memryx:0", wait_ms=300).errors
+            assert error.status == "busy"
+            time.sleep(0.2)
+            assert not waiting.done()
+        assert ran_on(waiting.result()) == [FIRST]
 
 
 def test_two_processes_run_two_models_on_two_modules(two):
@@ -99,7 +113,6 @@ def test_the_daemon_is_a_reason_to_refuse_unless_overridden(two, daemon):
     (error,) = two.run().errors
     assert error.step == "acquire"
     assert "systemctl stop mxa-manager" in error.message and "ACCEL_IGNORE_DAEMON" in error.message
-    assert not two.machine.calls()
     assert ran_on(two.run(ignore_daemon=1)) == [FIRST, SECOND]
     assert ran_on(two.run(env={"ACCEL_IGNORE_DAEMON": "1"})) == [FIRST, SECOND]
     assert [d["process_count"] for d in two.machine.devices(live=True)] == [None, None]

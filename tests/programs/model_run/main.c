@@ -207,9 +207,10 @@ int main(int argc, char **argv)
     options.flags = number("ignore_daemon", 0) ? ACCEL_CONTEXT_IGNORE_DAEMON : 0;
     accel_context *context = NULL;
     accel_selection *set = NULL;
+    accel_acquire_options how = {.struct_size = sizeof how, .wait_ms = number("wait_ms", 0)};
     if (report("context", accel_context_create(&options, &context)))
         report("acquire", accel_acquire_set(context, option("select", "npu"),
-                                            number("count", ACCEL_COUNT_ALL), NULL, &set));
+                                            number("count", ACCEL_COUNT_ALL), &how, &set));
     accel_model *kept[MAX_TENSORS];
     size_t kept_count = 0;
     for (char **word = words; set && *word; word++) {
