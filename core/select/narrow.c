@@ -103,7 +103,7 @@ void ax_deal(ax_arena *arena, ax_attempt *attempt, size_t count, const ax_reques
     if (f.size < each)
         return;
     if (!attempt->wanted)
-        each = attempt->wanted = f.size > players ? f.size / players : 1;
+        each = attempt->wanted = players && f.size > players ? f.size / players : 1;
     size_t hands = f.size / each;
     bool enough = hands >= players || ranks->may_share || !ax_is_leasable(&f.first->entry->info) ||
                   (ranks->may_be_narrowed && hands == 1 && is_narrowed(attempt, count, &f));

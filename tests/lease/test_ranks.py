@@ -15,6 +15,7 @@ LAUNCHERS = {
     "torchrun": ("LOCAL_RANK", "LOCAL_WORLD_SIZE"),
     "open-mpi": ("OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"),
     "mpich": ("MPI_LOCALRANKID", "MPI_LOCALNRANKS"),
+    "pals": ("PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE"),
     "slurm": ("SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"),
 }
 
@@ -62,7 +63,7 @@ def test_one_rank_does_not_fall_back_alone(jobs, cards):
 def test_with_no_count_a_rank_has_only_its_own_number(jobs, cards):
     jobs.hold()
     jobs.run("--by-rank", "true", env={"SLURM_LOCALID": 0}, status=75)
-    assert jobs.ids("--by-rank", env={"SLURM_LOCALID": 3}) == [cards[3]]
+    assert jobs.ids("--by-rank", env={"FLUX_TASK_LOCAL_ID": 3}) == [cards[3]]
     error = jobs.run("--by-rank", "true", env={"SLURM_LOCALID": 4}, status=125).stderr
     assert "at least 5 ranks" in error
 

@@ -230,7 +230,8 @@ static void a_hand_over_serves_a_worker_and_keeps_its_device(void **state)
     assert_string_equal(value_in(handover, "ACCEL_VISIBLE_DEVICES"), "platform:acme1");
 
     /* The worker's own exclusive lease goes through, on the device that this process holds. */
-    char *command[] = {BUILD_DIR "/bin/accel-run", "/bin/sh", "-c", "exit $ACCEL_GROUP_IDS", NULL};
+    char program[] = BUILD_DIR "/bin/accel-run";
+    char *command[] = {program, "/bin/sh", "-c", "exit $ACCEL_GROUP_IDS", NULL};
     pid_t worker;
     assert_int_equal(
         posix_spawn(&worker, *command, NULL, NULL, command, accel_handover_environment(handover)),
