@@ -44,7 +44,7 @@ static int compare_to_version(const void *wanted, const void *item)
 static const char *directory_of(ax_arena *arena, const char *path)
 {
     const char *real = ax_absolute_path(arena, path);
-    return real ? ax_copy_n(arena, real, (size_t)(ax_base_name(real) - real) - 1) : NULL;
+    return real && *real ? ax_copy_n(arena, real, (size_t)(ax_base_name(real) - real) - 1) : NULL;
 }
 
 static const char *in_search_path(ax_arena *arena, const ax_file *file, const char *name)
