@@ -210,7 +210,7 @@ void cuda_conclude(const accel_host *host, const accel_target *target,
     if (!s.rules->capability) {
         judgement->reason = "The GPU's compute capability is not known without a working driver.";
         judgement->remedy = "Give it with accel-check --arch.";
-    } else if (cuda_traits_of(example->images[0]).maybe_stub ||
+    } else if (cuda_traits_of(example->images[0]).maybe_stub == 1 ||
                (judgement->verdict == ACCEL_VERDICT_JIT && cannot_unpack)) {
         judgement->verdict = ACCEL_VERDICT_UNKNOWN;
         judgement->reason = "The verdict rests on compressed cubins that may be mere link stubs.";
