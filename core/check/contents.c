@@ -156,7 +156,8 @@ static void publish(accel_contents *contents, ax_file *file)
 static accel_status finish(accel_contents *contents, const ax_job *origins, size_t origin_count,
                            accel_contents **out_contents)
 {
-    if (origins && !ran_out(contents)) { keep_findings(contents);
+    if (origins && !ran_out(contents)) {
+        keep_findings(contents);
         add_empty_origins(contents, origins, origin_count);
         ax_name_after_records(contents);
     }

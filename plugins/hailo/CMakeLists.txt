@@ -1,1 +1,1 @@
-accel_add_module(hailo plugin.c scan.c library.c)
+accel_add_module(hailo plugin.c scan.c images.c library.c)

@@ -1,5 +1,6 @@
 /* The hailo plugin: Hailo-8, 8L, 10H and 15L modules on PCIe, and the Hailo-10H on USB. */
 #include "backend.h"
+#include "images.h"
 
 /* HailoRT has no mask, and takes addresses where other runtimes take numbers. */
 static void number(const accel_host *host)
@@ -18,6 +19,7 @@ static const accel_plugin plugin = {
     .vendors = (const char *const[]){"hailo", NULL},
     .scan = hailo_scan,
     .number = number,
+    .images = &hailo_images,
 };
 
 const accel_plugin *accel_plugin_entry(const accel_host *host)

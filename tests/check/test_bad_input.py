@@ -30,6 +30,8 @@ SAMPLES = {
     "zebin.so": (images.zebin("12.60.7"), "pvc"),
     "v5.dfp": (dfp(version=5), "mx3:4"),
     "v6.dfp": (dfp(), "mx3:4"),
+    "v0.hef": (images.hef(3, version=0), "hailo8"),
+    "v3.hef": (images.hef(3, version=3), "hailo8"),
     "a-1.whl": (zipped({"a.so": LIBRARY}), "sm_80"),
 }
 
