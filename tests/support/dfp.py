@@ -1,6 +1,6 @@
 """Writes MemryX DFP files, laid out as MxAccl and libmemx read them.
 
-The "weights" are text for tests/sim/memryx, which so needs no reader of the format: see its model.c.
+The "weights" are text for tests/sim/memryx, so that it needs no reader of the format.
 """
 
 import struct

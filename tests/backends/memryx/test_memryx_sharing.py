@@ -15,7 +15,7 @@ from support.dfp import dfp
 from support.machine import WITHOUT_PRIVILEGE, code_of
 from support.memryx import Memryx
 from support.models import MODEL_RUN, floats, run_model
-from support.paths import ACCEL_LS
+from support.paths import ACCEL_LS, BUILD
 
 FRAME = [floats([0] * 12)]
 FIRST, SECOND = "pci:0000:5e:00.0", "pci:0000:5f:00.0"
@@ -69,6 +69,11 @@ def test_two_processes_run_two_models_on_two_modules(two):
     held, free = json.loads(listing.read_text())["devices"][:2]
     assert (code_of(held), code_of(free)) == ("in-use", None)
     assert "(model_run)" in held["reason"]["message"]
+
+
+def test_one_process_shares_its_lock_but_not_its_model_or_libmemxs_contexts(two):
+    result = two.machine.run_live([BUILD / "tests" / "memryx_twice", two.model()])
+    assert result.stdout.split() == ["ok", "busy", "ready", "ok"]
 
 
 def test_a_new_lock_file_serves_every_user(two):
