@@ -1,4 +1,3 @@
-find_program(ACCEL_NVCC nvcc PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
 if(NOT ACCEL_NVCC)
   return()
 endif()
