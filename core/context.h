@@ -8,6 +8,7 @@
 
 #include <accel/plugin.h>
 #include <accel/plugin/compute.h>
+#include <accel/plugin/diagnosis.h>
 #include <accel/plugin/handover.h>
 #include <accel/plugin/images.h>
 #include <accel/plugin/model.h>
@@ -26,6 +27,7 @@ typedef struct ax_plugin {
     accel_compute_table compute;
     accel_handover_table handover;
     accel_image_table images;
+    accel_diagnosis_table diagnosis;
 } ax_plugin;
 
 struct accel_context {

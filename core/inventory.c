@@ -2,6 +2,7 @@
 #include "inventory.h"
 
 #include "base/error.h"
+#include "diagnosis/diagnosis.h"
 #include "os/system.h"
 #include "probe/journal.h"
 #include "scan/entry.h"
@@ -9,11 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define VISIBLE_DEVICES "ACCEL_VISIBLE_DEVICES"
-
 enum {
     KNOWN_FLAGS = ACCEL_INVENTORY_PROBE | ACCEL_INVENTORY_WAKE | ACCEL_INVENTORY_TELEMETRY |
-                  ACCEL_INVENTORY_TOPOLOGY | ACCEL_INVENTORY_NO_LEASES,
+                  ACCEL_INVENTORY_TOPOLOGY | ACCEL_INVENTORY_NO_LEASES | ACCEL_INVENTORY_DIAGNOSE,
 };
 
 /* How to build one. Without plans, every backend follows plan. */
@@ -103,9 +102,9 @@ static void name_holders(ax_entry *entry)
 static void apply_own_mask(accel_inventory *inventory)
 {
     ax_arena *arena = &inventory->scan.arena;
-    const char *mask = ax_context_variable(inventory->scan.context, VISIBLE_DEVICES);
+    const char *mask = ax_context_variable(inventory->scan.context, AX_VISIBLE_DEVICES);
     size_t count;
-    const char **ids = ax_split(arena, mask, ", \t", &count);
+    const char **ids = ax_split(arena, mask, AX_ID_SEPARATORS, &count);
     const char *message = NULL;
     for (size_t i = 0; mask && i < inventory->device_count; i++) {
         const ax_entry *entry = inventory->devices[i];
@@ -113,10 +112,10 @@ static void apply_own_mask(accel_inventory *inventory)
         for (size_t j = 0; j < count && !visible; j++)
             visible = ax_id_covers(ids[j], entry->info.id);
         if (!visible && !message)
-            message = ax_format(arena, "hidden by " VISIBLE_DEVICES "=%s", mask);
+            message = ax_format(arena, "hidden by " AX_VISIBLE_DEVICES "=%s", mask);
         if (!visible)
             ax_add_fault(&entry->info, ACCEL_STATE_HIDDEN, "masked", message,
-                         "Add its id to " VISIBLE_DEVICES ", or unset the variable.");
+                         "Add its id to " AX_VISIBLE_DEVICES ", or unset the variable.");
     }
 }
 
@@ -131,7 +130,7 @@ static void keep_variable(ax_scan *scan, const char *name)
 static void keep_settings(accel_inventory *inventory)
 {
     ax_scan *scan = &inventory->scan;
-    keep_variable(scan, VISIBLE_DEVICES);
+    keep_variable(scan, AX_VISIBLE_DEVICES);
     if (ax_is_partial(scan))
         AX_KEEP(scan->recorder, AX_KEPT_FACT, AX_FACT_PARTIAL);
     if (scan->context->options.backends)
@@ -178,6 +177,8 @@ static void fill(accel_inventory *inventory, const recipe *how)
         apply_own_mask(inventory);
     if (!scan->arena.failed && !(how->flags & ACCEL_INVENTORY_NO_LEASES))
         ax_show_leases(inventory);
+    if (!scan->arena.failed && (how->flags & ACCEL_INVENTORY_DIAGNOSE))
+        ax_diagnose(inventory);
     if (scan->recorder)
         keep_settings(inventory);
 }
@@ -207,6 +208,8 @@ static recipe recipe_for(const accel_context *context, uint32_t flags)
     bool probe =
         (flags & ACCEL_INVENTORY_PROBE) && !(context->options.flags & ACCEL_CONTEXT_NO_PROBE);
     ax_plan plan = flags & ACCEL_INVENTORY_WAKE ? AX_PLAN_WAKE : AX_PLAN_PROBE;
+    if (flags & ACCEL_INVENTORY_DIAGNOSE)
+        flags |= ACCEL_INVENTORY_TELEMETRY | ACCEL_INVENTORY_TOPOLOGY;
     return (recipe){.flags = flags, .plan = probe ? plan : AX_PLAN_KEEP};
 }
 
@@ -266,7 +269,7 @@ accel_status accel_snapshot_write(accel_context *context, uint32_t flags, const 
     if (status != ACCEL_OK)
         return status;
     /* Whoever replays it may ask for more than this caller did. */
-    recipe how = recipe_for(context, flags | ACCEL_INVENTORY_TELEMETRY | ACCEL_INVENTORY_TOPOLOGY);
+    recipe how = recipe_for(context, flags | ACCEL_INVENTORY_DIAGNOSE);
     how.recorder = &recorder;
     accel_inventory *inventory = NULL;
     status = ax_recorder_close(&recorder, build(context, &how, &inventory));

@@ -6,6 +6,9 @@
 
 #include <accel/inventory.h>
 
+#define AX_VISIBLE_DEVICES "ACCEL_VISIBLE_DEVICES"
+#define AX_ID_SEPARATORS ", \t"
+
 struct accel_inventory {
     ax_count references;
     uint32_t flags;
@@ -14,7 +17,8 @@ struct accel_inventory {
     size_t backend_count;
     const ax_entry **devices;
     size_t device_count;
-    ax_standing *standings; /* one for each device; NULL if none is leased */
+    ax_standing *standings;               /* one for each device; NULL if none is leased */
+    const struct ax_diagnosis *diagnosis; /* NULL unless it was asked for */
 };
 
 /* Scans again, with more flags, and follows a plan for each of earlier's backends. */

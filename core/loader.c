@@ -108,6 +108,7 @@ static const char *adopt(accel_context *context, ax_plugin *plugin, const accel_
     ax_copy_sized(&plugin->telemetry, sizeof plugin->telemetry, table->telemetry);
     ax_copy_sized(&plugin->device, sizeof plugin->device, table->device);
     ax_copy_sized(&plugin->handover, sizeof plugin->handover, table->handover);
+    ax_copy_sized(&plugin->diagnosis, sizeof plugin->diagnosis, table->diagnosis);
     if (plugin->device.open && !plugin->device.close)
         return "it has an open function but no close";
     ax_copy_sized(&plugin->model, sizeof plugin->model, table->model);

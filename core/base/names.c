@@ -1,7 +1,7 @@
 /* The fixed words for the public enumerations. */
 #include "base/arena.h"
 
-#include <accel/info.h>
+#include <accel/diagnosis.h>
 
 #define NAME_IN(names, value)                                                                      \
     ((value) >= 0 && (size_t)(value) < AX_COUNT_OF(names) ? (names)[value] : "unknown")
@@ -54,4 +54,17 @@ const char *accel_probe_result_name(accel_probe_result result)
     static const char *const names[] = {"not-run",   "done",    "asleep",
                                         "no-helper", "timeout", "crash"};
     return NAME_IN(names, result);
+}
+
+const char *accel_severity_name(accel_severity severity)
+{
+    static const char *const names[] = {"unknown", "note", "warning", "error"};
+    return NAME_IN(names, severity);
+}
+
+const char *accel_layer_name(accel_layer layer)
+{
+    static const char *const names[] = {"bus",  "link",    "driver",  "node",  "container",
+                                        "mask", "library", "runtime", "health"};
+    return NAME_IN(names, layer);
 }

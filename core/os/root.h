@@ -46,6 +46,10 @@ int ax_root_read(const ax_root *root, const char *path, char *buffer, size_t cap
 int ax_root_read_lines(const ax_root *root, const char *path, size_t max_bytes,
                        bool (*take)(void *user, const char *lines), void *user);
 
+/* The same for the kernel's log, which gives one record to a read and has no end but EAGAIN. */
+int ax_root_read_records(const ax_root *root, const char *path, size_t max_bytes,
+                         bool (*take)(void *user, const char *lines), void *user);
+
 /* Gives each name but "." and "..", for as long as take returns true. */
 int ax_root_list(const ax_root *root, const char *path, bool (*take)(void *user, const char *name),
                  void *user);

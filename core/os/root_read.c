@@ -13,6 +13,7 @@ enum {
     MAX_LINKS = 40,
     ONE_READ_BYTES = 256, /* the kernel gives this much of any file in one piece */
     RUN_BYTES = 32 * 1024,
+    LOG_RECORD_BYTES = 8192,
     /* From <linux/openat2.h>, which older systems lack. */
     CALL_OPENAT2 = 437,
     RESOLVE_IN_ROOT_NO_MAGIC = 0x10 | 0x02,
@@ -246,6 +247,30 @@ int ax_root_read_lines(const ax_root *root, const char *path, size_t max_bytes,
     int error = buffer ? read_runs(fd, buffer, max_bytes, take, user) : ENOMEM;
     free(buffer);
     return close_with(fd, error);
+}
+
+int ax_root_read_records(const ax_root *root, const char *path, size_t max_bytes,
+                         bool (*take)(void *user, const char *lines), void *user)
+{
+    struct stat status;
+    int fd = open_in(root, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return errno;
+    if (fstat(fd, &status) != 0 || !S_ISCHR(status.st_mode))
+        return close_with(fd, ax_root_read_lines(root, path, max_bytes, take, user));
+    char record[LOG_RECORD_BYTES + 1];
+    for (size_t total = 0; total <= max_bytes;) {
+        ssize_t got = read(fd, record, LOG_RECORD_BYTES);
+        if (got < 0 && (errno == EINTR || errno == EPIPE)) /* the oldest was just overwritten */
+            continue;
+        if (got < 0)
+            return close_with(fd, errno == EAGAIN ? 0 : errno);
+        record[got] = '\0';
+        if (got == 0 || !take(user, record)) /* a container may have /dev/null in its place */
+            return close_with(fd, got || total ? 0 : ENODATA);
+        total += (size_t)got;
+    }
+    return close_with(fd, EFBIG);
 }
 
 int ax_root_list(const ax_root *root, const char *path, bool (*take)(void *user, const char *name),

@@ -1,5 +1,7 @@
 #include "os/system.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <pwd.h>
@@ -37,6 +39,19 @@ int32_t ax_process_id(void)
 uint32_t ax_user_id(void)
 {
     return getuid();
+}
+
+const char *ax_group_list(ax_arena *arena)
+{
+    int count = getgroups(0, NULL);
+    gid_t *groups = count > 0 ? ax_alloc(arena, (size_t)count, sizeof *groups) : NULL;
+    count = groups ? getgroups(count, groups) : 0;
+    ax_text text = {0};
+    ax_text_printf(&text, "%u", getegid());
+    for (int i = 0; i < count; i++)
+        if (groups[i] != getegid())
+            ax_text_printf(&text, ", %u", groups[i]);
+    return ax_text_keep(&text, arena);
 }
 
 const char *ax_program_name(void)

@@ -33,6 +33,9 @@ const char *ax_absolute_path(ax_arena *arena, const char *path);
 /* A user's name, else number. */
 const char *ax_user_label(ax_arena *arena, uint32_t uid);
 
+/* The numbers of this process's groups, joined by commas. */
+const char *ax_group_list(ax_arena *arena);
+
 /* Each is NULL if it is not known. */
 const char *ax_own_user_name(ax_arena *arena);
 const char *ax_process_user_name(ax_arena *arena, int32_t pid);

@@ -4,6 +4,12 @@
 
 #include <errno.h>
 
+bool ax_is_passed_on(const char *driver)
+{
+    return ax_contains_folded(driver, "vfio") || ax_equal(driver, "pci-stub") ||
+           ax_equal(driver, "pciback");
+}
+
 bool ax_check_driver(const accel_host *host, const accel_entry *entry, const char *const *drivers,
                      const char *install)
 {
@@ -12,13 +18,16 @@ bool ax_check_driver(const accel_host *host, const accel_entry *entry, const cha
     if (entry->driver ? ax_is_listed(drivers, entry->driver) : ax_pci_lacks_drivers(scan))
         return true;
     if (!entry->driver) {
+        ax_entry *own = ax_entry_of(entry);
+        for (size_t i = 0; drivers && drivers[i]; i++)
+            AX_APPEND(arena, own->wanted_drivers, own->wanted_driver_count,
+                      ax_copy(arena, drivers[i]));
         ax_add_fault(entry, ACCEL_STATE_NO_DRIVER, "driver-unbound",
                      "no kernel driver is bound to it", install);
         return false;
     }
     const char *wanted = drivers && drivers[0] ? drivers[0] : "its own driver";
-    bool passed_on = ax_contains_folded(entry->driver, "vfio") ||
-                     ax_equal(entry->driver, "pci-stub") || ax_equal(entry->driver, "pciback");
+    bool passed_on = ax_is_passed_on(entry->driver);
     ax_add_fault(entry, ACCEL_STATE_NO_DRIVER, "driver-other",
                  ax_format(arena, "it is bound to %s%s, not to %s", entry->driver,
                            passed_on ? " (for a virtual machine)" : "", wanted),

@@ -10,7 +10,7 @@ enum {
     MAX_CONF_BYTES = 64 * 1024
 };
 
-static const char *const system_directories[] = {
+const char *const ax_system_directories[] = {
     "/usr/lib/x86_64-linux-gnu",
     "/lib/x86_64-linux-gnu",
     "/usr/lib/aarch64-linux-gnu",
@@ -106,8 +106,8 @@ static void search_everywhere(search *s, const char *const *directories)
         try_conf_file(s, "/etc/ld.so.conf");
         try_each(s, "/etc/ld.so.conf.d/*", try_conf_file);
     }
-    for (size_t i = 0; system_directories[i]; i++)
-        try_directory(s, system_directories[i]);
+    for (size_t i = 0; ax_system_directories[i]; i++)
+        try_directory(s, ax_system_directories[i]);
     /* A plugin's directories may come from variables, which a privileged program must not heed. */
     for (size_t i = 0; directories && directories[i] && !ax_is_privileged(); i++)
         try_each(s, directories[i], try_directory);

@@ -40,8 +40,11 @@ typedef struct ax_outcome {
 typedef struct ax_entry {
     accel_device_info info; /* first, so that a service can find the rest */
     struct ax_backend *backend;
-    const char *key;   /* names it in a journal */
-    const char *brand; /* goes before a name from pci.ids */
+    const char *key;             /* names it in a journal */
+    const char *brand;           /* goes before a name from pci.ids */
+    const char **wanted_drivers; /* kept only if none is bound */
+    size_t wanted_driver_count;
+    struct ax_case *examined; /* its part of the diagnosis, if it has one */
 } ax_entry;
 
 /* One plugin's part of a scan. */
@@ -140,7 +143,11 @@ typedef struct ax_found_library {
     const char *name;
     bool found;
     accel_library library;
+    const char *origin; /* set by the diagnosis */
 } ax_found_library;
+
+/* Where the dynamic loader looks last, and then NULL. */
+extern const char *const ax_system_directories[];
 
 const accel_library *ax_find_library(const accel_host *host, const char *name,
                                      const char *const *directories);
@@ -164,6 +171,8 @@ const char *ax_variables_text(const ax_backend *backend, bool as_kept);
 
 /* ---- checks.c ---- */
 
+/* Whether this driver, which may be NULL, only keeps a device for a virtual machine. */
+bool ax_is_passed_on(const char *driver);
 bool ax_check_driver(const accel_host *host, const accel_entry *entry, const char *const *drivers,
                      const char *install);
 int ax_check_node(const accel_host *host, const accel_entry *entry, const char *path);

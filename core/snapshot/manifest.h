@@ -16,17 +16,21 @@ enum {
 };
 
 /* The first word of a record, with the words that follow it. */
-#define AX_KEPT_ERROR "error"       /* path, errno */
-#define AX_KEPT_NODE "node"         /* path, errno, mode, group */
-#define AX_KEPT_LIBRARY "library"   /* name, path, real path; no path if there is none */
-#define AX_KEPT_PCI_NAME "pci-name" /* vendor:device, name */
-#define AX_KEPT_VARIABLE "variable" /* name, value */
-#define AX_KEPT_PROBE "probe"       /* backend, result, message, answers */
-#define AX_KEPT_FACT "fact"         /* one of the following, value */
+#define AX_KEPT_ERROR "error"           /* path, errno */
+#define AX_KEPT_NODE "node"             /* path, errno, mode, group */
+#define AX_KEPT_LIBRARY "library"       /* name, path, real path; no path if there is none */
+#define AX_KEPT_PCI_NAME "pci-name"     /* vendor:device, name */
+#define AX_KEPT_VARIABLE "variable"     /* name, value */
+#define AX_KEPT_PROBE "probe"           /* backend, result, message, answers */
+#define AX_KEPT_ORIGIN "origin"         /* a library's name, why that file loads */
+#define AX_KEPT_KERNEL_LOG "kernel-log" /* PCI address, what the log says of it */
+#define AX_KEPT_LOCK_DIR "lock-dir"     /* access or sharing, code, message, remedy */
+#define AX_KEPT_FACT "fact"             /* one of the following, value */
 
 #define AX_FACT_PARTIAL "partial"
 #define AX_FACT_CONTAINER "container"
 #define AX_FACT_BACKENDS "backends"
+#define AX_FACT_GROUPS "groups"
 
 typedef struct ax_manifest {
     bool present;

@@ -29,6 +29,7 @@
 #include <accel/check.h>
 #include <accel/context.h>
 #include <accel/device.h>
+#include <accel/diagnosis.h>
 #include <accel/handover.h>
 #include <accel/info.h>
 #include <accel/inventory.h>

@@ -22,6 +22,9 @@ enum {
     ACCEL_INVENTORY_TOPOLOGY = 1 << 3,
     /* Do not look at the lock directory, and so show no lease. */
     ACCEL_INVENTORY_NO_LEASES = 1 << 4,
+    /* Also find out why devices do not work; see <accel/diagnosis.h>. Implies TELEMETRY and
+     * TOPOLOGY. */
+    ACCEL_INVENTORY_DIAGNOSE = 1 << 5,
 };
 
 /* Lists the devices. Blocks for some milliseconds, or with PROBE until the deadline at worst. A

@@ -323,10 +323,11 @@ typedef struct accel_plugin {
     const accel_probe_table *probe;
     const accel_telemetry_table *telemetry;
     const accel_device_table *device;
-    const struct accel_model_table *model;       /* <accel/plugin/model.h> */
-    const struct accel_compute_table *compute;   /* <accel/plugin/compute.h> */
-    const struct accel_handover_table *handover; /* <accel/plugin/handover.h> */
-    const struct accel_image_table *images;      /* <accel/plugin/images.h> */
+    const struct accel_model_table *model;         /* <accel/plugin/model.h> */
+    const struct accel_compute_table *compute;     /* <accel/plugin/compute.h> */
+    const struct accel_handover_table *handover;   /* <accel/plugin/handover.h> */
+    const struct accel_image_table *images;        /* <accel/plugin/images.h> */
+    const struct accel_diagnosis_table *diagnosis; /* <accel/plugin/diagnosis.h> */
 } accel_plugin;
 
 /* The first three fields of an accel_plugin, for a designated initialiser. */

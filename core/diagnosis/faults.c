@@ -1,0 +1,198 @@
+/* From a device's faults to findings: their layer, their severity, and further evidence. */
+#include "diagnosis/diagnosis.h"
+#include "scan/entry.h"
+
+/* A card that is only masked, busy or not yet asked would work for whoever has it. */
+static bool works(const accel_device_info *info)
+{
+    for (size_t i = 0; i < info->fault_count; i++) {
+        accel_state state = info->faults[i]->state;
+        if (state != ACCEL_STATE_HIDDEN && state != ACCEL_STATE_BUSY &&
+            state != ACCEL_STATE_UNKNOWN)
+            return false;
+    }
+    return info->kind != ACCEL_KIND_CPU;
+}
+
+/* Of any backend, if backend is NULL. */
+static bool another_works(const ax_case *c, const ax_backend *backend)
+{
+    const accel_inventory *inventory = c->diagnosis->inventory;
+    for (size_t i = 0; i < inventory->device_count; i++) {
+        const ax_entry *other = inventory->devices[i];
+        if ((!backend || other->backend == backend) && works(&other->info))
+            return true;
+    }
+    return false;
+}
+
+/* Not every container can be told from inside, but only one leaves out some cards' nodes. */
+static bool is_withheld(const ax_case *c, const accel_reason *fault)
+{
+    return ax_equal(fault->code, "cgroup-denied") ||
+           (ax_equal(fault->code, "node-missing") &&
+            (c->diagnosis->in_container || another_works(c, c->backend)));
+}
+
+static accel_layer layer_of(const ax_case *c, const accel_reason *fault)
+{
+    switch (fault->state) {
+    case ACCEL_STATE_NO_DRIVER:
+        return ACCEL_LAYER_DRIVER;
+    case ACCEL_STATE_NO_ACCESS:
+        return is_withheld(c, fault) ? ACCEL_LAYER_CONTAINER : ACCEL_LAYER_NODE;
+    case ACCEL_STATE_HIDDEN:
+        return ACCEL_LAYER_MASK;
+    case ACCEL_STATE_BUSY:
+        return ACCEL_LAYER_HEALTH;
+    case ACCEL_STATE_NO_RUNTIME:
+        return ACCEL_LAYER_LIBRARY;
+    default:
+        return ax_equal(fault->code, "device-lost") ? ACCEL_LAYER_HEALTH : ACCEL_LAYER_RUNTIME;
+    }
+}
+
+static accel_severity severity_of(const ax_case *c, const accel_reason *fault)
+{
+    const accel_device_info *info = &c->entry->info;
+    if (fault->state == ACCEL_STATE_HIDDEN || fault->state == ACCEL_STATE_UNKNOWN ||
+        ax_equal(fault->code, "no-plugin") || ax_equal(fault->code, "leased"))
+        return ACCEL_SEVERITY_NOTE;
+    if (fault->state == ACCEL_STATE_BUSY)
+        return ACCEL_SEVERITY_WARNING;
+    if (fault->state == ACCEL_STATE_NO_RUNTIME && info->kind == ACCEL_KIND_CPU)
+        return ACCEL_SEVERITY_NOTE;
+    bool may_be_meant = is_withheld(c, fault) ||
+                        (fault->state == ACCEL_STATE_NO_DRIVER && ax_is_passed_on(info->driver)) ||
+                        (fault->state == ACCEL_STATE_NO_RUNTIME && info->integrated == 1);
+    return may_be_meant && another_works(c, NULL) ? ACCEL_SEVERITY_NOTE : ACCEL_SEVERITY_ERROR;
+}
+
+static const char *loaded_driver(const ax_case *c)
+{
+    ax_scan *scan = c->diagnosis->scan;
+    for (size_t i = 0; i < c->entry->wanted_driver_count; i++) {
+        const char *name = c->entry->wanted_drivers[i];
+        if (ax_exists(scan, ax_format(&scan->arena, "/sys/bus/pci/drivers/%s", name)) ||
+            ax_exists(scan, ax_format(&scan->arena, "/sys/module/%s", name)))
+            return name;
+    }
+    return NULL;
+}
+
+/* The hops between a root port and a card come in pairs, the first being a switch's upstream port.
+ */
+static void name_switch(ax_case *c)
+{
+    const accel_device_info *info = &c->entry->info;
+    if (info->pci_hop_count >= 4)
+        ax_amend(c, "driver-unbound", 0,
+                 ax_format(c->diagnosis->arena, "It is behind the PCIe switch at %s.",
+                           info->pci_hops[1]->pci),
+                 NULL);
+}
+
+static void explain_unbound(ax_case *c)
+{
+    ax_arena *arena = c->diagnosis->arena;
+    const char *pci = c->entry->info.pci;
+    const char *path = ax_format(arena, "/sys/bus/pci/devices/%s/driver_override", pci);
+    const char *override = ax_read_text(c->diagnosis->scan, path);
+    const char *loaded = loaded_driver(c);
+    if (override && !ax_equal(override, "(null)") && !ax_equal(override, loaded)) {
+        bool meant = ax_is_passed_on(override) && another_works(c, NULL);
+        ax_amend(c, "driver-unbound", meant ? ACCEL_SEVERITY_NOTE : 0,
+                 ax_format(arena, "Its driver_override keeps it for %s.", override),
+                 ax_format(arena,
+                           "To use it here, run: echo | sudo tee %s; echo %s | sudo tee "
+                           "/sys/bus/pci/drivers_probe",
+                           path, pci));
+    } else if (loaded) {
+        ax_amend(c, "driver-unbound", 0,
+                 ax_format(arena,
+                           "The %s driver is loaded, so its probe of this device failed, or it "
+                           "does not know this model.",
+                           loaded),
+                 ax_format(arena,
+                           "Mend what the kernel's log blames (sudo dmesg | grep -i -e %s -e %s), "
+                           "or install a newer driver. To try again: echo %s | sudo tee "
+                           "/sys/bus/pci/drivers_probe",
+                           pci, loaded, pci));
+        name_switch(c);
+        ax_amend(c, "driver-unbound", 0, ax_kernel_log(c->diagnosis, pci), NULL);
+    }
+}
+
+static void explain_library(ax_case *c, const accel_reason *fault)
+{
+    const char *path = c->backend->info.library;
+    const char *origin = ax_library_origin(c->diagnosis->scan, path);
+    if (origin)
+        ax_amend(c, fault->code, 0,
+                 ax_format(c->diagnosis->arena, "The loader takes %s because %s.", path, origin),
+                 NULL);
+}
+
+static void name_users(ax_case *c)
+{
+    const accel_device_info *info = &c->entry->info;
+    ax_text text = {0};
+    for (size_t i = 0; i < info->holder_count; i++) {
+        const accel_holder *holder = info->holders[i];
+        ax_text_printf(&text, "%s pid %d (%s)", i ? "," : "It is held by", holder->pid,
+                       holder->command ? holder->command : "its name cannot be seen");
+    }
+    if (!info->holder_count)
+        ax_text_printf(&text, "Its holder cannot be seen from here: it may be another user's "
+                              "process, or in another container.");
+    ax_amend(c, "in-use", 0, ax_text_keep(&text, c->diagnosis->arena), NULL);
+}
+
+static void add_evidence(ax_case *c, const accel_reason *fault)
+{
+    static const char *const of_a_file[] = {"library-stub", "library-broken", "version-mismatch",
+                                            NULL};
+    static const char *const of_the_kernel[] = {"device-lost", "probe-timeout", NULL};
+    const char *code = fault->code;
+    const char *pci = c->entry->info.pci;
+    const char *groups = ax_equal(code, "node-permission") ? ax_own_groups(c->diagnosis->scan) : 0;
+    if (groups)
+        ax_amend(c, code, 0,
+                 ax_format(c->diagnosis->arena, "This process is in the groups %s.", groups), NULL);
+    else if (ax_equal(code, "driver-unbound") && pci)
+        explain_unbound(c);
+    else if (ax_equal(code, "cgroup-denied"))
+        ax_amend(c, code, 0, "Neither the node's mode nor the driver is at fault.", NULL);
+    else if (ax_equal(code, "in-use"))
+        name_users(c);
+    else if (ax_is_listed(of_a_file, code))
+        explain_library(c, fault);
+    else if (ax_is_listed(of_the_kernel, code) && pci)
+        ax_amend(c, code, 0, ax_kernel_log(c->diagnosis, pci), NULL);
+}
+
+void ax_explain_faults(ax_case *c)
+{
+    const accel_device_info *info = &c->entry->info;
+    for (size_t i = 0; i < info->fault_count; i++) {
+        const accel_reason *fault = info->faults[i];
+        ax_add_finding(c, severity_of(c, fault), layer_of(c, fault), fault->code, fault->message,
+                       fault->remedy);
+        add_evidence(c, fault);
+    }
+}
+
+void ax_excuse_unwanted(ax_case *c)
+{
+    const accel_reason *reason = c->entry->info.reason;
+    const accel_finding *first = reason ? ax_finding_in(c, reason->code) : NULL;
+    if (!first || first->severity == ACCEL_SEVERITY_ERROR || reason->state > ACCEL_STATE_HIDDEN)
+        return;
+    /* A mask is lifted sooner than a card comes back from a virtual machine or another job. */
+    accel_severity most =
+        reason->state == ACCEL_STATE_HIDDEN ? ACCEL_SEVERITY_WARNING : ACCEL_SEVERITY_NOTE;
+    for (size_t i = 0; i < c->finding_count; i++)
+        if (c->findings[i]->severity == ACCEL_SEVERITY_ERROR &&
+            !ax_equal(c->findings[i]->code, "device-lost"))
+            c->findings[i]->severity = most;
+}

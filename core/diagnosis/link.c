@@ -1,0 +1,85 @@
+/* The PCIe link to the slot. Only its width is judged: an idle card lowers its speed. */
+#include "diagnosis/diagnosis.h"
+
+enum {
+    /* What the width's six bits hold when a function has stopped answering and reads as all ones.
+     */
+    WIDTH_OF_A_LOST_DEVICE = 63
+};
+
+/* The position of the hop whose link goes to the slot. */
+static size_t slot_position(const ax_case *c)
+{
+    const accel_device_info *info = &c->entry->info;
+    const char *port = c->upstream_port
+                           ? c->upstream_port
+                           : accel_device_info_property(info, ACCEL_PROPERTY_UPSTREAM_PORT);
+    size_t position = 0;
+    while (position + 1 < info->pci_hop_count && !ax_equal(info->pci_hops[position]->pci, port))
+        position++;
+    return position;
+}
+
+static void report_lost(ax_case *c, const accel_pci_hop *hop)
+{
+    ax_arena *arena = c->diagnosis->arena;
+    ax_describe(c, ACCEL_LAYER_LINK, false, "the device does not answer");
+    ax_add_finding(c, ACCEL_SEVERITY_ERROR, ACCEL_LAYER_HEALTH, "device-lost",
+                   ax_format(arena,
+                             "It has fallen off the bus: the link status of %s reads as all ones. "
+                             "%s",
+                             hop->pci, ax_kernel_log(c->diagnosis, c->entry->info.pci)),
+                   "Power the machine off and on. If it happens again, check the card's power "
+                   "cables, seating and cooling.");
+}
+
+/* port is the other end of the link, or NULL. */
+static void report_narrow(ax_case *c, const accel_pci_hop *hop, const accel_pci_hop *port)
+{
+    ax_arena *arena = c->diagnosis->arena;
+    ax_add_finding(
+        c, ACCEL_SEVERITY_WARNING, ACCEL_LAYER_LINK, "link-narrow",
+        ax_format(arena, "The link at %s runs at x%d, and the card can do x%d.", hop->pci,
+                  hop->width, hop->max_width),
+        "Copies to and from the card are slower than they could be. Reseat it, take out any riser, "
+        "and see in the board's manual whether its slot shares lanes with another.");
+    if (port && port->max_width > 0 && port->max_width < hop->max_width)
+        ax_amend(c, "link-narrow", 0,
+                 ax_format(arena, "Its slot, %s, has only x%d.", port->pci, port->max_width),
+                 port->max_width > hop->width
+                     ? NULL
+                     : "If copies to and from the card limit your work, move it to a wider slot.");
+}
+
+static const char *summary_of(ax_arena *arena, const accel_pci_hop *hop, bool as_built)
+{
+    const char *width = as_built ? ax_format(arena, "x%d", hop->width)
+                                 : ax_format(arena, "x%d of x%d", hop->width, hop->max_width);
+    return hop->speed_mts < 0 ? width
+                              : ax_format(arena, "%s, now at %d.%d GT/s", width,
+                                          hop->speed_mts / 1000, hop->speed_mts % 1000 / 100);
+}
+
+void ax_check_link(ax_case *c)
+{
+    const accel_device_info *info = &c->entry->info;
+    if (!info->pci || info->integrated == 1)
+        return;
+    size_t position = slot_position(c);
+    const accel_pci_hop *hop = info->pci_hop_count ? info->pci_hops[position] : NULL;
+    if (info->suspended == 1) {
+        ax_describe(c, ACCEL_LAYER_LINK, false, "reading it would wake the device");
+    } else if (hop && hop->width == WIDTH_OF_A_LOST_DEVICE) {
+        report_lost(c, hop);
+    } else if (!hop || hop->width < 0 || hop->max_width < 0) {
+        ax_describe(c, ACCEL_LAYER_LINK, false, "the kernel does not tell its width");
+    } else {
+        bool as_built =
+            hop->width >= hop->max_width || (c->fewest_lanes > 0 && hop->width >= c->fewest_lanes);
+        ax_describe(c, ACCEL_LAYER_LINK, true, summary_of(c->diagnosis->arena, hop, as_built));
+        /* A card's partitions share one link, so the first speaks for all. */
+        bool repeats = c > c->diagnosis->cases && ax_equal(c[-1].entry->info.pci, info->pci);
+        if (!as_built && !repeats)
+            report_narrow(c, hop, position ? info->pci_hops[position - 1] : NULL);
+    }
+}

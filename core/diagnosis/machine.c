@@ -1,0 +1,158 @@
+/* Findings that are about no one device: plugins, the bus, and the lock directory. */
+#include "diagnosis/diagnosis.h"
+
+#include <accel/lease.h>
+#include <string.h>
+
+enum {
+    MAX_MOUNT_TABLE_BYTES = 4 << 20,
+    /* The fields of a line of mountinfo. */
+    MOUNT_ROOT = 3,
+    MOUNT_POINT = 4,
+};
+
+static bool has_listed_entry(const ax_backend *backend)
+{
+    for (size_t i = 0; i < backend->entry_count; i++)
+        if (backend->entries[i]->examined)
+            return true;
+    return false;
+}
+
+void ax_check_backend(ax_case *c)
+{
+    const accel_backend_info *info = &c->backend->info;
+    if (!info->message)
+        return;
+    const char *message =
+        ax_format(c->diagnosis->arena, "%s: %s",
+                  info->state == ACCEL_BACKEND_SKIPPED && info->path ? info->path : info->name,
+                  info->message);
+    bool listed = has_listed_entry(c->backend);
+    bool timed_out = info->probe == ACCEL_PROBE_TIMEOUT;
+    if (info->state == ACCEL_BACKEND_SKIPPED)
+        ax_add_finding(c, ACCEL_SEVERITY_WARNING, ACCEL_LAYER_LIBRARY, "plugin-skipped", message,
+                       "Rebuild the plugin for this release of accel, or remove it. Until then its "
+                       "devices may be missing from the list.");
+    else if (info->probe == ACCEL_PROBE_NO_HELPER)
+        ax_add_finding(c, ACCEL_SEVERITY_WARNING, ACCEL_LAYER_RUNTIME, "probe-unavailable", message,
+                       "Reinstall accel, so that accel-probe lies beside its plugins and can be "
+                       "run.");
+    else if (!listed && (timed_out || info->probe == ACCEL_PROBE_CRASH))
+        ax_add_finding(c, ACCEL_SEVERITY_WARNING, ACCEL_LAYER_RUNTIME,
+                       timed_out ? "probe-timeout" : "probe-crash", message,
+                       "Programs that start this runtime may fail in the same way. Update or "
+                       "remove the drivers that it loads.");
+    else if (listed && info->state == ACCEL_BACKEND_SCAN_ONLY)
+        ax_add_finding(c, ACCEL_SEVERITY_NOTE, ACCEL_LAYER_RUNTIME, "scan-only", message,
+                       "Build accel again where the vendor's headers are installed.");
+}
+
+/* ---- The lock directory ---- */
+
+typedef struct mount_search {
+    ax_arena *arena;
+    const char *path;
+    const char *point; /* of the innermost mount that holds path */
+    bool is_whole;     /* that is a whole file system, and no directory bound from one */
+} mount_search;
+
+static bool take_mounts(void *user, const char *text)
+{
+    mount_search *search = user;
+    size_t line_count;
+    const char **lines = ax_split(search->arena, text, "\n", &line_count);
+    for (size_t i = 0, count; i < line_count; i++) {
+        const char **fields = ax_split(search->arena, lines[i], " ", &count);
+        const char *point = count > MOUNT_POINT ? fields[MOUNT_POINT] : "?";
+        size_t length = strlen(point);
+        bool holds = ax_starts_with(search->path, point) &&
+                     (length == 1 || !search->path[length] || search->path[length] == '/');
+        if (holds && (!search->point || length >= strlen(search->point))) {
+            search->point = point;
+            search->is_whole = ax_equal(fields[MOUNT_ROOT], "/");
+        }
+    }
+    return true;
+}
+
+/* A host's /run/lock is often a file system of its own, so one that is mounted there, or on the
+ * directory itself, counts as the host's. The table names users' directories, so it is not copied
+ * into snapshots. */
+static const char *private_mount(ax_diagnosis *diagnosis, const char *path)
+{
+    static const char *const made_afresh[] = {"/run", "/tmp", "/var/tmp", "/dev", NULL};
+    const ax_root *root = &diagnosis->scan->context->root;
+    char resolved[PATH_MAX];
+    mount_search search = {diagnosis->arena,
+                           .path =
+                               ax_root_resolve(root, path, true, NULL, resolved) ? path : resolved};
+    ax_root_read_lines(root, "/proc/self/mountinfo", MAX_MOUNT_TABLE_BYTES, take_mounts, &search);
+    bool is_own =
+        ax_equal(search.point, "/") || (search.is_whole && ax_is_listed(made_afresh, search.point));
+    return is_own ? search.point : NULL;
+}
+
+/* The directory is outside the root, so a snapshot keeps the findings themselves. */
+static void add_lock_finding(ax_case *c, const char *key, const char *code, const char *message,
+                             const char *remedy)
+{
+    AX_KEEP(c->diagnosis->scan->recorder, AX_KEPT_LOCK_DIR, key, code, message, remedy);
+    ax_add_finding(c, ACCEL_SEVERITY_WARNING, ACCEL_LAYER_CONTAINER, code, message, remedy);
+}
+
+static void check_sharing(ax_case *c)
+{
+    const accel_context *context = c->diagnosis->scan->context;
+    const char *path = context->root.live ? context->options.lock_dir : ACCEL_DEFAULT_LOCK_DIR;
+    const char *point = c->diagnosis->in_container ? private_mount(c->diagnosis, path) : NULL;
+    if (point)
+        add_lock_finding(
+            c, "sharing", "lock-dir-private",
+            ax_format(c->diagnosis->arena,
+                      "The lock directory %s is on this container's own %s, so jobs "
+                      "outside it do not see its leases and may take the same devices.",
+                      path, point),
+            ax_format(c->diagnosis->arena,
+                      "If other containers or the host use the same devices, start "
+                      "this one with -v " ACCEL_DEFAULT_LOCK_DIR ":%s",
+                      path));
+}
+
+static void check_lock_dir(ax_case *c)
+{
+    static const char *const keys[] = {"access", "sharing"};
+    const accel_context *context = c->diagnosis->scan->context;
+    for (size_t i = 0; i < AX_COUNT_OF(keys); i++) {
+        const ax_record *kept = ax_manifest_find(&context->manifest, AX_KEPT_LOCK_DIR, keys[i]);
+        if (kept)
+            add_lock_finding(c, keys[i], kept->word[2], kept->word[3], kept->word[4]);
+    }
+    if (context->manifest.present)
+        return;
+    accel_lock_dir_report *report = NULL;
+    if (context->root.live && accel_lock_dir_inspect(context, &report) != ACCEL_OK)
+        c->diagnosis->arena->failed = true;
+    if (report && report->problem)
+        add_lock_finding(c, "access", report->problem->code, report->problem->message,
+                         report->problem->remedy);
+    accel_lock_dir_report_release(report);
+    check_sharing(c);
+}
+
+void ax_check_machine(ax_case *c)
+{
+    const accel_inventory *inventory = c->diagnosis->inventory;
+    if (inventory->device_count && inventory->devices[0]->info.kind != ACCEL_KIND_CPU) {
+        if (!(inventory->flags & ACCEL_INVENTORY_NO_LEASES))
+            check_lock_dir(c);
+        return;
+    }
+    bool bus_seen = *ax_list_dir(c->diagnosis->scan, "", "/sys/bus/pci/devices");
+    ax_add_finding(c, ACCEL_SEVERITY_NOTE, ACCEL_LAYER_BUS, "no-accelerator",
+                   bus_seen ? "No loaded plugin finds a GPU or an NPU."
+                            : "No GPU or NPU was found, and the PCI bus was not checked: nothing "
+                              "can be read in /sys/bus/pci/devices.",
+                   "If one is fitted, see whether lspci or lsusb lists it. If neither does, check "
+                   "its power and seating, and that the firmware has its slot turned on.");
+}

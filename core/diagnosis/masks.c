@@ -1,0 +1,88 @@
+/* ACCEL_VISIBLE_DEVICES, alone and on top of the vendors' masks. */
+#include "diagnosis/diagnosis.h"
+#include "scan/entry.h"
+
+typedef struct own_mask {
+    const char *value;
+    const char **ids;
+    size_t count;
+} own_mask;
+
+static bool names(const own_mask *mask, const accel_device_info *info)
+{
+    for (size_t i = 0; i < mask->count; i++)
+        if (ax_id_covers(mask->ids[i], info->id))
+            return true;
+    return false;
+}
+
+/* The first item that is neither a device's id nor a way to say "none"; or NULL. */
+static const char *stray_item(const own_mask *mask, const accel_inventory *inventory)
+{
+    for (size_t i = 0; i < mask->count; i++)
+        if (!ax_equal(mask->ids[i], "-1") && !ax_equal_folded(mask->ids[i], "none") &&
+            !ax_inventory_has_id(inventory, mask->ids[i]))
+            return mask->ids[i];
+    return NULL;
+}
+
+/* The vendor's mask comes first, so the fault names it if it hides the device. */
+static bool is_hidden_by_vendor(const accel_device_info *info)
+{
+    for (size_t i = 0; i < info->fault_count; i++)
+        if (info->faults[i]->state == ACCEL_STATE_HIDDEN)
+            return !ax_starts_with(info->faults[i]->message, "hidden by " AX_VISIBLE_DEVICES);
+    return false;
+}
+
+static bool vendor_leaves_one(const ax_backend *backend)
+{
+    for (size_t i = 0; i < backend->entry_count; i++) {
+        const accel_device_info *info = &backend->entries[i]->info;
+        if (info->state == ACCEL_STATE_HIDDEN && !is_hidden_by_vendor(info))
+            return true;
+    }
+    return false;
+}
+
+static void blame_both(ax_case *c, const own_mask *mask)
+{
+    ax_amend(c, "masked", ACCEL_SEVERITY_ERROR,
+             ax_format(c->diagnosis->arena,
+                       AX_VISIBLE_DEVICES "=%s hides the devices which that leaves, so together "
+                                          "the masks leave nothing.",
+                       mask->value),
+             "Unset one of the masks, or make them name the same device. Under accel-run, set "
+             "neither.");
+}
+
+void ax_check_own_mask(ax_diagnosis *diagnosis, ax_case *machine)
+{
+    const accel_inventory *inventory = diagnosis->inventory;
+    own_mask mask = {.value = ax_context_variable(diagnosis->scan->context, AX_VISIBLE_DEVICES)};
+    if (!mask.value)
+        return;
+    mask.ids = ax_split(diagnosis->arena, mask.value, AX_ID_SEPARATORS, &mask.count);
+    bool names_any = false;
+    bool leaves_any = false;
+    bool hides_any = false;
+    for (size_t i = 0; i < inventory->device_count; i++) {
+        const accel_device_info *info = &inventory->devices[i]->info;
+        names_any |= names(&mask, info);
+        leaves_any |= names(&mask, info) && !ax_has_fault(info, ACCEL_STATE_HIDDEN);
+        hides_any |= info->state == ACCEL_STATE_HIDDEN && !is_hidden_by_vendor(info);
+    }
+    for (ax_case *c = diagnosis->cases; c->entry && !leaves_any; c++)
+        if (names(&mask, &c->entry->info) && vendor_leaves_one(c->backend))
+            blame_both(c, &mask);
+
+    const char *stray = stray_item(&mask, inventory);
+    if (stray)
+        ax_add_finding(machine,
+                       hides_any && !names_any ? ACCEL_SEVERITY_ERROR : ACCEL_SEVERITY_WARNING,
+                       ACCEL_LAYER_MASK, "mask-invalid",
+                       ax_format(diagnosis->arena,
+                                 "\"%s\" in " AX_VISIBLE_DEVICES " is the id of no device.", stray),
+                       "It takes ids as accel-ls --json prints them, such as pci:0000:3b:00.0, and "
+                       "no indices.");
+}

@@ -1,0 +1,66 @@
+/* The diagnosis table: what a plugin knows of its vendor's ways to fail.
+ *
+ * The host first makes a finding of every fault, with the severity that suits most vendors, and
+ * describes each layer. The plugin then adds to that and corrects it. Last, the host judges the
+ * PCIe links and lowers the findings of a device that is left unused on purpose.
+ *
+ * Both functions run in the caller after number, under the rules for scan: they load no vendor
+ * code, read nothing that would wake an entry that is suspended, and use only the host's file
+ * services, so that a snapshot holds what they read. What only the vendor's runtime can tell comes
+ * from probe or sample, in properties. They change no entry. */
+#ifndef ACCEL_PLUGIN_DIAGNOSIS_H
+#define ACCEL_PLUGIN_DIAGNOSIS_H
+
+#include <accel/diagnosis.h>
+#include <accel/plugin.h>
+
+/* The host's services for a diagnosis. Text is copied. Each does nothing for an entry that is not
+ * in the inventory, as when it became a route of another. */
+typedef struct accel_examiner accel_examiner;
+struct accel_examiner {
+    uint32_t struct_size;
+    accel_probe_result probe; /* how this plugin's probe fared */
+    const accel_host *host;
+
+    /* Adds a finding about an entry, or with NULL about the backend. A second one with the same
+     * code and subject is ignored. Give a code that is not in docs/troubleshooting.md a prefix of
+     * your own. */
+    void (*add_finding)(const accel_examiner *examiner, const accel_entry *entry,
+                        accel_severity severity, accel_layer layer, const char *code,
+                        const char *message, const char *remedy);
+    /* Changes an entry's finding, if it has one with that code. evidence is a sentence that goes
+     * after the message. A severity of 0, and NULL text, leave that part as it is. */
+    void (*amend)(const accel_examiner *examiner, const accel_entry *entry, const char *code,
+                  accel_severity severity, const char *evidence, const char *remedy);
+    bool (*has_finding)(const accel_examiner *examiner, const accel_entry *entry, const char *code);
+    /* Replaces a layer's line with a phrase: what was seen or, unless checked, why nothing was. */
+    void (*describe)(const accel_examiner *examiner, const accel_entry *entry, accel_layer layer,
+                     bool checked, const char *summary);
+
+    /* For a card with a PCIe switch of its own that has no ACCEL_PROPERTY_UPSTREAM_PORT: the
+     * address of the hop whose link goes to the slot. */
+    void (*set_upstream_port)(const accel_examiner *examiner, const accel_entry *entry,
+                              const char *address);
+    /* For a chip that is sold on modules with fewer lanes than it has: the fewest that any has. */
+    void (*set_fewest_lanes)(const accel_examiner *examiner, const accel_entry *entry,
+                             int32_t lanes);
+
+    /* A sentence with the kernel's last complaints about a PCI entry, or which says that there are
+     * none or that the log cannot be read. Never NULL. It is slow: ask only after a fault. */
+    const char *(*kernel_log)(const accel_examiner *examiner, const accel_entry *entry);
+    /* Why the loader takes this result of find_library, as a phrase to follow "because"; or NULL.
+     */
+    const char *(*library_origin)(const accel_examiner *examiner, const accel_library *library);
+};
+
+/* Either may be NULL. */
+typedef struct accel_diagnosis_table {
+    uint32_t struct_size;
+    uint32_t reserved;
+    /* Called for each of the plugin's entries that is in the inventory. */
+    void (*examine)(const accel_examiner *examiner, const accel_entry *entry);
+    /* Called once after those, even if there were none: for masks, daemons and the like. */
+    void (*examine_backend)(const accel_examiner *examiner);
+} accel_diagnosis_table;
+
+#endif
