@@ -32,7 +32,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     peer = "2 x flock FILE true + scan"
     yield Row("accel-run -- true", ours, 2 * flock + scan, peer, "s", "simulated", at_most=1)
 
-    stress = [need_path(BUILD / "tests" / "lease-stress"), "64", "10000", "1"]
+    stress = [str(need_path(BUILD / "tests" / "lease-stress")), "64", "10000", "1"]
     tally = json.loads(run(stress, env).stdout)
     wrong = tally["doubled"] + tally["failed"] + tally["left"]
     what = f"leases wrong or left, 64 processes, {tally['killed']} killed"
