@@ -44,6 +44,8 @@ test-integration: test-build
 
 lint: test-build
 	@scripts/setup.sh lint
+	@scripts/setup.sh integration llama # for the headers of two examples
+	@scripts/setup.sh integration onnxruntime
 	scripts/lint.sh $(BUILD)
 
 bench: test-build

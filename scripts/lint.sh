@@ -5,11 +5,14 @@ set -eu
 cd "$(dirname "$0")/.."
 build=$1
 shift
-tools=${XDG_CACHE_HOME:-$HOME/.cache}/accel-tests/lint/bin
+downloads=${XDG_CACHE_HOME:-$HOME/.cache}/accel-tests
+tools=$downloads/lint/bin
 
 git ls-files -z -- "$@" | grep -z '\.[ch]$' | xargs -0r clang-format --dry-run --Werror
 git ls-files -z -- "$@" | grep -z '\.py$' | xargs -0r "$tools/ruff" check -q
 git ls-files -z -- "$@" | grep -z '\.py$' | xargs -0r "$tools/ruff" format -q --check
 [ $# -gt 0 ] || "$tools/mypy"
 git ls-files -z -- "$@" | grep -z '\.c$' |
-    xargs -0r -n 4 -P "$(nproc)" clang-tidy --quiet -p "$build" --extra-arg=-fno-caret-diagnostics
+    xargs -0r -n 4 -P "$(nproc)" clang-tidy --quiet -p "$build" --extra-arg=-fno-caret-diagnostics \
+        --extra-arg=-I"$PWD/include" --extra-arg=-idirafter"$downloads/llama/include" \
+        --extra-arg=-idirafter"$downloads/onnxruntime/include/onnxruntime/core/session"
