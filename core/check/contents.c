@@ -145,7 +145,7 @@ static void publish(accel_contents *contents, ax_file *file)
 {
     ax_arena *arena = &contents->arena;
     accel_file_info *info = &file->info;
-    info->path = ax_escaped(arena, file->path, 2 * PATH_MAX);
+    info->path = ax_escaped(arena, file->path, (size_t)2 * PATH_MAX);
     info->package = *info->package ? ax_escaped(arena, info->package, PATH_MAX) : info->path;
     info->needed_by = ax_escaped(arena, file->job->needed_by, PATH_MAX);
     for (size_t i = 0; i < info->needed_count; i++)

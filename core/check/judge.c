@@ -150,7 +150,7 @@ static void judge_on(accel_check *check, const accel_file_info *file, const aime
         j.reason = ax_format(arena, "Its code is for %s devices, and cannot run on %s.", backend,
                              j.device ? j.device->name : aim->target.arch);
         j.remedy = ax_format(arena, "Get a build for %s, or use a %s device.",
-                             j.device ? j.device->backend : aim->plugin->name, backend);
+                             j.device ? j.device->backend : aim->target.arch, backend);
     }
     note_missing(arena, &j);
     add(check, j);

@@ -26,10 +26,11 @@ static bool run_out(ax_source *source)
 
 static bool read_into(ax_source *source, uint64_t offset, void *out, size_t size_bytes)
 {
-    int error = ax_file_read(source->fd, source->base + offset, out, size_bytes);
+    offset += source->base;
+    int error = ax_file_read(source->fd, offset, out, size_bytes);
     if (error)
         ax_set_problem(source->worker, source->file, "It cannot be read at offset %llu: %s.",
-                       (unsigned long long)(source->base + offset), ax_errno_text(error));
+                       (unsigned long long)offset, ax_errno_text(error));
     return !error;
 }
 

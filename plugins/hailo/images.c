@@ -126,7 +126,7 @@ static accel_status aim(const accel_host *host, accel_target *target)
         return ACCEL_ERROR_UNSUPPORTED;
     target->rules = candidates;
     target->label = arch ? arch : "an unknown chip";
-    if (!arch && target->device->pci_device_id == 0x2864) {
+    if (!arch && target->device && target->device->pci_device_id == 0x2864) {
         *candidates = HAILO8 | HAILO8L; /* only the firmware tells which */
         target->label = "hailo8 or hailo8l";
     }

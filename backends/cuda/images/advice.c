@@ -206,12 +206,12 @@ void cuda_conclude(const accel_host *host, const accel_target *target,
                cuda_parse_release(accel_file_property(file, KEY_RUNTIME))};
     /* From CUDA 11 on, a runtime works with any driver of its major version. */
     s.runtime -= s.runtime >= RELEASE(11, 0) ? s.runtime % 100 : 0;
+    cuda_traits first = cuda_traits_of(example->images[0]);
     const char *cannot_unpack = accel_file_property(file, KEY_CANNOT_UNPACK);
     if (!s.rules->capability) {
         judgement->reason = "The GPU's compute capability is not known without a working driver.";
         judgement->remedy = "Give it with accel-check --arch.";
-    } else if (cuda_traits_of(example->images[0]).maybe_stub == 1 ||
-               (judgement->verdict == ACCEL_VERDICT_JIT && cannot_unpack)) {
+    } else if (first.maybe_stub || (judgement->verdict == ACCEL_VERDICT_JIT && cannot_unpack)) {
         judgement->verdict = ACCEL_VERDICT_UNKNOWN;
         judgement->reason = "The verdict rests on compressed cubins that may be mere link stubs.";
         judgement->remedy = cannot_unpack;
