@@ -67,8 +67,9 @@ def need_path(path: Path) -> Path:
 
 
 def run(command: Command, env: Variables | None = None) -> subprocess.CompletedProcess[str]:
-    """Runs a command that must succeed, with PATH, HOME and the given variables alone."""
-    variables = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
+    """Runs a command that must succeed, with few variables but those given."""
+    inherited = ("PATH", "HOME", "ACCEL_LOCK_DIR")
+    variables = {name: os.environ[name] for name in inherited if name in os.environ}
     variables |= {name: str(value) for name, value in (env or {}).items()}
     result = subprocess.run(command, env=variables, capture_output=True, text=True)
     if result.returncode != 0:

@@ -6,6 +6,7 @@ ACCEL_TEST_BUILD names the build, which needs ACCEL_BUILD_TESTS.
 
 import argparse
 import importlib
+import os
 import sys
 import tempfile
 import traceback
@@ -67,6 +68,7 @@ def main() -> int:
         print(f"running {suite}", file=sys.stderr)
         try:
             with tempfile.TemporaryDirectory(prefix="accel-bench-") as scratch:
+                os.environ["ACCEL_LOCK_DIR"] = f"{scratch}/locks"  # never the machine's own
                 for row in importlib.import_module(f"suites.{suite}").rows(Path(scratch)):
                     lines.append(cells(suite, row))
                     failed |= row.met is False

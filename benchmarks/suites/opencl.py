@@ -18,7 +18,7 @@ def rows(scratch: Path) -> Iterator[Row]:
 
     # The basic device works on the calling thread, so no wake-up hides what accel adds.
     program = need_path(PROGRAMS / "opencl-overhead")
-    basic = env | {"POCL_DEVICES": "basic", "ACCEL_LOCK_DIR": scratch / "locks"}
+    basic: dict[str, str | Path] = {**env, "POCL_DEVICES": "basic"}
     lines = map(str.split, run([program, "opencl:0"], basic).stdout.splitlines())
     seconds = {name: (float(ours), float(peer)) for name, ours, peer in lines}
     ours, peer = seconds["launch"]

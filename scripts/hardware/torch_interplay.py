@@ -3,7 +3,7 @@
 Usage: torch_interplay.py LIBACCEL before|after
 
 The second word says whether accel opens its device before or after `import torch`. Without a GPU
-that PyTorch can use, the same steps run on the CPU. It calls the C API, so nothing need be installed.
+that PyTorch can use, the same steps run on the CPU. It calls the C API, through ctypes.
 """
 
 import ctypes
