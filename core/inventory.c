@@ -108,7 +108,10 @@ static void apply_own_mask(accel_inventory *inventory)
     const char *message = NULL;
     for (size_t i = 0; mask && i < inventory->device_count; i++) {
         const ax_entry *entry = inventory->devices[i];
-        bool visible = ax_equal(entry->info.id, "cpu:0");
+        /* An entry that awaits its identity is judged by the id that a probe gives it. */
+        bool visible =
+            ax_equal(entry->info.id, "cpu:0") ||
+            (entry->info.state == ACCEL_STATE_UNKNOWN && !entry->info.pci && !entry->info.uuid);
         for (size_t j = 0; j < count && !visible; j++)
             visible = ax_id_covers(ids[j], entry->info.id);
         if (!visible && !message)

@@ -66,6 +66,7 @@ size_t cuda_card_node_count(const accel_host *host);
 void cuda_check_nodes(const accel_host *host);
 void cuda_scan_jetson(const accel_host *host);
 void cuda_scan_wsl(const accel_host *host);
+void cuda_scan_sandbox(const accel_host *host);
 
 /* ---- mig.c ---- */
 

@@ -10,9 +10,10 @@ enum {
     LOWEST_BRANCH = 100,
 };
 
-const char *const cuda_library_directories[] = {"/usr/lib/wsl/lib",
-                                                "/usr/lib/aarch64-linux-gnu/nvidia",
-                                                "/usr/lib/aarch64-linux-gnu/tegra", NULL};
+const char *const cuda_library_directories[] = {
+    "/usr/local/nvidia/lib64", /* where Kubernetes mounts the driver */
+    "/usr/lib/wsl/lib", "/usr/lib/aarch64-linux-gnu/nvidia", "/usr/lib/aarch64-linux-gnu/tegra",
+    NULL};
 
 /* The first word made of digits and dots. Its place in the line differs between the modules. */
 static const char *version_in(const accel_host *host, const char *line)

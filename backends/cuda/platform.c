@@ -1,4 +1,4 @@
-/* GPUs that are not on a PCI bus: Jetson's up to Orin, and those that Windows lends to WSL2. */
+/* GPUs that no PCI bus shows: Jetson's up to Orin, and those lent to WSL2 or to a sandbox. */
 #include "backend.h"
 
 #include <string.h>
@@ -92,6 +92,22 @@ void cuda_scan_jetson(const accel_host *host)
     check_tegra_access(host, gpu);
 }
 
+/* One entry for however many cards there are, which the probe replaces. */
+static void add_unknown_cards(const accel_host *host, const char *platform, const char *node,
+                              const char *place)
+{
+    const accel_entry *cards = host->add_entry(host, ACCEL_KIND_GPU, "nvidia");
+    host->set_text(cards, ACCEL_FIELD_ID,
+                   host->format(host, "platform:%s", node + strlen("/dev/")));
+    host->set_text(cards, ACCEL_FIELD_NAME, host->format(host, "NVIDIA GPU (%s)", place));
+    host->set_property(cards, KEY_PLATFORM, platform);
+    host->set_property(cards, KEY_UNCONFIRMED, "yes");
+    host->check_node(host, cards, node);
+    host->add_fault(cards, ACCEL_STATE_UNKNOWN, "needs-probe",
+                    "here only NVIDIA's driver can say which cards there are",
+                    "Probe them, as accel-ls does without --no-probe.");
+}
+
 /* Every WSL2 guest has the node. Only NVIDIA's Windows driver adds a libcuda beside it. */
 void cuda_scan_wsl(const accel_host *host)
 {
@@ -99,16 +115,13 @@ void cuda_scan_wsl(const accel_host *host)
         return;
     const accel_library *library =
         host->find_library(host, DRIVER_LIBRARY, cuda_library_directories);
-    if (!library || !library->path || cuda_is_stub(library))
-        return;
+    if (library && library->path && !cuda_is_stub(library))
+        add_unknown_cards(host, "wsl2", WSL_NODE, "WSL2");
+}
 
-    const accel_entry *cards = host->add_entry(host, ACCEL_KIND_GPU, "nvidia");
-    host->set_text(cards, ACCEL_FIELD_ID, "platform:dxg");
-    host->set_text(cards, ACCEL_FIELD_NAME, "NVIDIA GPU (WSL2)");
-    host->set_property(cards, KEY_PLATFORM, "wsl2");
-    host->set_property(cards, KEY_UNCONFIRMED, "yes");
-    host->check_node(host, cards, WSL_NODE);
-    host->add_fault(cards, ACCEL_STATE_UNKNOWN, "needs-probe",
-                    "under WSL2 only NVIDIA's driver can say which cards there are",
-                    "Probe them, as accel-ls does without --no-probe.");
+/* gVisor passes in the nodes, but has no PCI bus and no cards in procfs. */
+void cuda_scan_sandbox(const accel_host *host)
+{
+    if (host->exists(host, CONTROL_NODE) && cuda_card_node_count(host) > 0)
+        add_unknown_cards(host, "sandbox", CONTROL_NODE, "sandbox");
 }

@@ -54,6 +54,10 @@ const accel_entry *cuda_claim_entry(const accel_host *host, cuda_identity identi
         on_wsl |= cuda_same_text(platform, "wsl2");
         if (!platform || entry->uuid)
             continue;
+        if (cuda_same_text(platform, "sandbox")) {
+            host->remove_entry(host, entry);
+            break;
+        }
         if (on_wsl && identity.uuid)
             host->set_text(entry, ACCEL_FIELD_ID, host->format(host, "uuid:%s", identity.uuid));
         return entry;
@@ -65,6 +69,16 @@ void cuda_confirm_entry(const accel_host *host, const accel_entry *entry)
 {
     host->remove_fault(entry, "needs-probe");
     host->set_property(entry, KEY_UNCONFIRMED, NULL);
+}
+
+void cuda_withhold_entry(const accel_host *host, const accel_entry *entry)
+{
+    cuda_confirm_entry(host, entry);
+    host->set_number(entry, ACCEL_FIELD_GROUP_ID, ACCEL_UNKNOWN);
+    host->add_fault(entry, ACCEL_STATE_NO_ACCESS, "node-missing",
+                    "the driver does not offer this card to this process",
+                    "In a container or job, ask for this card. Otherwise look for the cause in the "
+                    "kernel's log: sudo dmesg | grep NVRM");
 }
 
 void cuda_set_capability(const accel_host *host, const accel_entry *entry, int major, int minor)
@@ -98,8 +112,7 @@ static bool may_have_hardware(const accel_host *host)
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
         if (entry->group_id != ACCEL_UNKNOWN || cuda_is_countable(host, entry))
             return true;
-    /* A sandbox such as gVisor passes in the nodes and nothing else. */
-    return host->entry_count(host) == 0 && cuda_card_node_count(host) > 0;
+    return false;
 }
 
 bool cuda_probe_wanted(const accel_host *host)

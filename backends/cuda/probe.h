@@ -27,6 +27,8 @@ const accel_entry *cuda_find_entry(const accel_host *host, cuda_identity identit
 const accel_entry *cuda_claim_entry(const accel_host *host, cuda_identity identity);
 /* Drops the scan's doubts about an entry that a library has reached. */
 void cuda_confirm_entry(const accel_host *host, const accel_entry *entry);
+/* Likewise, for a card that a library has shown not to be this process's. */
+void cuda_withhold_entry(const accel_host *host, const accel_entry *entry);
 void cuda_set_capability(const accel_host *host, const accel_entry *entry, int major, int minor);
 /* CUDA and NVML give the modes the same numbers. */
 void cuda_set_compute_mode(const accel_host *host, const accel_entry *entry, int mode);

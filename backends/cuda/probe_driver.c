@@ -183,6 +183,33 @@ static void clear_suspicions(const accel_host *host, bool started)
     }
 }
 
+static bool is_unsettled(const accel_host *host, const accel_entry *entry)
+{
+    return entry->pci &&
+           (entry->group_id == ACCEL_UNKNOWN || host->property(entry, KEY_UNCONFIRMED));
+}
+
+/* Where neither the scan nor NVML could tell which cards this process has, CUDA's count does,
+ * unless a mask has cut it short. nvidia-smi numbers those same cards in PCI order. */
+static void settle_groups(const accel_host *host, int count)
+{
+    cuda_census census = cuda_take_census(host);
+    bool in_doubt = false;
+    for (const cuda_unit *unit = census.units; unit < census.end; unit++)
+        in_doubt |= is_unsettled(host, unit->entry);
+    if (!in_doubt || census.has_instances)
+        return;
+    bool is_all = !host->getenv(host, MASK_VARIABLE) || (size_t)count == cuda_card_node_count(host);
+    int32_t group_id = 0;
+    for (const cuda_unit *unit = census.units; unit < census.end; unit++) {
+        if (is_all && host->property(unit->entry, KEY_UNCONFIRMED))
+            cuda_withhold_entry(host, unit->entry);
+        else
+            host->set_number(unit->entry, ACCEL_FIELD_GROUP_ID,
+                             is_all ? group_id++ : ACCEL_UNKNOWN);
+    }
+}
+
 void cuda_probe_driver(const accel_host *host)
 {
     driver_api api;
@@ -198,6 +225,7 @@ void cuda_probe_driver(const accel_host *host)
     if (result == CUDA_SUCCESS || is_masked_out(host, result)) {
         for (int ordinal = 0; ordinal < count && ordinal < MAX_DEVICES; ordinal++)
             probe_device(host, &api, ordinal);
+        settle_groups(host, count);
         clear_suspicions(host, result == CUDA_SUCCESS);
         host->set_runtime_numbered(host);
     } else {

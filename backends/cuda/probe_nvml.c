@@ -208,11 +208,7 @@ static void explain_silence(const accel_host *host, const accel_entry *entry,
         return;
     cuda_confirm_entry(host, entry);
     if (status == NVML_SUCCESS) {
-        host->set_number(entry, ACCEL_FIELD_GROUP_ID, ACCEL_UNKNOWN);
-        host->add_fault(entry, ACCEL_STATE_NO_ACCESS, "node-missing",
-                        "the driver does not offer this card to this process",
-                        "In a container or job, ask for this card. Otherwise look for the cause "
-                        "in the kernel's log: sudo dmesg | grep NVRM");
+        cuda_withhold_entry(host, entry);
     } else if (status == NVML_ERROR_NO_PERMISSION) {
         host->add_fault(entry, ACCEL_STATE_NO_ACCESS, "node-permission",
                         "the driver refuses this process the use of the card",

@@ -51,6 +51,13 @@ static const accel_pci_function *next_card(const accel_host *host,
     return host->pci_next(host, NVIDIA_PCI_VENDOR, DISPLAY_CLASS, BASE_CLASS_MASK, previous);
 }
 
+/* A sandbox can copy in the PCI functions and leave out every driver. */
+static bool is_driver_out_of_sight(const accel_host *host, const accel_entry *card)
+{
+    return !card->driver && host->exists(host, CONTROL_NODE) &&
+           !host->exists(host, "/sys/bus/pci/drivers");
+}
+
 static void scan_pci(const accel_host *host)
 {
     static const char *const drivers[] = {"nvidia", NULL};
@@ -60,7 +67,8 @@ static void scan_pci(const accel_host *host)
         const accel_entry *card =
             host->add_pci_entry(host, ACCEL_KIND_GPU, "nvidia", "NVIDIA", function);
         cuda_identify_chip(host, card);
-        if (host->check_driver(host, card, drivers,
+        if (is_driver_out_of_sight(host, card) ||
+            host->check_driver(host, card, drivers,
                                "Install NVIDIA's driver (Debian: nvidia-driver; Ubuntu: sudo "
                                "ubuntu-drivers install) and reboot."))
             describe_bound_card(host, card, version);
@@ -92,6 +100,8 @@ void cuda_scan(const accel_host *host)
         scan_procfs_alone(host);
     if (host->entry_count(host) == 0)
         cuda_scan_wsl(host);
+    if (host->entry_count(host) == 0)
+        cuda_scan_sandbox(host);
     if (host->entry_count(host) == 0)
         return;
     cuda_check_nodes(host);

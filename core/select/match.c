@@ -77,12 +77,14 @@ static truth has_this_uuid(const subject *s, const ax_alternative *a)
     return ax_entry_of(s->info)->backend->outcome.result == ACCEL_PROBE_DONE ? NO : UNKNOWN;
 }
 
-static bool has_address(const accel_device_info *info, const ax_alternative *a)
+/* An entry that needs a probe may get its address from it. */
+static truth has_address(const accel_device_info *info, const ax_alternative *a)
 {
     int64_t address = ax_pci_parse_address(info->pci);
-    if (address < 0 || (a->abbreviated ? address & 0xffff : address) != a->number)
-        return false;
-    return !a->text || ax_equal(strchr(info->id, '/'), a->text);
+    if (address < 0)
+        return info->state == ACCEL_STATE_UNKNOWN ? UNKNOWN : NO;
+    return truth_of((a->abbreviated ? address & 0xffff : address) == a->number &&
+                    (!a->text || ax_equal(strchr(info->id, '/'), a->text)));
 }
 
 static bool index_is_taken(const accel_inventory *inventory, const ax_alternative *a)
@@ -148,7 +150,7 @@ static truth holds(const subject *s, const ax_alternative *a)
     case AX_KEY_ID:
         return truth_of(ax_id_covers(a->text, info->id));
     case AX_KEY_ADDRESS:
-        return truth_of(has_address(info, a));
+        return has_address(info, a);
     case AX_KEY_UUID:
         return has_this_uuid(s, a);
     case AX_KEY_GROUP:

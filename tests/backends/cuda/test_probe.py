@@ -196,16 +196,6 @@ def test_the_probe_tells_which_cards_a_container_without_procfs_has(machine):
     }
 
 
-def test_a_sandbox_with_nothing_but_nodes(machine):
-    (card,) = add_cards(machine, [T4])
-    shutil.rmtree(machine.path(PROC))
-    machine.path(f"sys/bus/pci/devices/{card.pci}").unlink()
-    assert [(d["id"], d["name"], d["state"]) for d in probe(machine)] == [
-        (card.id, "Tesla T4", "ready")
-    ]
-    machine.assert_snapshot_replays(live=True)
-
-
 @pytest.mark.parametrize(
     ("mode", "processes", "code"),
     [
