@@ -1,70 +1,165 @@
-/* Finds the HailoRT that fits a module. The soname carries the whole version, and the library
- * refuses a driver that differs from it in any of the three parts (HAILO_INVALID_DRIVER_VERSION).
- */
+#include "library.h"
+
 #include "backend.h"
 
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#define LIBRARY "libhailort.so"
-
-const char *hailo_version(const char *text)
-{
-    const char *rest = text;
-    for (int part = 0; rest && part < 3; part++) {
-        size_t digits = strspn(rest, "0123456789");
-        if (digits == 0 || digits > 4 || rest[digits] != (part < 2 ? '.' : '\0'))
-            return NULL;
-        rest += digits + 1;
+#define NAMED(name, member)                                                                        \
+    {                                                                                              \
+        "hailo_" name, offsetof(hailo_library, member)                                             \
     }
-    return text;
+#define SYMBOL(member) NAMED(#member, member)
+#define SIDE(side)                                                                                 \
+    NAMED("make_" #side "_vstream_params", side.make_params),                                      \
+        NAMED("create_" #side "_vstreams", side.create),                                           \
+        NAMED("get_" #side "_vstream_info", side.get_info),                                        \
+        NAMED("get_" #side "_vstream_frame_size", side.get_frame_size),                            \
+        NAMED("release_" #side "_vstreams", side.release)
+
+static const struct {
+    const char *name;
+    size_t offset;
+} symbols[] = {
+    SYMBOL(get_library_version),
+    SYMBOL(get_status_message),
+    SYMBOL(create_device_by_id),
+    SYMBOL(release_device),
+    SYMBOL(identify),
+    SYMBOL(get_chip_temperature),
+    SYMBOL(create_hef_buffer),
+    SYMBOL(release_hef),
+    SYMBOL(hef_get_all_vstream_infos),
+    SYMBOL(init_vdevice_params),
+    SYMBOL(create_vdevice),
+    SYMBOL(release_vdevice),
+    SYMBOL(configure_vdevice),
+    SYMBOL(shutdown_network_group),
+    SIDE(input),
+    SIDE(output),
+    SYMBOL(vstream_write_raw_buffer),
+    SYMBOL(vstream_read_raw_buffer),
+    SYMBOL(vstream_set_nms_score_threshold),
+    SYMBOL(vstream_set_nms_iou_threshold),
+};
+
+/* HailoRT's constructor makes hailort.log in the working directory and under ~/.hailo, and only
+ * this variable stops it. A value that the user has set stands. */
+static void silence_log_files(void)
+{
+    setenv("HAILORT_LOGGER_PATH", "NONE", 0);
 }
 
-static const char *version_of(const accel_library *library)
+const char *hailo_load_library(const accel_host *host, const accel_device_info *info,
+                               hailo_library *out_library)
 {
-    const char *slash = library->real_path ? strrchr(library->real_path, '/') : NULL;
-    const char *name = slash ? strstr(slash, LIBRARY ".") : NULL;
-    return name ? hailo_version(name + strlen(LIBRARY ".")) : NULL;
-}
+    static pthread_once_t silenced = PTHREAD_ONCE_INIT;
+    pthread_once(&silenced, silence_log_files);
 
-/* The best that is installed. Both lines can be, side by side. */
-static const accel_library *find_nearest(const accel_host *host, const char *driver_version,
-                                         const char *line)
-{
-    const char *names[] = {
-        driver_version ? host->format(host, LIBRARY ".%s", driver_version) : NULL,
-        host->format(host, LIBRARY ".%s*", line),
-        LIBRARY "*",
-    };
-    const accel_library *library = NULL;
-    for (size_t i = 0; !library && i < sizeof names / sizeof *names; i++)
-        library = names[i] ? host->find_library(host, names[i], NULL) : NULL;
-    return library;
-}
-
-void hailo_check_library(const accel_host *host, const accel_entry *entry, const char *line)
-{
-    const char *driver_version = entry->driver_version;
-    const char *needed = driver_version ? driver_version : host->format(host, "%sx", line);
-    const char *install = host->format(host, "Install HailoRT %s.", needed);
-    const accel_library *library = find_nearest(host, driver_version, line);
-    if (!library) {
-        host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "library-missing", LIBRARY " was not found",
-                        install);
-        return;
+    *out_library = (hailo_library){.host = host};
+    const char *name = hailo_library_name(host, info);
+    const char *error = NULL;
+    void *handle = host->load_library(host, name, NULL, &error);
+    if (!handle)
+        return host->format(host, "%s would not load: %s", name, error);
+    for (size_t i = 0; i < COUNT(symbols); i++) {
+        void *address = dlsym(handle, symbols[i].name);
+        if (!address)
+            return host->format(host, "%s has no %s, which HailoRT has from 4.17 on", name,
+                                symbols[i].name);
+        memcpy((char *)out_library + symbols[i].offset, &address, sizeof address);
     }
-    host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, library->path);
-    const char *version = version_of(library);
-    host->set_text(entry, ACCEL_FIELD_RUNTIME_VERSION, version);
-    if (!version)
-        return;
-    if (driver_version && strcmp(version, driver_version) != 0)
-        host->add_fault(
-            entry, ACCEL_STATE_NO_RUNTIME, "version-mismatch",
-            host->format(host, "HailoRT is %s but the kernel driver is %s", version, needed),
-            host->format(host, "Install HailoRT %s, or upgrade both and reload the driver.",
-                         needed));
-    else if (!driver_version && strncmp(version, line, strlen(line)) != 0)
-        host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "version-mismatch",
-                        host->format(host, "HailoRT is %s but this chip needs %s", version, needed),
-                        install);
+    if (out_library->get_library_version(&out_library->release) != HAILO_SUCCESS)
+        return host->format(host, "%s does not tell its version", name);
+    return NULL;
+}
+
+hailo_device_id hailo_id_of(const accel_device_info *info)
+{
+    hailo_device_id id = {0};
+    snprintf(id.id, sizeof id.id, "%s", info->pci);
+    return id;
+}
+
+hailo_status hailo_ask(const hailo_library *library, const accel_device_info *info,
+                       hailo_identity *out_identity, hailo_temperature *out_temperature)
+{
+    hailo_device_id id = hailo_id_of(info);
+    void *device = NULL;
+    hailo_status status = library->create_device_by_id(&id, &device);
+    if (status != HAILO_SUCCESS)
+        return status;
+    if (out_identity)
+        status = library->identify(device, out_identity);
+    if (out_temperature && status == HAILO_SUCCESS)
+        status = library->get_chip_temperature(device, out_temperature);
+    library->release_device(device);
+    return status;
+}
+
+const char *hailo_arch_of(const hailo_identity *identity)
+{
+    if (identity->device_architecture == HAILO_ARCH_HAILO8)
+        return "hailo8";
+    return identity->device_architecture == HAILO_ARCH_HAILO8L ? "hailo8l" : NULL;
+}
+
+hailo_status hailo_get_stream_infos(const hailo_library *library, void *hef,
+                                    hailo_vstream_info *out_infos, size_t *count)
+{
+    hailo_status status = library->hef_get_all_vstream_infos(hef, NULL, out_infos, count);
+    if (status != HAILO_SUCCESS || library->release.major > 4 || library->release.minor >= 20)
+        return status;
+    const size_t old_quant_at = offsetof(hailo_vstream_info, quant_info) - sizeof(uint32_t);
+    const size_t old_bytes = old_quant_at + sizeof(hailo_quant_info);
+    for (size_t i = *count; i-- > 0;) {
+        const char *old = (const char *)out_infos + i * old_bytes;
+        hailo_vstream_info info = {0};
+        memcpy(&info, old, old_quant_at);
+        memcpy(&info.quant_info, old + old_quant_at, sizeof info.quant_info);
+        out_infos[i] = info;
+    }
+    return status;
+}
+
+const char *hailo_status_name(const hailo_library *library, hailo_status status)
+{
+    const char *name = library->get_status_message(status);
+    return name ? name : "a status that it has no name for";
+}
+
+static const struct {
+    hailo_status vendor;
+    accel_status status;
+    const char *meaning;
+} meanings[] = {
+    {HAILO_OUT_OF_HOST_MEMORY, ACCEL_ERROR_OUT_OF_MEMORY, "HailoRT ran out of memory"},
+    {HAILO_OUT_OF_HOST_CMA_MEMORY, ACCEL_ERROR_OUT_OF_MEMORY,
+     "the kernel has too little contiguous memory; raise cma= on its command line"},
+    {HAILO_TIMEOUT, ACCEL_ERROR_TIMEOUT, "the module did not answer in time"},
+    {HAILO_INVALID_DRIVER_VERSION, ACCEL_ERROR_DEVICE,
+     "HailoRT and its kernel driver are of different versions"},
+    {HAILO_INVALID_HEF, ACCEL_ERROR_BAD_FORMAT,
+     "HailoRT refused it: it is damaged, or from a compiler that this release does not support"},
+    {HAILO_HEF_FILE_CORRUPTED, ACCEL_ERROR_BAD_FORMAT, "HailoRT found it damaged"},
+    {HAILO_HEF_NOT_SUPPORTED, ACCEL_ERROR_BAD_FORMAT,
+     "it is from a compiler that this HailoRT does not support"},
+    {HAILO_HEF_NOT_COMPATIBLE_WITH_DEVICE, ACCEL_ERROR_INCOMPATIBLE,
+     "it was compiled for another chip"},
+};
+
+accel_status hailo_check(const hailo_library *library, const char *function, hailo_status status)
+{
+    if (status == HAILO_SUCCESS)
+        return ACCEL_OK;
+    const accel_host *host = library->host;
+    const char *name = hailo_status_name(library, status);
+    for (size_t i = 0; i < COUNT(meanings); i++)
+        if (meanings[i].vendor == status)
+            return host->fail(host, meanings[i].status, "%s (%s returned %s)", meanings[i].meaning,
+                              function, name);
+    return host->fail(host, ACCEL_ERROR_DEVICE, "%s returned %s (%d)", function, name, status);
 }

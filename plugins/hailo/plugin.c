@@ -1,6 +1,5 @@
 /* The hailo plugin: Hailo-8, 8L, 10H and 15L modules on PCIe, and the Hailo-10H on USB. */
 #include "backend.h"
-#include "images.h"
 
 /* HailoRT has no mask, and takes addresses where other runtimes take numbers. */
 static void number(const accel_host *host)
@@ -12,6 +11,16 @@ static void number(const accel_host *host)
     }
 }
 
+static const accel_probe_table probe = {
+    .struct_size = sizeof probe,
+    .probe = hailo_probe,
+};
+
+static const accel_telemetry_table telemetry = {
+    .struct_size = sizeof telemetry,
+    .sample = hailo_sample,
+};
+
 static const accel_plugin plugin = {
     ACCEL_PLUGIN_HEADER,
     .name = "hailo",
@@ -19,6 +28,10 @@ static const accel_plugin plugin = {
     .vendors = (const char *const[]){"hailo", NULL},
     .scan = hailo_scan,
     .number = number,
+    .probe = &probe,
+    .telemetry = &telemetry,
+    .device = &hailo_device_table,
+    .model = &hailo_model_table,
     .images = &hailo_images,
 };
 

@@ -4,8 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
 enum {
     PCI_VENDOR = 0x1e60,
     /* The ASUS UGen300, the one USB device that HailoRT knows. */
@@ -23,7 +21,7 @@ typedef struct chip {
 
 static const chip chips[] = {
     /* The 8 and the 8L share this id and run different models. Only the firmware tells which. */
-    {0x2864, "Hailo-8 family", NULL, "hailo_pci", "4."},
+    {HAILO_8_PCI_DEVICE, "Hailo-8 family", NULL, "hailo_pci", "4."},
     {0x45c4, "Hailo-10H", "hailo10h", "hailo1x_pci", "5."},
     {0x43a2, "Hailo-15L", "hailo15l", "hailo1x_pci", "5."},
     {0x26a2, "Hailo Mars", NULL, "hailo1x_pci", "5."},
@@ -119,6 +117,18 @@ static const char *find_node(const accel_host *host, const accel_entry *entry,
     }
 }
 
+/* The chips of the 5.x line run a system of their own, which HailoRT reaches by remote calls. For
+ * those, hailo_configure_vdevice returns HAILO_NOT_IMPLEMENTED. */
+static void explain_no_models(const accel_host *host, const accel_entry *entry)
+{
+    const char *why = host->format(
+        host,
+        "HailoRT runs models on a %s only through its C++ API, and this backend uses the C API",
+        entry->name);
+    host->set_property(entry, HAILO_NO_MODELS, why);
+    host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE, why);
+}
+
 static void add_pcie_module(const accel_host *host, const accel_pci_function *function,
                             const chip *model)
 {
@@ -133,6 +143,8 @@ static void add_pcie_module(const accel_host *host, const accel_pci_function *fu
         host->check_node(host, entry, node);
     }
     hailo_check_library(host, entry, model->line);
+    if (strcmp(model->line, "5.") == 0)
+        explain_no_models(host, entry);
 }
 
 /* HailoRT reaches it through libusb, with no kernel driver. It keeps one id before and after a udev
@@ -151,6 +163,7 @@ static void add_usb_module(const accel_host *host, const accel_usb_device *devic
     if (device->node)
         host->check_node(host, entry, device->node);
     hailo_check_library(host, entry, "5.");
+    explain_no_models(host, entry);
 }
 
 void hailo_scan(const accel_host *host)

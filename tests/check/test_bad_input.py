@@ -11,6 +11,7 @@ import pytest
 
 from support import images
 from support.dfp import dfp
+from support.hef import hef
 from support.images import by_name, check, cuda_library, elf, fatbin, judged, write, zipped
 
 LIBRARY = cuda_library("sm_80 compute_80@8.0", needed=["libcudart.so.12"], runpath="$ORIGIN")
@@ -30,8 +31,8 @@ SAMPLES = {
     "zebin.so": (images.zebin("12.60.7"), "pvc"),
     "v5.dfp": (dfp(version=5), "mx3:4"),
     "v6.dfp": (dfp(), "mx3:4"),
-    "v0.hef": (images.hef(3, version=0), "hailo8"),
-    "v3.hef": (images.hef(3, version=3), "hailo8"),
+    "v0.hef": (hef(version=0), "hailo8"),
+    "v3.hef": (hef(version=3), "hailo8"),
     "a-1.whl": (zipped({"a.so": LIBRARY}), "sm_80"),
 }
 

@@ -4,7 +4,7 @@ import pytest
 
 from support import npus, paths
 from support.dfp import dfp
-from support.images import check, hef, judged, write
+from support.images import check, judged, write
 
 
 @pytest.mark.parametrize("version", [5, 6])
@@ -37,21 +37,3 @@ def test_data_that_starts_with_a_small_number_is_no_model(tmp_path):
     for number in (5, 6):
         write(tmp_path / f"{number}.bin", number.to_bytes(8, "little") + bytes(100))
     assert check(tmp_path, "--arch", "mx3:4")["verdict"] == "no-device-code"
-
-
-@pytest.mark.parametrize(
-    ("hw_arch", "version", "verdicts"),
-    [
-        (0, 0, ["native", "no", "no", "unknown"]),
-        (3, 1, ["native", "native", "no", "native"]),
-        (103, 3, ["no", "no", "native", "no"]),
-        (77, 2, ["unknown"] * 4),
-        (None, 2, ["unknown"] * 4),
-    ],
-)
-def test_a_hef_needs_its_chip(machine, tmp_path, hw_arch, version, verdicts):
-    """The last verdict is on a module of which the scan knows only that it is an 8 or an 8L."""
-    npus.hailo_module(machine, "0000:01:00.0", 0)
-    path = write(tmp_path / "model", hef(hw_arch, version))
-    described = [judged(path, arch)["verdict"] for arch in ("hailo8", "hailo8l", "hailo10h")]
-    assert [*described, check("--root", machine.root, path)["verdict"]] == verdicts

@@ -184,20 +184,6 @@ def zebin(ip_version):
     return elf({".ze_info": b"kernels:", ".note.intelgt.compat": note}, machine=205, kind=1)
 
 
-def hef(hw_arch, version=2):
-    """hw_arch is a number of HailoRT's ProtoHEFHwArch, or None for a message with no header."""
-    header = (bytes([0x08, hw_arch]) if hw_arch else b"") + b"\x10\x01\x1a\x04" + b"3.30"
-    proto = bytes([0x12 if hw_arch is None else 0x0A, len(header)]) + header
-    weights, extra = b"weights" * (version > 0), b"info" * (version > 2)
-    rest = [
-        bytes(20),
-        struct.pack(">IQI", 0, len(weights), 0),
-        struct.pack(">4Q", 0, len(weights), 0, 0),
-        struct.pack(">QQI3Q", 0, len(weights), 0, len(extra), 0, 0),
-    ][version]
-    return b"\1HEF" + struct.pack(">II", version, len(proto)) + rest + proto + weights + extra
-
-
 def zipped(members, method=zipfile.ZIP_DEFLATED):
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w", method) as archive:

@@ -30,11 +30,14 @@ def test_every_driver_generation_is_numbered_by_address(host, version, chip, pre
     hailo_module(host, B, 0, version, chip)
     hailo_library(host, version)
     devices = host.devices()
-    assert [(d["pci"], d["group_id"], d["device_index"], d["properties"]) for d in devices] == [
-        (A, 0, 0, {"node": f"/dev/{prefix}1"}),
-        (B, 1, 1, {"node": f"/dev/{prefix}0"}),
+    assert [
+        (d["pci"], d["group_id"], d["device_index"], d["properties"]["node"]) for d in devices
+    ] == [
+        (A, 0, 0, f"/dev/{prefix}1"),
+        (B, 1, 1, f"/dev/{prefix}0"),
     ]
     for device in devices:
+        assert set(device["properties"]) == ({"node", "no_models"} if arch else {"node"})
         assert (device["state"], device["name"], device["arch"]) == ("ready", name, arch)
         assert device["driver_version"] == device["runtime_version"] == version
     host.assert_snapshot_replays()
