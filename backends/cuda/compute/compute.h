@@ -66,6 +66,16 @@ accel_status cuda_identify(cuda_device *device, const accel_device_info *info,
 
 /* ---- memory.c ---- */
 
+/* The allocation or registration that an address lies in. Its type is 0 if there is none. */
+typedef struct cuda_range {
+    unsigned type; /* a CUmemorytype */
+    unsigned is_managed;
+    int ordinal;
+    CUdeviceptr start;
+    size_t size;
+} cuda_range;
+
+CUresult cuda_find_range(const cuda_device *device, CUdeviceptr address, cuda_range *out_range);
 accel_status cuda_allocate(void *opened, accel_compute_memory *memory);
 accel_status cuda_pin(void *opened, accel_compute_memory *memory);
 accel_status cuda_wrap_memory(void *opened, accel_compute_memory *memory);

@@ -148,11 +148,33 @@ static uintptr_t address_in(const accel_compute_memory *memory, size_t offset)
     return (memory->host_pointer ? (uintptr_t)memory->host_pointer : memory->native) + offset;
 }
 
-/* A 64-bit process has unified addresses, from which the driver tells the direction. */
+/* bytes, or fewer if address lies in registered host memory that ends before them. */
+static size_t clip_to_registration(const cuda_device *device, CUdeviceptr address, size_t bytes)
+{
+    cuda_range range;
+    if (cuda_find_range(device, address, &range) != CUDA_SUCCESS ||
+        range.type != CU_MEMORYTYPE_HOST || address - range.start >= range.size)
+        return bytes;
+    size_t left = range.start + range.size - address;
+    return left < bytes ? left : bytes;
+}
+
+/* A 64-bit process has unified addresses, from which the driver tells the direction. It refuses a
+ * range that runs out of a registration, as when part of an array is pinned; that goes in pieces.
+ */
 static accel_status transfer(const cuda_queue *queue, uintptr_t to, uintptr_t from, size_t bytes)
 {
-    cuda_scope scope = cuda_enter(queue->device);
-    CALL(&scope, copy, to, from, bytes, queue->stream);
+    const cuda_device *device = queue->device;
+    cuda_scope scope = cuda_enter(device);
+    for (size_t piece; bytes && scope.result == CUDA_SUCCESS;
+         to += piece, from += piece, bytes -= piece) {
+        piece = bytes;
+        if (CALL(&scope, copy, to, from, piece, queue->stream) != CUDA_ERROR_INVALID_VALUE)
+            continue;
+        piece = clip_to_registration(device, to, clip_to_registration(device, from, bytes));
+        if (piece < bytes)
+            scope.result = device->api.copy(to, from, piece, queue->stream);
+    }
     return cuda_leave(&scope);
 }
 

@@ -84,6 +84,12 @@ def test_read_only_pages_are_registered_where_the_card_can(machine, read_only):
     assert machine.calls().count("cuMemHostUnregister") == read_only
 
 
+def test_read_only_pages_that_the_kernel_will_not_lock_are_still_copied(machine):
+    add_cards(machine, [H100] * 2)
+    machine.plant("cuMemHostRegister_v2", "error 304")
+    tell(machine, "weights_are_pinned_for_both_cards")
+
+
 @pytest.mark.parametrize(
     ("side", "expected"),
     [

@@ -106,6 +106,18 @@ static void a_full_card_stays_usable(void)
     assert_works(c);
 }
 
+static void too_much_host_memory_is_called_that(void)
+{
+    accel_device *device = cards[0].device;
+    accel_buffer *none;
+    assert_fails(accel_buffer_create(device, ACCEL_MEMORY_HOST, 1 << 30, &none),
+                 ACCEL_ERROR_OUT_OF_MEMORY, "cannot lock that much");
+    for (accel_memory_kind kind = ACCEL_MEMORY_HOST; kind <= ACCEL_MEMORY_SHARED; kind++)
+        assert_fails(accel_buffer_create(device, kind, (size_t)1 << 46, &none),
+                     ACCEL_ERROR_OUT_OF_MEMORY, "more than the machine has");
+    assert_works(&cards[0]);
+}
+
 /* CUDA has read the variable already, so the scan's numbers are not its own. */
 static void a_mask_that_is_set_too_late_opens_the_right_card(void)
 {
@@ -129,6 +141,7 @@ const story fault_stories[] = {
     STORY(a_hung_card_times_out),
     STORY(later_work_that_hangs_holds_up_no_release),
     STORY(a_full_card_stays_usable),
+    STORY(too_much_host_memory_is_called_that),
     STORY(a_mask_that_is_set_too_late_opens_the_right_card),
     {0},
 };

@@ -250,6 +250,26 @@ static void memory_that_another_has_registered_is_left_to_it(void)
     leave();
 }
 
+static void an_array_that_is_pinned_in_parts_is_copied_whole(void)
+{
+    static uint32_t words[WORDS];
+    const card *c = &cards[0];
+    accel_buffer *parts[2];
+    for (uint32_t i = 0; i < WORDS; i++)
+        words[i] = 3 * i;
+    for (int i = 0; i < 2; i++)
+        assert_ok(accel_buffer_pin(c->device, words + i * WORDS / 4, BYTES / 4, 0, &parts[i]));
+    assert_ok(accel_queue_write(c->queue, c->buffer, 0, words, BYTES));
+    assert_words(c->queue, c->buffer, 0, 3);
+    assert_ok(number(c, c->queue, c->buffer));
+    assert_ok(accel_queue_read(c->queue, words, c->buffer, 0, BYTES));
+    assert_ok(accel_queue_wait(c->queue, PATIENCE_MS));
+    for (uint32_t i = 0; i < WORDS; i++)
+        assert_int_equal(words[i], i);
+    for (int i = 0; i < 2; i++)
+        accel_buffer_release(parts[i]);
+}
+
 static void a_copy_goes_from_card_to_card(void)
 {
     accel_event *event;
@@ -288,6 +308,7 @@ const story interop_stories[] = {
     STORY(our_own_stream_is_captured),
     STORY(weights_are_pinned_for_both_cards),
     STORY(memory_that_another_has_registered_is_left_to_it),
+    STORY(an_array_that_is_pinned_in_parts_is_copied_whole),
     STORY(a_copy_goes_from_card_to_card),
     STORY(a_launch_takes_all_shared_memory),
     {0},

@@ -24,9 +24,12 @@ static CUresult allocate(const char *function, void **out, sim_memory_kind kind,
     int section = current_context()->section;
     long long used = model_flag(section, "used") ? model_number(section, "used") : 0;
     size_t room = (size_t)(model_number(section, "total") - used) * MIB - sim_bytes_used(section);
-    *out = bytes <= room || (kind != SIM_DEVICE && bytes < 1024 * MIB)
-               ? sim_allocate(section, kind, bytes, tag)
-               : NULL;
+    /* As users of sglang and llama.cpp report of large requests, whatever cuda.h says. */
+    if (kind == SIM_HOST && !(tag & MANAGED) && bytes >= 1024 * MIB)
+        return CUDA_ERROR_INVALID_VALUE;
+    if ((tag & MANAGED) && bytes >= 1024 * 1024 * MIB)
+        return MISUSE(CUDA_ERROR_OUT_OF_MEMORY, "%s of more than anything could back", function);
+    *out = bytes <= room || kind != SIM_DEVICE ? sim_allocate(section, kind, bytes, tag) : NULL;
     return *out ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
@@ -183,8 +186,10 @@ static CUresult check_range(const char *function, CUcontext context, CUdeviceptr
     sim_memory memory;
     if (!sim_find(pointer_to(address), &memory))
         return CUDA_SUCCESS;
-    if (bytes > (uintptr_t)memory.address + memory.bytes - address ||
-        (memory.kind == SIM_DEVICE && memory.device != context->section) ||
+    bool runs_out = bytes > (uintptr_t)memory.address + memory.bytes - address;
+    if (runs_out && memory.kind == SIM_REGISTERED) /* the caller cannot know who registered what */
+        return CUDA_ERROR_INVALID_VALUE;
+    if (runs_out || (memory.kind == SIM_DEVICE && memory.device != context->section) ||
         (to_write && (memory.tag & READ_ONLY)))
         return MISUSE(CUDA_ERROR_INVALID_VALUE, "%s with %zu bytes that it cannot use at %#llx",
                       function, bytes, address);
