@@ -1,10 +1,13 @@
 # The steps of check.sh that set accel beside each vendor's own tools.
 
-# MIG instances and sleeping cards leave nvidia-smi's list of whole cards as it is.
+# MIG instances and sleeping cards leave nvidia-smi's list of whole cards as it is. A card that
+# nvidia-smi has and accel misses or cannot use fails here, since the other steps pass over it.
 compare_nvidia() {
-    has nvidia-smi cuda || nothing "needs an NVIDIA card and nvidia-smi" || return
-    agree "$(listed cuda group_id pci arch | grep -v '^null')" \
-        "$(nvidia-smi --query-gpu=index,pci.bus_id,compute_cap --format=csv,noheader | tr A-F a-f |
+    command -v nvidia-smi >/dev/null || nothing "needs nvidia-smi" || return
+    cards=$(nvidia-smi --query-gpu=index,pci.bus_id,compute_cap --format=csv,noheader) ||
+        has nvidia-smi cuda || nothing "needs an NVIDIA card" || return
+    agree "$(listed cuda state group_id pci arch | sed -nE 's/^(ready|hidden|busy), //p')" \
+        "$(echo "$cards" | tr A-F a-f |
             sed -E 's/, 0000([0-9a-f]{4}:)/, \1/; s/, ([0-9]+)\.([0-9])$/, sm_\1\2/; s/\[N\/a\]/null/')" \
         nvidia-smi
 }

@@ -6,7 +6,7 @@ import pytest
 
 from support.amd import AmdMachine
 from support.intel import A750, Intel
-from support.nvidia import A100, H100, Card, add_cards
+from support.nvidia import A100, H100, Card, add_cards, add_sandbox
 from support.opencl import install_pocl
 from support.paths import BUILD, SOURCE
 
@@ -34,15 +34,17 @@ def test_the_cpu_and_pocl(machine):
     assert re.search(r"^launch .* times$", report, re.M)
 
 
-def add_two_cards(machine, second_address):
-    """With a stand-in for nvidia-smi, in the form that the real one prints."""
-    add_cards(machine, [Card(A100, pci="0000:3b:00.0"), Card(H100, pci="0000:af:00.0")])
+def add_nvidia_smi(machine, *lines):
+    """A stand-in, in the form that the real one prints."""
     path = machine.directory / "bin" / "nvidia-smi"
     path.parent.mkdir()
-    path.write_text(
-        f"#!/bin/sh\necho '0, 00000000:3B:00.0, 8.0'\necho '1, {second_address}, 9.0'\n"
-    )
+    path.write_text("#!/bin/sh\n" + "".join(f"echo '{line}'\n" for line in lines))
     path.chmod(0o755)
+
+
+def add_two_cards(machine, second_address):
+    add_cards(machine, [Card(A100, pci="0000:3b:00.0"), Card(H100, pci="0000:af:00.0")])
+    add_nvidia_smi(machine, "0, 00000000:3B:00.0, 8.0", f"1, {second_address}, 9.0")
 
 
 def test_simulated_cards_of_three_vendors(machine):
@@ -68,3 +70,22 @@ def test_a_listing_that_differs_from_the_vendors_fails(machine):
     assert [step for step in summary if summary[step] == "FAILED"] == [
         "the same cards as nvidia-smi"
     ]
+
+
+def test_one_card_of_eight_in_a_sandbox_without_nvml(machine):
+    (card,) = add_sandbox(machine, [5], libraries=["cuda"])
+    add_nvidia_smi(machine, f"0, 0000{card.pci}, 9.0")
+    summary, report = check(machine)
+    for step in ("the same cards as nvidia-smi", "beside the CUDA driver API"):
+        assert summary[step] == "passed"
+    assert re.search(r"^cuda:0 \(.*\): \d+ passed", report, re.M)
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_a_card_that_only_the_vendors_tool_can_use_fails(machine, is_listed):
+    if is_listed:
+        add_cards(machine, [Card(H100, pci="0000:3b:00.0")])
+        machine.plant("cuInit", "error 999")
+    add_nvidia_smi(machine, "0, 00000000:3B:00.0, 9.0")
+    summary, _ = check(machine, status=1)
+    assert summary["the same cards as nvidia-smi"] == "FAILED"
