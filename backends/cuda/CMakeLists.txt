@@ -1,5 +1,6 @@
 accel_add_module(cuda arch.c census.c entries.c handover.c install.c mask.c mig.c nodes.c
                  platform.c plugin.c scan.c visibility.c)
+target_sources(accel-cuda PRIVATE diagnosis/card.c diagnosis/libraries.c diagnosis/masks.c)
 target_sources(accel-cuda PRIVATE images/advice.c images/code.c images/fatbin.c images/program.c
                images/releases.c images/rules.c images/table.c)
 

@@ -29,7 +29,9 @@
 #define KEY_MINOR "minor"
 #define KEY_MPS "mps"
 #define KEY_PLATFORM "platform"
+#define KEY_THROTTLING "throttling"
 #define KEY_UNCONFIRMED "unconfirmed"
+#define KEY_UNCORRECTED_ERRORS "uncorrected_errors"
 
 /* ---- arch.c ---- */
 
@@ -86,6 +88,9 @@ const char *cuda_kernel_version(const accel_host *host);
 int64_t cuda_branch_of(const char *version);
 /* The version of the libcuda that would be loaded, if its file's name tells; else NULL. */
 const char *cuda_library_version(const accel_host *host);
+/* The same for either library, by the start of its file's name, such as "/libcuda.so.". */
+const char *cuda_version_of(const accel_host *host, const accel_library *library, const char *stem);
+bool cuda_is_forward_compatible(const accel_library *library);
 bool cuda_is_stub(const accel_library *library);
 void cuda_check_library(const accel_host *host);
 void cuda_add_stub_fault(const accel_host *host, const accel_entry *entry);
@@ -125,8 +130,12 @@ typedef struct cuda_mask {
     bool names_any;   /* it certainly names some device */
     int32_t *numbers; /* the part of a numeric mask that counts */
     size_t number_count;
+    const char *ended_by; /* the item that names nothing, and so ends the list; or NULL */
+    const char *ignored;  /* what follows that item; or NULL */
+    const char *misread;  /* an item of which only the first digits count; or NULL */
 } cuda_mask;
 
+bool cuda_same_model(const accel_entry *a, const accel_entry *b);
 bool cuda_orders_by_bus(const accel_host *host);
 cuda_census cuda_take_census(const accel_host *host);
 /* Gives each unit its verdict and index under a value of CUDA_VISIBLE_DEVICES, or NULL for none. */
@@ -147,5 +156,9 @@ void cuda_sample(const accel_host *host);
 
 extern const accel_device_table cuda_device_table;
 extern const struct accel_compute_table cuda_compute_table;
+
+/* ---- diagnosis/ ---- */
+
+extern const struct accel_diagnosis_table cuda_diagnosis;
 
 #endif

@@ -28,7 +28,7 @@ static int compare_units(const void *left, const void *right)
     return order ? order : (a->partition > b->partition) - (a->partition < b->partition);
 }
 
-static bool same_model(const accel_entry *a, const accel_entry *b)
+bool cuda_same_model(const accel_entry *a, const accel_entry *b)
 {
     if (a->pci_device_id != ACCEL_UNKNOWN || b->pci_device_id != ACCEL_UNKNOWN)
         return a->pci_device_id == b->pci_device_id;
@@ -42,7 +42,7 @@ static bool is_in_bus_order(const accel_host *host, const cuda_census *census)
     for (const cuda_unit *unit = census->units; unit < census->end; unit++) {
         const accel_entry *first = census->units[0].entry;
         const accel_entry *other = unit->entry;
-        if (!first->pci != !other->pci || !(by_bus || same_model(first, other)))
+        if (!first->pci != !other->pci || !(by_bus || cuda_same_model(first, other)))
             return false;
     }
     return true;

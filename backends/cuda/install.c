@@ -69,16 +69,16 @@ static const char *file_of(const accel_library *library)
     return library->real_path ? library->real_path : library->path;
 }
 
-static const char *version_of(const accel_host *host, const accel_library *library)
+const char *cuda_version_of(const accel_host *host, const accel_library *library, const char *stem)
 {
-    const char *name = strstr(file_of(library), "/libcuda.so.");
-    const char *version = name ? version_in(host, name + strlen("/libcuda.so.")) : NULL;
+    const char *name = strstr(file_of(library), stem);
+    const char *version = name ? version_in(host, name + strlen(stem)) : NULL;
     return cuda_branch_of(version) >= LOWEST_BRANCH ? version : NULL;
 }
 
 const char *cuda_library_version(const accel_host *host)
 {
-    return version_of(host, find_driver_library(host));
+    return cuda_version_of(host, find_driver_library(host), "/libcuda.so.");
 }
 
 static bool lies_in(const accel_library *library, const char *directory)
@@ -92,7 +92,7 @@ bool cuda_is_stub(const accel_library *library)
     return lies_in(library, "/stubs/");
 }
 
-static bool is_forward_compatible(const accel_library *library)
+bool cuda_is_forward_compatible(const accel_library *library)
 {
     return lies_in(library, "compat/") || lies_in(library, "/compat-");
 }
@@ -120,7 +120,7 @@ static const char *mismatch_remedy(const accel_host *host, const accel_library *
                             "%s matches the module. Put its directory first in LD_LIBRARY_PATH, "
                             "or remove the other library and run ldconfig.",
                             right->path);
-    if (is_forward_compatible(library))
+    if (cuda_is_forward_compatible(library))
         return "Take the compat directory out of LD_LIBRARY_PATH and /etc/ld.so.conf.d, and run "
                "ldconfig, so that the host's own library is loaded.";
     return MISMATCH_REMEDY;
@@ -140,11 +140,11 @@ void cuda_add_mismatch_fault(const accel_host *host, const accel_entry *entry)
  * that, only cuInit can tell. */
 static bool is_mismatched(const accel_host *host, const accel_library *library, const char *kernel)
 {
-    const char *version = version_of(host, library);
+    const char *version = cuda_library_version(host);
     if (!version || !kernel)
         return false;
     int order = compare_versions(version, kernel);
-    return order < 0 || (order > 0 && !is_forward_compatible(library));
+    return order < 0 || (order > 0 && !cuda_is_forward_compatible(library));
 }
 
 void cuda_check_library(const accel_host *host)

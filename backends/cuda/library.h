@@ -117,6 +117,9 @@ const char *cuda_load_driver(const accel_host *host, driver_api *out_api);
     X(get_temperature, nvmlDeviceGetTemperature, NULL)                                             \
     NVML_TEMPERATURE_SYMBOL(X)                                                                     \
     X(get_power, nvmlDeviceGetPowerUsage, NULL)                                                    \
+    X(get_clock_events, nvmlDeviceGetCurrentClocksThrottleReasons,                                 \
+      "nvmlDeviceGetCurrentClocksEventReasons")                                                    \
+    X(get_ecc_errors, nvmlDeviceGetTotalEccErrors, NULL)                                           \
     X(get_processes_v2, nvmlDeviceGetComputeRunningProcesses_v2, NULL)                             \
     X(get_processes_v3, nvmlDeviceGetComputeRunningProcesses_v3, NULL)                             \
     X(get_mig_mode, nvmlDeviceGetMigMode, NULL)                                                    \

@@ -41,6 +41,7 @@ static const accel_plugin plugin = {
     .telemetry = &telemetry,
     .images = &cuda_images,
     .handover = &cuda_handover,
+    .diagnosis = &cuda_diagnosis,
 #ifdef HAVE_CUDA_H
     .probe = &probe,
     .device = &cuda_device_table,

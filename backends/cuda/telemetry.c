@@ -62,6 +62,29 @@ static void read_sensors(const accel_host *host, const nvml_api *nvml, nvmlDevic
     host->set_number(entry, ACCEL_FIELD_TEMPERATURE_MILLICELSIUS, read_millicelsius(nvml, card));
 }
 
+/* A card that is idle or at its power limit also lowers its clocks, and is healthy. */
+static const char *throttling_cause(unsigned long long reasons)
+{
+    if (reasons &
+        (nvmlClocksThrottleReasonHwThermalSlowdown | nvmlClocksThrottleReasonSwThermalSlowdown))
+        return "heat";
+    if (reasons & nvmlClocksThrottleReasonHwPowerBrakeSlowdown)
+        return "power-brake";
+    return reasons & nvmlClocksThrottleReasonHwSlowdown ? "hardware" : "none";
+}
+
+static void read_health(const accel_host *host, const nvml_api *nvml, nvmlDevice_t card,
+                        const accel_entry *entry)
+{
+    unsigned long long value = 0;
+    if (NVML_CALL(nvml, get_clock_events, card, &value) == NVML_SUCCESS)
+        host->set_property(entry, KEY_THROTTLING, throttling_cause(value));
+    if (NVML_CALL(nvml, get_ecc_errors, card, NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC,
+                  &value) == NVML_SUCCESS &&
+        value <= INT64_MAX)
+        cuda_set_number_property(host, entry, KEY_UNCORRECTED_ERRORS, (int64_t)value);
+}
+
 /* The list can grow between two calls, so it is asked for with more room until it fits. */
 static const nvmlProcessInfo_v2_t *list_processes(const accel_host *host, const nvml_api *nvml,
                                                   nvmlDevice_t device, const accel_entry *entry,
@@ -116,6 +139,7 @@ static void sample_entry(const accel_host *host, const nvml_api *nvml, nvmlDevic
 {
     cuda_read_nvml_memory(host, nvml, device, entry);
     read_sensors(host, nvml, card, entry);
+    read_health(host, nvml, card, entry);
     read_processes(host, nvml, device, entry);
 }
 

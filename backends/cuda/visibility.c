@@ -45,6 +45,12 @@ static const char *next_item(parser *p)
     return p->host->format(p->host, "%.*s", (int)length, item);
 }
 
+static void end_list_at(parser *p, const char *item)
+{
+    p->mask.ended_by = item;
+    p->mask.ignored = p->rest && p->rest[strspn(p->rest, " \t,")] ? p->rest : NULL;
+}
+
 static void choose(parser *p, cuda_unit *unit)
 {
     if (p->in_doubt) {
@@ -67,8 +73,12 @@ static void read_numbers(parser *p)
     for (const char *item; (item = next_item(p));) {
         char *end;
         long number = strtol(item, &end, 10);
-        if (end == item || number < 0 || number >= p->census->card_count)
+        if (end == item || number < 0 || number >= p->census->card_count) {
+            end_list_at(p, item);
             return;
+        }
+        if (*end)
+            mask->misread = item;
         for (size_t i = 0; i < mask->number_count; i++)
             mask->repeats |= mask->numbers[i] == number;
         if (mask->repeats)
@@ -178,6 +188,7 @@ static void apply_uuids(parser *p)
     const char *item = next_item(p);
     while (item && choose_by_uuid(p, item))
         item = next_item(p);
+    end_list_at(p, item);
 }
 
 /* ---- Counting ---- */

@@ -64,4 +64,8 @@ void amd_set_used_memory(const accel_host *host, const accel_entry *entry, int64
 
 #define AMD_CARD_FILE(name) "/sys/bus/pci/devices/%s/" name
 
+/* ---- diagnose.c ---- */
+
+extern const struct accel_diagnosis_table amd_diagnosis;
+
 #endif

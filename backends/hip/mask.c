@@ -22,6 +22,7 @@ typedef struct stage {
     int32_t offered_count;
     int32_t picked_count;
     bool used_numbers;
+    const char *ended_by;
 } stage;
 
 /* Both grammars ignore one comma at the end. NULL when no item is left. */
@@ -104,8 +105,10 @@ static void pick_as_rocr(stage *s, const char *rest)
             return;
         }
         int32_t position = find_rocr_item(s, item);
-        if (position == NO_GPU || !pick(s, position))
+        if (position == NO_GPU || !pick(s, position)) {
+            s->ended_by = item;
             return;
+        }
     }
 }
 
@@ -144,8 +147,10 @@ static void pick_as_hip(stage *s, const char *value)
     const char *rest = unquote(s->host, value);
     for (const char *item; (item = next_item(s->host, &rest));) {
         int32_t position = find_hip_item(s, item);
-        if (position == NO_GPU)
+        if (position == NO_GPU) {
+            s->ended_by = item;
             return;
+        }
         pick(s, position); /* unlike ROCr, it passes over a repeat */
     }
 }
@@ -158,7 +163,7 @@ static amd_mask read_hip_mask(const accel_host *host, int release)
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         const char *value = host->getenv(host, names[i]);
         if (value && (*value ? *unquote(host, value) != '\0' : release >= FIRST_WITH_EMPTY_MASKS))
-            return (amd_mask){names[i], value};
+            return (amd_mask){names[i], .value = value};
     }
     return (amd_mask){0};
 }
@@ -166,7 +171,7 @@ static amd_mask read_hip_mask(const accel_host *host, int release)
 /* ---- The chain ---- */
 
 /* Offers the GPUs that have a device_index, in its order, and leaves one only on those picked. */
-static void apply(const accel_host *host, amd_prediction *prediction, const amd_mask *mask,
+static void apply(const accel_host *host, amd_prediction *prediction, amd_mask *mask,
                   void (*pick_from)(stage *, const char *))
 {
     stage s = {.host = host, .prediction = prediction};
@@ -183,6 +188,7 @@ static void apply(const accel_host *host, amd_prediction *prediction, const amd_
         }
     }
     pick_from(&s, mask->value);
+    mask->ended_by = s.ended_by;
     for (int32_t i = 0; i < s.offered_count; i++) {
         if (prediction->rocr_breaks_init)
             s.offered[i]->device_index = ACCEL_UNKNOWN;
@@ -252,7 +258,7 @@ const amd_prediction *amd_predict(const accel_host *host)
 
     const char *rocr = host->getenv(host, "ROCR_VISIBLE_DEVICES");
     if (rocr)
-        prediction->rocr = (amd_mask){"ROCR_VISIBLE_DEVICES", rocr};
+        prediction->rocr = (amd_mask){"ROCR_VISIBLE_DEVICES", .value = rocr};
     prediction->hip = read_hip_mask(host, prediction->release);
     apply(host, prediction, &prediction->rocr, pick_as_rocr);
     apply(host, prediction, &prediction->hip, pick_as_hip);

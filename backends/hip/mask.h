@@ -8,6 +8,7 @@
 typedef struct amd_mask {
     const char *name; /* NULL if the mask is not in force */
     const char *value;
+    const char *ended_by; /* the item at which the runtime stops reading; or NULL */
 } amd_mask;
 
 typedef struct amd_gpu {

@@ -35,7 +35,7 @@ static amd_mask find_override(const accel_host *host, const accel_entry *entry, 
         found.name = host->format(host, OVERRIDE "_%s", node);
         found.value = host->getenv(host, found.name);
     }
-    return found.value ? found : (amd_mask){OVERRIDE, host->getenv(host, OVERRIDE)};
+    return found.value ? found : (amd_mask){OVERRIDE, .value = host->getenv(host, OVERRIDE)};
 }
 
 const char *amd_parse_override(const accel_host *host, const char *value)

@@ -44,6 +44,7 @@ static const accel_plugin plugin = {
     .telemetry = &telemetry,
     .images = &amd_images,
     .handover = &amd_handover,
+    .diagnosis = &amd_diagnosis,
 #ifdef HAVE_HIP_HEADER
     .probe = &probe,
     .device = &amd_device_table,

@@ -15,11 +15,14 @@
 #define LZ_ALT_DRIVERS "ZE_ENABLE_ALT_DRIVERS"
 
 /* Properties that carry facts from one step to the next. */
+#define LZ_PROPERTY_FREE_NEEDS "memory_free_needs"
 #define LZ_PROPERTY_TILES "tiles"
 #define LZ_PROPERTY_USER_DRIVER "user_driver"
 
 #define LZ_CODE_TOO_OLD "device-unsupported"
 #define LZ_CODE_REFUSED "runtime-refused"
+
+#define LZ_SMALL_BAR_REMEDY "Turn on Resizable BAR and Above 4G Decoding in the firmware settings."
 
 #define LZ_COUNT(array) (sizeof(array) / sizeof *(array))
 
@@ -64,6 +67,9 @@ void lz_scan_tiles(const accel_host *host, const accel_entry *entry, bool split)
 /* How many tiles the entry's card is known to have; at least 1. */
 int32_t lz_tile_count(const accel_host *host, const accel_entry *entry);
 void lz_set_tile_count(const accel_host *host, const accel_entry *entry, int32_t count);
+/* The size of the window onto a discrete card's memory, or ACCEL_UNKNOWN. */
+int64_t lz_bar_bytes(const accel_host *host, const accel_entry *entry);
+bool lz_is_small_bar(const accel_entry *entry, int64_t bar_bytes);
 /* A bit for each tile that the entry stands for; every bit for a whole card. */
 uint32_t lz_tiles_of(const accel_entry *entry);
 
@@ -82,6 +88,7 @@ typedef struct lz_lineup {
     bool tiles_are_devices; /* FLAT or COMBINED */
     bool mask_aborts;       /* the GPU driver would abort the process on reading the mask */
     const char *mask;       /* NULL if none is in force */
+    const char *idle_item;  /* one of its items that selects nothing, or NULL */
 } lz_lineup;
 
 bool lz_same_card(const accel_entry *a, const accel_entry *b);
@@ -119,5 +126,9 @@ void lz_sample(const accel_host *host);
 
 extern const accel_device_table lz_device_table;
 extern const struct accel_compute_table lz_compute_table;
+
+/* ---- diagnose.c ---- */
+
+extern const struct accel_diagnosis_table lz_diagnosis;
 
 #endif

@@ -85,12 +85,14 @@ static bool apply_item(const share *gpus, const char *item, size_t length)
     if (!read_number(item, &number))
         return false;
     lz_card *card = find_device(gpus, number, &tile);
-    if (!card)
-        return true;
-
     size_t parts = count_parts(item, length);
+    if (!card || (parts > 1 && gpus->lineup->tiles_are_devices)) {
+        if (!gpus->legacy)
+            gpus->lineup->idle_item = gpus->host->format(gpus->host, "%.*s", (int)length, item);
+        return true;
+    }
     if (parts > 1)
-        return gpus->lineup->tiles_are_devices || apply_tile_item(card, item, parts);
+        return apply_tile_item(card, item, parts);
     card->visible_tiles |= gpus->lineup->tiles_are_devices ? 1U << tile : all_tiles(card);
     return true;
 }

@@ -35,6 +35,7 @@ static const accel_plugin plugin = {
     .telemetry = &telemetry,
     .images = &lz_images,
     .handover = &lz_handover,
+    .diagnosis = &lz_diagnosis,
 #ifdef LZ_HAVE_HEADERS
     .probe = &probe,
     .device = &lz_device_table,

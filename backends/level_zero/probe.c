@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SMALL_BAR_BYTES (UINT64_C(256) << 20)
-
 bool lz_probe_wanted(const accel_host *host)
 {
     /* A device whose user-mode driver was not found is asked about too: the loader knows best. */
@@ -18,29 +16,15 @@ bool lz_probe_wanted(const accel_host *host)
     return possible && host->find_library(host, LZ_LOADER, NULL);
 }
 
-/* Whether the window onto a discrete card's memory, BAR 2, has the size that it has without
- * Resizable BAR. Each line of the file is "START END FLAGS". */
-static bool has_small_bar(const accel_host *host, const accel_entry *entry)
-{
-    const accel_pci_function *function = entry->pci ? host->pci_find(host, entry->pci) : NULL;
-    const char *line = function ? host->read_text(host, "%s/resource", function->path) : NULL;
-    for (int bar = 0; line && bar < 2; bar++)
-        line = strchr(line + 1, '\n');
-    if (!line || entry->integrated != 0)
-        return false;
-    char *rest = NULL;
-    uint64_t start = strtoull(line, &rest, 16);
-    uint64_t end = strtoull(rest, NULL, 16);
-    return end > start && end - start < SMALL_BAR_BYTES;
-}
-
 static void add_refusal(const accel_host *host, const accel_entry *entry, const char *message)
 {
     const char *remedy = "Install a release of Intel's Level Zero driver that supports this device "
                          "and kernel. ZE_ENABLE_LOADER_DEBUG_TRACE=1 shows which drivers load.";
-    if (has_small_bar(host, entry)) {
-        message = host->format(host, "%s, and its PCI memory window is only 256 MiB", message);
-        remedy = "Turn on Resizable BAR and Above 4G Decoding in the firmware settings.";
+    int64_t bar_bytes = lz_bar_bytes(host, entry);
+    if (lz_is_small_bar(entry, bar_bytes)) {
+        message = host->format(host, "%s, and its PCI memory window is only %d MiB", message,
+                               (int)(bar_bytes >> 20));
+        remedy = LZ_SMALL_BAR_REMEDY;
     }
     host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, LZ_CODE_REFUSED, message, remedy);
 }

@@ -110,7 +110,7 @@ static void set_memory(const accel_host *host, const accel_entry *entry, int64_t
      * Of the host's memory it says that to anyone. */
     if (free_bytes == size_bytes) {
         if (entry->integrated != 1)
-            host->set_property(entry, "memory_free_needs", "CAP_PERFMON");
+            host->set_property(entry, LZ_PROPERTY_FREE_NEEDS, "CAP_PERFMON");
         return;
     }
     /* The core keeps part of the memory back from programs, and Sysman counts all of it. */

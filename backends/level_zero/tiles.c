@@ -1,9 +1,11 @@
 /* A discrete GPU's tiles and VRAM, as far as sysfs shows them. */
 #include "backend.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define MAX_VRAM_BYTES (INT64_C(1) << 44)
+#define FIXED_BAR_BYTES (INT64_C(256) << 20) /* what a card gets without Resizable BAR */
 
 /* Where a kernel driver keeps its tiles: PREFIX0, PREFIX1 and so on. */
 typedef struct tile_files {
@@ -95,4 +97,25 @@ void lz_scan_tiles(const accel_host *host, const accel_entry *entry, bool split)
         host->set_number(part, ACCEL_FIELD_PARTITION, tile);
         set_vram(host, part, tile_vram(host, &files, tile));
     }
+}
+
+/* It is BAR 2, and each line of the file is "START END FLAGS". */
+int64_t lz_bar_bytes(const accel_host *host, const accel_entry *entry)
+{
+    const accel_pci_function *function =
+        entry->pci && entry->integrated == 0 ? host->pci_find(host, entry->pci) : NULL;
+    const char *line = function ? host->read_text(host, "%s/resource", function->path) : NULL;
+    for (int bar = 0; line && bar < 2; bar++)
+        line = strchr(line + 1, '\n');
+    if (!line)
+        return ACCEL_UNKNOWN;
+    char *rest = NULL;
+    uint64_t start = strtoull(line, &rest, 16);
+    uint64_t end = strtoull(rest, NULL, 16);
+    return end > start && end - start < MAX_VRAM_BYTES ? (int64_t)(end - start) + 1 : ACCEL_UNKNOWN;
+}
+
+bool lz_is_small_bar(const accel_entry *entry, int64_t bar_bytes)
+{
+    return bar_bytes > 0 && (bar_bytes <= FIXED_BAR_BYTES || bar_bytes < entry->memory_total_bytes);
 }

@@ -19,6 +19,7 @@ static const accel_plugin plugin = {
         (const char *const[]){"nvidia", "amd", "intel", "arm", "qualcomm", "imagination", NULL},
     .role = ACCEL_ROLE_SECONDARY,
     .scan = opencl_scan,
+    .diagnosis = &opencl_diagnosis,
 #ifdef HAVE_OPENCL_HEADERS
     .probe = &probe,
     .device = &opencl_device_table,

@@ -61,6 +61,8 @@ void ax_excuse_unwanted(ax_case *c);
 
 void ax_describe_layers(ax_case *c);
 void ax_check_link(ax_case *c);
+bool ax_means_none(const char *value);
+void ax_blame_mask(ax_case *backend_case, const char *evidence, const char *remedy);
 void ax_check_own_mask(ax_diagnosis *diagnosis, ax_case *machine);
 void ax_check_backend(ax_case *c);
 void ax_check_machine(ax_case *c);

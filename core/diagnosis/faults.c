@@ -68,13 +68,15 @@ static accel_severity severity_of(const ax_case *c, const accel_reason *fault)
     return may_be_meant && another_works(c, NULL) ? ACCEL_SEVERITY_NOTE : ACCEL_SEVERITY_ERROR;
 }
 
+/* A driver's module often has its name, or that with a suffix such as _pci. */
 static const char *loaded_driver(const ax_case *c)
 {
     ax_scan *scan = c->diagnosis->scan;
     for (size_t i = 0; i < c->entry->wanted_driver_count; i++) {
         const char *name = c->entry->wanted_drivers[i];
         if (ax_exists(scan, ax_format(&scan->arena, "/sys/bus/pci/drivers/%s", name)) ||
-            ax_exists(scan, ax_format(&scan->arena, "/sys/module/%s", name)))
+            ax_exists(scan, ax_format(&scan->arena, "/sys/module/%s", name)) ||
+            *ax_list_dir(scan, ax_format(&scan->arena, "%s_", name), "/sys/module"))
             return name;
     }
     return NULL;
@@ -133,9 +135,12 @@ static void explain_library(ax_case *c, const accel_reason *fault)
                  NULL);
 }
 
-static void name_users(ax_case *c)
+static void name_users(ax_case *c, const accel_reason *fault)
 {
     const accel_device_info *info = &c->entry->info;
+    if (info->holder_count == 1 && info->holders[0]->command &&
+        ax_contains_folded(fault->message, info->holders[0]->command))
+        return;
     ax_text text = {0};
     for (size_t i = 0; i < info->holder_count; i++) {
         const accel_holder *holder = info->holders[i];
@@ -164,7 +169,7 @@ static void add_evidence(ax_case *c, const accel_reason *fault)
     else if (ax_equal(code, "cgroup-denied"))
         ax_amend(c, code, 0, "Neither the node's mode nor the driver is at fault.", NULL);
     else if (ax_equal(code, "in-use"))
-        name_users(c);
+        name_users(c, fault);
     else if (ax_is_listed(of_a_file, code))
         explain_library(c, fault);
     else if (ax_is_listed(of_the_kernel, code) && pci)

@@ -136,12 +136,17 @@ static void describe(const accel_examiner *examiner, const accel_entry *entry, a
     ax_describe(case_of(examiner, entry), layer, checked, summary);
 }
 
+static void blame_mask(const accel_examiner *examiner, const char *evidence, const char *remedy)
+{
+    ax_blame_mask(case_of(examiner, NULL), evidence, remedy);
+}
+
 static void set_upstream_port(const accel_examiner *examiner, const accel_entry *entry,
                               const char *address)
 {
     ax_case *c = case_of(examiner, entry);
     if (c)
-        c->upstream_port = ax_copy(c->diagnosis->arena, address);
+        c->upstream_port = ax_copy(c->diagnosis->arena, address ? address : "unknown");
 }
 
 static void set_fewest_lanes(const accel_examiner *examiner, const accel_entry *entry,
@@ -169,12 +174,13 @@ void ax_consult_plugin(ax_case *backend_case)
     if (!ax_plugin_is_loaded(backend->plugin))
         return;
     own_examiner examiner = {{.struct_size = sizeof examiner.public,
-                              .probe = backend->info.probe,
                               .host = &backend->host,
                               .add_finding = add_finding,
                               .amend = amend,
                               .has_finding = has_finding,
                               .describe = describe,
+                              .blame_mask = blame_mask,
+                              .means_none = ax_means_none,
                               .set_upstream_port = set_upstream_port,
                               .set_fewest_lanes = set_fewest_lanes,
                               .kernel_log = kernel_log,

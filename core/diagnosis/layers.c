@@ -2,8 +2,6 @@
 #include "diagnosis/diagnosis.h"
 #include "scan/entry.h"
 
-#define NO_DRIVER "it has no driver"
-
 static void describe_bus(ax_case *c, const accel_device_info *info)
 {
     ax_arena *arena = c->diagnosis->arena;
@@ -28,17 +26,15 @@ static void describe_driver(ax_case *c, const accel_device_info *info)
 static void describe_access(ax_case *c, const accel_device_info *info)
 {
     const char *node = accel_device_info_property(info, "node");
-    const char *unseen = ax_has_fault(info, ACCEL_STATE_NO_DRIVER)   ? NO_DRIVER
+    const char *unseen = ax_has_fault(info, ACCEL_STATE_NO_DRIVER)   ? "it has no driver"
                          : ax_lacks(c->diagnosis->scan, "/dev")      ? "the capture has no /dev"
                          : ax_has_fault(info, ACCEL_STATE_NO_ACCESS) ? "it is out of reach"
                          : !node                                     ? "its node is not known"
                          : !ax_exists(c->diagnosis->scan, node)      ? "its node is not made yet"
                                                                      : NULL;
     ax_describe(c, ACCEL_LAYER_NODE, !unseen, unseen ? unseen : node);
-    if (!c->diagnosis->in_container)
-        ax_describe(c, ACCEL_LAYER_CONTAINER, !unseen, unseen ? unseen : "no sign of one");
-    else
-        ax_describe(c, ACCEL_LAYER_CONTAINER, !unseen, unseen ? unseen : "passed in");
+    const char *place = c->diagnosis->in_container ? "passed in" : "no sign of one";
+    ax_describe(c, ACCEL_LAYER_CONTAINER, !unseen, unseen ? unseen : place);
 }
 
 static void describe_mask(ax_case *c, const accel_device_info *info)
@@ -86,9 +82,10 @@ static const char *why_not_asked(const ax_case *c, const accel_device_info *info
 static void describe_runtime(ax_case *c, const accel_device_info *info)
 {
     const char *unseen = why_not_asked(c, info);
-    const char *seen = info->runtime_version ? ax_format(c->diagnosis->arena, "version %s answers",
-                                                         info->runtime_version)
-                                             : "it answers";
+    const char *seen =
+        info->runtime_version
+            ? ax_format(c->diagnosis->arena, "it answers, and is %s", info->runtime_version)
+            : "it answers";
     ax_describe(c, ACCEL_LAYER_RUNTIME, !unseen, unseen ? unseen : seen);
 }
 

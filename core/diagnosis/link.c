@@ -7,7 +7,7 @@ enum {
     WIDTH_OF_A_LOST_DEVICE = 63
 };
 
-/* The position of the hop whose link goes to the slot. */
+/* The position of the hop whose link goes to the slot; past the last if that cannot be seen. */
 static size_t slot_position(const ax_case *c)
 {
     const accel_device_info *info = &c->entry->info;
@@ -15,7 +15,8 @@ static size_t slot_position(const ax_case *c)
                            ? c->upstream_port
                            : accel_device_info_property(info, ACCEL_PROPERTY_UPSTREAM_PORT);
     size_t position = 0;
-    while (position + 1 < info->pci_hop_count && !ax_equal(info->pci_hops[position]->pci, port))
+    while (position < info->pci_hop_count &&
+           !ax_equal(info->pci_hops[position]->pci, port ? port : info->pci))
         position++;
     return position;
 }
@@ -66,11 +67,14 @@ void ax_check_link(ax_case *c)
     if (!info->pci || info->integrated == 1)
         return;
     size_t position = slot_position(c);
-    const accel_pci_hop *hop = info->pci_hop_count ? info->pci_hops[position] : NULL;
+    const accel_pci_hop *hop = position < info->pci_hop_count ? info->pci_hops[position] : NULL;
+    const accel_pci_hop *own = info->pci_hop_count ? info->pci_hops[info->pci_hop_count - 1] : NULL;
     if (info->suspended == 1) {
         ax_describe(c, ACCEL_LAYER_LINK, false, "reading it would wake the device");
-    } else if (hop && hop->width == WIDTH_OF_A_LOST_DEVICE) {
-        report_lost(c, hop);
+    } else if (own && own->width == WIDTH_OF_A_LOST_DEVICE) {
+        report_lost(c, own);
+    } else if (!hop && c->upstream_port) {
+        ax_describe(c, ACCEL_LAYER_LINK, false, "the card's upstream port cannot be seen");
     } else if (!hop || hop->width < 0 || hop->max_width < 0) {
         ax_describe(c, ACCEL_LAYER_LINK, false, "the kernel does not tell its width");
     } else {

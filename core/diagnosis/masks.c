@@ -1,6 +1,61 @@
-/* ACCEL_VISIBLE_DEVICES, alone and on top of the vendors' masks. */
+/* Masks that do not do what they were meant to: a vendor's, and ACCEL_VISIBLE_DEVICES alone and on
+ * top of those. */
 #include "diagnosis/diagnosis.h"
 #include "scan/entry.h"
+
+#include <string.h>
+
+/* Slurm writes NoDevFiles for a job that has no GPU. */
+bool ax_means_none(const char *value)
+{
+    static const char *const words[] = {"", "-1", "none", "void", "NoDevFiles"};
+    if (!value)
+        return false;
+    value += strspn(value, " \t\"'");
+    for (size_t i = 0; i < AX_COUNT_OF(words); i++) {
+        const char *rest = ax_starts_with_folded(value, words[i]) ? value + strlen(words[i]) : "?";
+        if (!rest[strspn(rest, " \t\r\"'")])
+            return true;
+    }
+    return false;
+}
+
+/* The vendor's mask comes first, so the fault names it if it hides the device. */
+static bool is_hidden_by_vendor(const accel_device_info *info)
+{
+    for (size_t i = 0; i < info->fault_count; i++)
+        if (info->faults[i]->state == ACCEL_STATE_HIDDEN)
+            return !ax_starts_with(info->faults[i]->message, "hidden by " AX_VISIBLE_DEVICES);
+    return false;
+}
+
+/* Of the devices that the vendor's runtime could count. An NPU is not what a GPU's mask is for. */
+static bool vendor_leaves_one(const ax_backend *backend, accel_kind kind)
+{
+    for (size_t i = 0; i < backend->entry_count; i++) {
+        const accel_device_info *info = &backend->entries[i]->info;
+        if (info->kind == kind && info->state != ACCEL_STATE_NO_DRIVER &&
+            info->state != ACCEL_STATE_NO_ACCESS && !is_hidden_by_vendor(info))
+            return true;
+    }
+    return false;
+}
+
+void ax_blame_mask(ax_case *backend_case, const char *evidence, const char *remedy)
+{
+    const ax_backend *backend = backend_case->backend;
+    bool blamed = false;
+    for (size_t i = 0; i < backend->entry_count; i++) {
+        const ax_entry *entry = backend->entries[i];
+        if (is_hidden_by_vendor(&entry->info) && !vendor_leaves_one(backend, entry->info.kind)) {
+            ax_amend(entry->examined, "masked", ACCEL_SEVERITY_ERROR, evidence, remedy);
+            blamed = true;
+        }
+    }
+    if (!blamed)
+        ax_add_finding(backend_case, ACCEL_SEVERITY_WARNING, ACCEL_LAYER_MASK, "mask-invalid",
+                       evidence, remedy);
+}
 
 typedef struct own_mask {
     const char *value;
@@ -20,29 +75,9 @@ static bool names(const own_mask *mask, const accel_device_info *info)
 static const char *stray_item(const own_mask *mask, const accel_inventory *inventory)
 {
     for (size_t i = 0; i < mask->count; i++)
-        if (!ax_equal(mask->ids[i], "-1") && !ax_equal_folded(mask->ids[i], "none") &&
-            !ax_inventory_has_id(inventory, mask->ids[i]))
+        if (!ax_means_none(mask->ids[i]) && !ax_inventory_has_id(inventory, mask->ids[i]))
             return mask->ids[i];
     return NULL;
-}
-
-/* The vendor's mask comes first, so the fault names it if it hides the device. */
-static bool is_hidden_by_vendor(const accel_device_info *info)
-{
-    for (size_t i = 0; i < info->fault_count; i++)
-        if (info->faults[i]->state == ACCEL_STATE_HIDDEN)
-            return !ax_starts_with(info->faults[i]->message, "hidden by " AX_VISIBLE_DEVICES);
-    return false;
-}
-
-static bool vendor_leaves_one(const ax_backend *backend)
-{
-    for (size_t i = 0; i < backend->entry_count; i++) {
-        const accel_device_info *info = &backend->entries[i]->info;
-        if (info->state == ACCEL_STATE_HIDDEN && !is_hidden_by_vendor(info))
-            return true;
-    }
-    return false;
 }
 
 static void blame_both(ax_case *c, const own_mask *mask)
@@ -73,7 +108,7 @@ void ax_check_own_mask(ax_diagnosis *diagnosis, ax_case *machine)
         hides_any |= info->state == ACCEL_STATE_HIDDEN && !is_hidden_by_vendor(info);
     }
     for (ax_case *c = diagnosis->cases; c->entry && !leaves_any; c++)
-        if (names(&mask, &c->entry->info) && vendor_leaves_one(c->backend))
+        if (names(&mask, &c->entry->info) && vendor_leaves_one(c->backend, c->entry->info.kind))
             blame_both(c, &mask);
 
     const char *stray = stray_item(&mask, inventory);

@@ -200,7 +200,8 @@ const accel_pci_function *ax_pci_next(const accel_host *host, int32_t vendor_id,
         if (f->address >> 3 == skipped_slot)
             continue;
         int32_t class_id = class_of(scan, f);
-        if ((class_id & class_mask) == class_value && could_be_accelerator(class_id) &&
+        if ((class_id & class_mask) == class_value &&
+            (class_mask >> 16 == 0xff || could_be_accelerator(class_id)) &&
             vendor_of(scan, f) == vendor_id)
             return described(scan, f);
     }

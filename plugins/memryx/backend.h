@@ -6,6 +6,8 @@
 
 #define MEMRYX_LIBRARY "libmemx.so"
 #define MEMRYX_INSTALL "Install MemryX's memx-drivers package."
+#define MEMRYX_DAEMON_DIRECTORY "/run/mxa_manager"
+#define MEMRYX_DAEMON_PROCESSES "/sys/fs/cgroup/system.slice/mxa-manager.service/cgroup.procs"
 
 /* How a module is attached, in the order in which libmemx counts. */
 typedef enum memryx_link {
@@ -42,5 +44,7 @@ void memryx_sample(const accel_host *host);
 
 extern const accel_device_table memryx_device_table;
 extern const struct accel_model_table memryx_model_table;
+
+extern const struct accel_diagnosis_table memryx_diagnosis;
 
 #endif

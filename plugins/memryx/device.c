@@ -22,8 +22,6 @@
 #include <unistd.h>
 
 #define LOCK_FILE "/var/lock/memx_group%02d_lock"
-#define DAEMON_DIRECTORY "/run/mxa_manager"
-#define DAEMON_PROCESSES "/sys/fs/cgroup/system.slice/mxa-manager.service/cgroup.procs"
 
 enum {
     OPEN_FLAGS = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY,
@@ -46,7 +44,7 @@ static bool is_live_socket(const char *name)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     struct stat about;
-    snprintf(address.sun_path, sizeof address.sun_path, DAEMON_DIRECTORY "/%s", name);
+    snprintf(address.sun_path, sizeof address.sun_path, MEMRYX_DAEMON_DIRECTORY "/%s", name);
     if (stat(address.sun_path, &about) != 0 || !S_ISSOCK(about.st_mode))
         return false;
     int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -60,10 +58,10 @@ static bool is_live_socket(const char *name)
 /* What shows that mxa_manager is running, or NULL. Set to use TCP, it has no socket files. */
 static const char *sign_of_daemon(const accel_host *host)
 {
-    for (const char *const *name = host->list_dir(host, "", DAEMON_DIRECTORY); *name; name++)
+    for (const char *const *name = host->list_dir(host, "", MEMRYX_DAEMON_DIRECTORY); *name; name++)
         if (is_live_socket(*name))
-            return "it has sockets in " DAEMON_DIRECTORY;
-    return host->read_text(host, DAEMON_PROCESSES) ? "its service is active" : NULL;
+            return "it has sockets in " MEMRYX_DAEMON_DIRECTORY;
+    return host->read_text(host, MEMRYX_DAEMON_PROCESSES) ? "its service is active" : NULL;
 }
 
 /* Another process with a lock on the file: NOBODY, its pid, or 0 if that cannot be seen. */
@@ -175,6 +173,8 @@ void memryx_device_vacate(memryx_device *device)
 
 void memryx_show_holder(const accel_host *host, const accel_entry *entry)
 {
+    const char *daemon = sign_of_daemon(host);
+    host->set_property(entry, "daemon", daemon ? "running" : "absent");
     int fd = open(host->format(host, LOCK_FILE, entry->group_id), O_RDONLY | OPEN_FLAGS);
     if (fd < 0 && errno != ENOENT)
         return;
@@ -184,7 +184,7 @@ void memryx_show_holder(const accel_host *host, const accel_entry *entry)
         close(fd);
     }
     /* The daemon's clients take no lock, so with it a free lock proves nothing. */
-    if (holder > 0 || (holder == NOBODY && !sign_of_daemon(host)))
+    if (holder > 0 || (holder == NOBODY && !daemon))
         host->set_number(entry, ACCEL_FIELD_PROCESS_COUNT, 0);
     if (holder == NOBODY || holder == getppid()) /* the helper's parent is the caller */
         return;

@@ -35,6 +35,7 @@ static const accel_plugin plugin = {
     .device = &memryx_device_table,
     .model = &memryx_model_table,
     .images = &memryx_images,
+    .diagnosis = &memryx_diagnosis,
 };
 
 const accel_plugin *accel_plugin_entry(const accel_host *host)

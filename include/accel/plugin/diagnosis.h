@@ -19,7 +19,7 @@
 typedef struct accel_examiner accel_examiner;
 struct accel_examiner {
     uint32_t struct_size;
-    accel_probe_result probe; /* how this plugin's probe fared */
+    uint32_t reserved;
     const accel_host *host;
 
     /* Adds a finding about an entry, or with NULL about the backend. A second one with the same
@@ -37,8 +37,14 @@ struct accel_examiner {
     void (*describe)(const accel_examiner *examiner, const accel_entry *entry, accel_layer layer,
                      bool checked, const char *summary);
 
+    /* Reports a mask that the vendor's runtime rejects, cuts short or misreads. If that leaves none
+     * of the plugin's devices, their masked findings become errors; else it is mask-invalid. */
+    void (*blame_mask)(const accel_examiner *examiner, const char *evidence, const char *remedy);
+    /* Whether a mask's value is one of the usual ways to ask for no device, such as -1. */
+    bool (*means_none)(const char *value);
+
     /* For a card with a PCIe switch of its own that has no ACCEL_PROPERTY_UPSTREAM_PORT: the
-     * address of the hop whose link goes to the slot. */
+     * address of the hop whose link goes to the slot, or NULL if that cannot be seen. */
     void (*set_upstream_port)(const accel_examiner *examiner, const accel_entry *entry,
                               const char *address);
     /* For a chip that is sold on modules with fewer lanes than it has: the fewest that any has. */

@@ -4,6 +4,7 @@
  *   [device]   a card, in PCI order: name, uuid, pci, device_id, capability (as 80), sms, speed,
  *              total, reserved, used (MiB), temperature, power (mW), utilization, vbios,
  *              integrated, compute_mode, mig (1 if enabled),
+ *              clock_events (a bit mask), corrected, uncorrected (ECC errors; each with _ever too),
  *              links (a peer's address or "switch" for each),
  *              nvml_error (from taking its handle; CUDA then passes over it),
  *              uncounted (1 if CUDA alone passes over it), context_error (from making a context),

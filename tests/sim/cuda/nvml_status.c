@@ -83,6 +83,35 @@ nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *t
 }
 #endif
 
+static nvmlReturn_t copy_wide_number(unsigned long long *value, nvmlDevice_t device,
+                                     const char *key)
+{
+    unsigned narrow = 0;
+    nvmlReturn_t status = copy_number(&narrow, device, key);
+    if (status == NVML_SUCCESS)
+        *value = narrow;
+    return status;
+}
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
+                                                       unsigned long long *clocksThrottleReasons)
+{
+    ENTER_WITH(device, CARD);
+    return copy_wide_number(clocksThrottleReasons, device, "clock_events");
+}
+
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType,
+                                         nvmlEccCounterType_t counterType,
+                                         unsigned long long *eccCounts)
+{
+    static const char *const keys[2][2] = {{"corrected", "corrected_ever"},
+                                           {"uncorrected", "uncorrected_ever"}};
+    ENTER_WITH(device, CARD);
+    return copy_wide_number(
+        eccCounts, device,
+        keys[errorType == NVML_MEMORY_ERROR_TYPE_UNCORRECTED][counterType == NVML_AGGREGATE_ECC]);
+}
+
 static long long process_number(int process, const char *key)
 {
     return sim_number(PROFILE, "process", process, key, ABSENT);

@@ -1,0 +1,15 @@
+/* What the files of the cuda backend's diagnosis share. */
+#ifndef CUDA_DIAGNOSIS_H
+#define CUDA_DIAGNOSIS_H
+
+#include "../backend.h"
+
+#include <accel/plugin/diagnosis.h>
+
+void cuda_examine_libraries(const accel_examiner *examiner);
+void cuda_examine_masks(const accel_examiner *examiner);
+
+/* Whether CUDA itself was asked, and counts some device. */
+bool cuda_has_started(const accel_examiner *examiner);
+
+#endif

@@ -1,0 +1,82 @@
+/* The diagnosis of libraries that the scan lets pass: a newer compat libcuda, and NVML. */
+#include "diagnosis.h"
+
+#include <string.h>
+
+static bool any_has(const accel_host *host, const char *code)
+{
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
+        if (cuda_has_code(entry, code))
+            return true;
+    return false;
+}
+
+/* NULL unless the host's own libcuda can be found beside the one that loads. */
+static const char *matching_library(const accel_host *host, const char *kernel)
+{
+    const accel_library *library = host->find_library(
+        host, host->format(host, "libcuda.so.%s", kernel), cuda_library_directories);
+    return library ? library->path : NULL;
+}
+
+static void examine_compat(const accel_examiner *examiner, const char *kernel)
+{
+    const accel_host *host = examiner->host;
+    const accel_library *library =
+        host->find_library(host, DRIVER_LIBRARY, cuda_library_directories);
+    const char *version = cuda_library_version(host);
+    if (!cuda_is_forward_compatible(library) || !version || strcmp(version, kernel) == 0 ||
+        any_has(host, "version-mismatch"))
+        return;
+    const char *own = matching_library(host, kernel);
+    const char *origin = examiner->library_origin(examiner, library);
+    bool works = cuda_has_started(examiner);
+    examiner->add_finding(
+        examiner, NULL, works ? ACCEL_SEVERITY_NOTE : ACCEL_SEVERITY_WARNING, ACCEL_LAYER_LIBRARY,
+        "library-shadowed",
+        host->format(host, "The compat library %s (%s) is loaded in place of %s (%s)%s%s. %s",
+                     library->path, version, own ? own : "the kernel module's own", kernel,
+                     origin ? ", because " : "", origin ? origin : "",
+                     works ? "CUDA starts with it."
+                           : "That works only on data-centre cards, and with some drivers."),
+        "If CUDA fails with error 803 or 804, take the compat directory out of LD_LIBRARY_PATH and "
+        "/etc/ld.so.conf.d, and run ldconfig.");
+}
+
+/* CUDA does not need NVML, so a mismatch there takes away only nvidia-smi and telemetry. */
+static void examine_nvml(const accel_examiner *examiner, const char *kernel)
+{
+    const accel_host *host = examiner->host;
+    const accel_library *library = host->find_library(host, NVML_LIBRARY, cuda_library_directories);
+    if (!library || !library->path || any_has(host, "version-mismatch") ||
+        any_has(host, "library-stub"))
+        return;
+    const char *version = cuda_version_of(host, library, "/libnvidia-ml.so.");
+    bool is_stub = cuda_is_stub(library);
+    if (!is_stub && (!version || strcmp(version, kernel) == 0))
+        return;
+    const char *origin = examiner->library_origin(examiner, library);
+    examiner->add_finding(
+        examiner, NULL, ACCEL_SEVERITY_WARNING, ACCEL_LAYER_LIBRARY, "nvml-mismatch",
+        host->format(host,
+                     "%s is %s, and the kernel module is %s, so nvidia-smi and telemetry fail.%s%s",
+                     library->path, is_stub ? "the toolkit's stub" : version, kernel,
+                     origin ? " The loader takes it because " : "", origin ? origin : ""),
+        is_stub ? "Take its directory out of LD_LIBRARY_PATH and /etc/ld.so.conf.d."
+                : MISMATCH_REMEDY);
+}
+
+void cuda_examine_libraries(const accel_examiner *examiner)
+{
+    const accel_host *host = examiner->host;
+    const char *kernel = NULL;
+    const accel_entry *entry;
+    for (size_t i = 0; !kernel && (entry = host->entry_at(host, i)); i++)
+        if (entry->pci && !host->property(entry, KEY_PLATFORM))
+            kernel = entry->driver_version;
+    if (!kernel)
+        return;
+    examine_compat(examiner, kernel);
+    examine_nvml(examiner, kernel);
+}
