@@ -4,10 +4,33 @@
 
 #include <accel/plugin.h>
 
+#define CORAL_LIBRARY "libedgetpu.so.1"
+#define CORAL_INSTALL "Install Coral's libedgetpu1-std package."
+#define CORAL_NOT_LISTED "libedgetpu does not find it"
+#define CORAL_TFLITE "libtensorflowlite_c.so"
+#define CORAL_NO_TFLITE                                                                            \
+    "running a model needs " CORAL_TFLITE ", which was not found; build it from the TensorFlow "   \
+    "release that libedgetpu was built with"
+
 void coral_scan(const accel_host *host);
 
 /* From the directory in the entry's "sysfs" property, which only a PCIe device has. */
 void coral_read_status(const accel_host *host, const accel_entry *entry);
 void coral_read_telemetry(const accel_host *host, const accel_entry *entry);
+
+/* Marks a device that another process has open. */
+void coral_show_owner(const accel_host *host, const accel_entry *entry);
+/* Who has the device now, as a sentence, or NULL if that is nobody or the caller. On USB, where no
+ * pid is known, the caller cannot be told from another. out_pid may be NULL. */
+const char *coral_describe_owner(const accel_host *host, const accel_device_info *info,
+                                 int32_t *out_pid);
+
+/* The name under which TensorFlow Lite would load, or NULL. */
+const char *coral_find_tflite(const accel_host *host);
+void coral_probe(const accel_host *host);
+
+extern const accel_device_table coral_device_table;
+extern const struct accel_model_table coral_model_table;
+extern const struct accel_image_table coral_images;
 
 #endif

@@ -16,6 +16,11 @@ static const accel_telemetry_table telemetry = {
     .read = coral_read_telemetry,
 };
 
+static const accel_probe_table probe = {
+    .struct_size = sizeof probe,
+    .probe = coral_probe,
+};
+
 static const accel_plugin plugin = {
     ACCEL_PLUGIN_HEADER,
     .name = "coral",
@@ -23,7 +28,11 @@ static const accel_plugin plugin = {
     .vendors = (const char *const[]){"google", NULL},
     .scan = coral_scan,
     .number = number,
+    .probe = &probe,
     .telemetry = &telemetry,
+    .device = &coral_device_table,
+    .model = &coral_model_table,
+    .images = &coral_images,
 };
 
 const accel_plugin *accel_plugin_entry(const accel_host *host)

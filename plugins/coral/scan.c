@@ -16,7 +16,6 @@ enum {
 };
 
 #define CLASS "/sys/class/apex"
-#define LIBRARY "libedgetpu.so.1"
 
 static void scan_pcie(const accel_host *host)
 {
@@ -130,6 +129,7 @@ static int64_t scan_usb(const accel_host *host, int32_t vendor_id, int32_t produ
                            vendor_id == USB_VENDOR_AFTER_FIRMWARE ? "yes" : "no");
         if (device->node)
             host->check_node(host, entry, device->node);
+        coral_show_owner(host, entry);
     }
     return group_id;
 }
@@ -144,14 +144,17 @@ void coral_scan(const accel_host *host)
     if (host->entry_count(host) == 0)
         return;
 
-    const accel_library *library = host->find_library(host, LIBRARY, NULL);
+    const accel_library *library = host->find_library(host, CORAL_LIBRARY, NULL);
     if (library)
         host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, library->path);
+    /* That is no fault of a device: another program can bring its own interpreter. */
+    if (!coral_find_tflite(host))
+        host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE, CORAL_NO_TFLITE);
     for (size_t i = 0; i < host->entry_count(host); i++) {
         const accel_entry *entry = host->entry_at(host, i);
         host->set_number(entry, ACCEL_FIELD_INTEGRATED, 0);
         if (!library)
             host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "library-missing",
-                            LIBRARY " was not found", "Install Coral's libedgetpu1-std package.");
+                            CORAL_LIBRARY " was not found", CORAL_INSTALL);
     }
 }

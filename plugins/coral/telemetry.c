@@ -1,5 +1,5 @@
-/* What the apex driver says of a PCIe device. Its unique_id is left unread: that is a serial number
- * from the chip's fuses, and whatever is read goes into snapshots. */
+/* What the kernel says of a device. The apex driver's unique_id is left unread: that is a serial
+ * number from the chip's fuses, and whatever is read goes into snapshots. */
 #include "backend.h"
 
 #include <string.h>
@@ -9,27 +9,48 @@ enum {
     MAX_MILLICELSIUS = 150000
 };
 
-/* The first process to open the node for writing owns it, and the driver refuses all others. */
-static void read_owner(const accel_host *host, const accel_entry *entry, const char *sysfs)
+/* libusb claims the one interface, which binds it to the driver "usbfs". */
+static bool is_usb_claimed(const accel_host *host, const accel_device_info *info)
 {
-    int64_t is_owned = host->read_number(host, 10, "%s/is_device_owned", sysfs);
-    if (is_owned == 0)
-        host->set_number(entry, ACCEL_FIELD_PROCESS_COUNT, 0);
-    if (is_owned != 1)
-        return;
+    const char *path = host->property(info, "edgetpu_path");
+    const char *driver = path ? host->link_name(host, "%s:1.0/driver", path) : NULL;
+    return driver && strcmp(driver, "usbfs") == 0;
+}
 
-    const char *message = "another process has it open";
+/* On PCIe the first process to open the node for writing owns it, and the driver refuses others. */
+const char *coral_describe_owner(const accel_host *host, const accel_device_info *info,
+                                 int32_t *out_pid)
+{
+    const char *sysfs = host->property(info, "sysfs");
+    if (!sysfs)
+        return is_usb_claimed(host, info) ? "a process has it open" : NULL;
+    if (host->read_number(host, 10, "%s/is_device_owned", sysfs) != 1)
+        return NULL;
     int64_t pid = host->read_number(host, 10, "%s/device_owner", sysfs);
-    if (pid > 0 && pid <= INT32_MAX) {
+    if (pid <= 0 || pid > INT32_MAX)
+        return "another process has it open";
+    /* Not getpid(): on another machine's root, no process is the caller. */
+    if (pid == host->parse_number(host->link_name(host, "/proc/self"), 10))
+        return NULL;
+    if (out_pid)
+        *out_pid = (int32_t)pid;
+    return host->format(host, "process %d has it open", (int)pid);
+}
+
+void coral_show_owner(const accel_host *host, const accel_entry *entry)
+{
+    const char *sysfs = host->property(entry, "sysfs");
+    int32_t pid = 0;
+    const char *owner = coral_describe_owner(host, entry, &pid);
+    int64_t is_owned = sysfs ? host->read_number(host, 10, "%s/is_device_owned", sysfs) : -1;
+    if (pid || (!owner && (is_owned == 0 || is_owned == 1)))
         host->set_number(entry, ACCEL_FIELD_PROCESS_COUNT, 0);
-        /* Not getpid(): on another machine's root, no process is the caller. */
-        if (pid == host->parse_number(host->link_name(host, "/proc/self"), 10))
-            return;
-        host->add_holder(entry, (int32_t)pid, ACCEL_UNKNOWN);
-        message = host->format(host, "process %d has it open", (int)pid);
-    }
-    host->add_fault(entry, ACCEL_STATE_BUSY, "in-use", message,
-                    "An Edge TPU serves one process at a time: stop that one, or choose another.");
+    if (pid)
+        host->add_holder(entry, pid, ACCEL_UNKNOWN);
+    if (owner)
+        host->add_fault(
+            entry, ACCEL_STATE_BUSY, "in-use", owner,
+            "An Edge TPU serves one process at a time: stop that one, or choose another.");
 }
 
 void coral_read_status(const accel_host *host, const accel_entry *entry)
@@ -37,7 +58,7 @@ void coral_read_status(const accel_host *host, const accel_entry *entry)
     const char *sysfs = host->property(entry, "sysfs");
     host->set_text(entry, ACCEL_FIELD_DRIVER_VERSION,
                    host->read_text(host, "%s/driver_version", sysfs));
-    read_owner(host, entry, sysfs);
+    coral_show_owner(host, entry);
 
     const char *status = host->read_text(host, "%s/status", sysfs);
     if (!status)

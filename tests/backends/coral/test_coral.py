@@ -143,3 +143,14 @@ def test_a_bare_capture_counts_in_pci_order(machine):
         (B, "ready", 1),
     ]
     machine.assert_snapshot_replays()
+
+
+def test_a_usb_device_that_libusb_has_claimed_is_in_use(host):
+    coral_usb(host, "2-1", 5, firmware_loaded=True)
+    coral_usb(host, "2-2", 6, firmware_loaded=True)
+    host.link("sys/bus/usb/devices/2-2:1.0/driver", "sys/bus/usb/drivers/usbfs")
+    assert [(code_of(d), d["process_count"]) for d in host.devices()] == [
+        (None, None),
+        ("in-use", None),
+    ]
+    host.assert_snapshot_replays()

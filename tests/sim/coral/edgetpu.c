@@ -1,0 +1,135 @@
+#include "delegate.h"
+#include "sim.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MAX_DEVICES = 16
+};
+
+enum edgetpu_device_type {
+    EDGETPU_APEX_PCI,
+    EDGETPU_APEX_USB,
+};
+
+struct edgetpu_device {
+    enum edgetpu_device_type type;
+    const char *path;
+};
+
+struct edgetpu_option {
+    const char *name;
+    const char *value;
+};
+
+/* The delegates of one process take turns on a device. */
+static struct {
+    pthread_mutex_t lock;
+    long long frames;
+} devices[MAX_DEVICES];
+
+static long long number(int device, const char *key, long long fallback)
+{
+    return sim_number("coral", "device", device, key, fallback);
+}
+
+static const char *path_of(int device)
+{
+    return sim_text("coral", "device", device, "path", "");
+}
+
+static bool fails(const char *function)
+{
+    long long code = 0;
+    return sim_enter(function, &code);
+}
+
+const char *edgetpu_version(void)
+{
+    return fails(__func__) ? "" : "BuildLabel(COMPILER=6.3.0,DATE=Jul 9 2021), RuntimeVersion(14)";
+}
+
+/* In the order of readdir, which here is backwards. */
+struct edgetpu_device *edgetpu_list_devices(size_t *num_devices)
+{
+    int count = fails(__func__) ? 0 : sim_count("coral", "device");
+    struct edgetpu_device *list = count ? calloc((size_t)count, sizeof *list) : NULL;
+    for (int i = 0; i < count; i++)
+        list[count - 1 - i] = (struct edgetpu_device){number(i, "type", 0), path_of(i)};
+    *num_devices = (size_t)count;
+    return list;
+}
+
+void edgetpu_free_devices(struct edgetpu_device *dev)
+{
+    free(dev);
+}
+
+static bool execute(delegate *self, int model_id, const uint8_t *input, size_t input_bytes,
+                    uint8_t *output, size_t output_bytes)
+{
+    pthread_mutex_lock(&devices[self->device].lock);
+    bool is_alive = devices[self->device].frames++ < number(self->device, "die_after", INT64_MAX);
+    usleep((useconds_t)number(self->device, "frame_us", 0));
+    pthread_mutex_unlock(&devices[self->device].lock);
+    for (size_t i = 0; is_alive && i < output_bytes; i++)
+        output[i] = (uint8_t)(input[i % input_bytes] + model_id);
+    return is_alive;
+}
+
+static void set_attribute(int device, const char *name, long long value)
+{
+    char path[128];
+    snprintf(path, sizeof path, "/sys/class/apex%s/%s", strrchr(path_of(device), '/'), name);
+    FILE *file = fopen(path, "r+e");
+    if (!file)
+        abort();
+    fprintf(file, "%lld\n", value);
+    fclose(file);
+}
+
+static bool is_taken(int device)
+{
+    long long owner = number(device, "taken_by", 0);
+    if (owner) {
+        set_attribute(device, "is_device_owned", 1);
+        set_attribute(device, "device_owner", owner);
+    }
+    return owner != 0;
+}
+
+void *edgetpu_create_delegate(enum edgetpu_device_type type, const char *name,
+                              const struct edgetpu_option *options, size_t num_options)
+{
+    if (!name || !*name) {
+        sim_violation("with no name, libedgetpu takes any device, or aborts if there are options");
+        return NULL;
+    }
+    for (size_t i = 0; i < num_options; i++) {
+        const char *value = options[i].value;
+        if (strcmp(options[i].name, "Performance") != 0 || !strstr("Low Medium High Max", value))
+            sim_violation("libedgetpu has no %s=%s", options[i].name, value);
+        fails(value); /* which puts it among the calls */
+    }
+    int device = sim_count("coral", "device") - 1;
+    while (device >= 0 && (number(device, "type", 0) != type || strcmp(path_of(device), name) != 0))
+        device--;
+    if (fails(__func__) || device < 0 || is_taken(device))
+        return NULL;
+    delegate *own = malloc(sizeof *own);
+    *own = (delegate){.device = device, .execute = execute};
+    return wrap_delegate(own);
+}
+
+void edgetpu_free_delegate(void *wrapped)
+{
+    fails(__func__);
+    delegate *own = unwrap_delegate(wrapped);
+    if (own->users)
+        sim_violation("a delegate was freed before its interpreter");
+    free(own);
+}
