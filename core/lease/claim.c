@@ -157,7 +157,7 @@ int ax_transact(ax_transaction *transaction)
     const accel_context *context = transaction->context;
     ax_guard gate;
     int error = open_gate(context, &gate);
-    if (error == ENOENT && !(error = ax_lock_dir_make(context->options.lock_dir)))
+    if (error == ENOENT && !(error = ax_make_lock_dir(context)))
         error = open_gate(context, &gate);
     if (!error && !(error = ax_lock_dir_take(gate.fd))) {
         error = claim_all(transaction, gate.fd);

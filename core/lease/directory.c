@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DEFAULT_PARENT "/run/lock"
 #define OR_ANOTHER ", or set ACCEL_LOCK_DIR to another directory that all jobs share."
 
 /* A root's directory is named by the root's inode, so every path to the root gives the same. */
@@ -41,6 +42,17 @@ int ax_open_lock_dir(const accel_context *context, int *out_fd)
     const char *path = context->options.lock_dir;
     return ax_lock_dir_open(
         path, context->lock_dir_is_given && !ax_equal(path, ACCEL_DEFAULT_LOCK_DIR), out_fd);
+}
+
+/* A sandbox or a small virtual machine can start with nothing in /run. */
+int ax_make_lock_dir(const accel_context *context)
+{
+    const char *path = context->options.lock_dir;
+    int error = ax_lock_dir_make(path);
+    if (error == ENOENT && ax_equal(path, ACCEL_DEFAULT_LOCK_DIR) &&
+        !ax_lock_dir_make(DEFAULT_PARENT))
+        error = ax_lock_dir_make(path);
+    return error;
 }
 
 int ax_check_header(int fd, int64_t file_bytes)
@@ -164,6 +176,8 @@ static void inspect(inspection *found, const accel_context *context)
                                       NULL};
     if (error == ENOENT) {
         error = inspect_parent(&found->arena, path);
+        if (error == ENOENT && ax_equal(path, ACCEL_DEFAULT_LOCK_DIR))
+            error = inspect_parent(&found->arena, DEFAULT_PARENT) ? ENOENT : 0;
     } else if (!error) {
         ax_dir_facts facts = ax_lock_dir_facts(directory);
         report->open_to_all = facts.open_to_all;

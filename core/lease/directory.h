@@ -16,6 +16,7 @@ void ax_settle_lock_dir(accel_context *context);
 
 /* These return 0 or an errno. */
 int ax_open_lock_dir(const accel_context *context, int *out_fd);
+int ax_make_lock_dir(const accel_context *context);
 
 /* Reads the start of a card's file, and fails if it is not ours to use. An empty file is. */
 int ax_check_header(int fd, int64_t file_bytes);

@@ -56,6 +56,14 @@ def test_a_job_is_given_the_card_and_can_open_it(machine, libraries):
     assert words[:4] == [card.uuid, "0", "ok", card.id]
 
 
+def test_a_job_gets_its_lease_where_run_is_empty(machine):
+    (card,) = add_sandbox(machine, [5])
+    machine.mkdir("run/lock")  # only for entering, where /var/lock is no link
+    script = f"rmdir /run/lock && cd {BUILD}/bin && ./accel-doctor && ./accel-run true"
+    machine.run_live(["sh", "-c", script], {"ACCEL_LOCK_DIR": ""})
+    assert machine.path(f"run/lock/accel/{card.id}").exists()
+
+
 def test_our_own_mask_hides_a_card_that_only_the_probe_finds(machine):
     _, second = add_sandbox(machine, [2, 5])
     env = {"ACCEL_VISIBLE_DEVICES": second.id}
