@@ -100,8 +100,10 @@ static kfd_node_kind read_node(const accel_host *host, const char *directory, kf
     int64_t simds = number_of(host, properties, "simd_count");
     if (simds == 0 || (simds < 0 && node->gpu_id == 0))
         return KFD_NODE_CPU;
-    node->location_id = positive_of(host, properties, "location_id");
-    if (node->location_id == ACCEL_UNKNOWN)
+    /* Hyper-V, as on Azure, puts each card at 00:00.0 of a domain of its own. */
+    node->location_id = number_of(host, properties, "location_id");
+    int64_t least = positive_of(host, properties, "domain") > 0 ? 0 : 1;
+    if (node->location_id < least || node->location_id > UINT32_MAX)
         return node->denied ? KFD_NODE_DENIED : KFD_NODE_DAMAGED;
     describe_gpu(host, properties, node);
     node->bank_bytes = read_bank_bytes(host, directory);

@@ -117,6 +117,14 @@ def test_the_probe_reads_the_real_structs(machine, amd, release, library):
     machine.assert_snapshot_replays(live=True)
 
 
+def test_hip_and_the_scan_agree_on_hyper_vs_addresses(machine, amd, library):
+    addresses = ["0003:00:00.0", "0002:00:00.0"]
+    for address in addresses:
+        amd.gpu(address)
+    amd.fake_kernel()
+    assert ask_hip(machine, library, {}) == in_hip_order(machine.devices()) == addresses
+
+
 def test_the_probe_joins_partitions(machine, amd, library):
     for n, node in enumerate(amd.partitions(A, 4, RX6900XT), 1):
         amd.change(node, simd_count=n * 16)

@@ -86,6 +86,18 @@ def test_virtual_functions_are_cards_and_not_partitions(machine, amd):
     assert_fields(devices["05:02.1"], partition=None, group_id=1)
 
 
+def test_cards_at_the_start_of_their_domains_as_under_hyper_v(machine, amd):
+    amd.gpu("0003:00:00.0", MI300X)
+    amd.partitions("0002:00:00.0", 2)
+    devices = machine.devices()
+    assert in_hip_order(devices, "id") == [
+        "pci:0003:00:00.0",
+        "pci:0002:00:00.0/0",
+        "pci:0002:00:00.0/1",
+    ]
+    assert [(d["state"], d["arch"]) for d in devices] == [("ready", "gfx942")] * 3
+
+
 def test_640_partitions(machine, amd):
     for bus in range(1, 81):
         amd.partitions(f"0000:{bus:02x}:00.0", 8)
