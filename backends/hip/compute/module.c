@@ -11,8 +11,11 @@ typedef struct amd_module {
     hipModule_t native;
 } amd_module;
 
+/* Text may come with its NUL, as from sizeof. */
 static bool is_source(const char *image, size_t bytes)
 {
+    while (bytes > 0 && !image[bytes - 1])
+        bytes--;
     return strlen(image) == bytes && strstr(image, "__global__");
 }
 

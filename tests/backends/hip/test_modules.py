@@ -77,10 +77,13 @@ def images():
         "zlib2": compress(bundle),
         "zstd3": compress(bundle, 3, 1),
         "source": b"\xef\xbb\xbf" + KERNELS.replace("\n", "\r\n").encode(),
+        "string": KERNELS.encode() + b"\0",
     }
 
 
-@pytest.mark.parametrize("form", ["object", "bundle", "zlib1", "zlib2", "zstd3", "source"])
+@pytest.mark.parametrize(
+    "form", ["object", "bundle", "zlib1", "zlib2", "zstd3", "source", "string"]
+)
 def test_each_form_gives_the_kernel_and_its_limits(load, images, form):
     assert load(images[form]) == WIDE
 
