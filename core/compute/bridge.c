@@ -53,6 +53,16 @@ static accel_status keep_until_copied(accel_queue *queue, accel_buffer *buffer)
     return ACCEL_OK;
 }
 
+/* Pinned memory is the caller's to free once it has released the buffer, and that release would
+ * neither be the last nor wait for this queue. */
+static accel_status protect(accel_queue *queue, accel_buffer *buffer)
+{
+    accel_status status = keep_until_copied(queue, buffer);
+    return status == ACCEL_OK && buffer->is_pinned && !queue->is_wrapped
+               ? accel_queue_wait(queue, queue->options.bridge_timeout_ms)
+               : status;
+}
+
 /* Whether another device's engine may simply use the buffer's host address. */
 static bool is_plain_host_memory(const accel_buffer *buffer)
 {
@@ -115,6 +125,6 @@ accel_status ax_copy_across(accel_queue *queue, accel_buffer *to, size_t to_offs
                                   from->device->opened, &from->memory, from_offset, bytes);
     if (status == ACCEL_ERROR_UNSUPPORTED && !is_plain_host_memory(foreign))
         return stage(queue, to, to_offset, from, from_offset, bytes);
-    return status == ACCEL_OK ? keep_until_copied(queue, foreign)
+    return status == ACCEL_OK ? protect(queue, foreign)
                               : ax_note_failure(queue->device, status, "copying");
 }

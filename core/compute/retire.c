@@ -61,9 +61,10 @@ static accel_status destroy_due(accel_device *device, bool is_needed)
     bool is_put_off = might_block(device, is_needed);
     ax_retiree *retiree;
     while ((retiree = engine->retired) && !is_put_off && is_due(device, retiree)) {
-        engine->retired = retiree->next;
+        ax_retiree *next = retiree->next;
         free(retiree->events);
         retiree->destroy(retiree, true);
+        engine->retired = next; /* only now, since ax_reap looks without the lock */
     }
     pthread_mutex_unlock(&engine->lock);
     return retiree ? ACCEL_ERROR_TIMEOUT : ACCEL_OK;

@@ -57,7 +57,8 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_queue_read(accel_queue *queue, void 
 
 /* Copies between ranges that do not overlap. One of the buffers may be another device's, of any
  * vendor. If the two devices have no direct path, the copy is staged through the host, and this
- * blocks until it is done. Errors: TIMEOUT, only then, which leaves the range undefined. */
+ * blocks until it is done. So it does if the other device's buffer is from accel_buffer_pin.
+ * Errors: TIMEOUT, only then, which leaves the range undefined, and that memory still in use. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_queue_copy(accel_queue *queue, accel_buffer *to,
                                                        size_t to_offset, accel_buffer *from,
                                                        size_t from_offset, size_t bytes);

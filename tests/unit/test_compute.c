@@ -2,6 +2,7 @@
  * accel-conform covers what the backends do. */
 #include "acme.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -322,6 +323,32 @@ static void releases_wait_for_the_work_but_do_not_block(void **state)
     assert_string_equal(text, "x");
 }
 
+static void *open_soon(void *r)
+{
+    usleep(50000);
+    ((rig *)r)->is_open = 1;
+    return NULL;
+}
+
+static void memory_pinned_for_another_device_is_the_callers_after_its_release(void **state)
+{
+    (void)state;
+    char mine[] = "kept";
+    char back[sizeof mine] = "";
+    accel_buffer *pinned = NULL;
+    pthread_t opener;
+    assert_ok(accel_buffer_pin(second->device, mine, sizeof mine, 0, &pinned));
+    hold(first);
+    assert_int_equal(pthread_create(&opener, NULL, open_soon, first), 0);
+    assert_ok(accel_queue_copy(first->queue, first->buffer, 0, pinned, 0, sizeof mine));
+    accel_buffer_release(pinned);
+    explicit_bzero(mine, sizeof mine);
+    pthread_join(opener, NULL);
+    assert_ok(accel_queue_read(first->queue, back, first->buffer, 0, sizeof back));
+    assert_ok(accel_queue_wait(first->queue, 30000));
+    assert_string_equal(back, "kept");
+}
+
 static void long_copies_are_staged(void **state)
 {
     (void)state;
@@ -446,6 +473,7 @@ int main(void)
         TEST(bad_images_say_why),
         TEST(a_hung_device_gives_timeouts),
         TEST(releases_wait_for_the_work_but_do_not_block),
+        TEST(memory_pinned_for_another_device_is_the_callers_after_its_release),
         TEST(long_copies_are_staged),
         TEST(a_lost_device_fails_only_its_own_handles),
         TEST(acquire_moves_on_from_a_full_device),
