@@ -110,8 +110,9 @@ static accel_status read_limits(lz_kernel *kernel, accel_compute_kernel *made)
     uint64_t threads = (uint64_t)facts.maxNumSubgroups * facts.maxSubgroupSize;
     if (threads > 0 && threads < made->max_block_threads)
         made->max_block_threads = (uint32_t)threads;
-    made->max_shared_bytes -=
-        facts.localMemSize < made->max_shared_bytes ? facts.localMemSize : made->max_shared_bytes;
+    /* The driver rounds a launch's share up to whole KiB before it adds the kernel's own. */
+    uint32_t own = (facts.localMemSize + 1023) / 1024 * 1024;
+    made->max_shared_bytes -= own < made->max_shared_bytes ? own : made->max_shared_bytes;
     return status;
 }
 

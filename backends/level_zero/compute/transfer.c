@@ -1,8 +1,11 @@
 /* Fills and copies. */
 #include "compute.h"
 
+#include <string.h>
+
 enum {
-    SCRATCH_BYTES = 4 << 20
+    SCRATCH_BYTES = 4 << 20,
+    SOUND_PATTERNS_SINCE = ZE_MAKE_VERSION(1, 13),
 };
 
 static char *address_in(const accel_compute_memory *memory, size_t offset)
@@ -30,6 +33,24 @@ static accel_status append_fill(lz_queue *queue, void *to, size_t bytes, const v
     return lz_end_command(queue, status);
 }
 
+/* For a pattern of several bytes, Intel's drivers before 25.27 allocate a page that they keep until
+ * the list is destroyed, and 22.43 writes wrong bytes unless the start is a multiple of 4. There
+ * the pattern is written once, byte by byte, and then doubled. */
+static accel_status fill_allocated(lz_queue *queue, char *to, size_t bytes, const char *pattern,
+                                   size_t pattern_bytes)
+{
+    if (memcmp(pattern, pattern + 1, pattern_bytes - 1) == 0)
+        return append_fill(queue, to, bytes, pattern, 1);
+    if ((int)queue->gpu->version >= SOUND_PATTERNS_SINCE)
+        return append_fill(queue, to, bytes, pattern, pattern_bytes);
+    accel_status status = ACCEL_OK;
+    for (size_t i = 0; status == ACCEL_OK && i < pattern_bytes; i++)
+        status = append_fill(queue, to + i, 1, pattern + i, 1);
+    for (size_t done = pattern_bytes; status == ACCEL_OK && done < bytes; done *= 2)
+        status = append_copy(queue, to + done, to, bytes - done < done ? bytes - done : done);
+    return status;
+}
+
 /* The driver fills only memory that it allocated, so the caller's gets copies of some that is. */
 static accel_status fill_by_copying(lz_queue *queue, char *to, size_t bytes, const void *pattern,
                                     size_t pattern_bytes)
@@ -38,7 +59,7 @@ static accel_status fill_by_copying(lz_queue *queue, char *to, size_t bytes, con
     accel_status status = lz_allocate(queue->gpu, &scratch);
     if (status != ACCEL_OK)
         return status;
-    status = append_fill(queue, scratch.handle, scratch.bytes, pattern, pattern_bytes);
+    status = fill_allocated(queue, scratch.handle, scratch.bytes, pattern, pattern_bytes);
     for (size_t done = 0; status == ACCEL_OK && done < bytes; done += scratch.bytes)
         status = append_copy(queue, to + done, scratch.handle,
                              bytes - done < scratch.bytes ? bytes - done : scratch.bytes);
@@ -50,7 +71,7 @@ accel_status lz_fill(void *handle, const accel_compute_memory *to, size_t to_off
                      const void *pattern, size_t pattern_bytes)
 {
     char *address = address_in(to, to_offset);
-    return to->native ? append_fill(handle, address, bytes, pattern, pattern_bytes)
+    return to->native ? fill_allocated(handle, address, bytes, pattern, pattern_bytes)
                       : fill_by_copying(handle, address, bytes, pattern, pattern_bytes);
 }
 

@@ -119,6 +119,8 @@ static void read_limits(const opencl_kernel *kernel, accel_compute_kernel *out)
                                         NULL);
     if (threads && threads < out->max_block_threads)
         out->max_block_threads = (uint32_t)threads;
+    /* Drivers pad between the kernel's own share and a launch's: Intel's, to whole KiB. */
+    own_bytes = (own_bytes + 1023) / 1024 * 1024;
     out->max_shared_bytes -=
         own_bytes < out->max_shared_bytes ? (uint32_t)own_bytes : out->max_shared_bytes;
 }

@@ -27,6 +27,12 @@ def test_conformance(live, api, npu):
     assert len(summaries) == 2 and all(line.endswith(" passed") for line in summaries)
 
 
+def test_the_stated_shared_memory_fits_beside_a_kernels_own(intel):
+    pair(intel, own_local_bytes=100)
+    command = [BUILD / "bin" / "accel-conform", "--select", "level_zero:0", "--rules", "K5"]
+    assert intel.run(command).stdout.endswith(": 1 passed\n")
+
+
 def test_the_benchmark(intel):
     pair(intel)
     command = [BUILD / "bin" / "accel-bench", "--select", "level_zero:0,1", "--seconds", "0"]

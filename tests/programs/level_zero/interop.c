@@ -7,11 +7,11 @@ static ze_device_handle_t handle_of(const rig *r)
     return (ze_device_handle_t)accel_device_native_device(r->device);
 }
 
-static void native_fill(ze_command_list_handle_t list, const rig *r, uint32_t word)
+static void native_fill(ze_command_list_handle_t list, const rig *r, uint8_t byte)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): a native is an address or a handle */
-    ZE(zeCommandListAppendMemoryFill(list, (void *)accel_buffer_native(r->buffer), &word,
-                                     sizeof word, BYTES, NULL, 0, NULL));
+    ZE(zeCommandListAppendMemoryFill(list, (void *)accel_buffer_native(r->buffer), &byte,
+                                     sizeof byte, BYTES, NULL, 0, NULL));
 }
 
 static ze_command_list_handle_t make_list(ze_context_handle_t context, const rig *r)
@@ -43,7 +43,7 @@ void host_uses_ours(rig *rigs, char **words)
     fill(rigs, 1);
     ze_command_list_handle_t list = accel_queue_native(rigs->queue);
     native_fill(list, rigs, 2);
-    CHECK(last_word(rigs) == 2);
+    CHECK(last_word(rigs) == 0x02020202);
 
     /* A wait covers work that the library never saw. */
     set_flag("stall-0", true);
@@ -56,7 +56,7 @@ void host_uses_ours(rig *rigs, char **words)
     OK(accel_queue_read(rigs->queue, &word, rigs->buffer, 0, sizeof word));
     OK(accel_queue_record(rigs->queue, &event));
     ZE(zeEventHostSynchronize(accel_event_native(event), UINT64_MAX));
-    CHECK(word == 3);
+    CHECK(word == 0x03030303);
     OK(accel_queue_wait(rigs->queue, 0));
     accel_event_release(event);
 }
@@ -81,7 +81,7 @@ static void await_native_event(const rig *r, ze_context_handle_t context,
     OK(accel_queue_after(other.queue, event));
     accel_event_release(event);
     OK(accel_queue_copy(other.queue, other.buffer, 0, r->buffer, 0, BYTES));
-    CHECK(last_word(&other) == 9);
+    CHECK(last_word(&other) == 0x09090909);
     drop_rig(&other);
     ZE(zeEventDestroy(native));
     ZE(zeEventPoolDestroy(pool));

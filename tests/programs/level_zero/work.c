@@ -137,7 +137,7 @@ void timing(rig *rigs, char **words)
     accel_event *marks[2];
     OK(accel_buffer_create(rigs->device, ACCEL_MEMORY_DEVICE, 16000000, &buffer));
     OK(accel_queue_record(rigs->queue, &marks[0]));
-    OK(accel_queue_fill(rigs->queue, buffer, 0, 16000000, "word", 4));
+    OK(accel_queue_fill(rigs->queue, buffer, 0, 16000000, "wwww", 4));
     usleep((useconds_t)strtol(words[0], NULL, 10) * 1000);
     OK(accel_queue_record(rigs->queue, &marks[1]));
     OK(accel_event_wait(marks[1], ACCEL_FOREVER));

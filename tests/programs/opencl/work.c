@@ -8,12 +8,15 @@ enum {
     ROUNDS = 500,
 };
 
-static const char source[] = "\xef\xbb\xbf"
-                             "typedef struct { int a, b, c; } triple;\r\n"
-                             "kernel void add(global uint *to, uint n) { *to += n * SCALE; }\r\n"
-                             "kernel void mixed(float3 v, triple t, local int *l) {}\r\n"
-                             "kernel void early(local int *l, int n) {}\r\n"
-                             "kernel void picture(read_only image2d_t i) {}\r\n";
+static const char source[] =
+    "\xef\xbb\xbf"
+    "typedef struct { int a, b, c; } triple;\r\n"
+    "kernel void add(global uint *to, uint n) { *to += n * SCALE; }\r\n"
+    "kernel void mixed(float3 v, triple t, local int *l) {}\r\n"
+    "kernel void own(global int *o) { local volatile int l[25];\r\n"
+    "  l[get_local_id(0)] = 1; barrier(CLK_LOCAL_MEM_FENCE); *o = l[*o]; }\r\n"
+    "kernel void early(local int *l, int n) {}\r\n"
+    "kernel void picture(read_only image2d_t i) {}\r\n";
 static const accel_launch single = ACCEL_LAUNCH_1D(1, 1);
 static accel_module *loaded;
 static accel_kernel *add;
@@ -112,6 +115,16 @@ static void a_failed_build_gives_its_log(void **state)
             accel_module_load(devices[0], source, sizeof source, &options, &broken));
 }
 
+static void a_kernels_own_local_memory_counts_in_whole_kib(void **state)
+{
+    (void)state;
+    accel_kernel *own = NULL;
+    OK(accel_kernel_create(loaded, "own", &own));
+    assert_int_equal(accel_kernel_get_info(own)->max_shared_bytes,
+                     accel_device_capabilities(devices[0])->max_shared_bytes - 1024);
+    accel_kernel_release(own);
+}
+
 static void a_view_of_shared_memory_is_the_hosts_too(void **state)
 {
     (void)state;
@@ -158,6 +171,7 @@ int run_work_cases(void)
         cmocka_unit_test(threads_that_share_a_kernel_keep_their_arguments),
         cmocka_unit_test(parameters_are_checked),
         cmocka_unit_test(a_failed_build_gives_its_log),
+        cmocka_unit_test(a_kernels_own_local_memory_counts_in_whole_kib),
         cmocka_unit_test(a_view_of_shared_memory_is_the_hosts_too),
         cmocka_unit_test(host_memory_is_filled_and_copied_in_several_parts),
     };

@@ -194,6 +194,8 @@ ze_result_t zeCommandListAppendMemoryFill(ze_command_list_handle_t hCommandList,
 {
     BEGIN(true, numWaitEvents, phWaitEvents);
     check_memory(self, self->part.parent, ptr, true);
+    if (pattern_size > 1 && driver_number("api", 3) < 13)
+        sim_violation("this driver leaks a page for each fill with a pattern of several bytes");
     sim_fill(self->stream, ptr, size, pattern, pattern_size);
     return end_work(self, hSignalEvent);
 }
@@ -255,6 +257,9 @@ ze_result_t zeCommandListAppendLaunchKernel(ze_command_list_handle_t hCommandLis
             /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
             check_memory(self, self->part.parent, (void *)(uintptr_t)launched->values[i], true);
     }
+    long long local_bytes = ((long long)launched->local_bytes + 1023) / 1024 * 1024;
+    if (local_bytes + driver_number("own_local_bytes", 0) > MAX_LOCAL_BYTES)
+        return MISUSE("%s takes too much local memory, counted in whole KiB", takes->name);
     const uint32_t grid[] = {pLaunchFuncArgs->groupCountX, pLaunchFuncArgs->groupCountY,
                              pLaunchFuncArgs->groupCountZ};
     sim_launch(self->stream, takes->name, grid, launched->block, launched->local_bytes, values);

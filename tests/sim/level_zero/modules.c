@@ -186,6 +186,7 @@ ze_result_t zeKernelGetProperties(ze_kernel_handle_t hKernel,
         .requiredGroupSizeX = required[0],
         .requiredGroupSizeY = required[1],
         .requiredGroupSizeZ = required[2],
+        .localMemSize = (uint32_t)driver_number("own_local_bytes", 0),
         .maxSubgroupSize = 16,
         .maxNumSubgroups = MAX_GROUP_SIZE / 2 / 16,
     };
