@@ -2,13 +2,9 @@
 #ifndef LEVEL_ZERO_COMPUTE_IMAGE_H
 #define LEVEL_ZERO_COMPUTE_IMAGE_H
 
-#include <accel/plugin/compute.h>
+#include "../images/spirv.h"
 
-/* Whole words, in this machine's order, at any alignment. */
-typedef struct lz_spirv {
-    const uint8_t *bytes;
-    size_t word_count;
-} lz_spirv;
+#include <accel/plugin/compute.h>
 
 typedef struct lz_image {
     bool is_native;
@@ -29,7 +25,6 @@ accel_status lz_inspect_image(const uint8_t *bytes, size_t size, lz_image *out_i
 accel_status lz_inspect_spirv(const uint8_t *bytes, size_t size, lz_spirv *out_spirv,
                               const char **out_why);
 
-bool lz_is_spirv(const uint8_t *bytes, size_t size);
 /* False if there is no such kernel. */
 bool lz_read_signature(const lz_spirv *spirv, const char *name, lz_signature *out_signature);
 

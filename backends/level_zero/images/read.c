@@ -1,5 +1,6 @@
 /* SPIR-V modules, zebin files, and the sections in which SYCL programs keep both. */
 #include "images.h"
+#include "spirv.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -7,19 +8,12 @@
 #define SYCL_SECTION "__CLANG_OFFLOAD_BUNDLE__sycl-spir"
 
 enum {
-    SPIRV_MAGIC = 0x07230203,
-    SPIRV_HEADER_BYTES = 20,
-    OP_MEMORY_MODEL = 14,
-    OP_ENTRY_POINT = 15,
-    OP_FUNCTION = 54,
-    OP_FUNCTION_END = 56,
     MEMORY_MODEL_OPENCL = 2,
 };
 
 bool lz_recognises(const uint8_t *head, size_t head_bytes, const char *name)
 {
-    return (head_bytes >= 4 && accel_little_endian(head, 4) == SPIRV_MAGIC) ||
-           accel_has_suffix(name, ".spv");
+    return lz_is_spirv(head, head_bytes) || accel_has_suffix(name, ".spv");
 }
 
 static bool add_spirv(const accel_reader *reader, const accel_section *section, const char *version)
@@ -34,53 +28,29 @@ static bool add_spirv(const accel_reader *reader, const accel_section *section, 
                                                     .size_bytes = section->size_bytes});
 }
 
-/* What a walk over a module's instructions has seen. */
-typedef struct spirv {
-    int64_t memory_model;
-    uint64_t last_opcode;
-    uint64_t last_entry_point; /* the id of its function, until that is met */
-} spirv;
-
-static bool walk_instructions(const accel_reader *reader, spirv *module)
-{
-    for (uint64_t at = SPIRV_HEADER_BYTES, size; at < reader->size_bytes; at += size) {
-        const uint8_t *bytes = reader->view(reader, at, 4);
-        if (!bytes)
-            return false;
-        uint64_t opcode = module->last_opcode = accel_little_endian(bytes, 2);
-        size = 4 * accel_little_endian(bytes + 2, 2);
-        if (!size || !accel_lies_within(at, size, reader->size_bytes))
-            return reader->damaged(reader, at, "a SPIR-V instruction has an impossible length");
-        if (size < 12 || !(bytes = reader->view(reader, at + 8, 4)))
-            continue;
-        uint64_t second_operand = accel_little_endian(bytes, 4);
-        if (opcode == OP_MEMORY_MODEL)
-            module->memory_model = (int64_t)second_operand;
-        else if (opcode == OP_ENTRY_POINT)
-            module->last_entry_point = second_operand;
-        else if (opcode == OP_FUNCTION && second_operand == module->last_entry_point)
-            module->last_entry_point = 0;
-    }
-    return (module->last_opcode == OP_FUNCTION_END && !module->last_entry_point) ||
-           reader->damaged(reader, reader->size_bytes, "the SPIR-V ends before its functions do");
-}
-
 static void read_spirv(const accel_reader *reader)
 {
-    const uint8_t *header = reader->view(reader, 0, SPIRV_HEADER_BYTES);
-    if (!header || accel_little_endian(header, 4) != SPIRV_MAGIC) {
-        reader->damaged(reader, 0, "it does not start as little-endian SPIR-V does");
+    const uint8_t *bytes = reader->view(reader, 0, reader->size_bytes);
+    if (!bytes)
         return;
-    }
-    char version[8];
-    snprintf(version, sizeof version, "%u.%u", header[6], header[5]);
-    spirv module = {.memory_model = ACCEL_UNKNOWN};
-    if (!walk_instructions(reader, &module))
-        return;
-    if (module.memory_model == MEMORY_MODEL_OPENCL)
-        add_spirv(reader, &(accel_section){.size_bytes = reader->size_bytes}, version);
-    else
+    lz_spirv spirv;
+    size_t damage_at;
+    accel_status status = lz_open_spirv(bytes, reader->size_bytes, &spirv, &damage_at);
+    lz_instruction op = lz_before_first(&spirv);
+    if (status == ACCEL_ERROR_OUT_OF_MEMORY) {
+        reader->give_up(reader, "There is not enough memory to read it.");
+    } else if (status != ACCEL_OK) {
+        reader->damaged(reader, damage_at,
+                        lz_is_spirv(bytes, reader->size_bytes)
+                            ? "the SPIR-V is cut short or damaged"
+                            : "it does not start as little-endian SPIR-V does");
+    } else if (!lz_seek(&op, LZ_OP_MEMORY_MODEL, 2, MEMORY_MODEL_OPENCL)) {
         reader->give_up(reader, "It is SPIR-V for Vulkan or OpenGL, which accel does not judge.");
+    } else {
+        char version[8];
+        snprintf(version, sizeof version, "%u.%u", bytes[6], bytes[5]);
+        add_spirv(reader, &(accel_section){.size_bytes = reader->size_bytes}, version);
+    }
 }
 
 static bool add_native(const accel_reader *reader, const accel_section *section, uint32_t ip)

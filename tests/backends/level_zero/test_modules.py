@@ -7,7 +7,8 @@ import pytest
 
 from support.intel import A750, REAL_DRIVER
 from support.machine import run
-from support.paths import SOURCE, require
+from support.opencl import CONDA_ICD, install_pocl
+from support.paths import BUILD, SOURCE, require
 
 KERNELS = SOURCE / "backends" / "level_zero" / "compute" / "test_kernels.spvasm"
 DG2 = 1270
@@ -141,6 +142,29 @@ def test_no_start_of_an_image_reaches_the_driver(intel, tmp_path, spirv):
     files = [save(tmp_path / "one.bin", zebin()), save(tmp_path / "several.ar", archive)]
     gpu(intel).case("cuts", "gpu", spirv, assemble(tmp_path / "odd.spv", ODD_KERNELS), *files)
     assert "zeModuleCreate" not in intel.machine.calls()
+
+
+def test_accel_check_too_finds_a_module_cut_before_a_function_that_it_calls(tmp_path):
+    whole = assemble(tmp_path / "odd.spv", ODD_KERNELS)
+    cut = save(tmp_path / "cut.spv", whole.read_bytes()[:-36])
+    command = [BUILD / "bin" / "accel-check", "--arch", "pvc"]
+    run([*command, whole])
+    assert "cut short" in run([*command, cut], status=3).stdout
+
+
+@pytest.mark.integration
+def test_the_test_kernels_pass_the_kernel_rules_on_pocl(machine, spirv):
+    install_pocl(machine, CONDA_ICD).env |= {
+        "LD_PRELOAD": BUILD / "tests" / "libother-test-image.so",
+        "ASAN_OPTIONS": "verify_asan_link_order=0",
+        "TEST_IMAGE": spirv,
+    }
+    command = [BUILD / "bin" / "accel-conform", "--select", "opencl:0", "--rules"]
+    report = machine.run_live([*command, "K1,K2,K3,K4,K5,K6,K7,K8"], timeout=300).stdout
+    assert report.endswith(": 8 passed\n")
+    # The kernels that ran were these, and not the backend's own.
+    assemble(spirv, KERNELS.read_text().replace("OpFAdd", "OpFSub"))
+    assert "FAILED  K2" in machine.run_live([*command, "K2"], timeout=300, status=1).stdout
 
 
 def test_arguments_are_checked_against_the_image(intel, tmp_path):
