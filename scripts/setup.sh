@@ -110,13 +110,14 @@ build)
     ;;
 test)
     packages g++ binutils libcmocka-dev libdrm-dev python3-pytest python3-pytest-xdist \
+        python3-dev python3-numpy \
         python3-jsonschema python3-prometheus-client mount util-linux strace ocl-icd-libopencl1 \
         pocl-opencl-icd clinfo clang lld llvm llvm-spirv-14 librocrand1 clang-14 spirv-tools \
         pkg-config help2man abigail-tools
     ;;
 lint)
     packages git clang-format clang-tidy
-    python_env lint 'ruff==0.17.*' 'mypy==2.5.*'
+    python_env lint 'ruff==0.17.*' 'mypy==2.5.*' 'numpy==2.*'
     ;;
 bench)
     packages hyperfine time unzip valgrind pciutils hwloc-nox clinfo

@@ -1,0 +1,83 @@
+"""Find, choose, reserve and drive every accelerator in a Linux machine.
+
+with libaccel.acquire("gpu free>=8G else cpu") as device:
+    print(device.info.name, device.torch_device)
+"""
+
+from ._errors import (
+    ArrayShapeError,
+    ArrayTypeError,
+    BadFormatError,
+    BusyError,
+    ClosedError,
+    DeviceError,
+    DeviceLostError,
+    Error,
+    ExchangeError,
+    FileError,
+    FinishedError,
+    ForkedError,
+    IncompatibleError,
+    InvalidArgumentError,
+    NoMatchError,
+    OutOfMemoryError,
+    SelectorError,
+    TimedOutError,
+    TooLateError,
+    UnsupportedError,
+)
+from ._inventory import Context, Diagnosis, Inventory, Selection, diagnose, scan, select
+from ._native import VERSION
+from ._records import (
+    BackendInfo,
+    Check,
+    DeviceInfo,
+    FileInfo,
+    Finding,
+    Holder,
+    Image,
+    Judgement,
+    LayerCheck,
+    Link,
+    PciHop,
+    Reason,
+    Route,
+    Tensor,
+)
+
+__version__ = VERSION
+__all__ = [
+    "ArrayShapeError", "ArrayTypeError", "BackendInfo", "BadFormatError", "Buffer", "BusyError",
+    "Check", "ClosedError", "Context", "Device", "DeviceError", "DeviceInfo", "DeviceLostError",
+    "DeviceSet", "Diagnosis", "Error", "ExchangeError", "FileError", "FileInfo", "Finding",
+    "FinishedError", "ForkedError", "Holder", "Image", "IncompatibleError", "InvalidArgumentError",
+    "Inventory", "Judgement", "LayerCheck", "Link", "Model", "NoMatchError", "OutOfMemoryError",
+    "PciHop", "Reason", "Result", "Route", "Selection", "SelectorError", "Stream", "Tensor",
+    "TimedOutError", "TooLateError", "UnsupportedError", "acquire", "acquire_set", "check",
+    "diagnose", "reserve", "scan", "select",
+]  # fmt: skip
+
+# What a scan does not need is imported on first use; typing alone would take longer than the scan.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._buffer import Buffer
+    from ._check import check
+    from ._device import Device, DeviceSet, acquire, acquire_set, reserve
+    from ._model import Model, Result, Stream
+else:
+    _LAZY = {
+        "_buffer": ["Buffer"],
+        "_check": ["check"],
+        "_device": ["Device", "DeviceSet", "acquire", "acquire_set", "reserve"],
+        "_model": ["Model", "Result", "Stream"],
+    }
+
+    def __getattr__(name):
+        for module, names in _LAZY.items():
+            if name in names:
+                globals()[name] = getattr(__import__(module, globals(), level=1), name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

@@ -1,0 +1,189 @@
+"""Device memory, and its exchange through DLPack."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _native
+from ._calls import choice, interruptible, whole_number
+from ._device import Device
+from ._errors import ArrayTypeError, ExchangeError, InvalidArgumentError
+from ._resource import Resource
+
+if TYPE_CHECKING:
+    from ._arrays import Array
+
+MEMORY_KINDS = ("device", "host", "shared")  # accel_memory_kind
+
+# DLPack's numbers. Level Zero is left out: its type there stands for memory of SYCL's own context.
+HOST = (1, 0)
+ON_HOST = (1, 3, 11)  # plain, or pinned by CUDA or ROCm
+DEVICE_TYPES = {"cuda": 2, "hip": 10}
+TYPES = {
+    **{f"int{bits}": (0, bits) for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": (1, bits) for bits in (8, 16, 32, 64)},
+    **{f"float{bits}": (2, bits) for bits in (16, 32, 64)},
+    **{f"complex{bits}": (5, bits) for bits in (64, 128)},
+    "bfloat16": (4, 16),
+    "bool": (6, 8),
+}
+
+
+def _type_name(dtype: object) -> str:
+    """Takes a name, or a type of NumPy or PyTorch."""
+    name = dtype.__name__ if isinstance(dtype, type) else str(dtype)
+    name = name.strip().lower().removeprefix("torch.").rstrip("_")
+    if name not in TYPES:
+        raise ArrayTypeError(f"dtype must be one of {', '.join(TYPES)}, not {dtype!r}")
+    return name
+
+
+def _queue_of(device: Device) -> Resource:
+    if not isinstance(device, Device):
+        raise InvalidArgumentError("a buffer needs a device from acquire() or acquire_set()")
+    if not device._queue or device.closed:
+        device._queue = Resource(interruptible(_native.queue_create, device._handle))
+        device._children.add(device._queue)
+    return device._queue
+
+
+def _own_memory(device: Device) -> tuple[int, int] | None:
+    kind = DEVICE_TYPES.get(device.route.backend)
+    return (kind, device.index) if kind else None
+
+
+class Buffer(Resource):
+    """A dense array in memory that a device can reach. Its contents start undefined.
+
+    memory is the device's own, pinned host memory, or one address that the two share.
+    """
+
+    def __init__(
+        self,
+        device: Device,
+        shape: int | Sequence[int],
+        dtype: object = "float32",
+        *,
+        memory: Literal["device", "host", "shared"] = "device",
+    ) -> None:
+        kind = choice(memory, "memory", MEMORY_KINDS)
+        self._describe(device, shape if isinstance(shape, Sequence) else (shape,), dtype, False)
+        super().__init__(
+            interruptible(_native.buffer_create, device._handle, kind, self.nbytes), device
+        )
+
+    def _describe(
+        self, device: Device, shape: Sequence[int], dtype: object, read_only: bool
+    ) -> None:
+        self.device = device
+        self.shape = tuple(whole_number(size, "each size", 1, sys.maxsize) for size in shape)
+        self.dtype = _type_name(dtype)
+        self.read_only = read_only
+        size = math.prod(self.shape) * TYPES[self.dtype][1] // 8
+        self.nbytes = whole_number(size, "the number of bytes", 1, sys.maxsize)
+        self._queue = _queue_of(device)._handle
+
+    @classmethod
+    def from_dlpack(cls, device: Device, tensor: Any) -> Buffer:
+        """Shares a contiguous tensor that is on this device or on the host, and keeps it alive."""
+        if not hasattr(tensor, "__dlpack__"):
+            raise ArrayTypeError(f"a {type(tensor).__name__} does not support DLPack")
+        queue = _queue_of(device)._handle
+        place = tuple(map(int, tensor.__dlpack_device__()))
+        on_host = place[0] in ON_HOST
+        if not on_host and place != _own_memory(device):
+            raise ExchangeError(f"the tensor is on DLPack device {place}, not on {device.info.id}")
+        stream = {} if on_host else {"stream": _native.queue_native(queue)}
+        try:
+            capsule = tensor.__dlpack__(max_version=(1, 0), **stream)
+        except TypeError:  # a producer from before version 1
+            capsule = tensor.__dlpack__(**stream)
+        owner, address, element, shape, is_dense, read_only = _native.dlpack_import(capsule)
+        dtype = next((name for name, known in TYPES.items() if (*known, 1) == element), None)
+        if not dtype:
+            raise ArrayTypeError(f"DLPack's element type {element} is not supported")
+        self = cls.__new__(cls)
+        self._describe(device, shape, dtype, bool(read_only))
+        if not is_dense:
+            raise ExchangeError("the tensor is not contiguous", "Pass a contiguous copy of it.")
+        request = (device._handle, address, self.nbytes, on_host, self.read_only, owner)
+        Resource.__init__(self, interruptible(_native.buffer_adopt, *request), device)
+        if not on_host:  # the producer has made our queue wait for its work
+            interruptible(_native.queue_wait, queue)
+        return self
+
+    def __repr__(self) -> str:
+        return f"<Buffer {self.dtype}{list(self.shape)} on {self.device.info.id}>"
+
+    @property
+    def native(self) -> int:
+        """What a kernel receives for it: its address on the device, or its memory object."""
+        return _native.buffer_addresses(self._handle)[1]
+
+    def write(self, source: object) -> None:
+        """Copies in an array, or a buffer of any device, that has this shape and type."""
+        from ._arrays import as_array, check_shape, dense
+
+        if self.read_only:
+            raise InvalidArgumentError("the buffer shares a tensor that is read-only")
+        data = source if isinstance(source, Buffer) else as_array(source, "the source")
+        if str(data.dtype) != self.dtype:
+            raise ArrayTypeError(f"the source must be of {self.dtype}, not {data.dtype}")
+        check_shape(data.shape, self.shape, "the source")
+        if isinstance(data, Buffer):
+            interruptible(_native.buffer_copy, self._queue, self._handle, data._handle)
+        else:
+            interruptible(_native.buffer_write, self._queue, self._handle, dense(data))
+
+    def read(self) -> Array:
+        """A copy, as a NumPy array."""
+        from ._arrays import np
+
+        try:
+            array = np.empty(self.shape, self.dtype)
+        except TypeError as error:
+            raise ArrayTypeError(f"NumPy has no {self.dtype}", "Use DLPack instead.") from error
+        interruptible(_native.buffer_read, self._queue, self._handle, array)
+        return array
+
+    def _location(self) -> tuple[int, tuple[int, int]]:
+        host, native = _native.buffer_addresses(self._handle)
+        place = HOST if host else _own_memory(self.device)
+        if not place:
+            raise ExchangeError(
+                f"DLPack cannot carry the device memory of {self.device.route.backend}",
+                'Use read(), or a buffer with memory="host".',
+            )
+        return host or native, place
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._location()[1]
+
+    def __dlpack__(
+        self,
+        *,
+        stream: object = None,  # nothing to order: every copy is done when it returns
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        address, place = self._location()
+        wanted = place if dl_device is None else tuple(map(int, dl_device))
+        if wanted != place and (wanted != HOST or copy is False):
+            raise ExchangeError(f"the buffer is on DLPack device {place}, not {wanted}")
+        if copy or wanted != place:
+            twin = Buffer(
+                self.device, self.shape, self.dtype, memory="host" if wanted == HOST else "device"
+            )
+            interruptible(_native.buffer_copy, self._queue, twin._handle, self._handle)
+            return twin.__dlpack__(max_version=max_version)
+        versioned = max_version is not None and max_version[0] >= 1
+        if self.read_only and not versioned:
+            raise ExchangeError("the buffer is read-only, which DLPack before version 1 cannot say")
+        element = TYPES[self.dtype]
+        return _native.dlpack_export(
+            self._handle, address, place, element, self.shape, versioned, self.read_only
+        )

@@ -1,0 +1,88 @@
+/* Acquiring devices, and handing them over. */
+#include "native.h"
+
+/* The callback returns whether to give up, and keeps its exceptions to itself. */
+static int32_t on_waiting(void *callback, const char *why)
+{
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *answer = PyObject_CallFunction(callback, "s", why);
+    bool give_up = answer != Py_False;
+    Py_XDECREF(answer);
+    PyGILState_Release(state);
+    return give_up;
+}
+
+FUNCTION(acquire_set)
+{
+    PyObject *handle, *callback;
+    const char *selector;
+    int32_t count;
+    accel_acquire_options options = ACCEL_ACQUIRE_OPTIONS_INIT;
+    if (!PyArg_ParseTuple(arguments, "OziIiiIIO", &handle, &selector, &count, &options.flags,
+                          &options.lease, &options.wait_ms, &options.rank, &options.rank_count,
+                          &callback))
+        return NULL;
+    BORROW(context, handle);
+    options.waiting = on_waiting;
+    options.waiting_user = callback;
+    accel_selection *selection;
+    accel_status status;
+    WITHOUT_GIL(status = accel_acquire_set(context, selector, count, &options, &selection));
+    if (PyErr_Occurred()) { /* from a signal's handler, on the way into the callback */
+        WITHOUT_GIL(accel_selection_release(selection));
+        return NULL;
+    }
+    return py_adopt(status, KIND_selection, selection);
+}
+
+FUNCTION(selection_device)
+{
+    PyObject *handle;
+    Py_ssize_t position;
+    if (!PyArg_ParseTuple(arguments, "On", &handle, &position))
+        return NULL;
+    BORROW(selection, handle);
+    accel_device *device = accel_device_retain(accel_selection_device(selection, (size_t)position));
+    return py_adopt(ACCEL_OK, KIND_device, device);
+}
+
+FUNCTION(device_describe)
+{
+    PyObject *handle;
+    if (!PyArg_ParseTuple(arguments, "O", &handle))
+        return NULL;
+    BORROW(device, handle);
+    return Py_BuildValue("Nsiz", py_record(&py_route_layout, accel_device_route(device)),
+                         accel_lease_mode_name(accel_device_lease(device)),
+                         accel_device_is_open(device), accel_device_model_extension(device));
+}
+
+static PyObject *pair_of(const accel_variable *variable)
+{
+    return Py_BuildValue("yy", variable->name, variable->value);
+}
+
+FUNCTION(handover_variables)
+{
+    PyObject *handle;
+    if (!PyArg_ParseTuple(arguments, "O", &handle))
+        return NULL;
+    BORROW(selection, handle);
+    accel_handover *handover;
+    accel_status status;
+    WITHOUT_GIL(status = accel_handover_create(selection, 0, 0, &handover));
+    if (status)
+        return py_fail(status);
+    LIST(variables, accel_handover_variable_count(handover),
+         pair_of(accel_handover_variable(handover, i)));
+    accel_handover_release(handover);
+    return variables;
+}
+
+PyMethodDef py_device_functions[] = {
+    ENTRY(acquire_set),
+    ENTRY(selection_device),
+    ENTRY(device_describe),
+    ENTRY(handover_variables),
+    {0},
+};

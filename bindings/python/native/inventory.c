@@ -1,0 +1,120 @@
+/* Contexts, inventories and selections. */
+#include "native.h"
+
+FUNCTION(context_create)
+{
+    accel_context_options options = ACCEL_CONTEXT_OPTIONS_INIT;
+    if (!PyArg_ParseTuple(arguments, "IO&O&O&O&I", &options.flags, py_to_text, &options.root,
+                          py_to_text, &options.plugin_path, py_to_text, &options.backends,
+                          py_to_text, &options.lock_dir, &options.probe_timeout_ms))
+        return NULL;
+    /* This keeps the GIL, which is what stops another thread from changing the environment. */
+    accel_context *context;
+    accel_status status = accel_context_create(&options, &context);
+    return py_adopt(status, KIND_context, context);
+}
+
+FUNCTION(inventory_create)
+{
+    PyObject *handle;
+    uint32_t flags;
+    if (!PyArg_ParseTuple(arguments, "OI", &handle, &flags))
+        return NULL;
+    BORROW(context, handle);
+    accel_inventory *inventory;
+    accel_status status;
+    WITHOUT_GIL(status = accel_inventory_create(context, flags, &inventory));
+    return py_adopt(status, KIND_inventory, inventory);
+}
+
+FUNCTION(inventory_sample)
+{
+    PyObject *handle;
+    if (!PyArg_ParseTuple(arguments, "O", &handle))
+        return NULL;
+    BORROW(inventory, handle);
+    accel_inventory *sample;
+    accel_status status;
+    WITHOUT_GIL(status = accel_inventory_sample(inventory, &sample));
+    return py_adopt(status, KIND_inventory, sample);
+}
+
+FUNCTION(inventory_describe)
+{
+    PyObject *handle;
+    if (!PyArg_ParseTuple(arguments, "O", &handle))
+        return NULL;
+    BORROW(inventory, handle);
+    LIST(devices, accel_inventory_device_count(inventory),
+         py_record(&py_device_layout, accel_inventory_device(inventory, i)));
+    if (!devices)
+        return NULL;
+    LIST(backends, accel_inventory_backend_count(inventory),
+         py_record(&py_backend_layout, accel_inventory_backend(inventory, i)));
+    return Py_BuildValue("NN", devices, backends);
+}
+
+static PyObject *layers_of(const accel_inventory *inventory, size_t device)
+{
+    size_t count = 0;
+    while (accel_inventory_layer_check(inventory, device, count))
+        count++;
+    LIST(layers, count,
+         py_record(&py_layer_layout, accel_inventory_layer_check(inventory, device, i)));
+    return Py_BuildValue("sN", accel_inventory_device(inventory, device)->id, layers);
+}
+
+FUNCTION(inventory_diagnosis)
+{
+    PyObject *handle;
+    if (!PyArg_ParseTuple(arguments, "O", &handle))
+        return NULL;
+    BORROW(inventory, handle);
+    LIST(findings, accel_inventory_finding_count(inventory),
+         py_record(&py_finding_layout, accel_inventory_finding(inventory, i)));
+    if (!findings)
+        return NULL;
+    LIST(devices, accel_inventory_device_count(inventory), layers_of(inventory, i));
+    return Py_BuildValue("NN", findings, devices);
+}
+
+FUNCTION(selection_create)
+{
+    PyObject *handle;
+    const char *selector;
+    int32_t count;
+    if (!PyArg_ParseTuple(arguments, "Ozi", &handle, &selector, &count))
+        return NULL;
+    BORROW(inventory, handle);
+    accel_selection *selection;
+    accel_status status;
+    WITHOUT_GIL(status = accel_select(inventory, selector, count, 0, &selection));
+    return py_adopt(status, KIND_selection, selection);
+}
+
+FUNCTION(selection_describe)
+{
+    PyObject *handle;
+    if (!PyArg_ParseTuple(arguments, "O", &handle))
+        return NULL;
+    BORROW(selection, handle);
+    LIST(devices, accel_selection_count(selection),
+         py_record(&py_device_layout, accel_selection_info(selection, i)));
+    return Py_BuildValue("Nz", devices, accel_selection_explanation(selection));
+}
+
+FUNCTION(selection_inventory)
+{
+    PyObject *handle;
+    if (!PyArg_ParseTuple(arguments, "O", &handle))
+        return NULL;
+    BORROW(selection, handle);
+    accel_inventory *inventory = accel_inventory_retain(accel_selection_inventory(selection));
+    return py_adopt(ACCEL_OK, KIND_inventory, inventory);
+}
+
+PyMethodDef py_inventory_functions[] = {
+    ENTRY(context_create),     ENTRY(inventory_create),    ENTRY(inventory_sample),
+    ENTRY(inventory_describe), ENTRY(inventory_diagnosis), ENTRY(selection_create),
+    ENTRY(selection_describe), ENTRY(selection_inventory), {0},
+};
