@@ -180,8 +180,8 @@ class Machine:
         before = self.env.get("LD_LIBRARY_PATH")
         self.env["LD_LIBRARY_PATH"] = f"{before}:{directory}" if before else str(directory)
 
-    def run_live(self, command, env=None, **options):
-        """Runs any command in a private mount namespace that has this /sys, /dev and /proc/driver.
+    def live_prefix(self, env=None):
+        """What puts a command in a private mount namespace with this /sys, /dev and /proc/driver.
 
         The system's own OpenCL drivers are out of sight unless OCL_ICD_VENDORS is given.
         """
@@ -191,8 +191,11 @@ class Machine:
         (self.sim_dir / "no-icds").mkdir(exist_ok=True)
         env = {"OCL_ICD_VENDORS": self.sim_dir / "no-icds"} | self.env | (env or {})
         settings = [f"{name}={value}" for name, value in (env | {"SIM_DIR": self.sim_dir}).items()]
-        enter = [*UNSHARE, "sh", "-c", ENTER, "enter", self.root, "env", *settings]
-        result = run([*enter, *command], **options)
+        return [*UNSHARE, "sh", "-c", ENTER, "enter", self.root, "env", *settings]
+
+    def run_live(self, command, env=None, **options):
+        """Runs any command there, and fails if a simulator saw a rule broken."""
+        result = run([*self.live_prefix(env), *command], **options)
         violations = self.sim_dir / "violations"
         assert not violations.exists(), violations.read_text()
         return result
