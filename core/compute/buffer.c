@@ -14,8 +14,12 @@ static void destroy_buffer(ax_retiree *retiree, bool call_plugin)
 static accel_status begin(accel_device *device, accel_memory_kind kind, size_t bytes,
                           accel_buffer **out_buffer)
 {
-    if (!ax_is_usable(device))
-        return ax_refuse(device);
+    if (!ax_is_usable(device)) {
+        accel_status refusal = ax_refuse(device);
+        if (refusal == ACCEL_OK)
+            __builtin_unreachable();
+        return refusal;
+    }
     if (bytes == 0)
         return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "a buffer needs at least one byte");
     accel_buffer *buffer = *out_buffer = calloc(1, sizeof *buffer);

@@ -109,7 +109,7 @@ static void place(const accel_selection *set, ggml_backend_dev_t *devices, float
         if (info->memory_free_bytes == ACCEL_UNKNOWN)
             ggml_backend_dev_memory(handles[found], &free_bytes, &total_bytes);
         devices[i] = handles[found];
-        shares[i] = (float)free_bytes / (1 << 30);
+        shares[i] = (float)free_bytes / (float)(1 << 30);
         fprintf(stderr, "%s is %s, with %.1f GiB free\n", info->id,
                 ggml_backend_dev_name(devices[i]), shares[i]);
     }

@@ -76,7 +76,8 @@ static accel_status time_work(const rig *r, accel_status (*work)(const rig *), d
         samples[count++] = now_ns - start_ns;
     }
     qsort(samples, count, sizeof *samples, compare_times);
-    *out_s = (double)samples[count / 2] / 1e9;
+    int64_t median_ns = samples[count / 2];
+    *out_s = (double)median_ns / 1e9;
     return status;
 }
 

@@ -66,7 +66,7 @@ bool context_includes(const part *context, const object *device);
 
 #define ENTER_PART(type, handle, kind)                                                             \
     SIM_ENTER(ze_result_t);                                                                        \
-    type *self = part_of(handle, kind, __func__);                                                  \
+    __typeof__(type) *self = part_of(handle, kind, __func__);                                      \
     if (!self)                                                                                     \
     return ZE_RESULT_ERROR_INVALID_NULL_HANDLE
 
