@@ -25,7 +25,6 @@ const char *cuda_load_driver(const accel_host *host, driver_api *out_api)
     return out_api->init ? NULL : "it has no cuInit";
 }
 
-#ifdef HAVE_NVML_H
 static _Thread_local unsigned nvml_starts;
 
 nvmlReturn_t cuda_start_nvml(const accel_host *host, nvml_api *out_api)
@@ -46,4 +45,3 @@ void cuda_stop_nvml(const nvml_api *api)
     for (; nvml_starts > 0 && api->shutdown; nvml_starts--)
         api->shutdown();
 }
-#endif

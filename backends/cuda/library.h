@@ -90,6 +90,9 @@ const char *cuda_load_driver(const accel_host *host, driver_api *out_api);
 #ifdef HAVE_NVML_H
 #define NVML_NO_UNVERSIONED_FUNC_DEFS /* declares the older versions too */
 #include <nvml.h>
+#else
+#include "nvml_subset.h"
+#endif
 
 #ifdef nvmlTemperature_v1
 #define NVML_TEMPERATURE_SYMBOL(X) X(get_temperature_v, nvmlDeviceGetTemperatureV, NULL)
@@ -147,6 +150,5 @@ typedef struct nvml_api {
 nvmlReturn_t cuda_start_nvml(const accel_host *host, nvml_api *out_api);
 /* Undoes every start that this thread has made. */
 void cuda_stop_nvml(const nvml_api *api);
-#endif
 
 #endif

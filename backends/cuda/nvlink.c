@@ -3,11 +3,12 @@
 
 enum {
     NVSWITCH_CLASS = 0x068000,
+    MAX_LINKS = 36, /* as in CUDA 13's later releases; the driver can be newer than the header */
 };
 
 typedef struct card_links {
     const accel_entry *entry;
-    const char *peers[NVML_NVLINK_MAX_LINKS]; /* the address at the far end of each other link */
+    const char *peers[MAX_LINKS]; /* the address at the far end of each other link */
     int32_t peer_count;
     int32_t switch_links;
 } card_links;
@@ -27,7 +28,7 @@ static bool leads_to_switch(const accel_host *host, const nvml_api *nvml, nvmlDe
 static void follow_links(const accel_host *host, const nvml_api *nvml, nvmlDevice_t device,
                          card_links *links)
 {
-    for (unsigned link = 0; link < NVML_NVLINK_MAX_LINKS; link++) {
+    for (unsigned link = 0; link < MAX_LINKS; link++) {
         nvmlEnableState_t state = NVML_FEATURE_DISABLED;
         if (NVML_CALL(nvml, get_link_state, device, link, &state) != NVML_SUCCESS ||
             state != NVML_FEATURE_ENABLED)

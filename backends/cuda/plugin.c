@@ -16,7 +16,7 @@ static void read_telemetry(const accel_host *host, const accel_entry *entry)
 static const accel_telemetry_table telemetry = {
     .struct_size = sizeof telemetry,
     .read = read_telemetry,
-#ifdef HAVE_NVML_H
+#ifdef HAVE_CUDA_H
     .sample = cuda_sample,
 #endif
 };

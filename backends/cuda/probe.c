@@ -122,7 +122,6 @@ bool cuda_probe_wanted(const accel_host *host)
             host->find_library(host, NVML_LIBRARY, cuda_library_directories));
 }
 
-#ifdef HAVE_NVML_H
 static void report_nvml_failure(const accel_host *host, nvmlReturn_t status)
 {
     const char *cause = status == NVML_ERROR_LIBRARY_NOT_FOUND
@@ -154,12 +153,3 @@ void cuda_probe(const accel_host *host)
     if (status != NVML_SUCCESS)
         report_nvml_failure(host, status);
 }
-#else
-void cuda_probe(const accel_host *host)
-{
-    host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE,
-                           "Built without nvml.h, so free memory, sensors and processes are "
-                           "unknown. Build with make, which fetches it.");
-    cuda_probe_driver(host);
-}
-#endif

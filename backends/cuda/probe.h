@@ -47,7 +47,6 @@ void cuda_report_init_failure(const accel_host *host, const driver_api *api, CUr
 const char *cuda_explain_init_failure(const accel_host *host, const driver_api *api,
                                       CUresult result);
 
-#ifdef HAVE_NVML_H
 /* One of NVML's indices. */
 typedef struct nvml_card {
     nvmlReturn_t status; /* of getting its handle and identity */
@@ -73,6 +72,5 @@ void cuda_probe_links(const accel_host *host, const nvml_api *nvml, const nvml_c
                       unsigned count);
 void cuda_read_nvml_memory(const accel_host *host, const nvml_api *nvml, nvmlDevice_t device,
                            const accel_entry *entry);
-#endif
 
 #endif

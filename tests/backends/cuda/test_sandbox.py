@@ -38,6 +38,7 @@ def test_the_scan_says_that_there_are_cards(machine):
     add_sandbox(machine, [5])
     (cards,) = machine.devices("--no-probe", live=True)
     assert (cards["id"], code_of(cards)) == ("platform:nvidiactl", "needs-probe")
+    assert cards["id"] in machine.run_live([BUILD / "bin" / "accel-doctor", "--no-probe"]).stdout
 
 
 @with_or_without_nvml
