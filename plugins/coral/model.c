@@ -117,9 +117,12 @@ static accel_status start_interpreter(loaded_model *model)
     tflite->InterpreterOptionsAddDelegate(options, model->delegate);
     model->interpreter = tflite->InterpreterCreate(model->model, options);
     tflite->InterpreterOptionsDelete(options);
-    if (!model->interpreter || tflite->InterpreterAllocateTensors(model->interpreter) != TFLITE_OK)
-        return fail_with_report(model, ACCEL_ERROR_BAD_FORMAT, "prepare");
-    return ACCEL_OK;
+    if (model->interpreter && tflite->InterpreterAllocateTensors(model->interpreter) == TFLITE_OK)
+        return ACCEL_OK;
+    bool lacks_operator =
+        strstr(model->report, "unresolved custom op") || strstr(model->report, "Didn't find op");
+    return fail_with_report(
+        model, lacks_operator ? ACCEL_ERROR_UNSUPPORTED : ACCEL_ERROR_BAD_FORMAT, "prepare");
 }
 
 /* From TfLiteType. The host refuses a tensor whose type is -1. */

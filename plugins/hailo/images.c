@@ -48,7 +48,7 @@ static accel_status aim(const accel_host *host, accel_target *target)
     if (!target->device && !hailo_hef_is_chip(arch))
         return ACCEL_ERROR_UNSUPPORTED;
     target->rules = arch;
-    target->label = arch ? arch : target->device->name;
+    target->label = arch || !target->device ? arch : target->device->name;
     return ACCEL_OK;
 }
 

@@ -13,12 +13,14 @@
         "hailo_" name, offsetof(hailo_library, member)                                             \
     }
 #define SYMBOL(member) NAMED(#member, member)
+// NOLINTBEGIN(bugprone-macro-parentheses): side is a member's name
 #define SIDE(side)                                                                                 \
     NAMED("make_" #side "_vstream_params", side.make_params),                                      \
         NAMED("create_" #side "_vstreams", side.create),                                           \
         NAMED("get_" #side "_vstream_info", side.get_info),                                        \
         NAMED("get_" #side "_vstream_frame_size", side.get_frame_size),                            \
         NAMED("release_" #side "_vstreams", side.release)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static const struct {
     const char *name;

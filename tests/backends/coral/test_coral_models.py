@@ -135,7 +135,7 @@ def test_operators_on_the_cpu_run_and_their_failure_costs_one_frame(devices):
 def test_an_operator_that_tensorflow_lite_lacks_is_named(devices):
     data = tflite([t.IMAGE, t.SCORES, Port("x", (1,))], nodes=[(t.CUSTOM - 1, [1], [2])])
     outcome = run_on(devices({}), data)
-    assert outcome.errors[0].status == "bad-format" and "CALL" in outcome.errors[0].message
+    assert outcome.errors[0].status == "unsupported" and "CALL" in outcome.errors[0].message
     assert "ERROR" not in outcome.stderr
 
 
@@ -179,7 +179,7 @@ def test_accel_check(tmp_path):
         ("TfLiteModelCreate", "bad-format", "found it damaged"),
         ("edgetpu_list_devices", "device-lost", "does not find it"),
         ("edgetpu_create_delegate", "device", "could not open /dev/apex_0"),
-        ("TfLiteInterpreterCreate", "bad-format", "edgetpu-custom-op. See"),
+        ("TfLiteInterpreterCreate", "unsupported", "edgetpu-custom-op. See"),
         ("TfLiteInterpreterAllocateTensors", "bad-format", "requires runtime version (15)"),
     ],
 )

@@ -92,19 +92,32 @@ static int invoke(void *context, void *node)
                                bytes(output));
 }
 
-/* The models of the tests have it as their first node. */
-static int prepare(void *context, void *wrapped, void *data)
+static int replace(void *context, void *wrapped, int number)
 {
-    (void)data;
     void *op = CALL(operator_fn, OperatorCreate)(BUILTIN_DELEGATE, DELEGATE_NAME, 1, NULL);
     CALL(set_init_fn, OperatorSetInit)(op, init);
     CALL(set_free_fn, OperatorSetFree)(op, release);
     CALL(set_invoke_fn, OperatorSetInvoke)(op, invoke);
     int_array *nodes = CALL(array_fn, IntArrayCreate)(1);
-    nodes->data[0] = 0;
+    nodes->data[0] = number;
     int status = CALL(replace_fn, OpaqueContextReplaceNodeSubsetsWithDelegateKernels)(
         context, op, nodes, wrapped);
     CALL(delete_fn, IntArrayFree)(nodes);
+    return status;
+}
+
+static int prepare(void *context, void *wrapped, void *data)
+{
+    (void)data;
+    int status = 0;
+    for (int n = (int)CALL(size_fn, OpaqueContextGetNumNodes)(context); !status && n-- > 0;) {
+        void *node = NULL;
+        void *op = NULL;
+        CALL(node_fn, OpaqueContextGetNodeAndRegistration)(context, n, &node, &op);
+        const char *name = CALL(get_fn, OperatorGetCustomName)(op);
+        if (name && strcmp(name, "edgetpu-custom-op") == 0)
+            status = replace(context, wrapped, n);
+    }
     return status;
 }
 
