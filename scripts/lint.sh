@@ -12,7 +12,10 @@ git ls-files -z -- "$@" | grep -z '\.[ch]$' | xargs -0r clang-format --dry-run -
 git ls-files -z -- "$@" | grep -z '\.py$' | xargs -0r "$tools/ruff" check -q
 git ls-files -z -- "$@" | grep -z '\.py$' | xargs -0r "$tools/ruff" format -q --check
 [ $# -gt 0 ] || "$tools/mypy"
+# The analyzer leaves a function after 40,000 states; its default takes three times as long.
 git ls-files -z -- "$@" | grep -z '\.c$' |
     xargs -0r -n 4 -P "$(nproc)" clang-tidy --quiet -p "$build" --extra-arg=-fno-caret-diagnostics \
+        --extra-arg=-Xclang --extra-arg=-analyzer-config \
+        --extra-arg=-Xclang --extra-arg=max-nodes=40000 \
         --extra-arg=-I"$PWD/include" --extra-arg=-idirafter"$downloads/llama/include" \
         --extra-arg=-idirafter"$downloads/onnxruntime/include/onnxruntime/core/session"

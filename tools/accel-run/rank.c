@@ -54,9 +54,9 @@ static unsigned missing_from(long pid, unsigned present)
     for (size_t capacity = 0; getdelim(&item, &capacity, '\0', file) > 0;) {
         char *value = item;
         const char *name = strsep(&value, "=");
-        for (size_t i = 0; value && i < COUNT_OF(launchers); i++)
-            if (present & 1U << i && strcmp(name, launchers[i].rank) == 0 &&
-                strcmp(value, getenv(name) ? getenv(name) : "") == 0)
+        const char *own = value ? getenv(name) : NULL;
+        for (size_t i = 0; own && i < COUNT_OF(launchers); i++)
+            if (strcmp(name, launchers[i].rank) == 0 && strcmp(value, own) == 0)
                 present &= ~(1U << i);
     }
     free(item);
