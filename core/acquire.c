@@ -38,19 +38,28 @@ static ax_transaction transaction_for(const acquisition *a, ax_arena *arena)
         .arena = arena, .context = a->inventory->scan.context, .asker = &a->asker};
 }
 
-static accel_status fail_with(const ax_transaction *t, int error)
+static accel_status fail_short(int error)
 {
     if (error == ENOMEM)
         return ax_fail_memory();
+    return ax_fail(ACCEL_ERROR_IO, "the lock files cannot be opened, because too many files are "
+                                   "open already; raise the limit (ulimit -n)");
+}
+
+static accel_status fail_with(const ax_transaction *t, int error)
+{
+    if (ax_is_shortage(error))
+        return fail_short(error);
     accel_reason problem = ax_lock_dir_problem(t->arena, t->context, t->failed_file, error);
     return ax_fail(ACCEL_ERROR_IO, "%s. %s", problem.message, problem.remedy);
 }
 
-/* A program that did not ask for an exclusive lease is better off running without one. */
-static accel_status go_without(const acquisition *a, accel_selection *selection,
+/* A program that did not ask for an exclusive lease is better off running without one, if it is the
+ * directory that is at fault. */
+static accel_status go_without(const acquisition *a, accel_selection *selection, int error,
                                accel_status status)
 {
-    if (a->asker.mode != ACCEL_LEASE_SHARED || status == ACCEL_ERROR_OUT_OF_MEMORY)
+    if (a->asker.mode != ACCEL_LEASE_SHARED || ax_is_shortage(error))
         return status;
     const char *before = selection->explanation;
     selection->explanation =
@@ -102,7 +111,7 @@ static accel_status lease_all(acquisition *a, ax_arena *arena, accel_selection *
                                    : fail_with(&t, error);
         if (status == ACCEL_OK)
             return status;
-        status = a->waiter.given_up ? status : go_without(a, selection, status);
+        status = a->waiter.given_up ? status : go_without(a, selection, error, status);
     }
     int spent_watch = ax_waiter_end(&a->waiter);
     if (t.count && t.bids[0].claim) /* the last is released last, so closing it delays no other */
@@ -141,7 +150,7 @@ static accel_status wait_for(acquisition *a, ax_arena *arena, const accel_select
 {
     ax_transaction places = transaction_for(a, arena);
     int error = takes_leases(a) ? ax_waiter_queue(&a->waiter, unmet, &a->request, &places) : 0;
-    if (error == ENOMEM || (error && a->asker.mode == ACCEL_LEASE_EXCLUSIVE))
+    if (ax_is_shortage(error) || (error && a->asker.mode == ACCEL_LEASE_EXCLUSIVE))
         return fail_with(&places, error);
     accel_status status = ax_waiter_sleep(&a->waiter, unmet, &a->request, &a->inventory);
     /* With each new look at the machine, a device that was taken is tried again. */
@@ -162,9 +171,10 @@ static accel_status try_once(acquisition *a, ax_arena *arena)
     accel_status status = ax_try_select(a->inventory, &a->request, &selection);
     a->request.board = NULL;
     ax_board_close(&board);
-    if (!selection || arena->failed) {
+    int shortage = !selection || arena->failed ? ENOMEM : board.shortage;
+    if (shortage) {
         accel_selection_release(selection);
-        return ax_fail_memory();
+        return fail_short(shortage);
     }
     accel_inventory_release(a->inventory); /* the selection's may know more */
     a->inventory = accel_inventory_retain(selection->inventory);

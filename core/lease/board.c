@@ -76,13 +76,15 @@ static bool has_ended(const ax_slot *slot)
 ax_card ax_card_read(ax_arena *arena, int fd, int64_t file_bytes, const ax_asker *asker)
 {
     ax_card card = {0};
-    if (!ax_range_is_locked(fd, ax_slot_offset(0), 0))
+    if (!ax_range_is_locked(fd, ax_slot_offset(0), 0, &card.error))
         return card;
     int64_t count = file_bytes / AX_SLOT_BYTES - 1;
     count = count < 0 ? 0 : count > AX_MAX_SLOTS ? AX_MAX_SLOTS : count;
     ax_slot *slots = ax_alloc(arena, (size_t)count + 1, sizeof *slots);
-    if (!slots || ax_read_at(fd, slots, (size_t)count * sizeof *slots, ax_slot_offset(0)))
-        count = 0;
+    card.error =
+        slots ? ax_read_at(fd, slots, (size_t)count * sizeof *slots, ax_slot_offset(0)) : ENOMEM;
+    if (card.error)
+        return card;
     int64_t now_us = ax_wall_clock_us();
     bool queues = asker->mode != ACCEL_LEASE_NONE && !ax_registry_holds_any();
     for (int64_t i = 0; i < count; i++) {
@@ -93,13 +95,15 @@ ax_card ax_card_read(ax_arena *arena, int fd, int64_t file_bytes, const ax_asker
         card.ahead += is_ahead;
         if (ax_slot_is_waiter(slot) && (!is_ahead || is_covered(&card, slot)))
             continue;
-        if (!ax_range_is_locked(fd, ax_slot_offset(i), AX_SLOT_BYTES) || has_ended(slot))
+        if (!ax_range_is_locked(fd, ax_slot_offset(i), AX_SLOT_BYTES, &card.error) ||
+            has_ended(slot))
             continue;
         bool known = slot->role >= AX_ROLE_SHARED && slot->role <= AX_ROLE_AWAITS_EXCLUSIVE;
         AX_APPEND(arena, card.slots, card.count, known ? slot : &unknown_holder);
     }
     /* A slot is written before it is locked, so only a file that was cut has locks past its end. */
-    if (ax_range_is_locked(fd, ax_slot_offset(count), 0) && !ax_has_grown(fd, file_bytes))
+    if (ax_range_is_locked(fd, ax_slot_offset(count), 0, &card.error) &&
+        !ax_has_grown(fd, file_bytes))
         AX_APPEND(arena, card.slots, card.count, &unknown_holder);
     return card;
 }
@@ -138,10 +142,17 @@ ax_standing ax_card_standing(const ax_card *card, const char *id, const ax_asker
     return standing;
 }
 
+static int heed(ax_board *board, int error)
+{
+    if (ax_is_shortage(error))
+        board->shortage = error;
+    return error;
+}
+
 ax_board ax_board_open(ax_arena *arena, const accel_context *context, const ax_asker *asker)
 {
     ax_board board = {.arena = arena, .asker = asker};
-    ax_open_lock_dir(context, &board.directory);
+    heed(&board, ax_open_lock_dir(context, &board.directory));
     return board;
 }
 
@@ -165,10 +176,10 @@ const ax_card *ax_board_card(ax_board *board, const accel_device_info *info)
         return &empty;
     int fd;
     int64_t bytes;
-    if (ax_lock_file_open(board->directory, name, false, &fd, &bytes) == 0) {
+    if (heed(board, ax_lock_file_open(board->directory, name, false, &fd, &bytes)) == 0) {
         *card = ax_card_read(board->arena, fd, bytes, board->asker);
         /* Locks in a file that is not of our layout say nothing that we could show. */
-        if (card->count && ax_check_header(fd, bytes))
+        if (heed(board, card->error) || (card->count && heed(board, ax_check_header(fd, bytes))))
             card->count = 0;
         ax_close(fd);
     }

@@ -28,6 +28,7 @@ typedef struct ax_card {
     const ax_slot **slots;
     size_t count;
     uint32_t ahead; /* about how many waiters are in the way */
+    int error;      /* if not 0, there may be more slots than were seen */
 } ax_card;
 
 /* What the leases on a device mean for an asker. */
@@ -53,6 +54,7 @@ typedef struct ax_board {
     ax_arena *arena;
     const ax_asker *asker;
     int directory; /* -1 for a board that shows no leases */
+    int shortage;  /* the errno, if leases went unseen for want of memory or descriptors */
     const ax_card **cards;
     size_t card_count;
 } ax_board;

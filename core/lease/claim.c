@@ -72,29 +72,33 @@ static int prepare(ax_transaction *t, int directory, ax_bid *bid)
         return error;
     ax_card card = ax_card_read(t->arena, claim->guard.fd, bytes ? bytes : AX_SLOT_BYTES, t->asker);
     ax_standing now = ax_card_standing(&card, bid->id, t->asker);
-    if (t->arena->failed)
-        return ENOMEM;
+    if (t->arena->failed || card.error)
+        return card.error ? card.error : ENOMEM;
     return now.blocker || now.lease_count > bid->expected.lease_count ||
                    (now.sharer && !bid->expected.sharer)
                ? AX_ECHANGED
                : 0;
 }
 
-/* AX_MAX_SLOTS if there is none. Asking the kernel about each slot of a long queue would be slow,
- * so those that look taken are passed over. */
-static int64_t free_position(int fd, int64_t now_us)
+/* Asking the kernel about each slot of a long queue would be slow, so those that look taken are
+ * passed over. */
+static int find_free_slot(int fd, int64_t now_us, int64_t *out_position)
 {
-    if (!ax_range_is_locked(fd, ax_slot_offset(0), AX_SLOT_BYTES))
-        return 0;
+    int error = 0;
+    *out_position = 0;
+    if (!ax_range_is_locked(fd, ax_slot_offset(0), AX_SLOT_BYTES, &error))
+        return error;
     for (int64_t first = 0; first < AX_MAX_SLOTS; first += SLOTS_PER_READ) {
         ax_slot slots[SLOTS_PER_READ] = {0};
         ax_read_at(fd, slots, sizeof slots, ax_slot_offset(first));
-        for (int64_t i = 0; i < SLOTS_PER_READ; i++)
+        for (int64_t i = 0; i < SLOTS_PER_READ; i++) {
+            *out_position = first + i;
             if (!ax_slot_is_fresh_waiter(&slots[i], now_us) &&
-                !ax_range_is_locked(fd, ax_slot_offset(first + i), AX_SLOT_BYTES))
-                return first + i;
+                !ax_range_is_locked(fd, ax_slot_offset(first + i), AX_SLOT_BYTES, &error))
+                return error;
+        }
     }
-    return AX_MAX_SLOTS;
+    return AX_ECROWDED;
 }
 
 static int take_slot(ax_transaction *t, const ax_bid *bid, const ax_slot *common)
@@ -102,13 +106,13 @@ static int take_slot(ax_transaction *t, const ax_bid *bid, const ax_slot *common
     ax_claim *claim = bid->claim;
     int fd = claim->guard.fd;
     t->failed_file = ax_card_name(t->arena, bid->id);
-    claim->position = free_position(fd, ax_wall_clock_us());
-    if (claim->position == AX_MAX_SLOTS)
-        return AX_ECROWDED;
+    int error = find_free_slot(fd, ax_wall_clock_us(), &claim->position);
+    if (error)
+        return error;
     claim->slot = *common;
     strncat(claim->slot.partition, ax_partition_of(bid->id), sizeof claim->slot.partition - 1);
     int64_t offset = ax_slot_offset(claim->position);
-    int error = ax_write_at(fd, &claim->slot, sizeof claim->slot, offset);
+    error = ax_write_at(fd, &claim->slot, sizeof claim->slot, offset);
     if (!error && !t->to_queue)
         ax_guard_set_token(&claim->guard, common->token);
     return error ? error : ax_range_lock(fd, offset, AX_SLOT_BYTES);

@@ -41,8 +41,9 @@ typedef struct ax_transaction {
 
 /* Another process has the gate. */
 #define AX_EGATE EAGAIN
-/* A device has been leased since it was chosen. */
-#define AX_ECHANGED ESTALE
+/* A device has been leased since it was chosen. No file system may be able to say this, since the
+ * answer is to try again at once. */
+#define AX_ECHANGED (-1)
 
 /* Gives every bid its claim, or none, in one atomic step. Returns 0 or an errno, and never blocks.
  */

@@ -79,5 +79,6 @@ void ax_show_leases(accel_inventory *inventory)
             ax_add_fault(&entry->info, ACCEL_STATE_BUSY, "leased", ax_describe_slot(arena, blocker),
                          AX_LEASED_REMEDY);
     }
+    ax_heed(&inventory->scan, board.shortage);
     ax_board_close(&board);
 }

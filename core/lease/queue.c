@@ -23,7 +23,7 @@ static ax_claim *take_place(ax_queue *queue, const char *id)
     return NULL;
 }
 
-int ax_queue_update(ax_queue *queue, const ax_transaction *wanted)
+int ax_queue_update(ax_queue *queue, ax_transaction *wanted)
 {
     ax_queue next = {.count = wanted->count};
     next.places = ax_alloc(&next.arena, next.count, sizeof *next.places);
@@ -46,7 +46,9 @@ int ax_queue_update(ax_queue *queue, const ax_transaction *wanted)
     joining.to_queue = true;
     joining.bids = queue->places + kept;
     joining.count = missing;
-    return queue->arena.failed ? ENOMEM : ax_transact(&joining);
+    int error = queue->arena.failed ? ENOMEM : ax_transact(&joining);
+    wanted->failed_file = joining.failed_file;
+    return error;
 }
 
 void ax_queue_leave(ax_queue *queue)

@@ -13,7 +13,7 @@ typedef struct ax_queue {
 
 /* Makes the transaction's bids the queue's places, keeping those that it has, and shows that the
  * waiter is alive. Returns as ax_transact does; after an error the queue has only some of them. */
-int ax_queue_update(ax_queue *queue, const ax_transaction *wanted);
+int ax_queue_update(ax_queue *queue, ax_transaction *wanted);
 
 void ax_queue_leave(ax_queue *queue);
 

@@ -42,13 +42,14 @@ int ax_lock_file_open(int directory, const char *name, bool to_write, int *out_f
     if (*out_fd < 0)
         return errno == ELOOP || errno == EISDIR || errno == ENXIO ? AX_EFOREIGN : errno;
     struct stat status;
-    if (fstat(*out_fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1) {
+    int error = fstat(*out_fd, &status) == 0 ? 0 : errno;
+    if (!error && S_ISREG(status.st_mode) && status.st_nlink == 1) {
         *out_bytes = status.st_size;
         return 0;
     }
     close(*out_fd);
     *out_fd = -1;
-    return AX_EFOREIGN;
+    return error ? error : AX_EFOREIGN;
 }
 
 /* Makes a directory if content is NULL. The mode is set through a descriptor, since the name could
@@ -125,12 +126,12 @@ void ax_lock_dir_drop(int directory)
 
 int ax_read_at(int fd, void *buffer, size_t bytes, int64_t offset)
 {
-    return pread(fd, buffer, bytes, offset) < 0 ? errno : 0;
+    return TEMP_FAILURE_RETRY(pread(fd, buffer, bytes, offset)) < 0 ? errno : 0;
 }
 
 int ax_write_at(int fd, const void *data, size_t bytes, int64_t offset)
 {
-    ssize_t written = pwrite(fd, data, bytes, offset);
+    ssize_t written = TEMP_FAILURE_RETRY(pwrite(fd, data, bytes, offset));
     return written < 0 ? errno : (size_t)written < bytes ? ENOSPC : 0;
 }
 
@@ -145,10 +146,13 @@ int ax_range_lock(int fd, int64_t offset, int64_t bytes)
     return fcntl(fd, F_OFD_SETLK, &lock) == 0 ? 0 : errno;
 }
 
-bool ax_range_is_locked(int fd, int64_t offset, int64_t bytes)
+bool ax_range_is_locked(int fd, int64_t offset, int64_t bytes, int *error)
 {
     struct flock lock = {.l_type = F_WRLCK, .l_start = offset, .l_len = bytes};
-    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    if (fcntl(fd, F_OFD_GETLK, &lock) == 0)
+        return lock.l_type != F_UNLCK;
+    *error = errno;
+    return false;
 }
 
 void ax_unlock_all(int fd)

@@ -39,9 +39,10 @@ int ax_write_at(int fd, const void *data, size_t bytes, int64_t offset);
 bool ax_has_grown(int fd, int64_t bytes_before);
 
 /* Locks that belong to the open file, and so end with the last process that has it. 0 bytes reach
- * to the end of any file. ax_range_is_locked sees only other open files' locks. */
+ * to the end of any file. ax_range_is_locked sees only other open files' locks, and sets
+ * *error only if it cannot tell. */
 int ax_range_lock(int fd, int64_t offset, int64_t bytes);
-bool ax_range_is_locked(int fd, int64_t offset, int64_t bytes);
+bool ax_range_is_locked(int fd, int64_t offset, int64_t bytes, int *error);
 void ax_unlock_all(int fd);
 
 /* Takes -1 too. */

@@ -61,27 +61,35 @@ int ax_root_open_empty(const char *directory, ax_root *out_root, bool *out_made)
         error = ax_root_list(out_root, "/", note_any, &found);
     if (error || found)
         ax_root_close(out_root);
+    if (error && *out_made)
+        rmdir(directory);
     return found ? ENOTEMPTY : error;
 }
 
-static bool remove_tree(void *directory, const char *name)
+static bool append_name(void *path, const char *name)
 {
-    int parent = ((const ax_root *)directory)->fd;
-    if (unlinkat(parent, name, 0) == 0)
-        return true;
-    ax_root inner = {.fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
-    if (inner.fd >= 0) {
-        ax_root_list(&inner, "/", remove_tree, &inner);
-        ax_root_close(&inner);
-        unlinkat(parent, name, AT_REMOVEDIR);
-    }
-    return true;
+    size_t length = strlen(path);
+    if (length + 1 + strlen(name) < PATH_MAX)
+        stpcpy(stpcpy((char *)path + length, "/"), name);
+    return false;
 }
 
+/* This has one directory open at a time, since a lack of descriptors may be what failed. */
 void ax_root_discard(const ax_root *root, const char *directory, bool made)
 {
-    ax_root copy = *root;
-    ax_root_list(root, "/", remove_tree, &copy);
+    char path[PATH_MAX] = "";
+    for (;;) {
+        size_t length = strlen(path);
+        if (ax_root_list(root, length ? path : "/", append_name, path))
+            return;
+        bool is_empty = !path[length];
+        if (is_empty && !length)
+            break;
+        if (unlinkat(root->fd, path + 1, is_empty ? AT_REMOVEDIR : 0) == 0)
+            *strrchr(path, '/') = '\0';
+        else if (errno != EISDIR)
+            return;
+    }
     if (made)
         rmdir(directory);
 }

@@ -86,6 +86,11 @@ const char *ax_file_identity(ax_arena *arena, int fd)
                      (unsigned long long)status.st_ino);
 }
 
+bool ax_is_shortage(int error)
+{
+    return error == ENOMEM || error == EMFILE || error == ENFILE;
+}
+
 bool ax_is_privileged(void)
 {
     return getauxval(AT_SECURE) != 0;
@@ -99,7 +104,9 @@ const char *const *ax_process_environment(void)
 const char *ax_absolute_path(ax_arena *arena, const char *path)
 {
     char resolved[PATH_MAX];
-    return ax_copy(arena, realpath(path, resolved));
+    const char *absolute = realpath(path, resolved);
+    arena->failed |= !absolute && errno == ENOMEM;
+    return ax_copy(arena, absolute);
 }
 
 static const char *user_name(ax_arena *arena, uid_t uid)

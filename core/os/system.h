@@ -22,6 +22,9 @@ bool ax_process_is_gone(int32_t pid);
 /* A word that tells an open file from all others on this machine. */
 const char *ax_file_identity(ax_arena *arena, int fd);
 
+/* Whether an errno tells of a lack of memory or descriptors, and so nothing about the file. */
+bool ax_is_shortage(int error);
+
 /* Whether this is a setuid, setgid or file-capability program, whose caller is not trusted. */
 bool ax_is_privileged(void);
 

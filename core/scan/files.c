@@ -1,4 +1,5 @@
 /* Reading the root on behalf of the core and of plugins, with recording and replay. */
+#include "os/system.h"
 #include "scan/scan.h"
 
 #include <errno.h>
@@ -22,6 +23,15 @@ static int kept_error(const ax_scan *scan, const char *path)
     return error > 0 && error < 4096 && error != ENOENT ? (int)error : 0;
 }
 
+int ax_heed(ax_scan *scan, int error)
+{
+    if (error == ENOMEM)
+        scan->arena.failed = true;
+    else if (ax_is_shortage(error))
+        scan->refusal = "the scan cannot open files, because too many are open already";
+    return error;
+}
+
 /* Every look at a path starts with this, */
 static int begin(ax_scan *scan, const char *path, bool follow)
 {
@@ -35,11 +45,7 @@ static int begin(ax_scan *scan, const char *path, bool follow)
 /* and ends with this, which tells whether it worked. */
 static bool end(ax_scan *scan, const char *path, int error)
 {
-    if (error == ENOMEM)
-        scan->arena.failed = true;
-    if (error == EMFILE || error == ENFILE)
-        scan->refusal = "the scan cannot open files, because too many are open already";
-    if (error)
+    if (ax_heed(scan, error))
         AX_KEEP(scan->recorder, AX_KEPT_ERROR, path, AX_WORD(error));
     errno = error;
     return !error;
@@ -232,6 +238,7 @@ ax_node ax_look_at_node(ax_scan *scan, const char *path)
 {
     begin(scan, path, true);
     ax_node node = ax_root_node(root_of(scan), path);
+    ax_heed(scan, node.error);
     const ax_record *kept = ax_manifest_find(&scan->context->manifest, AX_KEPT_NODE, path);
     int64_t error = kept ? ax_parse_number(kept->word[2], 10) : ACCEL_UNKNOWN;
     if (error >= 0 && error < 4096 && error != ENOENT && (error || node.error != ENOENT))

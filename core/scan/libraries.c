@@ -35,9 +35,9 @@ typedef struct search {
 static void try_file(search *s, const char *path)
 {
     const ax_root *root = &s->scan->context->root;
-    if (!s->path && *path == '/' && !ax_root_exists(root, path) &&
+    if (!s->path && *path == '/' && !ax_heed(s->scan, ax_root_exists(root, path)) &&
         !(root->live && ax_dynamic_is_foreign(path)) &&
-        !ax_root_resolve(root, path, true, NULL, s->real_path))
+        !ax_heed(s->scan, ax_root_resolve(root, path, true, NULL, s->real_path)))
         s->path = path;
 }
 
@@ -58,6 +58,7 @@ static void try_each(search *s, const char *pattern, void (*try)(search *s, cons
     const char *prefix = ax_copy_n(arena, slash + 1, (size_t)(star - slash - 1));
     int error;
     const char **names = ax_list_names(arena, &s->scan->context->root, directory, prefix, &error);
+    ax_heed(s->scan, error);
     size_t count = 0;
     while (names[count])
         count++;
@@ -87,7 +88,8 @@ static bool take_conf_lines(void *user, const char *lines)
 
 static void try_conf_file(search *s, const char *path)
 {
-    ax_root_read_lines(&s->scan->context->root, path, MAX_CONF_BYTES, take_conf_lines, s);
+    ax_heed(s->scan,
+            ax_root_read_lines(&s->scan->context->root, path, MAX_CONF_BYTES, take_conf_lines, s));
 }
 
 static void search_everywhere(search *s, const char *const *directories)
@@ -149,6 +151,9 @@ const accel_library *ax_find_library(const accel_host *host, const char *name,
     } else {
         search s = {.scan = scan, .name = name};
         search_everywhere(&s, directories);
+        /* A better place may have been missed, and a library that is once loaded stays. */
+        if (scan->arena.failed || scan->refusal)
+            return NULL;
         found = ax_remember_library(scan, name, s.path, s.real_path);
     }
     return found && found->found ? &found->library : NULL;
@@ -163,6 +168,8 @@ void *ax_load_library(const accel_host *host, const char *name, const char *cons
     void *handle = NULL;
     if (!scan->context->root.live)
         error = "no vendor library is loaded for another machine's root";
+    else if (!library && (scan->arena.failed || scan->refusal))
+        error = scan->refusal ? scan->refusal : "out of memory";
     else if (!library)
         error = ax_format(&scan->arena, "%s was not found", name);
     else

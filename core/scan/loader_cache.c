@@ -49,11 +49,11 @@ static const ax_loader_cache *cache_of(ax_scan *scan)
         return scan->loader_cache;
     ax_loader_cache *cache = ax_alloc(&scan->arena, 1, sizeof *cache);
     const ax_root *root = &scan->context->root;
-    if (!cache || ax_root_exists(root, "/etc/ld.so.cache"))
+    if (!cache || ax_heed(scan, ax_root_exists(root, "/etc/ld.so.cache")))
         return scan->loader_cache = cache;
     for (size_t capacity = FIRST_TRY_BYTES, length; capacity <= MAX_CACHE_BYTES; capacity *= 4) {
         char *data = ax_alloc(&scan->arena, capacity + 1, 1);
-        if (!data || ax_root_read(root, "/etc/ld.so.cache", data, capacity, &length))
+        if (!data || ax_heed(scan, ax_root_read(root, "/etc/ld.so.cache", data, capacity, &length)))
             break;
         if (length < capacity) {
             locate_entries(cache, data, length);

@@ -91,6 +91,9 @@ static inline ax_entry *ax_entry_of(const accel_device_info *info)
 
 /* ---- files.c: the file services of accel_host, which describes them ---- */
 
+/* Fails the scan if an errno is a shortage, which must not pass for an absent file. Returns it. */
+int ax_heed(ax_scan *scan, int error);
+
 const char *ax_read_text(ax_scan *scan, const char *path);
 const char *ax_read_head(ax_scan *scan, size_t max_bytes, const char *path);
 int64_t ax_read_number(ax_scan *scan, int base, const char *path);

@@ -68,7 +68,10 @@ static void create_twin(void *user, const char *path, ax_file_type type, const c
 void ax_recorder_mirror(ax_recorder *recorder, const ax_root *source, const char *path, bool follow)
 {
     char resolved[PATH_MAX];
-    ax_root_resolve(source, path, follow, &(ax_visitor){create_twin, recorder}, resolved);
+    int error =
+        ax_root_resolve(source, path, follow, &(ax_visitor){create_twin, recorder}, resolved);
+    if (ax_is_shortage(error))
+        note(recorder, error);
 }
 
 /* Drops "Serial: ..." lines, and the "(user@host)" that a kernel module's build leaves in its
