@@ -35,10 +35,14 @@ static const char *inspect(int fd)
         Elf64_Phdr segments[MAX_SEGMENTS];
     } head = {0};
     struct stat status;
-    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+    if (fstat(fd, &status) != 0)
+        return ax_errno_text(errno);
+    if (!S_ISREG(status.st_mode))
         return "it is not a regular file";
-    if (read(fd, &head, sizeof head) < (ssize_t)sizeof head.file ||
-        memcmp(head.file.e_ident, ELFMAG, SELFMAG) != 0)
+    ssize_t got = TEMP_FAILURE_RETRY(read(fd, &head, sizeof head));
+    if (got < 0)
+        return ax_errno_text(errno);
+    if (got < (ssize_t)sizeof head.file || memcmp(head.file.e_ident, ELFMAG, SELFMAG) != 0)
         return "it is not a shared library";
     if (head.file.e_ident[EI_CLASS] != ELFCLASS64 || head.file.e_machine != OWN_MACHINE)
         return foreign;
@@ -119,12 +123,26 @@ static int match_loaded(struct dl_phdr_info *object, size_t size, void *user)
     return snprintf(search->path, sizeof search->path, "%s", object->dlpi_name) < PATH_MAX;
 }
 
+/* A relative name was found from the working directory of that time, which only the loader knows.
+ */
+static const char *path_of_loaded(ax_arena *arena, const char *name)
+{
+    if (*name == '/')
+        return ax_copy(arena, name);
+    char directory[PATH_MAX];
+    void *handle = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    bool is_known = handle && dlinfo(handle, RTLD_DI_ORIGIN, directory) == 0;
+    if (handle)
+        dlclose(handle);
+    return is_known ? ax_format(arena, "%s/%s", directory, ax_base_name(name)) : NULL;
+}
+
 const char *ax_dynamic_loaded_path(ax_arena *arena, const char *soname)
 {
     loaded_search search = {.pattern = soname};
     if (!dl_iterate_phdr(match_loaded, &search))
         return NULL;
-    return *search.path == '/' ? ax_copy(arena, search.path) : ax_absolute_path(arena, search.path);
+    return path_of_loaded(arena, search.path);
 }
 
 const char *ax_dynamic_own_directory(ax_arena *arena)
@@ -132,6 +150,7 @@ const char *ax_dynamic_own_directory(ax_arena *arena)
     Dl_info info;
     if (!dladdr(foreign, &info) || !ax_starts_with(ax_base_name(info.dli_fname), "libaccel.so"))
         return NULL;
-    const char *path = ax_absolute_path(arena, info.dli_fname);
+    const char *path = path_of_loaded(arena, info.dli_fname);
+    path = path ? ax_absolute_path(arena, path) : NULL;
     return path && *path ? ax_copy_n(arena, path, (size_t)(ax_base_name(path) - path - 1)) : NULL;
 }
