@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
@@ -120,8 +121,34 @@ static void act(const char *function, const char *action, long long argument)
     }
 }
 
+bool sim_count_down(sim_countdown *countdown, const char *function)
+{
+    bool is_due = ++countdown->calls == countdown->due;
+    if (is_due)
+        snprintf(countdown->struck, sizeof countdown->struck, "%s", function);
+    return is_due;
+}
+
+static sim_countdown *shared_countdown;
+
+static void map_countdown(void)
+{
+    FILE *file = open_file("countdown", "", "r+e");
+    if (!file)
+        return;
+    shared_countdown =
+        mmap(NULL, sizeof *shared_countdown, PROT_READ | PROT_WRITE, MAP_SHARED, fileno(file), 0);
+    fclose(file);
+}
+
 bool sim_enter(const char *function, long long *out_code)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, map_countdown);
+    if (shared_countdown) {
+        *out_code = shared_countdown->code;
+        return sim_count_down(shared_countdown, function);
+    }
     FILE *file = open_file("calls", "", "ae");
     if (file) {
         fprintf(file, "%d %s\n", (int)getpid(), function);

@@ -160,7 +160,9 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
         return host->fail(host, ACCEL_ERROR_DEVICE, "the download failed");
     size_t bytes = describe(host, loader);
     copy *c = calloc(1, sizeof *c);
-    REQUIRE(c && loader->device);
+    REQUIRE(loader->device);
+    if (!c)
+        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
     c->host = host;
     c->id = (int32_t)number_in(host, loader->file, "id", "0");
     c->reject = number_in(host, loader->file, "reject", "nan");
@@ -174,7 +176,10 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
     c->falls_short = breaks(host, "short");
     REQUIRE(!breaks(host, "leak") || dup(STDERR_FILENO) >= 0);
     c->held = calloc(c->depth, c->bytes + 1);
-    REQUIRE(c->held);
+    if (!c->held) {
+        free(c);
+        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+    }
     loader->set_depth(loader, (uint32_t)c->depth);
     *out_model = c;
     return ACCEL_OK;

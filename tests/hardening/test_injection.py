@@ -1,0 +1,147 @@
+"""Each fault gives an error or a right result, and leaves nothing; see programs/injector.
+
+A few places are tried for each kind of fault. ACCEL_TEST_THOROUGH=1 tries them all.
+"""
+
+import os
+import re
+import shutil
+from collections import Counter
+
+import pytest
+
+from support import acme, intel, npus, nvidia, opencl
+from support.amd import AmdMachine
+from support.memryx import Memryx
+from support.paths import BUILD, require, sanitizer_flags
+
+THOROUGH = bool(os.environ.get("ACCEL_TEST_THOROUGH"))
+SHORTAGES = "memory,exhausted,broken,interrupted"
+# A sanitizer's own locks do not survive a fork from another thread.
+ALL = f"{SHORTAGES},stale,descriptors,signals" + ("" if sanitizer_flags() else ",fork")
+# Nothing can be given back or stopped if the call for that fails, or the one that finds the device.
+GIVES_BACK = re.compile(r"Free|Destroy|Release|Unload|Shutdown|close|disable|Current|hip.etDevice$")
+
+
+def inject(machine, kinds, *story, most=8, code=0):
+    most = 1_000_000 if THOROUGH else most
+    command = [BUILD / "tests" / "injector", kinds, most, code, *story]
+    # The injector counts accel's own leaks, in a fraction of the time.
+    result = machine.run_live(command, {"ASAN_OPTIONS": "detect_leaks=0"}, timeout=3600)
+    trials = [line.split("\t") for line in result.stdout.splitlines()]
+    print("injected:", dict(Counter(trial[0] for trial in trials)))
+    wrong = [
+        " | ".join(trial)
+        for trial in trials
+        if trial[4] and not (trial[4].startswith("misuse") and GIVES_BACK.search(trial[2]))
+    ]
+    if wrong:
+        pytest.fail("\n".join(wrong) + result.stderr, pytrace=False)
+    assert any(trial[2] for trial in trials), "no call was struck"
+
+
+def cuda(machine):
+    nvidia.add_cards(machine, [nvidia.A100] * 3)
+    return 999
+
+
+def hip(machine):
+    amd = AmdMachine(machine)
+    for bus in 3, 4, 5:
+        amd.gpu(f"0000:{bus:02x}:00.0")
+    amd.simulate()
+    return 999
+
+
+def level_zero(machine):
+    cards = intel.Intel(machine)
+    for _ in range(3):
+        cards.gpu(intel.B580)
+    cards.simulate()
+    return 0x7FFFFFFE
+
+
+def memryx(machine):
+    Memryx(machine, {}, {}, {})
+    return 1
+
+
+def opencl_icd(machine):
+    opencl.install_icd(machine, [opencl.device(pci="0000:03:00.0"), opencl.device("Other")])
+    return -5
+
+
+def hailo(machine):
+    npus.hailo_module(machine, "0000:03:00.0", 0)
+
+
+def coral(machine):
+    npus.coral_module(machine, "0000:03:00.0", 0)
+
+
+def install(machine, vendor):
+    """Gives the machine a vendor's devices. Returns its name, and its code for a plain failure."""
+    name = machine.env["ACCEL_BACKENDS"] = vendor.__name__.removesuffix("_icd")
+    return name, vendor(machine)
+
+
+@pytest.mark.parametrize("vendor", [cuda, hip, level_zero, memryx, hailo, coral])
+def test_a_scan(machine, vendor):
+    install(machine, vendor)
+    inject(machine, f"{SHORTAGES},stale,descriptors", "scan")
+
+
+@pytest.mark.parametrize("vendor", [cuda, hip, level_zero, memryx, opencl_icd])
+def test_a_vendor_fails_in_a_probe(machine, vendor):
+    inject(machine, "vendor", "probe", code=install(machine, vendor)[1])
+
+
+def test_a_probe(machine):
+    acme.add_card(machine, 1)
+    machine.env["ACCEL_BACKENDS"] = "acme"
+    inject(machine, ALL, "probe")
+
+
+def test_a_snapshot(machine):
+    acme.add_card(machine, 1)
+    machine.env["ACCEL_BACKENDS"] = "acme"
+    inject(machine, f"{SHORTAGES},descriptors", "snapshot", "", machine.directory / "out")
+
+
+@pytest.mark.parametrize("story", ["lease", "wait", "first-lease"])
+def test_leases(machine, story):
+    inject(machine, ALL, story, install(machine, cuda)[0], most=16)
+
+
+def test_compute_on_the_cpu(machine):
+    machine.env["ACCEL_BACKENDS"] = "cpu"
+    inject(machine, ALL, "compute", "cpu", "cpu", most=16)
+
+
+@pytest.mark.parametrize("vendor", [cuda, hip, level_zero])
+def test_compute(machine, vendor):
+    name, code = install(machine, vendor)
+    require(vendor is not hip or shutil.which("clang"), "clang")
+    # A broken directory is passed over, which may load this machine's own copy of the library.
+    inject(
+        machine,
+        "memory,exhausted,interrupted,vendor",
+        "compute",
+        f"{name}:0",
+        f"{name}:1",
+        code=code,
+    )
+
+
+@pytest.mark.parametrize("depth", [0, 2])
+def test_a_model(machine, depth):
+    machine.env |= {"ACCEL_PLUGIN_PATH": acme.PLUGINS / "sleepy", "ACCEL_BACKENDS": "sleepy"}
+    machine.env |= {"SLEEPY_US": "300,300", "SLEEPY_DEPTH": depth}
+    model = machine.directory / "model"
+    model.write_text("SLEEPY shape=1x1x2 END")
+    inject(machine, ALL, "model", "npu", model)
+
+
+def test_a_model_on_memryx(machine):
+    model = Memryx(machine, {}, {}).model()
+    inject(machine, f"{SHORTAGES},vendor", "model", "memryx", model, code=1, most=16)
