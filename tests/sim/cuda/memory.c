@@ -27,7 +27,7 @@ static CUresult allocate(const char *function, void **out, sim_memory_kind kind,
     /* As users of sglang and llama.cpp report of large requests, whatever cuda.h says. */
     if (kind == SIM_HOST && !(tag & MANAGED) && bytes >= 1024 * MIB)
         return CUDA_ERROR_INVALID_VALUE;
-    if ((tag & MANAGED) && bytes >= 1024 * 1024 * MIB)
+    if ((tag & MANAGED) && bytes >= MIB * MIB)
         return MISUSE(CUDA_ERROR_OUT_OF_MEMORY, "%s of more than anything could back", function);
     *out = bytes <= room || kind != SIM_DEVICE ? sim_allocate(section, kind, bytes, tag) : NULL;
     return *out ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
