@@ -18,3 +18,10 @@ def lock_dir(tmp_path_factory, monkeypatch):
     path = tmp_path_factory.getbasetemp() / f"locks-{uuid.uuid4().hex[:12]}"
     monkeypatch.setenv("ACCEL_LOCK_DIR", str(path))
     return path
+
+
+def pytest_make_parametrize_id(val):
+    """A case's name goes into the environment, so a file's contents cannot be part of it."""
+    if isinstance(val, bytes) or (isinstance(val, str) and len(val) > 200):
+        return f"{len(val)}-bytes"
+    return None

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from support import npus
 from support.acme import GIB, NPU, add_card, buses
 from support.machine import Machine
+from support.paths import BUILD
 
 UUID = "GPU-8932f937-d72c-4106-c12f-20bd9faed9f6"
 
@@ -155,9 +155,9 @@ def test_too_few_gives_both_numbers_and_every_reason(server):
 
 
 def test_no_probe_is_promised_where_there_is_none(machine):
-    npus.two_memryx_modules(machine)
-    message = machine.ls("--select", "free>=1G", status=1).stderr
-    assert "memryx:0, memryx:1: whether it meets free>=1G is not known: its driver" in message
+    variables = {"ACCEL_PLUGIN_PATH": BUILD / "tests/plugins/versions/accel-newer.so"}
+    message = machine.ls("--select", "free>=1G", env=variables, status=1).stderr
+    assert "newer:0: whether it meets free>=1G is not known: its driver" in message
 
 
 def test_a_fall_back_is_not_silent(server):

@@ -145,7 +145,8 @@ def test_placeholders_in_procfs_are_not_values(machine):
 
 
 @pytest.mark.parametrize(
-    "content", [b"", gzip.compress(b"Model: x"), b"Device Minor: -4\nGPU UUID:\n", b"x" * 200_000]
+    "content",
+    [b"", gzip.compress(b"Model: x", mtime=0), b"Device Minor: -4\nGPU UUID:\n", b"x" * 200_000],
 )
 def test_a_damaged_information_file_costs_only_its_fields(machine, content):
     bad, good = add_cards(machine, [T4, T4], libraries=())
