@@ -40,7 +40,7 @@ endif()
 # one with `pip install --target`.
 set(libdir ${CMAKE_INSTALL_LIBDIR})
 set_target_properties(accel-python PROPERTIES
-                      INSTALL_RPATH "$ORIGIN/../../../../${libdir};$ORIGIN/../${libdir}")
+                      INSTALL_RPATH "$ORIGIN/../${libdir};$ORIGIN/../../../../${libdir}")
 set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
 install(TARGETS accel-python DESTINATION libaccel ${in_wheel})
 # A wheel holds no links, so the library's one name is its soname.

@@ -20,9 +20,9 @@ from support.inside import eventually, raises
 assert os.getpid() == 1 and [name for _, name in socket.if_nameindex()] == ["lo"]
 assert os.environ["RAY_USAGE_STATS_ENABLED"] == "0"
 
-ADDRESS = "127.0.0.1:6379"
+ADDRESS = "127.0.0.2:6379"  # Ray would replace 127.0.0.1 with what it takes for the public address
 START = '"$0" start --resources="$("$1" -m libaccel.ray)" $2'
-COMMON = "--disable-usage-stats --node-ip-address=127.0.0.1 --num-cpus=0 --num-gpus=0"
+COMMON = "--disable-usage-stats --num-cpus=0 --num-gpus=0"
 COMMON += " --object-store-memory=80000000"
 scratch, nodes, example = sys.argv[1], json.loads(sys.argv[2]), sys.argv[3:]
 
@@ -48,11 +48,15 @@ def kill_holder(context, group_id):
     eventually(lambda: "(stopped)" in Path(f"/proc/{pid}/status").read_text())
     caught = holder(context, group_id) == pid
     os.kill(pid, signal.SIGKILL if caught else signal.SIGCONT)
+    if caught:
+        eventually(lambda: holder(context, group_id) not in (None, pid))  # its lease died with it
     return caught
 
 
-start(nodes[0], f"--head --port=6379 --include-dashboard=false --temp-dir={scratch}")
-start(nodes[1], f"--address={ADDRESS}")
+start(
+    nodes[0], f"--head --node-ip-address=127.0.0.2 --include-dashboard=false --temp-dir={scratch}"
+)
+start(nodes[1], f"--address={ADDRESS} --node-ip-address=127.0.0.3")
 ray.init(ADDRESS)
 advertised = [node["Resources"] for node in ray.nodes()]
 assert sorted((r["accel_npu"], r["accel_memryx"]) for r in advertised) == [(1, 1), (2, 2)]
@@ -72,7 +76,6 @@ streaming = subprocess.Popen([sys.executable, *example, "--address", ADDRESS])
 eventually(lambda: streaming.poll() is not None or not ray.available_resources().get("accel_npu"))
 held[0][1].close()
 eventually(lambda: kill_holder(contexts[0], 1))
-eventually(lambda: holder(contexts[0], 1))  # the lease died with the worker
 held.clear()
 assert streaming.wait() == 0
 assert not any(device.holders for c in contexts for device in libaccel.scan(context=c))

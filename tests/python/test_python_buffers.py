@@ -11,7 +11,7 @@ from support.models import sleepy
 from support.nvidia import A100, add_cards
 from support.opencl import install_pocl
 from support.paths import BUILD, SOURCE
-from support.python import TORCH_PYTHON, Python
+from support.python import TORCH_PYTHON, Python, samples
 
 if TYPE_CHECKING:  # these are for the functions that @python runs
     import numpy as np
@@ -163,13 +163,15 @@ def test_bad_buffers(python):
 
 @integration
 def test_pytorch_and_dlpack_1(machine):
+    (sample,) = (text for text in samples() if "import torch" in text)
+
     @Python(machine, TORCH_PYTHON)(sleepy([0]), live=True, timeout=300)
     def _():
         npus = libaccel.acquire_set("npu", open=False)
-        (device,) = libaccel.reserve("gpu else cpu")
+        exec(sample, page := {"libaccel": libaccel})
         import torch
 
-        assert torch.ones(1, device=device.torch_device).device.type == "cpu"
+        assert page["x"].device.type == "cpu"
         with raises(libaccel.TooLateError, "torch is already imported"):
             npus.set_masks()
 
@@ -185,6 +187,8 @@ def test_pytorch_and_dlpack_1(machine):
             theirs = torch.zeros(2, 3)
             libaccel.Buffer.from_dlpack(device, theirs).write(2 * tensor)
             assert theirs.sum() == 6
+            model = libaccel.Model(libaccel.acquire("npu"), b"SLEEPY shape=1x2x3 END")
+            assert np.array_equal(model.run(theirs)[0][0], theirs.numpy())
 
             frozen = libaccel.Buffer.from_dlpack(device, np.frombuffer(b"abcd", "uint8"))
             assert not np.from_dlpack(frozen).flags.writeable

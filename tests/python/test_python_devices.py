@@ -121,6 +121,10 @@ def test_the_runtime_sees_only_what_was_reserved(machine, python):
         assert count.value == 1
         # The set was dropped, but the lease lasts.
         assert [len(device.holders) for device in libaccel.scan()[:3]] == [0, 0, 1]
+        assert libaccel.reserve("cuda group=2")[0].info.uuid == uuid  # a notebook's cell, run again
+        with raises(libaccel.TooLateError, "already reserved"):
+            libaccel.reserve("gpu", wait=True)
+        assert libaccel.acquire("gpu").torch_device == "cuda:0"
 
 
 @pytest.mark.parametrize("culprit", ["torch", "libcuda"])

@@ -1,11 +1,9 @@
-"""Every sample in docs/python.md runs."""
-
-import pytest
+"""Every sample in docs/python.md runs. That for PyTorch is in test_python_buffers.py."""
 
 from support.images import cuda_library, write
 from support.memryx import Memryx
 from support.nvidia import A100, add_cards
-from support.python import TORCH_PYTHON, Python, samples
+from support.python import samples
 
 # Lightning needs real GPUs. This checks only that it would be shown the reserved ones.
 LIGHTNING = """
@@ -32,10 +30,3 @@ def test_the_three_lines_for_lightning(machine, python):
     (sample,) = (text for text in samples() if "lightning" in text)
     assert len(sample.splitlines()) == 3
     python.run("-c", sample, live=True, cwd=machine.directory)
-
-
-@pytest.mark.integration
-def test_the_sample_for_pytorch(machine):
-    (sample,) = (text for text in samples() if "reserve" in text and "lightning" not in text)
-    script = f"import libaccel\n{sample}print(x.device)"
-    assert Python(machine, TORCH_PYTHON).run("-c", script, live=True, timeout=300).stdout == "cpu\n"

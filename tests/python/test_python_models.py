@@ -4,9 +4,12 @@ import os
 import threading
 from typing import TYPE_CHECKING
 
+import pytest
+
 from support.inside import ctrl_c, eventually, raises
 from support.memryx import Memryx
 from support.models import INT8, INT64, sleepy, sleepy_model
+from support.onnx import CONDA, doubler
 
 if TYPE_CHECKING:  # these are for the functions that @python runs
     import numpy as np
@@ -30,6 +33,18 @@ def test_a_frame_on_memryx_modules(machine, python):
             results = [outputs[0].ravel() for outputs in model.map(frames)]
             assert np.array_equal(results, frames.reshape(20, 12)) and sum(model.frames) == 21
         assert model.closed
+
+
+@pytest.mark.integration
+def test_the_cpu_runs_real_onnx_runtime(machine, python):
+    machine.add_library_path(CONDA / "lib")
+    data = doubler()
+
+    @python(live=True)
+    def _():
+        with libaccel.acquire("npu else cpu") as device:
+            model = libaccel.Model(device, data, settings={"onnxruntime.threads": 1})
+            assert model.run(np.arange(4, dtype="float32"))[0].tolist() == [[0, 2, 4, 6]]
 
 
 def test_types_layouts_and_detections(tmp_path, python):

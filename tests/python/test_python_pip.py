@@ -36,11 +36,11 @@ def empty_environment(path, python=sys.executable):
     return path / "bin" / "python"
 
 
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
+@pytest.fixture
+def repository(tmp_path):
     """The files of the checkout as they are now, committed or not, in a repository of their own."""
     require((SOURCE / ".git").exists(), "a git checkout")
-    place = tmp_path_factory.mktemp("repository")
+    place = tmp_path / "repository"
     listing = ["git", "-c", "safe.directory=*", "ls-files", "-zco", "--exclude-standard"]
     for name in run(listing, cwd=SOURCE).stdout.split("\0"):
         if (SOURCE / name).is_file():
@@ -54,7 +54,6 @@ def repository(tmp_path_factory):
 
 def assert_works(tmp_path, programs, python, env=None):
     """Lists, probes and opens a simulated card, with nothing but what was installed."""
-    (tmp_path / "machine").mkdir()
     machine = Machine(tmp_path / "machine")
     add_cards(machine, [A100])
     for tool in TOOLS:
@@ -97,10 +96,8 @@ def test_from_a_git_url(tmp_path, repository):
     assert not [path for path in programs.parent.rglob("*accel*") if path.is_file()]
 
 
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory, repository):
+def make_wheel(place, repository):
     """Made from the sdist, as `pip install` of an sdist does, on a machine without ROCm."""
-    place = tmp_path_factory.mktemp("dist")
     python = empty_environment(place / "builder")
     pip(python, "install", "--no-compile", "scikit-build-core")
     script = f"from scikit_build_core.build import build_sdist; build_sdist({str(place)!r})"
@@ -112,7 +109,7 @@ def wheel(tmp_path_factory, repository):
     return next(place.glob("libaccel-*.whl"))
 
 
-def test_what_the_wheel_holds(wheel):
+def assert_contents(wheel):
     version = run([BUILD / "bin" / "accel-ls", "--version"]).stdout.split()[-1]
     assert wheel.name.startswith(f"libaccel-{version}-cp311-abi3-linux_")
     names = zipfile.ZipFile(wheel).namelist()
@@ -121,7 +118,7 @@ def test_what_the_wheel_holds(wheel):
     assert not [name for name in names if name.endswith((".a", ".h"))]
 
 
-def test_the_wheel_serves_a_later_python(tmp_path, wheel):
+def assert_serves_a_later_python(tmp_path, wheel):
     require(TORCH_PYTHON.exists(), str(TORCH_PYTHON))
     python = empty_environment(tmp_path / "first", TORCH_PYTHON)
     run(
@@ -134,8 +131,16 @@ def test_the_wheel_serves_a_later_python(tmp_path, wheel):
     )
 
 
-def test_the_wheel_in_a_target_directory(tmp_path, wheel):
+def assert_works_in_a_target_directory(tmp_path, wheel):
     python = empty_environment(tmp_path / "empty")
-    pip(python, "install", "--no-index", "--target", tmp_path / "first", wheel)
+    pip(python, "install", "--no-index", "--no-compile", "--target", tmp_path / "first", wheel)
     target = shutil.move(tmp_path / "first", tmp_path / "moved")
     assert_works(tmp_path, target / "bin", python, {"PYTHONPATH": target})
+
+
+def test_from_an_sdist_and_its_wheel(tmp_path, repository):
+    """One test, so that parallel workers do not each build the wheel."""
+    wheel = make_wheel(tmp_path / "dist", repository)
+    assert_contents(wheel)
+    assert_serves_a_later_python(tmp_path / "later", wheel)
+    assert_works_in_a_target_directory(tmp_path / "target", wheel)

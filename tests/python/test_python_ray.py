@@ -52,7 +52,7 @@ def test_frames_stream_over_two_nodes_and_outlive_a_worker(tmp_path):
     example = [SOURCE / "examples" / "python" / "ray_frames.py", tmp_path / "a" / "net"]
     example += [tmp_path / "frames.npy", "--batch=10"]
     alone = [*WITHOUT_NETWORK, "unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    env = variables() | {"RAY_USAGE_STATS_ENABLED": 0, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": 0}
+    env = variables() | {"RAY_USAGE_STATS_ENABLED": 0}
     with tempfile.TemporaryDirectory() as scratch:  # pytest's is too long for a socket's path
         cluster = [RAY_PYTHON, Path(__file__).with_name("ray_cluster.py"), scratch]
         env |= {"RAY_TMPDIR": scratch, "HOME": scratch}

@@ -6,7 +6,7 @@ import os
 
 from . import _masks, _native
 from ._calls import choice, interruptible, milliseconds, whole_number
-from ._errors import BusyError, InvalidArgumentError, NoMatchError, UnsupportedError
+from ._errors import BusyError, InvalidArgumentError, NoMatchError, TooLateError, UnsupportedError
 from ._inventory import Context, Inventory, add_remedy, native_count, open_context, scan
 from ._resource import Resource
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 LEASES = ("shared", "none", "exclusive")  # accel_lease_mode
 TORCH_TYPES = {"cuda": "cuda", "hip": "cuda", "level_zero": "xpu"}
 
-_reserved: list[DeviceSet] = []
+_reserved: dict[tuple[int, str | None, Count], DeviceSet] = {}  # by process and request
 
 
 class Device(Resource):
@@ -207,10 +207,22 @@ def reserve(
     """Does for this process what accel-run does for a command: leases devices, exclusively unless
     told otherwise, and hides the rest. Call it before importing a framework.
 
-    The lease lasts until the process ends or the set is closed.
+    The lease lasts until the process ends or the set is closed. Until then, the same selector and
+    count give the same set.
     """
     if options.get("open"):
         raise InvalidArgumentError("reserve cannot open the devices, as that would fix the masks")
+    request = (os.getpid(), selector, count)
+    for earlier, devices in list(_reserved.items()):
+        if earlier[0] != os.getpid() or devices.closed:
+            continue
+        if earlier == request:
+            return devices
+        raise TooLateError(
+            f"this process has already reserved {', '.join(d.info.id for d in devices)}, and "
+            "hidden every other device",
+            "Reserve all that it needs in one call, or start it again.",
+        )
     if _masks.HANDED_OVER not in os.environ:
         _masks.check_frameworks()  # before any wait
     defaults: Options = {"lease": "exclusive", "open": False}
@@ -220,5 +232,5 @@ def reserve(
     except BaseException:
         devices.close()
         raise
-    _reserved[:] = [*(earlier for earlier in _reserved if not earlier.closed), devices]
+    _reserved[request] = devices
     return devices

@@ -118,5 +118,5 @@ class FinishedError(Error):
 
 
 def for_code(code: str, message: str) -> Error:
-    kinds = (kind for kind in globals().values() if isinstance(kind, type))
-    return next((kind for kind in kinds if getattr(kind, "code", "") == code), Error)(message)
+    kinds = (k for k in globals().values() if isinstance(k, type) and issubclass(k, Error))
+    return next((kind for kind in kinds if kind.code == code), Error)(message)

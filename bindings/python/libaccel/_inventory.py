@@ -52,7 +52,7 @@ def open_context(context: Context | None) -> _native.Handle:
 def native_count(count: Count, default: int) -> int:
     if count is None:
         return default
-    return _native.COUNT_ALL if count in ("all", -1) else whole_number(count, "count", 1)  # type: ignore[arg-type]
+    return _native.COUNT_ALL if count in ("all", -1) else whole_number(count, "count", 1)
 
 
 def add_remedy(error: NoMatchError | BusyError, devices: Sequence[DeviceInfo]) -> None:

@@ -1,6 +1,8 @@
 /* Contexts, inventories and selections. */
 #include "native.h"
 
+#include <unistd.h>
+
 FUNCTION(context_create)
 {
     accel_context_options options = ACCEL_CONTEXT_OPTIONS_INIT;
@@ -8,7 +10,8 @@ FUNCTION(context_create)
                           py_to_text, &options.plugin_path, py_to_text, &options.backends,
                           py_to_text, &options.lock_dir, &options.probe_timeout_ms))
         return NULL;
-    /* This keeps the GIL, which is what stops another thread from changing the environment. */
+    /* The context copies this under the GIL, so that no later call races with os.environ. */
+    options.environment = (const char *const *)environ;
     accel_context *context;
     accel_status status = accel_context_create(&options, &context);
     return py_adopt(status, KIND_context, context);
