@@ -23,8 +23,9 @@ def _sanitizer_variables():
     if not name:
         return {}
     runtime = subprocess.check_output(["cc", f"-print-file-name=lib{name}.so"], text=True).strip()
-    # The interpreter leaves much allocated at its end.
-    options = "detect_leaks=0:allocator_may_return_null=1"
+    # The interpreter leaves much allocated at its end. PoCL's LLVM gives the thread that opens it
+    # a signal stack of its own, which ASan would try to unmap when that thread ends.
+    options = "detect_leaks=0:allocator_may_return_null=1:use_sigaltstack=0"
     return {"LD_PRELOAD": runtime, "ASAN_OPTIONS": options, "PYTHONMALLOC": "malloc"}
 
 
