@@ -16,13 +16,17 @@ enum {
     SENSOR_COUNT = 3, /* edge, junction and memory */
 };
 
-/* Vega 10 and MI300 have their switch under the id of AMD's processors, as root ports do. */
+/* Vega 10, MI200 and MI300 have their switch under the id of AMD's processors, as root ports do. */
 static bool is_own_bridge(const accel_host *host, const accel_pci_hop *hop)
 {
+    static const int32_t own_ids[] = {0x1470, 0x1471, 0x14c7, 0x14c8, 0x1500, 0x1501};
     const accel_pci_function *bridge = host->pci_find(host, hop->pci);
     if (!bridge || bridge->vendor_id != PROCESSOR_VENDOR)
         return bridge && bridge->vendor_id == GRAPHICS_VENDOR;
-    return (bridge->device_id & ~1) == 0x1470 || (bridge->device_id & ~1) == 0x1500;
+    for (size_t i = 0; i < sizeof own_ids / sizeof *own_ids; i++)
+        if (bridge->device_id == own_ids[i])
+            return true;
+    return false;
 }
 
 /* Every discrete GPU since gfx900 reports the link to a switch on its own card. */
@@ -95,8 +99,20 @@ static void examine_memory(const accel_examiner *examiner, const accel_entry *en
             "replace it. For details: amd-smi bad-pages");
 }
 
+static void examine_wsl(const accel_examiner *examiner, const accel_entry *entry)
+{
+    examiner->describe(examiner, entry, ACCEL_LAYER_DRIVER, true, "Windows's, through WSL2");
+    examiner->add_finding(
+        examiner, entry, ACCEL_SEVERITY_NOTE, ACCEL_LAYER_HEALTH, "free-memory-unknown",
+        "Under WSL2 no file tells its free memory. What hipMemGetInfo gives here is what is left "
+        "of the whole card, and can be far below the figure that it gives on Windows.",
+        "Choose by total memory (mem>=), and do not compare the two figures.");
+}
+
 static void examine(const accel_examiner *examiner, const accel_entry *entry)
 {
+    if (examiner->host->property(entry, "platform"))
+        examine_wsl(examiner, entry);
     if (!entry->pci)
         return;
     find_upstream_port(examiner, entry);

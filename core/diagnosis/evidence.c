@@ -10,7 +10,6 @@
 
 enum {
     MAX_LOG_BYTES = 16 << 20,
-    MAX_CONF_BYTES = 64 * 1024,
     QUOTED_LINES = 3,
     QUOTED_LINE_BYTES = 240,
     LOG_LEVEL_WARNING = 4,
@@ -89,7 +88,6 @@ const char *ax_kernel_log(ax_diagnosis *diagnosis, const char *pci)
 typedef struct directory_search {
     ax_scan *scan;
     const ax_found_library *found;
-    bool listed;
 } directory_search;
 
 static bool lists_directory(const directory_search *search, const char *text,
@@ -108,27 +106,9 @@ static bool lists_directory(const directory_search *search, const char *text,
     return false;
 }
 
-static bool take_conf_lines(void *user, const char *lines)
+static bool lacks_directory(void *search, const char *lines)
 {
-    directory_search *search = user;
-    search->listed = lists_directory(search, lines, "\n");
-    return !search->listed;
-}
-
-/* The first of ldconfig's files that lists the library's directory, or NULL. */
-static const char *listing_file(directory_search *search)
-{
-    ax_arena *arena = &search->scan->arena;
-    const ax_root *root = &search->scan->context->root;
-    int error;
-    const char **names = ax_list_names(arena, root, "/etc/ld.so.conf.d", "", &error);
-    for (;; names++) {
-        const char *file =
-            *names ? ax_format(arena, "/etc/ld.so.conf.d/%s", *names) : "/etc/ld.so.conf";
-        ax_root_read_lines(root, file, MAX_CONF_BYTES, take_conf_lines, search);
-        if (search->listed || !*names)
-            return search->listed ? file : NULL;
-    }
+    return !lists_directory(search, lines, "\n");
 }
 
 static const char *find_origin(void *user, const char *name)
@@ -140,7 +120,7 @@ static const char *find_origin(void *user, const char *name)
         return "this process has loaded it already";
     if (lists_directory(search, ax_context_setting(scan->context, "LD_LIBRARY_PATH"), ":;"))
         return "its directory is in LD_LIBRARY_PATH";
-    const char *file = listing_file(search);
+    const char *file = ax_read_loader_settings(scan, lacks_directory, search);
     if (file)
         return ax_format(&scan->arena, "its directory is listed in %s", file);
     size_t position = 0;
@@ -161,7 +141,7 @@ const char *ax_library_origin(ax_scan *scan, const char *path)
             continue;
         if (!found->origin)
             found->origin = recall(scan, AX_KEPT_ORIGIN, found->name, find_origin,
-                                   &(directory_search){scan, .found = found});
+                                   &(directory_search){scan, found});
         return found->origin;
     }
     return NULL;

@@ -184,6 +184,11 @@ void ax_explain_faults(ax_case *c)
         ax_add_finding(c, severity_of(c, fault), layer_of(c, fault), fault->code, fault->message,
                        fault->remedy);
         add_evidence(c, fault);
+        if (is_withheld(c, fault) && another_works(c, c->backend))
+            ax_amend(c, fault->code, 0,
+                     "The numbers of the other devices hold only inside this job or container; "
+                     "outside it, know them by id or UUID.",
+                     NULL);
     }
 }
 

@@ -82,22 +82,23 @@ static const char *why_not_asked(const ax_case *c, const accel_device_info *info
 static void describe_runtime(ax_case *c, const accel_device_info *info)
 {
     const char *unseen = why_not_asked(c, info);
-    const char *seen =
-        info->runtime_version
-            ? ax_format(c->diagnosis->arena, "it answers, and is %s", info->runtime_version)
-            : "it answers";
+    const char *seen = info->runtime_version
+                           ? ax_format(c->diagnosis->arena, "it answers: %s", info->runtime_version)
+                           : "it answers";
     ax_describe(c, ACCEL_LAYER_RUNTIME, !unseen, unseen ? unseen : seen);
 }
 
+/* Most NPUs serve one process at a time, so an unseen holder may be all that is wrong. */
 static void describe_health(ax_case *c, const accel_device_info *info)
 {
+    ax_arena *arena = c->diagnosis->arena;
     int32_t heat = info->temperature_millicelsius;
-    if (heat != ACCEL_UNKNOWN)
-        ax_describe(c, ACCEL_LAYER_HEALTH, true,
-                    ax_format(c->diagnosis->arena, "%d C", heat / 1000));
-    else
-        ax_describe(c, ACCEL_LAYER_HEALTH, false,
-                    info->suspended == 1 ? "it is asleep" : "no sensor was read");
+    const char *summary = heat != ACCEL_UNKNOWN  ? ax_format(arena, "%d C", heat / 1000)
+                          : info->suspended == 1 ? "it is asleep"
+                                                 : "no sensor was read";
+    if (info->kind == ACCEL_KIND_NPU && info->state == ACCEL_STATE_READY && info->process_count < 0)
+        summary = ax_format(arena, "%s; a holder could not be seen", summary);
+    ax_describe(c, ACCEL_LAYER_HEALTH, heat != ACCEL_UNKNOWN, summary);
 }
 
 void ax_describe_layers(ax_case *c)

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#define CONF "/etc/ld.so.conf"
+
 enum {
     MAX_CONF_BYTES = 64 * 1024
 };
@@ -68,7 +70,8 @@ static void try_each(search *s, const char *pattern, void (*try)(search *s, cons
 
 static void try_directory(search *s, const char *directory)
 {
-    try_each(s, ax_format(&s->scan->arena, "%s/%s", directory, s->name), try_file);
+    const char *slash = *directory && directory[strlen(directory) - 1] == '/' ? "" : "/";
+    try_each(s, ax_format(&s->scan->arena, "%s%s%s", directory, slash, s->name), try_file);
 }
 
 /* Relative entries are left out: nothing is ever loaded from the working directory. */
@@ -82,14 +85,49 @@ static void try_directories_in(search *s, const char *text, const char *separato
 
 static bool take_conf_lines(void *user, const char *lines)
 {
-    try_directories_in(user, lines, "\n");
-    return true;
+    search *s = user;
+    try_directories_in(s, lines, "\n");
+    return !s->path;
 }
 
-static void try_conf_file(search *s, const char *path)
+typedef struct conf_reader {
+    bool (*take)(void *user, const char *lines);
+    void *user;
+    bool goes_on;
+} conf_reader;
+
+static bool pass_on(void *user, const char *lines)
 {
-    ax_heed(s->scan,
-            ax_root_read_lines(&s->scan->context->root, path, MAX_CONF_BYTES, take_conf_lines, s));
+    conf_reader *reader = user;
+    return reader->goes_on = reader->take(reader->user, lines);
+}
+
+/* ldconfig reads them in the order of their bytes, so "00-" comes first and "10-" before "9-". */
+static int compare_bytes(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+const char *ax_read_loader_settings(ax_scan *scan, bool (*take)(void *user, const char *lines),
+                                    void *user)
+{
+    const ax_root *root = &scan->context->root;
+    int error;
+    size_t count = 0;
+    const char **names = ax_list_names(&scan->arena, root, CONF ".d", "", &error);
+    ax_heed(scan, error);
+    while (names[count])
+        count++;
+    ax_sort(names, count, compare_bytes);
+    conf_reader reader = {take, user, true};
+    for (size_t i = 0; i <= count; i++) {
+        const char *file = i < count ? ax_format(&scan->arena, CONF ".d/%s", names[i]) : CONF;
+        if (ax_equal(strrchr(file, '.'), ".conf"))
+            ax_heed(scan, ax_root_read_lines(root, file, MAX_CONF_BYTES, pass_on, &reader));
+        if (!reader.goes_on)
+            return file;
+    }
+    return NULL;
 }
 
 static void search_everywhere(search *s, const char *const *directories)
@@ -104,10 +142,9 @@ static void search_everywhere(search *s, const char *const *directories)
     size_t position = 0;
     for (const char *path; !s->path && (path = ax_loader_cache_next(s->scan, s->name, &position));)
         try_file(s, path);
-    if (!context->root.live) { /* a capture seldom has the cache that these would have made */
-        try_conf_file(s, "/etc/ld.so.conf");
-        try_each(s, "/etc/ld.so.conf.d/*", try_conf_file);
-    }
+    if (!context->root.live &&
+        !s->path) /* a capture seldom has the cache that these would have made */
+        ax_read_loader_settings(s->scan, take_conf_lines, s);
     for (size_t i = 0; ax_system_directories[i]; i++)
         try_directory(s, ax_system_directories[i]);
     /* A plugin's directories may come from variables, which a privileged program must not heed. */

@@ -157,6 +157,11 @@ const accel_library *ax_find_library(const accel_host *host, const char *name,
 void *ax_load_library(const accel_host *host, const char *name, const char *const *directories,
                       const char **out_error);
 
+/* Gives the lines of ldconfig's files, unrecorded and in its order, for as long as take returns
+ * true. Returns the file in which it stopped, or NULL. */
+const char *ax_read_loader_settings(ax_scan *scan, bool (*take)(void *user, const char *lines),
+                                    void *user);
+
 /* Settles what a name finds from now on. An empty path means that there is no such library. */
 const ax_found_library *ax_remember_library(ax_scan *scan, const char *name, const char *path,
                                             const char *real_path);

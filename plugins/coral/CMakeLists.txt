@@ -1,2 +1,2 @@
-accel_add_module(coral plugin.c scan.c telemetry.c
+accel_add_module(coral plugin.c scan.c diagnose.c telemetry.c
                  library.c probe.c tflite.c images.c model.c)

@@ -32,5 +32,6 @@ void coral_probe(const accel_host *host);
 extern const accel_device_table coral_device_table;
 extern const struct accel_model_table coral_model_table;
 extern const struct accel_image_table coral_images;
+extern const struct accel_diagnosis_table coral_diagnosis;
 
 #endif

@@ -30,6 +30,7 @@ static const accel_plugin plugin = {
     .number = number,
     .probe = &probe,
     .telemetry = &telemetry,
+    .diagnosis = &coral_diagnosis,
     .device = &coral_device_table,
     .model = &coral_model_table,
     .images = &coral_images,

@@ -34,5 +34,6 @@ accel_status hailo_fail_in_use(const accel_host *host, const accel_device_info *
 extern const accel_device_table hailo_device_table;
 extern const struct accel_model_table hailo_model_table;
 extern const struct accel_image_table hailo_images;
+extern const struct accel_diagnosis_table hailo_diagnosis;
 
 #endif

@@ -30,6 +30,7 @@ static const accel_plugin plugin = {
     .number = number,
     .probe = &probe,
     .telemetry = &telemetry,
+    .diagnosis = &hailo_diagnosis,
     .device = &hailo_device_table,
     .model = &hailo_model_table,
     .images = &hailo_images,
