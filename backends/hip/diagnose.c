@@ -40,7 +40,7 @@ static void find_upstream_port(const accel_examiner *examiner, const accel_entry
     if (count >= 3 && is_own_bridge(host, entry->pci_hops[count - 2]) &&
         is_own_bridge(host, entry->pci_hops[count - 3]))
         examiner->set_upstream_port(examiner, entry, entry->pci_hops[count - 3]->pci);
-    else if (count == 1 && arch && amd_arch_rank(arch) >= amd_arch_rank("gfx900") &&
+    else if (count == 1 && (!arch || amd_arch_rank(arch) >= amd_arch_rank("gfx900")) &&
              entry->pci_hops[0]->width == entry->pci_hops[0]->max_width)
         examiner->set_upstream_port(examiner, entry, NULL);
 }

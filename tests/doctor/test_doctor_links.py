@@ -73,7 +73,8 @@ def test_an_arc_s_inner_link_alone_says_nothing(machine, intel):
 
 @pytest.mark.parametrize(("width", "verdicts"), [(16, []), (4, NARROW)])
 def test_a_radeon_is_judged_at_its_upstream_port(machine, amd, width, verdicts):
-    amd.gpu("0000:03:00.0", RX6900XT)
+    set_link(machine, amd.gpu("0000:03:00.0", RX6900XT).card, 16, 16)
+    assert diagnose(machine).layer("link").startswith("not-checked")
     inner = add_bridges(
         machine,
         root_port(width, 16),

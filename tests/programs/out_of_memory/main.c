@@ -49,6 +49,27 @@ static accel_status acquire_two(void)
     return status;
 }
 
+static accel_status diagnose_a_bad_mask(void)
+{
+    accel_context_options options = ACCEL_CONTEXT_OPTIONS_INIT;
+    options.environment = (const char *[]){"ACME_COUNT=300", "ACCEL_VISIBLE_DEVICES=0", NULL};
+    options.lock_dir = BUILD_DIR "/tests/no/such/directory";
+    options.module_dir = BUILD_DIR "/tests/plugins/acme";
+    accel_context *context = NULL;
+    accel_inventory *inventory = NULL;
+    accel_status status = accel_context_create(&options, &context);
+    if (status == ACCEL_OK)
+        status = accel_inventory_create(context, ACCEL_INVENTORY_DIAGNOSE, &inventory);
+    if (status == ACCEL_OK) {
+        assert_string_equal(accel_inventory_finding(inventory, 0)->code, "mask-invalid");
+        assert_string_equal(accel_inventory_finding(inventory, 1)->code, "lock-dir-missing");
+        assert_true(accel_inventory_finding_count(inventory) >= 302);
+    }
+    accel_inventory_release(inventory);
+    accel_context_release(context);
+    return status;
+}
+
 static accel_status check_a_directory(void)
 {
     accel_context_options options = ACCEL_CONTEXT_OPTIONS_INIT;
@@ -98,6 +119,7 @@ static void a_call_fails_cleanly_or_gives_the_right_answer(void **state)
 {
     (void)state;
     fail_each_allocation(acquire_two);
+    fail_each_allocation(diagnose_a_bad_mask);
     fail_each_allocation(check_a_directory);
 }
 
