@@ -6,6 +6,7 @@
 #include "tflite.h"
 
 #include <accel/plugin/model.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -27,7 +28,45 @@ typedef struct loaded_model {
     side inputs;
     side outputs;
     char report[512]; /* what TensorFlow Lite has said during this call */
+    const char *path;
+    struct loaded_model *next_user;
 } loaded_model;
+
+/* The copies in this process that have a delegate, or are making one. */
+static loaded_model *users;
+static pthread_mutex_t users_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+/* BUSY if another process has the device; else joiner, unless it is NULL, becomes a user of it.
+ * This must be asked first: libedgetpu resets a USB device before it tries to claim it, under
+ * whoever is running a model there. */
+static accel_status join_users(const accel_host *host, const accel_device_info *info,
+                               loaded_model *joiner)
+{
+    const char *path = host->property(info, "edgetpu_path");
+    pthread_mutex_lock(&users_mutex);
+    const loaded_model *user = path ? users : NULL;
+    while (user && strcmp(user->path, path) != 0)
+        user = user->next_user;
+    const char *owner = user ? NULL : coral_describe_owner(host, info, NULL);
+    if (joiner && !owner) {
+        joiner->path = path;
+        joiner->next_user = users;
+        users = joiner;
+    }
+    pthread_mutex_unlock(&users_mutex);
+    return owner ? host->fail(host, ACCEL_ERROR_BUSY, "%s", owner) : ACCEL_OK;
+}
+
+static void leave_users(const loaded_model *model)
+{
+    pthread_mutex_lock(&users_mutex);
+    loaded_model **link = &users;
+    while (*link && *link != model)
+        link = &(*link)->next_user;
+    if (*link)
+        *link = model->next_user;
+    pthread_mutex_unlock(&users_mutex);
+}
 
 static bool recognize(const accel_model_file *file)
 {
@@ -93,6 +132,9 @@ static accel_status open_delegate(loaded_model *model, const accel_device_info *
     /* With no path it would take any device. */
     if (!coral_is_listed(host, &model->edgetpu, info))
         return host->fail(host, ACCEL_ERROR_DEVICE_LOST, CORAL_NOT_LISTED);
+    accel_status status = join_users(host, info, model);
+    if (status != ACCEL_OK)
+        return status;
     model->delegate =
         model->edgetpu.create_delegate(info->pci ? EDGETPU_APEX_PCI : EDGETPU_APEX_USB, path,
                                        performance, performance->value ? 1 : 0);
@@ -191,6 +233,7 @@ static void unload(void *loaded)
         model->tflite.InterpreterDelete(model->interpreter);
     if (model->delegate)
         model->edgetpu.free_delegate(model->delegate);
+    leave_users(model);
     model->tflite.ModelDelete(model->model);
 }
 
@@ -274,8 +317,7 @@ static accel_status open_device(const accel_host *host, const accel_device_info 
 {
     (void)device_index;
     *out_device = NULL;
-    const char *owner = info->pci ? coral_describe_owner(host, info, NULL) : NULL;
-    return owner ? host->fail(host, ACCEL_ERROR_BUSY, "%s", owner) : ACCEL_OK;
+    return join_users(host, info, NULL);
 }
 
 static void close_device(void *device)

@@ -105,9 +105,10 @@ def test_every_type(devices, tmp_path):
 
 
 @BOTH
-def test_two_models_share_a_device(devices, tmp_path):
+@pytest.mark.parametrize("bus", [{}, USB], ids=["pcie", "usb"])
+def test_two_models_share_a_device(devices, tmp_path, bus):
     paths = [write(tmp_path / f"{n}.tflite", tflite(model_id=n)) for n in (1, 2)]
-    outcomes = run_models(paths, [floats([7] * 12)], runner=devices({}).run_live, keep=1)
+    outcomes = run_models(paths, [floats([7] * 12)], runner=devices(bus).run_live, keep=1)
     assert [outcome.frames[0].outputs for outcome in outcomes] == [[[8] * 12], [[9] * 12]]
 
 
@@ -197,6 +198,13 @@ def test_a_failed_load_says_why_and_releases_what_it_made(devices, function, sta
 def test_a_device_that_is_taken_just_before_the_load_names_its_owner(devices):
     (error,) = run_on(devices({"taken_by": 4321}), tflite()).errors
     assert (error.step, error.status) == ("load", "busy") and "process 4321" in error.message
+
+
+def test_a_usb_device_that_is_taken_after_the_scan_is_not_reset(devices):
+    machine = devices(USB | {"taken_by": 4321})
+    (error,) = run_on(machine, tflite()).errors
+    assert error.status == "busy" and "a process has it open" in error.message
+    assert "edgetpu_create_delegate" not in machine.calls()
 
 
 def test_performance(devices):

@@ -1,7 +1,8 @@
 /* A simulated libedgetpu, written from its source, for the real TensorFlow Lite or a simulated one.
  *
  * coral.profile has a [device] for each: type (0 PCIe, 1 USB), path, frame_us, die_after (the
- * frames that it finishes), and taken_by (the pid of a process that gets to it first).
+ * frames that it finishes), and taken_by (the pid of a process that gets to it first: on USB, as
+ * soon as the devices have been listed).
  *
  * Models come from tests/support/tflite.py. Byte i of what the Edge TPU gives is byte i of what it
  * was given (wrapping round) plus the model's id. */

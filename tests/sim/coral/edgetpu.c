@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -30,6 +31,7 @@ struct edgetpu_option {
 static struct {
     pthread_mutex_t lock;
     long long frames;
+    int delegates;
 } devices[MAX_DEVICES];
 
 static long long number(int device, const char *key, long long fallback)
@@ -48,6 +50,16 @@ static bool fails(const char *function)
     return sim_enter(function, &code);
 }
 
+/* While libusb has claimed the interface, its driver is usbfs. False if it was claimed already. */
+static bool set_usb_claim(int device, bool is_claimed)
+{
+    char path[128];
+    int length = snprintf(path, sizeof path, "%s:1.0", path_of(device));
+    mkdir(path, 0755);
+    snprintf(path + length, sizeof path - (size_t)length, "/driver");
+    return (is_claimed ? symlink("/sys/bus/usb/drivers/usbfs", path) : unlink(path)) == 0;
+}
+
 const char *edgetpu_version(void)
 {
     return fails(__func__) ? "" : "BuildLabel(COMPILER=6.3.0,DATE=Jul 9 2021), RuntimeVersion(14)";
@@ -58,8 +70,11 @@ struct edgetpu_device *edgetpu_list_devices(size_t *num_devices)
 {
     int count = fails(__func__) ? 0 : sim_count("coral", "device");
     struct edgetpu_device *list = count ? calloc((size_t)count, sizeof *list) : NULL;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         list[count - 1 - i] = (struct edgetpu_device){number(i, "type", 0), path_of(i)};
+        if (number(i, "type", 0) == EDGETPU_APEX_USB && number(i, "taken_by", 0))
+            set_usb_claim(i, true);
+    }
     *num_devices = (size_t)count;
     return list;
 }
@@ -94,6 +109,12 @@ static void set_attribute(int device, const char *name, long long value)
 
 static bool is_taken(int device)
 {
+    if (number(device, "type", 0) == EDGETPU_APEX_USB) {
+        if (devices[device].delegates || set_usb_claim(device, true))
+            return false;
+        sim_violation("%s was reset under the process that has it", path_of(device));
+        return true;
+    }
     long long owner = number(device, "taken_by", 0);
     if (owner) {
         set_attribute(device, "is_device_owned", 1);
@@ -118,7 +139,13 @@ void *edgetpu_create_delegate(enum edgetpu_device_type type, const char *name,
     int device = sim_count("coral", "device") - 1;
     while (device >= 0 && (number(device, "type", 0) != type || strcmp(path_of(device), name) != 0))
         device--;
-    if (fails(__func__) || device < 0 || is_taken(device))
+    if (fails(__func__) || device < 0)
+        return NULL;
+    pthread_mutex_lock(&devices[device].lock);
+    bool opens = !is_taken(device);
+    devices[device].delegates += opens;
+    pthread_mutex_unlock(&devices[device].lock);
+    if (!opens)
         return NULL;
     delegate *own = malloc(sizeof *own);
     *own = (delegate){.device = device, .execute = execute};
@@ -131,5 +158,9 @@ void edgetpu_free_delegate(void *wrapped)
     delegate *own = unwrap_delegate(wrapped);
     if (own->users)
         sim_violation("a delegate was freed before its interpreter");
+    pthread_mutex_lock(&devices[own->device].lock);
+    if (--devices[own->device].delegates == 0 && number(own->device, "type", 0) == EDGETPU_APEX_USB)
+        set_usb_claim(own->device, false);
+    pthread_mutex_unlock(&devices[own->device].lock);
     free(own);
 }
