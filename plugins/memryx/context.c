@@ -83,6 +83,13 @@ static accel_status count_chips(const accel_host *host, const memryx_library *me
                           "cannot be trusted. One does not answer (see accel-ls), or was added "
                           "after this process loaded the library",
                           counted, found);
+    if (counted > found)
+        return host->fail(host, ACCEL_ERROR_DEVICE,
+                          "libmemx counts %" PRId64 " modules where %" PRId64
+                          " can be used, so its "
+                          "numbers cannot be trusted. If one has gone or come back since this "
+                          "process started, restart it",
+                          counted, found);
     *out_count = memryx_chip_count(memx, info->group_id);
     if (*out_count > 0)
         return ACCEL_OK;

@@ -1,7 +1,6 @@
 #include "dfp.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -29,14 +28,6 @@ refuse(memryx_dfp *dfp, accel_status status, const char *format, ...)
     return status;
 }
 
-static float take_float(memryx_span *span)
-{
-    uint32_t bits = (uint32_t)memryx_take_number(span, 4);
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
 static bool are_dummies_sound(const memryx_port *port, int64_t channels_with_dummies)
 {
     if (channels_with_dummies != port->channels + port->dummies.count)
@@ -61,12 +52,13 @@ static const char *fault_of(const memryx_dfp *dfp, const memryx_port *port,
     if (port->height <= 0 || port->width <= 0 || port->depth <= 0 || port->channels <= 0 ||
         port->channels > UINT32_MAX)
         return "has no valid shape";
-    if (port->has_range && !(isfinite(port->shift) && isfinite(port->scale)))
-        return "has no valid range";
     if (port->dummies.count < 0 || !are_dummies_sound(port, channels_with_dummies))
         return "has dummy channels that do not match its shape";
 
     *out_status = ACCEL_ERROR_UNSUPPORTED;
+    /* libmemx would copy four bytes for each value into a queue that has room for one. */
+    if (port->has_range)
+        return "has a range conversion, which overruns libmemx's queue; compile it without one";
     bool is_gbf80 = port->format == MEMRYX_GBF80 || port->format == MEMRYX_GBF80_PADDED;
     if (!is_gbf80 && port->format != MEMRYX_FLOAT32) {
         if (port->format != MEMRYX_BF16 && port->format != MEMRYX_RAW)
@@ -124,8 +116,7 @@ static accel_status read_port_v5(memryx_dfp *dfp, memryx_span *data, bool is_inp
     port.format = (int64_t)memryx_take_number(data, 1);
     if (is_input) {
         port.has_range = memryx_take_number(data, 1);
-        port.shift = take_float(data);
-        port.scale = take_float(data);
+        memryx_take(data, 8); /* its shift and scale */
     }
     port.height = (int64_t)memryx_take_number(data, 2);
     port.width = (int64_t)memryx_take_number(data, 2);
@@ -174,12 +165,6 @@ static int64_t need_number(key_reader *reader, mxpack_value dictionary, const ch
     return number;
 }
 
-static float float_or_nan(mxpack_value dictionary, const char *key)
-{
-    memryx_span bytes = mxpack_float(mxpack_get(dictionary, key));
-    return bytes.at ? take_float(&bytes) : NAN;
-}
-
 static void read_shape(mxpack_value value, memryx_port *port)
 {
     mxpack_list shape = mxpack_items(value);
@@ -209,8 +194,6 @@ static accel_status read_port_v6(memryx_dfp *dfp, key_reader *reader, mxpack_val
     bool enabled = need_number(reader, extra, "enabled") > 0;
     if (enabled && is_input) {
         port.has_range = true;
-        port.shift = float_or_nan(extra, "shift");
-        port.scale = float_or_nan(extra, "scale");
     } else if (enabled) {
         with_dummies.channels = 0;
         read_shape(mxpack_get(extra, "shape"), &with_dummies);

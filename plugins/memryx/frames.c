@@ -15,7 +15,7 @@ static void describe(const accel_host *host, const memryx_port *port, accel_tens
         [MEMRYX_BF16] = "bf16",
         [MEMRYX_GBF80_PADDED] = "gbf80-padded",
     };
-    bool is_bytes = port->format == MEMRYX_RAW && !port->has_range;
+    bool is_bytes = port->format == MEMRYX_RAW;
     int name_length = port->name.left < 256 ? (int)port->name.left : 256;
     *tensor = (accel_tensor){
         .struct_size = sizeof *tensor,
@@ -77,25 +77,12 @@ bool memryx_flow_init(const accel_host *host, const memryx_port *port, memryx_fl
     return flow->packed && (!port->dummies.count || find_real_channels(host, flow));
 }
 
-static void pack_range(const memryx_flow *flow, const float *values)
-{
-    uint8_t *bytes = flow->packed;
-    float shift = flow->port.shift;
-    float scale = flow->port.scale;
-    for (size_t i = 0, count = flow->tensor.count; i < count; i++) {
-        float scaled = (values[i] + shift) * scale + 0.5f;
-        bytes[i] = scaled >= UINT8_MAX ? UINT8_MAX : scaled > 0 ? (uint8_t)scaled : 0;
-    }
-}
-
 void *memryx_flow_pack(const memryx_flow *flow, const void *values)
 {
     if (!flow->packed)
         return (void *)values; /* which libmemx only reads */
     if (flow->port.format == MEMRYX_BF16)
         flow->converter->encode_bf16(values, flow->packed, flow->tensor.count);
-    else if (flow->port.format == MEMRYX_RAW && flow->port.has_range)
-        pack_range(flow, values);
     else if (flow->port.format == MEMRYX_RAW)
         memcpy(flow->packed, values, flow->tensor.count);
     else

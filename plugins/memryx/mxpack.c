@@ -139,8 +139,3 @@ memryx_span mxpack_bytes(mxpack_value value)
     size_t bytes = length_bytes(value.type);
     return bytes ? memryx_take_counted(&value.data, bytes) : (memryx_span){0};
 }
-
-memryx_span mxpack_float(mxpack_value value)
-{
-    return value.type == FLOAT32 ? memryx_take(&value.data, 4) : (memryx_span){0};
-}

@@ -41,7 +41,5 @@ mxpack_value mxpack_next(mxpack_list *list);
 int64_t mxpack_number(mxpack_value value);
 /* The contents of a text or a binary value. */
 memryx_span mxpack_bytes(mxpack_value value);
-/* The four bytes of a float32. */
-memryx_span mxpack_float(mxpack_value value);
 
 #endif

@@ -46,7 +46,8 @@ static void drop_from_count(const accel_host *host, const accel_entry *lost)
 }
 
 /* libmemx passes over a module whose firmware does not answer, and does not say which that was.
- * Unless the sensors tell, any number could lead to the wrong module. */
+ * Unless the sensors tell, any number could lead to the wrong module. So it could if libmemx opens
+ * the nodes of one that sysfs does not show. */
 static void correct_numbers(const accel_host *host, int64_t found, int64_t counted)
 {
     const accel_entry *entry;
@@ -62,8 +63,8 @@ static void correct_numbers(const accel_host *host, int64_t found, int64_t count
     }
     fault_all(host, ACCEL_STATE_FAILED, "miscounted",
               host->format(host,
-                           "libmemx counts %" PRId64 " of the %" PRId64 " modules, and nothing "
-                           "tells which it left out",
+                           "libmemx's count of modules is %" PRId64 " and the kernel's %" PRId64
+                           ", and nothing tells which is which",
                            counted, found),
               RESTART);
     for (size_t i = 0; (entry = next_counted(host, &i));)
@@ -80,7 +81,7 @@ void memryx_probe(const accel_host *host)
     }
     int64_t found = memryx_note_module_count(host);
     int64_t counted = memryx_module_count(&library);
-    if (counted < found)
+    if (counted != found)
         correct_numbers(host, found, counted);
 
     const char *version =

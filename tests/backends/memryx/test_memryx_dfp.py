@@ -76,7 +76,7 @@ def test_each_fault_is_named(read):
         dfp([IN._replace(shape=(2, 0, 1, 3))]): "no valid shape",
         dfp([IN._replace(shape=(65535,) * 4)]): "more than 16,777,216",
         dfp([IN._replace(format=3)]): "unknown frame format",
-        dfp([IN._replace(range=(0, float("inf")))]): "no valid range",
+        dfp([IN._replace(range=(0, 255))]): "range conversion",
         dfp(outputs=[HPOC._replace(dummies=(2, 1))]): "dummy channels that do not match",
         dfp(outputs=[HPOC._replace(dummies=(6,))]): "dummy channels that do not match",
         dfp(outputs=[HPOC._replace(format=BF16)]): "only as GBF80 or float32",

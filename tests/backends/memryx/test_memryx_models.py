@@ -83,10 +83,13 @@ def test_the_dummies_of_high_precision_channels_are_dropped(one, version):
     assert [tensor.name for tensor in outcome.outputs] == ["out", "out#1", "out#2"]
 
 
-def test_a_range_maps_values_onto_bytes(one):
-    model = dfp([Port("in", RAW, (1, 2, 1, 3), range=(1, 127.5))])
-    frame = floats([-1, 0, 1, -5, 5, float("nan")])
-    assert results(one.run(model, [frame]))[0][:6] == [0, 128, 255, 0, 255, 0]
+@pytest.mark.parametrize("version", [5, 6])
+def test_an_input_with_a_range_never_reaches_the_library(one, version):
+    ports = [IN._replace(format=code, range=(1, 127.5)) for code in FORMATS]
+    for outcome in one.run_each([dfp([port], version=version) for port in ports]):
+        (error,) = outcome.errors
+        assert error.status == "unsupported" and "range conversion" in error.message
+    assert not one.machine.calls()
 
 
 def test_a_cameras_bytes_reach_a_gbf80_input(one):

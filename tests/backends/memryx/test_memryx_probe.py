@@ -73,6 +73,15 @@ def test_numbers_are_not_guessed_when_nothing_tells_which_module_is_dead(machine
     assert "memx_open" not in machine.calls()
 
 
+def test_numbers_are_not_guessed_when_the_library_counts_a_module_too_many(machine):
+    memryx = Memryx(machine, {}, {})
+    machine.path("sys/bus/pci/devices/0000:5e:00.0").unlink()
+    assert states(machine) == [("miscounted", None, None)]
+    (error,) = memryx.run(select="pci:0000:5f:00.0").errors
+    assert "counts 2 modules where 1 can be used" in error.message
+    assert "memx_open" not in machine.calls()
+
+
 def test_a_usb_part_that_the_library_does_not_count_is_lost(machine):
     Memryx(machine)
     memryx_usb(machine, "1-1", "memxchip0", 192)

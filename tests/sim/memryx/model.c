@@ -109,6 +109,8 @@ void sim_model_take_input(const sim_flow *flow, const uint8_t *frame, float *val
         memcpy(values, frame, 4 * count);
         return;
     }
+    if (flow->format == GBF80) /* copied in whole words, so the padding is read too */
+        (void)((const volatile uint8_t *)frame)[(block_offset(flow, pixels_of(flow), 0) - 1) | 3];
     for (size_t i = 0; i < count; i++) {
         int channel = (int)(i % channels);
         if (flow->format == RAW)
@@ -151,7 +153,10 @@ void sim_model_give_output(const sim_model *model, int flow_id, const float *val
         give_gbf80(model, flow_id, values, frame);
         return;
     }
-    for (size_t i = 0; i < pixels_of(flow) * (size_t)flow->channels; i++) {
+    size_t count = pixels_of(flow) * (size_t)flow->channels;
+    if (flow->format == BF16) /* copied in whole words */
+        memset(frame, 0xee, (2 * count + 3) / 4 * 4);
+    for (size_t i = 0; i < count; i++) {
         float value = output_value(model, flow_id, values, i);
         if (flow->format == RAW)
             frame[i] = (uint8_t)fminf(fmaxf(value, 0), 255);
