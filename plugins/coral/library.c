@@ -2,29 +2,24 @@
 
 #include "backend.h"
 
-#include <dlfcn.h>
+#include <accel/plugin/runtime.h>
 #include <string.h>
 
 #define EDGETPU(member)                                                                            \
     {                                                                                              \
-        "edgetpu_" #member, offsetof(coral_edgetpu, member)                                        \
+        "edgetpu_" #member, offsetof(coral_edgetpu, member), false                                 \
     }
 #define TFLITE(member)                                                                             \
     {                                                                                              \
-        "TfLite" #member, offsetof(coral_tflite, member)                                           \
+        "TfLite" #member, offsetof(coral_tflite, member), false                                    \
     }
 
-typedef struct symbol {
-    const char *name;
-    size_t offset;
-} symbol;
-
-static const symbol edgetpu_symbols[] = {
+static const accel_symbol edgetpu_symbols[] = {
     EDGETPU(list_devices),  EDGETPU(free_devices), EDGETPU(create_delegate),
     EDGETPU(free_delegate), EDGETPU(version),      {0},
 };
 
-static const symbol tflite_symbols[] = {
+static const accel_symbol tflite_symbols[] = {
     TFLITE(ModelCreate),
     TFLITE(ModelDelete),
     TFLITE(InterpreterOptionsCreate),
@@ -50,24 +45,9 @@ static const symbol tflite_symbols[] = {
     {0},
 };
 
-static const char *load(const accel_host *host, const char *name, const symbol *symbols, void *out)
-{
-    const char *error = NULL;
-    void *handle = host->load_library(host, name, NULL, &error);
-    if (!handle)
-        return host->format(host, "%s would not load: %s", name, error);
-    for (; symbols->name; symbols++) {
-        void *address = dlsym(handle, symbols->name);
-        if (!address)
-            return host->format(host, "%s has no %s", name, symbols->name);
-        memcpy((char *)out + symbols->offset, &address, sizeof address);
-    }
-    return NULL;
-}
-
 const char *coral_load_edgetpu(const accel_host *host, coral_edgetpu *out_library)
 {
-    return load(host, CORAL_LIBRARY, edgetpu_symbols, out_library);
+    return accel_load_symbols(host, CORAL_LIBRARY, edgetpu_symbols, out_library);
 }
 
 /* Its name in TensorFlow's own builds, without and with a version. */
@@ -81,7 +61,7 @@ const char *coral_find_tflite(const accel_host *host)
 const char *coral_load_tflite(const accel_host *host, coral_tflite *out_library)
 {
     const char *name = coral_find_tflite(host);
-    return name ? load(host, name, tflite_symbols, out_library) : CORAL_NO_TFLITE;
+    return name ? accel_load_symbols(host, name, tflite_symbols, out_library) : CORAL_NO_TFLITE;
 }
 
 bool coral_is_listed(const accel_host *host, const coral_edgetpu *library,

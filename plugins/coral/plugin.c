@@ -1,15 +1,7 @@
 /* The coral plugin: Google's Edge TPU on PCIe and USB. */
 #include "backend.h"
 
-/* libedgetpu has no mask. */
-static void number(const accel_host *host)
-{
-    for (size_t i = 0; i < host->entry_count(host); i++) {
-        const accel_entry *entry = host->entry_at(host, i);
-        host->set_number(entry, ACCEL_FIELD_DEVICE_INDEX, entry->group_id);
-        host->set_number(entry, ACCEL_FIELD_UNMASKED_INDEX, entry->group_id);
-    }
-}
+#include <accel/plugin/runtime.h>
 
 static const accel_telemetry_table telemetry = {
     .struct_size = sizeof telemetry,
@@ -27,7 +19,7 @@ static const accel_plugin plugin = {
     .description = "Google Coral Edge TPUs",
     .vendors = (const char *const[]){"google", NULL},
     .scan = coral_scan,
-    .number = number,
+    .number = accel_number_by_group,
     .probe = &probe,
     .telemetry = &telemetry,
     .diagnosis = &coral_diagnosis,

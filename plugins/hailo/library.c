@@ -2,7 +2,7 @@
 
 #include "backend.h"
 
-#include <dlfcn.h>
+#include <accel/plugin/runtime.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 
 #define NAMED(name, member)                                                                        \
     {                                                                                              \
-        "hailo_" name, offsetof(hailo_library, member)                                             \
+        "hailo_" name, offsetof(hailo_library, member), false                                      \
     }
 #define SYMBOL(member) NAMED(#member, member)
 // NOLINTBEGIN(bugprone-macro-parentheses): side is a member's name
@@ -22,10 +22,7 @@
         NAMED("release_" #side "_vstreams", side.release)
 // NOLINTEND(bugprone-macro-parentheses)
 
-static const struct {
-    const char *name;
-    size_t offset;
-} symbols[] = {
+static const accel_symbol symbols[] = {
     SYMBOL(get_library_version),
     SYMBOL(get_status_message),
     SYMBOL(create_device_by_id),
@@ -46,6 +43,7 @@ static const struct {
     SYMBOL(vstream_read_raw_buffer),
     SYMBOL(vstream_set_nms_score_threshold),
     SYMBOL(vstream_set_nms_iou_threshold),
+    {0},
 };
 
 /* HailoRT's constructor makes hailort.log in the working directory and under ~/.hailo, and only
@@ -63,17 +61,9 @@ const char *hailo_load_library(const accel_host *host, const accel_device_info *
 
     *out_library = (hailo_library){.host = host};
     const char *name = hailo_library_name(host, info);
-    const char *error = NULL;
-    void *handle = host->load_library(host, name, NULL, &error);
-    if (!handle)
-        return host->format(host, "%s would not load: %s", name, error);
-    for (size_t i = 0; i < COUNT(symbols); i++) {
-        void *address = dlsym(handle, symbols[i].name);
-        if (!address)
-            return host->format(host, "%s has no %s, which HailoRT has from 4.17 on", name,
-                                symbols[i].name);
-        memcpy((char *)out_library + symbols[i].offset, &address, sizeof address);
-    }
+    const char *error = accel_load_symbols(host, name, symbols, out_library);
+    if (error)
+        return error;
     if (out_library->get_library_version(&out_library->release) != HAILO_SUCCESS)
         return host->format(host, "%s does not tell its version", name);
     return NULL;

@@ -1,15 +1,7 @@
 /* The hailo plugin: Hailo-8, 8L, 10H and 15L modules on PCIe, and the Hailo-10H on USB. */
 #include "backend.h"
 
-/* HailoRT has no mask, and takes addresses where other runtimes take numbers. */
-static void number(const accel_host *host)
-{
-    for (size_t i = 0; i < host->entry_count(host); i++) {
-        const accel_entry *entry = host->entry_at(host, i);
-        host->set_number(entry, ACCEL_FIELD_DEVICE_INDEX, entry->group_id);
-        host->set_number(entry, ACCEL_FIELD_UNMASKED_INDEX, entry->group_id);
-    }
-}
+#include <accel/plugin/runtime.h>
 
 static const accel_probe_table probe = {
     .struct_size = sizeof probe,
@@ -27,7 +19,7 @@ static const accel_plugin plugin = {
     .description = "Hailo-8 and Hailo-10 modules",
     .vendors = (const char *const[]){"hailo", NULL},
     .scan = hailo_scan,
-    .number = number,
+    .number = accel_number_by_group,
     .probe = &probe,
     .telemetry = &telemetry,
     .diagnosis = &hailo_diagnosis,

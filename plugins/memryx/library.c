@@ -3,53 +3,39 @@
 #include "backend.h"
 #include "dfp.h"
 
-#include <dlfcn.h>
-#include <string.h>
+#include <accel/plugin/runtime.h>
 
-#define SYMBOL(member, required)                                                                   \
+#define SYMBOL(member, is_optional)                                                                \
     {                                                                                              \
-        "memx_" #member, offsetof(memryx_library, member), required                                \
+        "memx_" #member, offsetof(memryx_library, member), is_optional                             \
     }
 
-static const struct {
-    const char *name;
-    size_t offset;
-    bool required;
-} symbols[] = {
-    SYMBOL(operation_get_device_count, true),
-    SYMBOL(get_total_chip_count, true),
-    SYMBOL(config_mpu_group, true),
-    SYMBOL(open, true),
-    SYMBOL(close, true),
-    SYMBOL(get_chip_gen, true),
-    SYMBOL(download_model, true),
-    SYMBOL(set_stream_enable, true),
-    SYMBOL(set_stream_disable, true),
-    SYMBOL(set_ifmap_queue_size, true),
-    SYMBOL(set_ofmap_queue_size, true),
-    SYMBOL(get_ifmap_size, true),
-    SYMBOL(get_ofmap_size, true),
-    SYMBOL(stream_ifmap, true),
-    SYMBOL(stream_ofmap, true),
-    SYMBOL(set_abort_read, false),
-    SYMBOL(get_feature, false),
-    SYMBOL(set_feature, false),
-    {"LIB_VER", offsetof(memryx_library, version), false},
+static const accel_symbol symbols[] = {
+    SYMBOL(operation_get_device_count, false),
+    SYMBOL(get_total_chip_count, false),
+    SYMBOL(config_mpu_group, false),
+    SYMBOL(open, false),
+    SYMBOL(close, false),
+    SYMBOL(get_chip_gen, false),
+    SYMBOL(download_model, false),
+    SYMBOL(set_stream_enable, false),
+    SYMBOL(set_stream_disable, false),
+    SYMBOL(set_ifmap_queue_size, false),
+    SYMBOL(set_ofmap_queue_size, false),
+    SYMBOL(get_ifmap_size, false),
+    SYMBOL(get_ofmap_size, false),
+    SYMBOL(stream_ifmap, false),
+    SYMBOL(stream_ofmap, false),
+    SYMBOL(set_abort_read, true),
+    SYMBOL(get_feature, true),
+    SYMBOL(set_feature, true),
+    {"LIB_VER", offsetof(memryx_library, version), true},
+    {0},
 };
 
 const char *memryx_load_library(const accel_host *host, memryx_library *out_library)
 {
-    const char *error = NULL;
-    void *handle = host->load_library(host, MEMRYX_LIBRARY, NULL, &error);
-    if (!handle)
-        return host->format(host, MEMRYX_LIBRARY " would not load: %s", error);
-    for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
-        void *address = dlsym(handle, symbols[i].name);
-        memcpy((char *)out_library + symbols[i].offset, &address, sizeof address);
-        if (!address && symbols[i].required)
-            return host->format(host, MEMRYX_LIBRARY " has no %s", symbols[i].name);
-    }
-    return NULL;
+    return accel_load_symbols(host, MEMRYX_LIBRARY, symbols, out_library);
 }
 
 int64_t memryx_module_count(const memryx_library *library)

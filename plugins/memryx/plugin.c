@@ -2,15 +2,7 @@
 #include "backend.h"
 #include "images.h"
 
-/* libmemx has no mask, and its calls take the group_id itself. */
-static void number(const accel_host *host)
-{
-    for (size_t i = 0; i < host->entry_count(host); i++) {
-        const accel_entry *entry = host->entry_at(host, i);
-        host->set_number(entry, ACCEL_FIELD_DEVICE_INDEX, entry->group_id);
-        host->set_number(entry, ACCEL_FIELD_UNMASKED_INDEX, entry->group_id);
-    }
-}
+#include <accel/plugin/runtime.h>
 
 static const accel_telemetry_table telemetry = {
     .struct_size = sizeof telemetry,
@@ -29,7 +21,7 @@ static const accel_plugin plugin = {
     .description = "MemryX MX3 modules",
     .vendors = (const char *const[]){"memryx", NULL},
     .scan = memryx_scan,
-    .number = number,
+    .number = accel_number_by_group,
     .probe = &probe,
     .telemetry = &telemetry,
     .device = &memryx_device_table,
