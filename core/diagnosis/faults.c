@@ -60,11 +60,13 @@ static accel_severity severity_of(const ax_case *c, const accel_reason *fault)
         return ACCEL_SEVERITY_NOTE;
     if (fault->state == ACCEL_STATE_BUSY)
         return ACCEL_SEVERITY_WARNING;
-    if (fault->state == ACCEL_STATE_NO_RUNTIME && info->kind == ACCEL_KIND_CPU)
+    bool lacks_runtime =
+        fault->state == ACCEL_STATE_NO_RUNTIME || ax_equal(fault->code, "runtime-refused");
+    if (lacks_runtime && info->kind == ACCEL_KIND_CPU)
         return ACCEL_SEVERITY_NOTE;
     bool may_be_meant = is_withheld(c, fault) ||
                         (fault->state == ACCEL_STATE_NO_DRIVER && ax_is_passed_on(info->driver)) ||
-                        (fault->state == ACCEL_STATE_NO_RUNTIME && info->integrated == 1);
+                        (lacks_runtime && info->integrated == 1);
     return may_be_meant && another_works(c, NULL) ? ACCEL_SEVERITY_NOTE : ACCEL_SEVERITY_ERROR;
 }
 

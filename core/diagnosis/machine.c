@@ -46,6 +46,9 @@ void ax_check_backend(ax_case *c)
     else if (listed && info->state == ACCEL_BACKEND_SCAN_ONLY)
         ax_add_finding(c, ACCEL_SEVERITY_NOTE, ACCEL_LAYER_RUNTIME, "scan-only", message,
                        "Build accel again where the vendor's headers are installed.");
+    else if (listed && info->probe <= ACCEL_PROBE_DONE)
+        ax_add_finding(c, ACCEL_SEVERITY_NOTE, ACCEL_LAYER_RUNTIME, "backend-limited", message,
+                       "Mend what it names if you need what is missing.");
 }
 
 /* ---- The lock directory ---- */

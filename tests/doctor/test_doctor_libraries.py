@@ -1,5 +1,6 @@
 """Which library loads, why, and whether it fits the kernel's driver."""
 
+from support.amd import PHOENIX
 from support.doctor import diagnose
 from support.intel import LOADER, METEOR_LAKE, Intel
 from support.npus import accel_class_node, hailo_library, hailo_module
@@ -63,6 +64,20 @@ def test_an_integrated_gpu_with_no_runtime_is_a_note_while_another_card_works(ma
     assert diagnose(machine).verdicts == ["error library-missing"]
     add_cards(machine, [A100])
     assert diagnose(machine).verdicts == ["note library-missing"]
+
+
+def test_an_apu_that_rocm_passes_over_is_a_note_while_another_card_works(machine, amd):
+    amd.gpu("0000:03:00.0")
+    amd.unreachable.add(amd.gpu("0000:13:00.0", PHOENIX).number)
+    amd.simulate()
+    assert diagnose(machine, live=True).verdicts == ["note runtime-refused"]
+
+
+def test_nvml_that_will_not_start(machine, cards):
+    machine.plant("nvmlInit_v2", "error 999")
+    report = diagnose(machine, live=True)
+    assert report.verdicts == ["note backend-limited"]
+    report.find("backend-limited", "999", "free memory")
 
 
 def test_no_plugin_is_a_note_even_alone(machine):
