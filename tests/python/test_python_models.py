@@ -9,7 +9,8 @@ import pytest
 from support.inside import ctrl_c, eventually, raises
 from support.memryx import Memryx
 from support.models import INT8, INT64, sleepy, sleepy_model
-from support.onnx import CONDA, doubler
+from support.onnx import VENV, doubler
+from support.python import Python
 
 if TYPE_CHECKING:  # these are for the functions that @python runs
     import numpy as np
@@ -36,8 +37,8 @@ def test_a_frame_on_memryx_modules(machine, python):
 
 
 @pytest.mark.integration
-def test_the_cpu_runs_real_onnx_runtime(machine, python):
-    machine.add_library_path(CONDA / "lib")
+def test_the_cpu_runs_real_onnx_runtime(machine):
+    python = Python(machine, VENV / "bin" / "python")  # which has PyPI's, and is not activated
     data = doubler()
 
     @python(live=True)

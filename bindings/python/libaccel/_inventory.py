@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import sys
+
 from . import _native
 from ._calls import deadline_ms, encoded, interruptible, whole_number
 from ._errors import BusyError, NoMatchError
@@ -46,7 +49,9 @@ class Context:
 
 
 def open_context(context: Context | None) -> _native.Handle:
-    return _native.context_create(*(context or Context())._options)
+    # So plugins find the runtimes that pip installed here, whether or not this was activated.
+    variable = os.fsencode(f"VIRTUAL_ENV={sys.prefix}")
+    return _native.context_create(variable, *(context or Context())._options)
 
 
 def native_count(count: Count, default: int) -> int:

@@ -40,6 +40,7 @@ class Handle:
     def is_closed(self) -> bool: ...
 
 def context_create(
+    variable: bytes,
     flags: int,
     root: bytes | None,
     plugin_path: bytes | None,

@@ -166,9 +166,10 @@ FUNCTION(dlpack_import)
     if (!PyArg_ParseTuple(arguments, "O", &capsule))
         return NULL;
     bool versioned = PyCapsule_IsValid(capsule, VERSIONED);
-    if (!versioned && !PyCapsule_IsValid(capsule, PLAIN))
+    const char *name = versioned ? VERSIONED : PLAIN;
+    void *managed = PyCapsule_IsValid(capsule, name) ? PyCapsule_GetPointer(capsule, name) : NULL;
+    if (!managed)
         return py_raise("exchange", "__dlpack__ did not return an unused DLPack capsule");
-    void *managed = PyCapsule_GetPointer(capsule, versioned ? VERSIONED : PLAIN);
     const dl_versioned *newer = versioned ? managed : NULL;
     if (newer && newer->major != 1)
         return py_raise("exchange", "the tensor is of a later DLPack than version 1");

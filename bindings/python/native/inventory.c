@@ -3,15 +3,32 @@
 
 #include <unistd.h>
 
+/* The process's environment, after a NAME=VALUE string that so wins. */
+static const char **environment_after(const char *first)
+{
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    const char **all = PyMem_Calloc(count + 2, sizeof *all);
+    for (size_t i = 0; all && i <= count; i++)
+        all[i] = i ? environ[i - 1] : first;
+    return all;
+}
+
 FUNCTION(context_create)
 {
+    const char *variable;
     accel_context_options options = ACCEL_CONTEXT_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "IO&O&O&O&I", &options.flags, py_to_text, &options.root,
-                          py_to_text, &options.plugin_path, py_to_text, &options.backends,
-                          py_to_text, &options.lock_dir, &options.probe_timeout_ms))
+    if (!PyArg_ParseTuple(arguments, "yIO&O&O&O&I", &variable, &options.flags, py_to_text,
+                          &options.root, py_to_text, &options.plugin_path, py_to_text,
+                          &options.backends, py_to_text, &options.lock_dir,
+                          &options.probe_timeout_ms))
         return NULL;
     /* The context copies this under the GIL, so that no later call races with os.environ. */
-    options.environment = (const char *const *)environ;
+    UNTIL_RETURN(py_free_texts) const char **environment = environment_after(variable);
+    if (!environment)
+        return PyErr_NoMemory();
+    options.environment = environment;
     accel_context *context;
     accel_status status = accel_context_create(&options, &context);
     return py_adopt(status, KIND_context, context);
