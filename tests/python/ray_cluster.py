@@ -79,3 +79,13 @@ eventually(lambda: kill_holder(contexts[0], 1))
 held.clear()
 assert streaming.wait() == 0
 assert not any(device.holders for c in contexts for device in libaccel.scan(context=c))
+
+
+@ray.remote(num_cpus=0)
+def leases():
+    with libaccel.ray.acquire(open=False) as devices:
+        return [device.lease for device in devices]
+
+
+assert ray.get(leases.options(resources={"accel_memryx": 2}).remote()) == ["exclusive"] * 2
+assert ray.get(leases.options(resources={"accel_npu": 0.5}).remote()) == ["shared"]

@@ -167,7 +167,7 @@ def test_pytorch_and_dlpack_1(machine):
 
     @Python(machine, TORCH_PYTHON)(sleepy([0]), live=True, timeout=300)
     def _():
-        npus = libaccel.acquire_set("npu", open=False)
+        npus = libaccel.acquire_set("npu")
         exec(sample, page := {"libaccel": libaccel})
         import torch
 
@@ -187,7 +187,7 @@ def test_pytorch_and_dlpack_1(machine):
             theirs = torch.zeros(2, 3)
             libaccel.Buffer.from_dlpack(device, theirs).write(2 * tensor)
             assert theirs.sum() == 6
-            model = libaccel.Model(libaccel.acquire("npu"), b"SLEEPY shape=1x2x3 END")
+            model = libaccel.Model(npus, b"SLEEPY shape=1x2x3 END")
             assert np.array_equal(model.run(theirs)[0][0], theirs.numpy())
 
             frozen = libaccel.Buffer.from_dlpack(device, np.frombuffer(b"abcd", "uint8"))
