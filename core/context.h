@@ -40,6 +40,7 @@ struct accel_context {
     const ax_plugin **plugins;
     size_t plugin_count;
     bool lacks_modules; /* some of accel's own were left out or not found */
+    int shortage;       /* the errno, if one was missed for want of memory or descriptors */
 };
 
 /* A context with its settings and root, but no plugin yet. */

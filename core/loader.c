@@ -153,6 +153,14 @@ static void add_linked_in(accel_context *context, accel_plugin_entry_fn *entry)
         enter(context, plugin, entry);
 }
 
+/* A context lasts, so a passing shortage must not cost it a plugin. */
+static int heed(accel_context *context, int error)
+{
+    if (ax_is_shortage(error))
+        context->shortage = error;
+    return error;
+}
+
 void ax_load_module(accel_context *context, const char *path)
 {
     /* A file that is named by the convention can be ruled out without running any of its code. */
@@ -168,6 +176,8 @@ void ax_load_module(accel_context *context, const char *path)
         return;
     const char *error;
     void *handle = ax_dynamic_load(&context->arena, path, &error);
+    if (!handle)
+        heed(context, errno);
     ax_function *entry = handle ? ax_dynamic_function(handle, "accel_plugin_entry") : NULL;
     if (entry)
         enter(context, plugin, (accel_plugin_entry_fn *)entry);
@@ -192,7 +202,7 @@ static int load_directory(accel_context *context, const char *directory)
     for (; *names; names++)
         if (is_module_file(*names))
             ax_load_module(context, ax_format(&context->arena, "%s/%s", directory, *names));
-    return error;
+    return heed(context, error);
 }
 
 static void load_plugin_path(accel_context *context)
@@ -251,5 +261,10 @@ accel_status ax_load_plugins(accel_context *context)
     }
     add_linked_in(context, ax_builtin_plugin_entry);
     report_unknown_backends(context);
-    return context->arena.failed ? ax_fail_memory() : ACCEL_OK;
+    if (context->arena.failed || context->shortage == ENOMEM)
+        return ax_fail_memory();
+    if (context->shortage)
+        return ax_fail(ACCEL_ERROR_IO, "the plugins cannot be loaded: %s",
+                       ax_errno_text(context->shortage));
+    return ACCEL_OK;
 }

@@ -75,9 +75,12 @@ bool ax_dynamic_is_foreign(const char *path)
 
 void *ax_dynamic_load(ax_arena *arena, const char *path, const char **out_error)
 {
+    errno = 0;
     const char *defect = defect_of(path);
+    int error = errno;
     void *handle = defect ? NULL : dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     *out_error = handle ? NULL : ax_copy(arena, defect ? defect : dlerror());
+    errno = error;
     return handle;
 }
 

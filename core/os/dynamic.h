@@ -5,7 +5,8 @@
 
 #include "base/arena.h"
 
-/* Loads the file at an absolute path. NULL, with the cause in *out_error, on failure. */
+/* Loads the file at an absolute path. NULL, with the cause in *out_error, on failure; errno
+ * is then 0 unless the file could not be read. */
 void *ax_dynamic_load(ax_arena *arena, const char *path, const char **out_error);
 
 typedef void ax_function(void);

@@ -64,7 +64,8 @@ typedef struct accel_context_options {
 
 /* Reads the settings and loads the plugins, but no vendor's library. options may be NULL. A plugin
  * that cannot be loaded is no error: inventories list it with the cause.
- * Errors: INVALID_ARGUMENT (a bad option or variable), IO (the root), BAD_FORMAT (a snapshot). */
+ * Errors: INVALID_ARGUMENT (a bad option or variable), IO (the root, or no descriptor is left),
+ * BAD_FORMAT (a snapshot). */
 ACCEL_API ACCEL_MUST_USE accel_status accel_context_create(const accel_context_options *options,
                                                            accel_context **out_context);
 
