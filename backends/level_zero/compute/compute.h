@@ -62,6 +62,7 @@ typedef struct lz_queue {
     /* Guards the list, which is not thread-safe, and the rest. */
     pthread_mutex_t lock;
     bool has_unmarked_work;
+    bool owes_barrier;       /* the one after the last command was refused */
     lz_event *first_pending; /* events that the device may still refer to, oldest first */
     lz_event *last_pending;
 } lz_queue;

@@ -112,14 +112,23 @@ static accel_status append_barrier(const lz_queue *queue, ze_event_handle_t sign
 accel_status lz_begin_command(lz_queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
-    return queue->is_shared && !queue->is_in_order ? append_barrier(queue, NULL) : ACCEL_OK;
+    bool needs_barrier = queue->owes_barrier || (queue->is_shared && !queue->is_in_order);
+    accel_status status = needs_barrier ? append_barrier(queue, NULL) : ACCEL_OK;
+    queue->owes_barrier &= status != ACCEL_OK;
+    return status;
 }
 
+/* A command that is on the list will run, so an error now would have its memory freed under it.
+ * Only where others append too can the barrier not be left to the next command. */
 accel_status lz_end_command(lz_queue *queue, accel_status status)
 {
     queue->has_unmarked_work |= status == ACCEL_OK;
-    if (status == ACCEL_OK && !queue->is_in_order)
+    if (status == ACCEL_OK && !queue->is_in_order) {
         status = append_barrier(queue, NULL);
+        queue->owes_barrier = status != ACCEL_OK;
+        if (status != ACCEL_ERROR_DEVICE_LOST && !queue->is_shared)
+            status = ACCEL_OK;
+    }
     pthread_mutex_unlock(&queue->lock);
     return status;
 }
