@@ -6,6 +6,11 @@ REPORT ?= hardware-report
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 PYTEST = ACCEL_TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(JOBS)
+THREADED_CASES = tests/lease/test_leases.py tests/models/test_streams.py \
+	tests/compute/test_conform.py::test_the_cpu_passes \
+	tests/models/test_tools.py::test_conform_passes_a_sound_plugin \
+	tests/backends/cuda/test_compute.py::test_two_cards_conform \
+	tests/backends/memryx/test_memryx_models.py::test_accel_conform_passes
 MAKEFLAGS += --no-print-directory
 
 # Build output goes to standard error, so that `make run` prints only the listing.
@@ -15,7 +20,8 @@ define build
 	@cmake --build $(BUILD) -j $(JOBS) >&2
 endef
 
-.PHONY: all run test-build test test-sanitize test-integration lint bench hardware-check clean
+.PHONY: all run test-build test test-sanitize test-threads test-integration lint bench \
+	hardware-check clean
 .NOTPARALLEL:
 
 all:
@@ -32,11 +38,15 @@ test-build:
 
 test: test-build
 	cd $(BUILD) && ctest --output-on-failure --no-tests=error -j $(JOBS)
-	$(PYTEST) -m 'not integration'
+	$(PYTEST) -m 'not integration' $(CASES)
 
 test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)-sanitize \
 		CMAKE_FLAGS='$(CMAKE_FLAGS) -DACCEL_SANITIZE=address,undefined'
+
+test-threads:
+	$(MAKE) test BUILD=$(BUILD)-threads CASES='$(THREADED_CASES)' \
+		CMAKE_FLAGS='$(CMAKE_FLAGS) -DACCEL_SANITIZE=thread'
 
 test-integration: test-build
 	@scripts/setup.sh integration
@@ -58,4 +68,4 @@ hardware-check:
 	@scripts/hardware/check.sh $(BUILD) $(REPORT)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-threads

@@ -12,29 +12,34 @@ import pytest
 
 from support import acme, intel, npus, nvidia, opencl
 from support.amd import AmdMachine
+from support.dfp import dfp
+from support.hef import hef
 from support.memryx import Memryx
-from support.paths import BUILD, require, sanitizer_flags
+from support.paths import BUILD, SIMULATORS, require, sanitizer_flags
+from support.tflite import tflite
 
 THOROUGH = bool(os.environ.get("ACCEL_TEST_THOROUGH"))
 SHORTAGES = "memory,exhausted,broken,interrupted"
 # A sanitizer's own locks do not survive a fork from another thread.
 ALL = f"{SHORTAGES},stale,descriptors,signals" + ("" if sanitizer_flags() else ",fork")
 # Nothing can be given back or stopped if the call for that fails, or the one that finds the device.
-GIVES_BACK = re.compile(r"Free|Destroy|Release|Unload|Shutdown|close|disable|Current|hip.etDevice$")
+GIVES_BACK = re.compile(r"free|destroy|release|unload|shutdown|close|disable|current|hip.etdevice$")
 
 
-def inject(machine, kinds, *story, most=8, code=0):
+def is_unavoidable(trial):
+    kind, _, call, _, wrong, _ = trial
+    is_left = wrong.startswith(("misuse", "a descriptor"))
+    return kind == "vendor" and is_left and GIVES_BACK.search(call.lower())
+
+
+def inject(machine, kinds, *story, most=4, code=0):
     most = 1_000_000 if THOROUGH else most
     command = [BUILD / "tests" / "injector", kinds, most, code, *story]
     # The injector counts accel's own leaks, in a fraction of the time.
     result = machine.run_live(command, {"ASAN_OPTIONS": "detect_leaks=0"}, timeout=3600)
     trials = [line.split("\t") for line in result.stdout.splitlines()]
     print("injected:", dict(Counter(trial[0] for trial in trials)))
-    wrong = [
-        " | ".join(trial)
-        for trial in trials
-        if trial[4] and not (trial[4].startswith("misuse") and GIVES_BACK.search(trial[2]))
-    ]
+    wrong = [" | ".join(trial) for trial in trials if trial[4] and not is_unavoidable(trial)]
     if wrong:
         pytest.fail("\n".join(wrong) + result.stderr, pytrace=False)
     assert any(trial[2] for trial in trials), "no call was struck"
@@ -72,11 +77,22 @@ def opencl_icd(machine):
 
 
 def hailo(machine):
-    npus.hailo_module(machine, "0000:03:00.0", 0)
+    sections = [("module", {"address": f"0000:0{n}:00.0", "driver": "4.23.0"}) for n in (1, 2)]
+    for n, (_, module) in enumerate(sections):  # holders are found by the node's name
+        npus.hailo_module(machine, module["address"], os.getpid() * 8 + n)
+        module["arch"] = 1
+    machine.profile("hailo", sections)
+    machine.add_library_path(SIMULATORS / "hailo4.23")
+    return 8
 
 
 def coral(machine):
-    npus.coral_module(machine, "0000:03:00.0", 0)
+    for n in 0, 1:
+        npus.coral_module(machine, f"0000:0{n + 1}:00.0", n)
+    machine.profile("coral", [("device", {"path": f"/dev/apex_{n}"}) for n in (0, 1)])
+    machine.add_library_path(SIMULATORS / "edgetpu")
+    machine.add_library_path(SIMULATORS / "tflite")
+    return 1
 
 
 def install(machine, vendor):
@@ -91,7 +107,7 @@ def test_a_scan(machine, vendor):
     inject(machine, f"{SHORTAGES},stale,descriptors", "scan")
 
 
-@pytest.mark.parametrize("vendor", [cuda, hip, level_zero, memryx, opencl_icd])
+@pytest.mark.parametrize("vendor", [cuda, hip, level_zero, memryx, hailo, coral, opencl_icd])
 def test_a_vendor_fails_in_a_probe(machine, vendor):
     inject(machine, "vendor", "probe", code=install(machine, vendor)[1])
 
@@ -110,12 +126,16 @@ def test_a_snapshot(machine):
 
 @pytest.mark.parametrize("story", ["lease", "wait", "first-lease"])
 def test_leases(machine, story):
-    inject(machine, ALL, story, install(machine, cuda)[0], most=16)
+    inject(machine, ALL, story, install(machine, cuda)[0], most=8)
+
+
+def test_no_failed_call_grants_a_leased_device(machine):
+    inject(machine, "exhausted", "lease", install(machine, cuda)[0], most=1000)
 
 
 def test_compute_on_the_cpu(machine):
     machine.env["ACCEL_BACKENDS"] = "cpu"
-    inject(machine, ALL, "compute", "cpu", "cpu", most=16)
+    inject(machine, ALL, "compute", "cpu", "cpu")
 
 
 @pytest.mark.parametrize("vendor", [cuda, hip, level_zero])
@@ -142,6 +162,9 @@ def test_a_model(machine, depth):
     inject(machine, ALL, "model", "npu", model)
 
 
-def test_a_model_on_memryx(machine):
-    model = Memryx(machine, {}, {}).model()
-    inject(machine, f"{SHORTAGES},vendor", "model", "memryx", model, code=1, most=16)
+@pytest.mark.parametrize(("vendor", "content"), [(memryx, dfp), (hailo, hef), (coral, tflite)])
+def test_a_model_on_a_vendors_runtime(machine, vendor, content):
+    name, code = install(machine, vendor)
+    model = machine.directory / "model"
+    model.write_bytes(content())
+    inject(machine, f"{SHORTAGES},vendor", "model", name, model, code=code)

@@ -240,6 +240,7 @@ static accel_status run_model(outcome *out)
     size_t count = accel_model_output_count(model);
     for (size_t i = 0; i < count; i++)
         outputs[i] = (accel_output){y[i], sizeof y[i], .type = accel_model_output(model, i)->type};
+    outputs[0].type = ACCEL_TYPE_FLOAT32;
     for (int i = 0; i < FRAMES; i++) {
         x[0] = (float)i;
         THEN(accel_stream_submit(stream, &input, 1, 0, WAIT_MS));
