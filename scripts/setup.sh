@@ -110,7 +110,7 @@ build)
     ;;
 test)
     packages g++ binutils libcmocka-dev libdrm-dev python3-pytest python3-pytest-xdist \
-        python3-dev python3-numpy \
+        python3-pytest-timeout python3-dev python3-numpy \
         python3-jsonschema python3-prometheus-client mount util-linux strace ocl-icd-libopencl1 \
         pocl-opencl-icd clinfo clang lld llvm llvm-spirv-14 librocrand1 clang-14 spirv-tools \
         pkg-config help2man abigail-tools

@@ -1,3 +1,4 @@
+import signal
 import uuid
 
 import pytest
@@ -5,6 +6,11 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support.machine import Machine  # noqa: E402
+
+# A shell's background job ignores these, and so would the programs that tests send them to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for number in (signal.SIGQUIT, signal.SIGHUP):
+    signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture
