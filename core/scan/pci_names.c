@@ -56,14 +56,12 @@ static bool search_lines(void *user, const char *line)
 }
 
 /* Whether the root has the file at all. */
-static bool search_root(search *s, const ax_root *root)
+static bool search_root(ax_scan *scan, search *s, const ax_root *root)
 {
     static const char *const paths[] = {"/usr/share/misc/pci.ids", "/usr/share/hwdata/pci.ids",
                                         "/usr/share/pci.ids"};
     for (size_t i = 0; i < AX_COUNT_OF(paths); i++) {
-        int error = ax_root_read_lines(root, paths[i], MAX_FILE_BYTES, search_lines, s);
-        s->arena->failed |= error == ENOMEM;
-        if (!error)
+        if (!ax_heed(scan, ax_root_read_lines(root, paths[i], MAX_FILE_BYTES, search_lines, s)))
             return true;
     }
     return false;
@@ -78,8 +76,8 @@ static const char *look_up(ax_scan *scan, const char *ids)
     snprintf(s.vendor_line, sizeof s.vendor_line, "\n%.4s  ", ids);
     snprintf(s.device_line, sizeof s.device_line, "\t%.4s  ", ids + strlen("1234:"));
     /* The table is no fact about a machine, so ours serves for a capture that has none. */
-    if (!search_root(&s, &scan->context->root) && !scan->context->root.live)
-        search_root(&s, &ax_live_root);
+    if (!search_root(scan, &s, &scan->context->root) && !scan->context->root.live)
+        search_root(scan, &s, &ax_live_root);
     return s.name;
 }
 
