@@ -121,7 +121,8 @@ def test_a_probe(machine):
 def test_a_snapshot(machine):
     acme.add_card(machine, 1)
     machine.env["ACCEL_BACKENDS"] = "acme"
-    inject(machine, f"{SHORTAGES},descriptors", "snapshot", "", machine.directory / "out")
+    inject(machine, SHORTAGES, "snapshot", "", machine.directory / "out")
+    inject(machine, "descriptors", "snapshot", "", machine.directory / "out", most=12)
 
 
 @pytest.mark.parametrize("story", ["lease", "wait", "first-lease"])
