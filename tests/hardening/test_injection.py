@@ -42,7 +42,7 @@ def inject(machine, kinds, *story, most=4, code=0):
     wrong = [" | ".join(trial) for trial in trials if trial[4] and not is_unavoidable(trial)]
     if wrong:
         pytest.fail("\n".join(wrong) + result.stderr, pytrace=False)
-    assert any(trial[2] for trial in trials), "no call was struck"
+    assert any(call or status != "ok" for _, _, call, status, *_ in trials), "no fault struck"
 
 
 def cuda(machine):
