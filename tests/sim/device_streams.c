@@ -84,7 +84,7 @@ static void drop_first(sim_stream *stream)
 {
     work *w = stream->first;
     stream->first = w->next;
-    if (w->kind == MARK)
+    if (w->mark && w->kind == MARK)
         w->mark->stream = NULL;
     drop_mark(w->mark);
     free(w);

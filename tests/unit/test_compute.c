@@ -252,7 +252,7 @@ static void bad_images_say_why(void **state)
     for (size_t length = 0; length < bytes; length += 61)
         assert_fails(accel_module_load(first->device, image, length, NULL, &loaded),
                      ACCEL_ERROR_BAD_FORMAT, "flawed:0");
-    unsigned char *foreign = memcpy(malloc(bytes + 1), image, bytes);
+    unsigned char *foreign = memcpy(calloc(1, bytes + 19), image, bytes);
     foreign[18] ^= 1; /* e_machine */
     assert_fails(accel_module_load(first->device, foreign, bytes, NULL, &loaded),
                  ACCEL_ERROR_INCOMPATIBLE, "flaw_1");

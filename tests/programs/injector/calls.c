@@ -12,6 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* NOLINTBEGIN(performance-no-int-to-ptr): arguments and ELF tables hold addresses as numbers */
+
 /* The faults that a call can have, and how it tells of one if not by -1 and errno. */
 enum {
     HEAP = 1 << MEMORY,
@@ -179,3 +181,4 @@ void watch_calls(void)
 {
     dl_iterate_phdr(redirect_object, NULL);
 }
+/* NOLINTEND(performance-no-int-to-ptr) */

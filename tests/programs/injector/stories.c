@@ -233,7 +233,7 @@ static accel_status run_model(outcome *out)
     THEN(accel_model_load(accel_selection_devices(set), 2, given.file, NULL, &model));
     THEN(accel_stream_create(model, NULL, &stream));
     float x[FLOATS] = {0};
-    float y[2][FLOATS];
+    float y[2][FLOATS] = {{-1}};
     size_t bytes = model ? accel_model_input(model, 0)->count * sizeof(float) : 0;
     accel_input input = {x, bytes, .type = ACCEL_TYPE_FLOAT32};
     accel_output outputs[2];

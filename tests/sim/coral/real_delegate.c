@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CALL(type, name) (*(type *)&(void *){find("TfLite" #name)})
+#define CALL(type, name) (__extension__(type) find("TfLite" #name))
 
 enum {
     BUILTIN_DELEGATE = 51,

@@ -53,7 +53,7 @@ static hailo_status make_params(network group, int direction, hailo_format_type_
     for (size_t i = 0; i < group->hef.count; i++) {
         if ((int)group->hef.infos[i].direction != direction || ++*count > room)
             continue;
-        strcpy(params[*count - 1].name, group->hef.infos[i].name);
+        memcpy(params[*count - 1].name, group->hef.infos[i].name, sizeof params->name);
         params[*count - 1].params = (hailo_vstream_params_t){
             .user_buffer_format.type = type, .timeout_ms = 10000, .queue_size = 2};
     }
