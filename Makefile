@@ -11,6 +11,7 @@ THREADED_CASES = tests/lease/test_leases.py tests/models/test_streams.py \
 	tests/models/test_tools.py::test_conform_passes_a_sound_plugin \
 	tests/backends/cuda/test_compute.py::test_two_cards_conform \
 	tests/backends/memryx/test_memryx_models.py::test_accel_conform_passes
+QUICK_BUILD = -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-O1
 MAKEFLAGS += --no-print-directory
 
 # Build output goes to standard error, so that `make run` prints only the listing.
@@ -42,11 +43,11 @@ test: test-build
 
 test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)-sanitize \
-		CMAKE_FLAGS='$(CMAKE_FLAGS) -DACCEL_SANITIZE=address,undefined'
+		CMAKE_FLAGS='$(CMAKE_FLAGS) $(QUICK_BUILD) -DACCEL_SANITIZE=address,undefined'
 
 test-threads:
 	$(MAKE) test BUILD=$(BUILD)-threads CASES='$(THREADED_CASES)' \
-		CMAKE_FLAGS='$(CMAKE_FLAGS) -DACCEL_SANITIZE=thread'
+		CMAKE_FLAGS='$(CMAKE_FLAGS) $(QUICK_BUILD) -DACCEL_SANITIZE=thread'
 
 test-integration: test-build
 	@scripts/setup.sh integration

@@ -23,7 +23,7 @@ if(ACCEL_WERROR)
 endif()
 if(ACCEL_SANITIZE)
   add_compile_options(-fsanitize=${ACCEL_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer)
+                      -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=${ACCEL_SANITIZE})
 endif()
 
