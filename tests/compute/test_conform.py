@@ -64,7 +64,7 @@ def test_every_rule_is_in_the_guide():
         ("query-lies", "Q2", "before the work was done"),
         ("after-does-nothing", "Q3", "chain of copies"),
         ("wrong-unit", "Q4", "ns for 8 and 16 fills"),
-        ("wraps-elsewhere", "Q5", ""),
+        ("wraps-elsewhere", "Q5", "a wrapped buffer"),
         ("finds-any-kernel", "K1", "is said to take 0 arguments"),
         ("keeps-old-arguments", "K2", "two launches"),
         ("view-ignores-offset", "K3", "view"),

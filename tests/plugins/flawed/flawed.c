@@ -108,9 +108,7 @@ static accel_status pin(void *device, accel_compute_memory *memory)
 
 static accel_status wrap_memory(void *device, accel_compute_memory *memory)
 {
-    (void)device;
-    memory->native += has("wraps-elsewhere");
-    return ACCEL_OK;
+    return has("wraps-elsewhere") ? allocate(device, memory) : ACCEL_OK;
 }
 
 static accel_status view(void *device, const accel_compute_memory *whole, size_t offset,
