@@ -215,11 +215,13 @@ static accel_status enqueue(opencl_queue *queue, cl_kernel kernel, const accel_l
     const size_t block[3] = {launch->block[0], launch->block[1], launch->block[2]};
     const size_t threads[3] = {block[0] * launch->grid[0], block[1] * launch->grid[1],
                                block[2] * launch->grid[2]};
+    /* A driver checks and copies each dimension that it is given. */
+    cl_uint dimensions = threads[2] > 1 ? 3 : threads[1] > 1 ? 2 : 1;
     uint64_t count_before = queue->queued_count;
     cl_event event = NULL;
-    cl_int error =
-        queue->device->cl.clEnqueueNDRangeKernel(queue->handle, kernel, 3, NULL, threads, block, 0,
-                                                 NULL, queue->wants_event ? &event : NULL);
+    cl_int error = queue->device->cl.clEnqueueNDRangeKernel(queue->handle, kernel, dimensions, NULL,
+                                                            threads, block, 0, NULL,
+                                                            queue->wants_event ? &event : NULL);
     accel_status status = opencl_submit(queue, "clEnqueueNDRangeKernel", error);
     if (error == CL_SUCCESS && event)
         opencl_keep_as_marker(queue, event, count_before);
