@@ -97,7 +97,7 @@ static accel_status lease_all(acquisition *a, ax_arena *arena, accel_selection *
     for (size_t i = 0; takes_leases(a) && i < selection->count; i++) {
         const ax_judgement *pick = selection->picks[i];
         if (ax_is_leasable(&pick->entry->info))
-            t.bids[t.count++] = (ax_bid){pick->entry->info.id, pick->standing, NULL};
+            t.bids[t.count++] = (ax_bid){.id = pick->entry->info.id, .expected = pick->standing};
     }
     int error = ax_transact(&t);
     if (error != AX_EGATE)

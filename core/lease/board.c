@@ -76,7 +76,8 @@ static bool has_ended(const ax_slot *slot)
 ax_card ax_card_read(ax_arena *arena, int fd, int64_t file_bytes, const ax_asker *asker)
 {
     ax_card card = {0};
-    if (!ax_range_is_locked(fd, ax_slot_offset(0), 0, &card.error))
+    card.is_vacant = !ax_range_is_locked(fd, ax_slot_offset(0), 0, &card.error);
+    if (card.is_vacant)
         return card;
     int64_t count = file_bytes / AX_SLOT_BYTES - 1;
     count = count < 0 ? 0 : count > AX_MAX_SLOTS ? AX_MAX_SLOTS : count;

@@ -29,6 +29,7 @@ typedef struct ax_card {
     size_t count;
     uint32_t ahead; /* about how many waiters are in the way */
     int error;      /* if not 0, there may be more slots than were seen */
+    bool is_vacant; /* no slot at all is locked */
 } ax_card;
 
 /* What the leases on a device mean for an asker. */

@@ -71,6 +71,7 @@ static int prepare(ax_transaction *t, int directory, ax_bid *bid)
     if (error || t->to_queue)
         return error;
     ax_card card = ax_card_read(t->arena, claim->guard.fd, bytes ? bytes : AX_SLOT_BYTES, t->asker);
+    bid->is_vacant = card.is_vacant;
     ax_standing now = ax_card_standing(&card, bid->id, t->asker);
     if (t->arena->failed || card.error)
         return card.error ? card.error : ENOMEM;
@@ -101,12 +102,12 @@ static int find_free_slot(int fd, int64_t now_us, int64_t *out_position)
     return AX_ECROWDED;
 }
 
-static int take_slot(ax_transaction *t, const ax_bid *bid, const ax_slot *common)
+static int take_slot(ax_transaction *t, const ax_bid *bid, const ax_slot *common, bool is_vacant)
 {
     ax_claim *claim = bid->claim;
     int fd = claim->guard.fd;
     t->failed_file = ax_card_name(t->arena, bid->id);
-    int error = find_free_slot(fd, ax_wall_clock_us(), &claim->position);
+    int error = is_vacant ? 0 : find_free_slot(fd, ax_wall_clock_us(), &claim->position);
     if (error)
         return error;
     claim->slot = *common;
@@ -142,11 +143,14 @@ static ax_slot slot_for(const ax_transaction *t)
 static int claim_all(ax_transaction *t, int directory)
 {
     int error = 0;
-    for (size_t i = 0; i < t->count && !error; i++)
+    bool may_share_files = false; /* then a file is vacant only until the first of them is taken */
+    for (size_t i = 0; i < t->count && !error; i++) {
         error = prepare(t, directory, &t->bids[i]);
+        may_share_files |= *ax_partition_of(t->bids[i].id) != '\0';
+    }
     ax_slot common = slot_for(t);
     for (size_t i = 0; i < t->count && !error; i++)
-        error = take_slot(t, &t->bids[i], &common);
+        error = take_slot(t, &t->bids[i], &common, t->bids[i].is_vacant && !may_share_files);
     for (size_t i = 0; i < t->count && error; i++) {
         ax_claim_release(t->bids[i].claim);
         t->bids[i].claim = NULL;

@@ -27,6 +27,7 @@ typedef struct ax_bid {
     const char *id;
     ax_standing expected; /* what the choice of this device rested on */
     ax_claim *claim;      /* the result */
+    bool is_vacant;       /* its card's file was seen to have no lock */
 } ax_bid;
 
 typedef struct ax_transaction {
