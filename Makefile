@@ -21,7 +21,7 @@ define build
 	@cmake --build $(BUILD) -j $(JOBS) >&2
 endef
 
-.PHONY: all run test-build test test-sanitize test-threads test-integration lint bench \
+.PHONY: all run test-build test test-sanitize test-threads test-integration lint fuzz bench \
 	hardware-check clean
 .NOTPARALLEL:
 
@@ -59,6 +59,13 @@ lint: test-build
 	@scripts/setup.sh integration onnxruntime
 	scripts/lint.sh $(BUILD)
 
+fuzz: test-build
+	@scripts/setup.sh fuzz
+	cmake -B $(BUILD)-fuzz $(CMAKE_FLAGS) $(QUICK_BUILD) -DACCEL_BUILD_TESTS=ON \
+		-DCMAKE_C_COMPILER=clang -DACCEL_SANITIZE=fuzzer-no-link,address,undefined
+	cmake --build $(BUILD)-fuzz -j $(JOBS) --target accel-fuzz
+	ACCEL_TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) tests/fuzz/run.py $(BUILD)-fuzz $(ARGS)
+
 bench: test-build
 	@scripts/setup.sh bench
 	ACCEL_TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) benchmarks/run.py $(ARGS)
@@ -69,4 +76,4 @@ hardware-check:
 	@scripts/hardware/check.sh $(BUILD) $(REPORT)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-threads
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-threads $(BUILD)-fuzz

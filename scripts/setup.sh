@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs what one stage of the Makefile needs and does not have. Quiet when nothing is missing.
-# Usage: scripts/setup.sh build|test|lint|bench|integration [NAME]
+# Usage: scripts/setup.sh build|test|lint|fuzz|bench|integration [NAME]
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -119,6 +119,9 @@ lint)
     packages git clang-format clang-tidy
     python_env lint 'ruff==0.17.*' 'mypy==2.5.*' 'numpy==2.*'
     ;;
+fuzz)
+    packages clang libclang-rt-dev
+    ;;
 bench)
     packages hyperfine time unzip valgrind pciutils hwloc-nox clinfo
     ;;
@@ -129,7 +132,7 @@ integration)
     done
     ;;
 *)
-    echo "usage: $0 build|test|lint|bench|integration" >&2
+    echo "usage: $0 build|test|lint|fuzz|bench|integration" >&2
     exit 2
     ;;
 esac

@@ -17,7 +17,10 @@ typedef struct ax_block {
 } ax_block;
 
 /* Under AddressSanitizer each allocation is a block of its own, so that overruns are seen. */
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(name) 0 /* gcc has a macro for each instead */
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 #define SHARED_BELOW 0
 #else
 #define SHARED_BELOW (BLOCK_BYTES / 4)

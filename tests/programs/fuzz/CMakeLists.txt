@@ -1,0 +1,10 @@
+# With clang's fuzzer-no-link among the sanitizers this is a fuzzer; else it replays files.
+add_executable(accel-fuzz fuzz.c binaries.c machine.c)
+target_include_directories(accel-fuzz PRIVATE ${PROJECT_SOURCE_DIR}/core)
+target_compile_definitions(accel-fuzz PRIVATE MODULE_DIR="${ACCEL_MODULE_BUILD_DIR}")
+target_link_libraries(accel-fuzz PRIVATE accel-static)
+if(ACCEL_SANITIZE MATCHES "fuzzer-no-link")
+  target_link_options(accel-fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  target_sources(accel-fuzz PRIVATE replay.c)
+endif()

@@ -1,0 +1,191 @@
+"""What each fuzzer starts from. A function here prepares a directory and returns the seeds."""
+
+import re
+import struct
+import zlib
+from urllib.parse import unquote
+
+from support import amd, dfp, hef, images, intel, npus, nvidia, tflite
+from support.machine import Machine
+
+MASKS = [
+    "CUDA_VISIBLE_DEVICES=2,0\nCUDA_DEVICE_ORDER=PCI_BUS_ID",
+    f"CUDA_VISIBLE_DEVICES={nvidia.make_uuid('GPU', 0)[:12]},-1,1",
+    f"CUDA_VISIBLE_DEVICES={nvidia.make_uuid('MIG', (1, 3, 0))}",
+    f"CUDA_VISIBLE_DEVICES=MIG-{nvidia.make_uuid('GPU', 1)}/4/0\nNVIDIA_VISIBLE_DEVICES=all",
+    "ROCR_VISIBLE_DEVICES=GPU-f00d000000008300,2\nHIP_VISIBLE_DEVICES=1,0\nGPU_DEVICE_ORDINAL=0",
+    "HSA_OVERRIDE_GFX_VERSION=10.3.0\nHSA_OVERRIDE_GFX_VERSION_1=9.0.10\nHSA_XNACK=1",
+    "ZE_AFFINITY_MASK=0.1,1\nZE_FLAT_DEVICE_HIERARCHY=COMPOSITE\nZE_ENABLE_PCI_ID_DEVICE_ORDER=1",
+    "ZE_AFFINITY_MASK=2\nZE_FLAT_DEVICE_HIERARCHY=FLAT\nONEAPI_DEVICE_SELECTOR=level_zero:0",
+    "ACCEL_VISIBLE_DEVICES=pci:0000:29:00.0/3.0, pci:0000:5e:00.0\nACCEL_LEASE=1f,2e",
+    "LD_LIBRARY_PATH=/usr/lib:/opt/lib;lib\nROCM_PATH=/opt/rocm\nOCL_ICD_VENDORS=/etc/OpenCL",
+]
+KERNEL_FILES = {
+    "proc/cpuinfo": "processor\t: 0\nvendor_id\t: AuthenticAMD\nmodel name\t: AMD EPYC 7B13\n",
+    "proc/meminfo": "MemTotal: 25165824 kB\nMemAvailable: 22334668 kB",
+    "proc/self/mountinfo": "30 24 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw",
+    "sys/devices/system/cpu/online": "0-3,8",
+    "dev/kmsg": "4,9,77,-;NVRM: Xid (PCI:0000:17:00): 48, pid=5, an uncorrectable error",
+    "etc/ld.so.conf": "include /etc/ld.so.conf.d/*.conf\n/opt/lib # more",
+    "etc/OpenCL/vendors/one.icd": "libone.so",
+    "etc/memryx/mxa_manager.conf": 'LISTEN_ADDRESS="/run/mxa_manager/"',
+}
+
+
+def loader_cache(*names):
+    start, entries, strings = 48 + 24 * len(names), b"", b""
+    for name in names:
+        directory = b"/usr/lib/x86_64-linux-gnu/"
+        path = start + len(strings)
+        entries += struct.pack("<iIIIQ", 0x303, path + len(directory), path, 0, 0)
+        strings += directory + name + b"\0"
+    return struct.pack("<20sII20x", b"glibc-ld.so.cache1.1", len(names), 0) + entries + strings
+
+
+def every_vendor(directory):
+    """A machine with a few devices of each kind, whose runtimes are simulated in live runs."""
+    machine = Machine(directory)
+    radeons = amd.AmdMachine(machine)
+    sliced = nvidia.Card(nvidia.A100, instances=[{"gi": gi, "ci": 0} for gi in (3, 4)])
+    busy = nvidia.Card(nvidia.H100, processes=[{"pid": 4121, "used": 900}])
+    first, *_ = nvidia.add_cards(machine, [nvidia.A100, sliced, busy])
+    link = {"current_link_width": 8, "max_link_width": 16, "current_link_speed": "8.0 GT/s PCIe"}
+    for name, value in (link | {"numa_node": 0, "power/runtime_status": "active"}).items():
+        machine.write(f"{first.directory}/{name}", value)
+    radeons.xgmi([radeons.gpu("0000:83:00.0"), *radeons.partitions("0000:85:00.0", 2)])
+    radeons.process(77, {1: 4096}, queues=[1])
+    radeons.simulate()
+    arcs = intel.Intel(machine)
+    arcs.node_count = 8  # past the Radeons' render nodes
+    for name in (intel.LOADER, intel.GPU_DRIVER):
+        machine.library(name)
+    arcs.gpu(intel.B580, "0000:a1:00.0")
+    arcs.gpu(intel.MAX, "0000:a3:00.0", tiles=2)
+    arcs.simulate()
+    npus.memryx_module(machine, "0000:5e:00.0", 0)
+    npus.hailo_module(machine, "0000:61:00.0", 0)
+    npus.coral_module(machine, "0000:62:00.0", 0)
+    npus.coral_usb(machine, "2-1", 3, firmware_loaded=True)
+    for install in (npus.memryx_library, npus.hailo_library, npus.coral_library):
+        install(machine)
+    for name, text in KERNEL_FILES.items():
+        machine.write(name, text)
+    machine.write("etc/ld.so.cache", loader_cache(b"libcuda.so.1", b"libamdhip64.so.6"))
+    return machine
+
+
+def probed(directory):
+    """Makes the directory's root a snapshot of that machine, and returns its manifest."""
+    machine = every_vendor(directory / "machine")
+    machine.ls("--snapshot", directory / "root", live=True, env={"ZE_AFFINITY_MASK": "0,1,2"})
+    return (directory / "root" / "accel-snapshot.txt").read_text()
+
+
+def selector(directory):
+    probed(directory)
+    images.write(directory / "app", images.cuda_library("sm_80"))
+    texts = ["gpu", "cuda:0,2", "hip:0-2", "cuda group=1", "3b:00.0", "pci:0000:29:00.0/3.0"]
+    texts += ['name~"H100 80" arch>=sm_80', "mem>=20G free>=1.5 GiB util<10 numa=0", "idle"]
+    texts += ["gpu !integrated !cuda:0", "npu else nvidia,amd else cpu", "runs=app", "usb:2-1"]
+    return [text.encode() for text in (*texts, nvidia.make_uuid("GPU", 0)[:12])]
+
+
+def mask(directory):
+    every_vendor(directory)
+    owners = {"CU": "cuda", "RO": "hip", "HS": "hip", "ZE": "level_zero"}
+    limits = [f"ACCEL_BACKENDS={owners.get(text[:2], 'cuda,hip,memryx,opencl')}" for text in MASKS]
+    return [f"{text}\n{limit}".encode() for text, limit in zip(MASKS, limits, strict=True)]
+
+
+def reader_of(path):
+    marks = {"cuda": "nvidia|:17:|:29:|:3b:|kmsg|ld.so", "hip": "kfd|:8.:", "level_zero": ":a.:"}
+    marks |= {"memryx": "mem[rx]|:5e:", "hailo": "hailo|:61:", "coral": "usb|:62:"}
+    return next((name for name, mark in marks.items() if re.search(mark, path)), "opencl,generic")
+
+
+def sysfs(directory):
+    """One file of each kind: of those whose paths differ only in numbers, the last two."""
+    root = every_vendor(directory).root
+    kinds = {}
+    for path in sorted(root.rglob("*")):
+        if path.is_file() and not path.is_symlink() and path.stat().st_size:
+            name = re.sub(r"[0-9a-f]*\d[0-9a-f]*", "", str(path.relative_to(root)))
+            kinds.setdefault(name, []).append(path)
+    paths = [path for kind in kinds.values() for path in kind[-2:]]
+    names = [str(path.relative_to(directory)) for path in paths]
+    (directory / "files").write_text("".join(f"{reader_of(name)}\n{name}\n" for name in names))
+    return [struct.pack("<H", place) + path.read_bytes() for place, path in enumerate(paths)]
+
+
+def snapshot(directory):
+    return [probed(directory).encode()]
+
+
+def reply(directory):
+    records = [line.split("\t") for line in probed(directory).splitlines()]
+    answered = [words for words in records if words[0] == "probe" and words[2] == "done"]
+    assert {words[1] for words in answered} >= {"cuda", "hip", "level_zero"}
+    return [f"{words[1]}\n{unquote(words[4])}".encode() for words in answered]
+
+
+def lease(directory):
+    card = nvidia.Card(nvidia.A100, instances=[{"gi": gi, "ci": 0} for gi in (3, 4)])
+    nvidia.add_cards(Machine(directory), [card], libraries=())
+    (directory / "locks").mkdir()
+
+    def slot(role, partition=b""):
+        return struct.pack("<QQqqQiII12x32s32s", role, 0, 1, 1, 0, 7, 0, role, partition, b"train")
+
+    slots = [b"", slot(1) + slot(1, b"/3.0"), slot(2, b"/4.0") + slot(3) + slot(4), slot(2)]
+    return [b"accel-lease 1\n".ljust(128, b"\0") + some for some in slots]
+
+
+def elf(_):
+    library = images.cuda_library("sm_80", needed=["libcudart.so.12"], runpath="$ORIGIN/../lib")
+    members = {"one.o": images.cuda_library("sm_75"), "two.o": images.elf({".text": bytes(8)})}
+    wheel = images.zipped({"a-1.dist-info/METADATA": b"Name: a\nVersion: 1\n", "a/b.so": library})
+    code = [images.cubin(90), images.zebin("20.1.0"), images.spirv()]
+    return [library, images.static_library(members), wheel, *code]
+
+
+def fatbin(_):
+    kinds = "sm_90a compute_90@8.4 lto_90 sm_120f"
+    ptx = b"// made by hand\n.version 8.0\n.target sm_80\n.address_size 64\n"
+    packed = [images.fatbin(kinds, codec) for codec in (None, images.zstd, images.lz4)]
+    return [*packed, images.cuda_library("sm_80 sm_86", "compute_75"), ptx]
+
+
+def bundle(_):
+    plain = images.bundle("gfx90a:xnack- gfx11-generic amdgcnspirv")
+    packed = [images.compressed_bundle(plain, version) for version in (1, 2, 3)]
+    packed.append(images.compressed_bundle(plain, 2, zlib.compress))
+    return [plain, *packed, images.elf({".hip_fatbin": plain})]
+
+
+def dfp_model(_):
+    port = dfp.Port("scores", dfp.GBF80, (2, 3, 1, 5), dummies=(1, 2, 7))
+    return [dfp.dfp(version=version, outputs=[dfp.OUT, None, port]) for version in (5, 6)]
+
+
+def hef_model(_):
+    return [hef.hef(version=version, groups=1 + version % 2) for version in range(4)]
+
+
+def tflite_model(_):
+    return [tflite.tflite()]
+
+
+# For each parser, its target in programs/fuzz and its seeds.
+PARSERS = {
+    **{seeds.__name__: (seeds.__name__, seeds) for seeds in (selector, mask, sysfs)},
+    **{seeds.__name__: (seeds.__name__, seeds) for seeds in (snapshot, reply, lease)},
+    **{seeds.__name__: ("binary", seeds) for seeds in (elf, fatbin, bundle)},
+    "dfp": ("binary", dfp_model),
+    "hef": ("binary", hef_model),
+    "tflite": ("binary", tflite_model),
+}
+
+
+def write_inputs(directory, inputs):
+    paths = [images.write(directory / f"{place:04}", data) for place, data in enumerate(inputs)]
+    return [str(path) for path in paths]
