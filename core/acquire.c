@@ -254,7 +254,7 @@ accel_status accel_acquire_set(accel_context *context, const char *selector, int
                    flags & ACCEL_ACQUIRE_RANK_MASKED};
     a.request = (ax_request){
         .selector = selector,
-        .count = by_rank && count == ACCEL_COUNT_LISTED ? 1 : count,
+        .count = by_rank && count == ACCEL_COUNT_DEFAULT ? 1 : count,
         .may_probe = !(flags & ACCEL_ACQUIRE_NO_PROBE),
         .to_open = !(flags & (ACCEL_ACQUIRE_NO_OPEN | ACCEL_ACQUIRE_DRY_RUN)) && context->root.live,
         .patient = a.options.wait_ms != 0,

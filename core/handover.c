@@ -252,7 +252,7 @@ accel_status accel_handover_apply(const accel_handover *handover)
     return ACCEL_OK;
 }
 
-accel_status accel_handover_bind(const accel_handover *handover)
+accel_status accel_handover_bind_numa(const accel_handover *handover)
 {
     if (!handover)
         return ax_fail_null("handover");

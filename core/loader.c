@@ -120,7 +120,7 @@ static const char *adopt(accel_context *context, ax_plugin *plugin, const accel_
     accel_image_table *images = &plugin->images;
     ax_copy_sized(images, sizeof *images, table->images);
     if (table->images &&
-        !(images->recognises && images->read && images->aim && images->fit && images->conclude))
+        !(images->recognize && images->read && images->aim && images->fit && images->conclude))
         return "its image table lacks a required function";
     plugin->name = table->name;
     plugin->state = table->scan_only ? ACCEL_BACKEND_SCAN_ONLY : ACCEL_BACKEND_LOADED;

@@ -61,7 +61,7 @@ static int read_ppm(const char *path, void *pixels, size_t bytes)
 
 static int print_next(accel_model *model, accel_stream *stream, accel_output *outputs, char **names)
 {
-    accel_result result = ACCEL_RESULT_INIT;
+    accel_frame_result result = ACCEL_FRAME_RESULT_INIT;
     if (accel_stream_receive(stream, outputs, accel_model_output_count(model), ACCEL_FOREVER,
                              &result) != ACCEL_OK) {
         fprintf(stderr, "%s\n", accel_last_error());

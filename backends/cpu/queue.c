@@ -242,7 +242,7 @@ static size_t padded(size_t bytes)
 
 static size_t size_of(const accel_argument *argument)
 {
-    return argument->bytes == ACCEL_BUFFER_BYTES ? sizeof(void *) : argument->bytes;
+    return argument->bytes == ACCEL_IS_BUFFER ? sizeof(void *) : argument->bytes;
 }
 
 accel_status ax_cpu_launch(void *queue, void *kernel, const accel_launch *launch, void **values,

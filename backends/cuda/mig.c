@@ -58,7 +58,7 @@ const accel_entry *cuda_instance_at(const accel_host *host, const accel_entry *s
 static void check_capability(const accel_host *host, const accel_entry *instance,
                              const char *directory)
 {
-    if (!host->in_container(host) || host->lacks(host, "/dev"))
+    if (!host->in_container(host) || host->capture_lacks(host, "/dev"))
         return;
     const char *access = host->read_text(host, "%s/access", directory);
     int64_t minor = host->parse_number(host->value_of(host, access, "DeviceFileMinor", ':'), 10);

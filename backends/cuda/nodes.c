@@ -111,7 +111,7 @@ static bool is_withheld(const accel_host *host, const node_survey *survey, const
     if (survey->procfs_has_cards && !in_procfs(host, card))
         return true;
     if (survey->node_count == 0)
-        return survey->in_container && !host->lacks(host, "/dev");
+        return survey->in_container && !host->capture_lacks(host, "/dev");
     return path && host->check_node(host, NULL, path) == ENOENT;
 }
 
@@ -129,7 +129,7 @@ static bool check_card_node(const accel_host *host, const node_survey *survey,
     if (survey->node_count > 0)
         return path ? host->check_node(host, card, path) == 0
                     : check_unknown_node(host, survey, card);
-    if (!host->lacks(host, "/dev"))
+    if (!host->capture_lacks(host, "/dev"))
         add_not_yet_made_fault(host, card);
     return true;
 }

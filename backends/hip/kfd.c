@@ -127,7 +127,8 @@ kfd_topology kfd_read_topology(const accel_host *host)
         names = host->list_dir(host, "", DEVICE_NODES);
     }
     if (!*names) {
-        topology.lacking = host->lacks(host, CLASS_NODES) && host->lacks(host, DEVICE_NODES);
+        topology.lacking =
+            host->capture_lacks(host, CLASS_NODES) && host->capture_lacks(host, DEVICE_NODES);
         return topology;
     }
     topology.nodes = host->alloc(host, count_names(names), sizeof *topology.nodes);

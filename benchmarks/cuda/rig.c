@@ -32,7 +32,7 @@ void open_rig(const char *selector, uint32_t context_flags)
     MUST(accel_context_create(&options, &context));
     MUST(accel_acquire(context, selector, NULL, &rig.device));
     MUST(accel_device_test_image(rig.device, &image, &bytes));
-    MUST(accel_module_load(rig.device, image, bytes, NULL, &loaded));
+    MUST(accel_module_load_memory(rig.device, image, bytes, NULL, &loaded));
     MUST(accel_kernel_create(loaded, "accel_test_empty", &rig.empty));
     MUST(accel_kernel_create(loaded, "accel_test_saxpy", &rig.saxpy));
     accel_module_release(loaded);

@@ -101,7 +101,7 @@ int main(int argc, char **argv)
     MUST(accel_acquire(context, argc > 1 ? argv[1] : "opencl", NULL, &device));
     MUST(strcmp(accel_device_route(device)->backend, "opencl"));
     MUST(accel_queue_create(device, NULL, &queue));
-    MUST(accel_module_load(device, source, sizeof source, NULL, &loaded));
+    MUST(accel_module_load_memory(device, source, sizeof source, NULL, &loaded));
     MUST(accel_kernel_create(loaded, "accel_test_empty", &kernel));
     MUST(accel_buffer_create(device, ACCEL_MEMORY_DEVICE, COPY_BYTES, &buffer));
     MUST(accel_buffer_create(device, ACCEL_MEMORY_HOST, COPY_BYTES, &pinned));

@@ -217,13 +217,13 @@ accel_status accel_contents_read(accel_context *context, const char *const *path
     return finish(contents, origins, path_count, out_contents);
 }
 
-accel_status accel_contents_read_bytes(accel_context *context, const void *bytes, size_t size_bytes,
-                                       const char *name, accel_contents **out_contents)
+accel_status accel_contents_read_memory(accel_context *context, const void *data, size_t data_bytes,
+                                        const char *name, accel_contents **out_contents)
 {
     if (out_contents)
         *out_contents = NULL;
-    if (!context || (!bytes && size_bytes) || !out_contents)
-        return ax_fail_null(!context ? "context" : out_contents ? "bytes" : "out_contents");
+    if (!context || (!data && data_bytes) || !out_contents)
+        return ax_fail_null(!context ? "context" : out_contents ? "data" : "out_contents");
     accel_contents *contents = create(context, &(accel_contents_options){.thread_count = 1});
     if (!contents)
         return ax_fail_memory();
@@ -231,8 +231,8 @@ accel_status accel_contents_read_bytes(accel_context *context, const void *bytes
     if (job) {
         const char *path = ax_copy(&contents->arena, name && *name ? name : "(memory)");
         *job = (ax_job){
-            .path = path, .package = ax_base_name(path), .size_bytes = size_bytes, .named = true};
-        ax_examine_job(contents->workers, job, bytes ? bytes : "");
+            .path = path, .package = ax_base_name(path), .size_bytes = data_bytes, .named = true};
+        ax_examine_job(contents->workers, job, data ? data : "");
         collect(contents);
     }
     return finish(contents, job, 1, out_contents);

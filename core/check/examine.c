@@ -66,7 +66,7 @@ static file_type type_of(const accel_context *context, start head, const char *n
         return named ? THIN_LIBRARY : OTHER;
     for (size_t i = 0; i < context->plugin_count; i++) {
         const accel_image_table *table = ax_images_of(*out_plugin = context->plugins[i]);
-        if (table && table->recognises(head.bytes, head.size, name))
+        if (table && table->recognize(head.bytes, head.size, name))
             return DEVICE_CODE;
     }
     if (has_any_suffix(name, archives))

@@ -12,7 +12,7 @@ void ax_explain_misfit(accel_context *context, const accel_device_info *device, 
     accel_contents *contents = NULL;
     accel_check *check = NULL;
     const accel_judgement *j = NULL;
-    if (accel_contents_read_bytes(context, bytes, size_bytes, NULL, &contents) == ACCEL_OK &&
+    if (accel_contents_read_memory(context, bytes, size_bytes, NULL, &contents) == ACCEL_OK &&
         accel_check_devices(contents, &device, 1, 0, &check) == ACCEL_OK)
         j = accel_check_judgement(check, 0);
     if (j && j->file->problem)

@@ -15,7 +15,7 @@ static void set_parameter(accel_kernel *kernel, size_t position, uint8_t kind, u
     kernel->buffer_device[position] = fits_buffer ? kernel->device : (const accel_device *)kernel;
     kernel->least_bytes[position] = bytes;
     if (kind == ACCEL_PARAMETER_BUFFER) {
-        kernel->least_bytes[position] = ACCEL_BUFFER_BYTES;
+        kernel->least_bytes[position] = ACCEL_IS_BUFFER;
     } else if (!bytes) {
         kernel->least_bytes[position] = 1;
         kernel->span_bytes[position] = MAX_VALUE_BYTES - 1;

@@ -53,7 +53,7 @@ static inline bool take_argument(const accel_kernel *kernel, const accel_argumen
     size_t bytes = arguments[position].bytes;
     if (RARELY(!buffer))
         return false;
-    if (bytes == ACCEL_BUFFER_BYTES) {
+    if (bytes == ACCEL_IS_BUFFER) {
         if (RARELY(buffer->launch_device != kernel->buffer_device[position]))
             return false;
     } else if (is_outside(bytes, &kernel->least_bytes[position], &kernel->span_bytes[position])) {
@@ -71,8 +71,8 @@ static COLD accel_status explain_argument(const accel_kernel *kernel,
     const accel_buffer *buffer = argument->value;
     if (!argument->value)
         return fail_launch(kernel, "argument %zu is NULL", position);
-    if (argument->bytes != ACCEL_BUFFER_BYTES) {
-        if (least_bytes == ACCEL_BUFFER_BYTES)
+    if (argument->bytes != ACCEL_IS_BUFFER) {
+        if (least_bytes == ACCEL_IS_BUFFER)
             return fail_launch(kernel, "argument %zu must be a buffer, not a value", position);
         return fail_launch(kernel, "argument %zu has %zu bytes, and must have %s%zu", position,
                            argument->bytes, span_bytes ? "from 1 to " : "",

@@ -82,8 +82,9 @@ static accel_status prepare(const accel_device *device, const accel_module_optio
     return ax_is_usable(device) ? ACCEL_OK : ax_refuse(device);
 }
 
-accel_status accel_module_load(accel_device *device, const void *image, size_t bytes,
-                               const accel_module_options *options, accel_module **out_module)
+accel_status accel_module_load_memory(accel_device *device, const void *image, size_t bytes,
+                                      const accel_module_options *options,
+                                      accel_module **out_module)
 {
     AX_BEGIN(device, out_module);
     if (!image)
@@ -103,8 +104,8 @@ accel_status accel_module_load(accel_device *device, const void *image, size_t b
     return load(device, copy, bytes, &ours, out_module);
 }
 
-accel_status accel_module_load_file(accel_device *device, const char *path,
-                                    const accel_module_options *options, accel_module **out_module)
+accel_status accel_module_load(accel_device *device, const char *path,
+                               const accel_module_options *options, accel_module **out_module)
 {
     AX_BEGIN(device, out_module);
     if (!path)

@@ -140,7 +140,7 @@ static void check_lock_dir(ax_case *c)
     if (report && report->problem)
         add_lock_finding(c, "access", report->problem->code, report->problem->message,
                          report->problem->remedy);
-    accel_lock_dir_report_release(report);
+    accel_lock_dir_report_free(report);
     check_sharing(c);
 }
 

@@ -200,14 +200,14 @@ accel_status accel_lock_dir_inspect(const accel_context *context,
         return ax_fail_memory();
     inspect(found, context);
     if (found->arena.failed) {
-        accel_lock_dir_report_release(&found->report);
+        accel_lock_dir_report_free(&found->report);
         return ax_fail_memory();
     }
     *out_report = &found->report;
     return ACCEL_OK;
 }
 
-void accel_lock_dir_report_release(accel_lock_dir_report *report)
+void accel_lock_dir_report_free(accel_lock_dir_report *report)
 {
     if (report)
         ax_arena_free(&((inspection *)report)->arena);

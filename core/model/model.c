@@ -54,7 +54,7 @@ accel_device *accel_model_device(const accel_model *model, size_t position)
     return position < accel_model_device_count(model) ? model->lanes[position].device : NULL;
 }
 
-uint64_t accel_model_device_frames(const accel_model *model, size_t position)
+uint64_t accel_model_device_frame_count(const accel_model *model, size_t position)
 {
     return position < accel_model_device_count(model) ? model->lanes[position].frames : 0;
 }

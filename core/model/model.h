@@ -40,7 +40,7 @@ typedef struct ax_job {
     void **buffers; /* its own: the inputs', then the outputs' */
     void **in_use;  /* the same, or the caller's in their place */
     accel_model_frame frame;
-    accel_result result;
+    accel_frame_result result;
     int64_t submitted_us;
     int64_t started_us;
     int devices_lost; /* while running this very frame */

@@ -175,7 +175,7 @@ static accel_status take_done(accel_stream *stream, int64_t timeout_ms, ax_job *
 }
 
 /* Writes as much of a result as the caller's struct has room for. */
-static void write_result(accel_result *theirs, accel_result ours)
+static void write_result(accel_frame_result *theirs, accel_frame_result ours)
 {
     if (!theirs)
         return;
@@ -184,11 +184,12 @@ static void write_result(accel_result *theirs, accel_result ours)
 }
 
 accel_status accel_stream_receive(accel_stream *stream, accel_output *outputs, size_t output_count,
-                                  int64_t timeout_ms, accel_result *out_result)
+                                  int64_t timeout_ms, accel_frame_result *out_result)
 {
-    if (out_result && !ACCEL_HAS_FIELD(accel_result, out_result, device_us))
-        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "set out_result up with ACCEL_RESULT_INIT");
-    write_result(out_result, (accel_result){0});
+    if (out_result && !ACCEL_HAS_FIELD(accel_frame_result, out_result, device_us))
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
+                       "set out_result up with ACCEL_FRAME_RESULT_INIT");
+    write_result(out_result, (accel_frame_result){0});
     if (!stream)
         return ax_fail_null("stream");
     accel_model *model = stream->model;

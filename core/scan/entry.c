@@ -225,7 +225,7 @@ void ax_add_link(const accel_entry *entry, const char *type, const char *peer_pc
     AX_JOURNAL(entry, AX_OP_LINK, link->type, link->peer_pci, AX_WORD(count));
 }
 
-void ax_set_backend_text(const accel_host *host, int32_t field, const char *value)
+void ax_set_backend_text(const accel_host *host, accel_backend_field field, const char *value)
 {
     ax_backend *backend = ax_backend_of(host);
     value = ax_escaped(&backend->scan->arena, value, AX_MAX_SENTENCE_BYTES);

@@ -30,7 +30,7 @@ void ax_set_property(const accel_entry *entry, const char *key, const char *valu
 accel_holder ax_plain_holder(int32_t pid, int64_t memory_bytes);
 void ax_add_holder(const accel_entry *entry, int32_t pid, int64_t memory_bytes);
 void ax_add_link(const accel_entry *entry, const char *type, const char *peer_pci, int32_t count);
-void ax_set_backend_text(const accel_host *host, int32_t field, const char *value);
+void ax_set_backend_text(const accel_host *host, accel_backend_field field, const char *value);
 void ax_set_runtime_numbered(const accel_host *host);
 
 void ax_add_fault(const accel_entry *entry, accel_state state, const char *code,

@@ -6,9 +6,9 @@
 
 ax_verdict ax_accepted(const ax_request *request)
 {
-    return request->to_open                      ? AX_READY
-           : request->count == ACCEL_COUNT_EVERY ? AX_TAKEN
-                                                 : AX_NO_RUNTIME;
+    return request->to_open                        ? AX_READY
+           : request->count == ACCEL_COUNT_LISTING ? AX_TAKEN
+                                                   : AX_NO_RUNTIME;
 }
 
 /* "x:0-3 !x:1" lists three devices, and "x:0,0" one. */
@@ -35,7 +35,7 @@ static void count_wanted(const accel_inventory *inventory, ax_attempt *attempt,
     const ax_term *list = ax_listing_term(attempt->choice);
     for (size_t item = 0; list && item < list->count; item++)
         attempt->listed += !is_struck_out(inventory, attempt, list, item);
-    if (request->count == ACCEL_COUNT_LISTED)
+    if (request->count == ACCEL_COUNT_DEFAULT)
         attempt->wanted = attempt->listed ? attempt->listed : 1;
     else if (request->count > 0)
         attempt->wanted = (size_t)request->count;
@@ -102,7 +102,7 @@ static void pick_from_one_backend(ax_arena *arena, ax_attempt *attempt, const ax
                 candidates[others++] = candidates[i];
         }
         left = others;
-        if (listed && request->count == ACCEL_COUNT_LISTED)
+        if (listed && request->count == ACCEL_COUNT_DEFAULT)
             size = spread_over_items(family, size);
         else if (listed && attempt->wanted)
             spread_over_items(family, size);
@@ -138,7 +138,7 @@ ax_attempt ax_try_choice(ax_arena *arena, const accel_inventory *inventory, cons
         if (attempt.judgements[i].verdict <= ax_accepted(request))
             AX_APPEND(arena, candidates, attempt.candidate_count, &attempt.judgements[i]);
     ax_sort(candidates, attempt.candidate_count, ax_compare_candidates);
-    if (request->count != ACCEL_COUNT_EVERY) {
+    if (request->count != ACCEL_COUNT_LISTING) {
         pick_from_one_backend(arena, &attempt, request, candidates);
         return attempt;
     }

@@ -68,7 +68,7 @@ static void find_needs(needs *n, const ax_attempt *attempt, const ax_request *re
             continue;
         if (names_backend(attempt->choice, backend))
             need(n, backend, true);
-        else if (!attempt->met || request->count == ACCEL_COUNT_EVERY)
+        else if (!attempt->met || request->count == ACCEL_COUNT_LISTING)
             need(n, backend, false);
     }
 }
@@ -176,8 +176,8 @@ accel_status ax_select(accel_inventory *inventory, const ax_request *request,
 
 accel_status ax_check_count(int32_t count, bool allow_every)
 {
-    if (count > 0 || count == ACCEL_COUNT_ALL || count == ACCEL_COUNT_LISTED ||
-        (count == ACCEL_COUNT_EVERY && allow_every))
+    if (count > 0 || count == ACCEL_COUNT_ALL || count == ACCEL_COUNT_DEFAULT ||
+        (count == ACCEL_COUNT_LISTING && allow_every))
         return ACCEL_OK;
     return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
                    "%d is not a number of devices; ask for 1 or more, or -1 for all", count);
@@ -207,7 +207,7 @@ accel_status accel_count(accel_context *context, const char *selector, size_t *o
     accel_inventory *inventory = NULL;
     accel_selection *selection = NULL;
     ax_request request = {
-        .selector = selector, .count = ACCEL_COUNT_EVERY, .may_probe = true, .unranked = true};
+        .selector = selector, .count = ACCEL_COUNT_LISTING, .may_probe = true, .unranked = true};
     accel_status status = accel_inventory_create(context, ACCEL_INVENTORY_TELEMETRY, &inventory);
     if (status == ACCEL_OK)
         status = ax_select(inventory, &request, &selection);

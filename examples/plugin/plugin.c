@@ -32,7 +32,7 @@ static void add_module(const accel_host *host, const accel_pci_function *functio
         const char *node = host->format(host, "/dev/%s", name);
         host->set_property(entry, "node", node);
         host->check_node(host, entry, node);
-    } else if (!host->lacks(host, "/dev")) {
+    } else if (!host->capture_lacks(host, "/dev")) {
         host->add_fault(entry, ACCEL_STATE_NO_ACCESS, "node-missing",
                         "The driver is bound, but made no device node.",
                         "Look for its errors with: sudo dmesg | grep " NAME); /* D4 */

@@ -22,7 +22,7 @@ stage stage_create(accel_device *device, const char *kernels, const layer *layer
     accel_module *module = NULL;
     accel_buffer *all = NULL;
     snprintf(path, sizeof path, "%s.%s", kernels, accel_device_route(device)->backend);
-    check(accel_module_load_file(device, path, NULL, &module));
+    check(accel_module_load(device, path, NULL, &module));
     check(accel_kernel_create(module, "dense", &s.dense));
     accel_module_release(module);
     check(accel_queue_create(device, NULL, &s.queue));

@@ -27,7 +27,7 @@ static accel_kernel *load_kernel(accel_device *device, const char *program)
              accel_device_route(device)->backend);
     accel_module *module = NULL;
     accel_kernel *kernel = NULL;
-    check(accel_module_load_file(device, path, NULL, &module));
+    check(accel_module_load(device, path, NULL, &module));
     check(accel_kernel_create(module, "saxpy", &kernel));
     accel_module_release(module); /* the kernel keeps it alive */
     return kernel;

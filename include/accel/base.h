@@ -22,7 +22,8 @@
 /* A timeout_ms with no limit. A timeout of zero only looks. */
 #define ACCEL_FOREVER (-1)
 
-/* Whether a struct made by another release of the library, or by a plugin, has this field. */
+/* Whether a struct made by another release of the library, or by a plugin, has this field. No
+ * struct has hidden padding, so one that reaches past a field's start has all of it. */
 #define ACCEL_HAS_FIELD(type, pointer, field) ((pointer)->struct_size > offsetof(type, field))
 
 typedef int32_t accel_status;

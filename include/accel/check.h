@@ -8,7 +8,7 @@
 #include <accel/context.h>
 #include <accel/info.h>
 
-/* From best to worst, so that the verdict on several things is the highest. */
+/* From best to worst, so that the verdict on several things is the highest. No more will come. */
 typedef int32_t accel_verdict;
 enum {
     ACCEL_VERDICT_NO_DEVICE_CODE = 0,
@@ -103,10 +103,11 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_contents_read(accel_context *context
 
 /* The same for bytes in memory, which are not needed afterwards. name stands for their path, and
  * may be NULL. No library is followed. */
-ACCEL_API ACCEL_MUST_USE accel_status accel_contents_read_bytes(accel_context *context,
-                                                                const void *bytes,
-                                                                size_t size_bytes, const char *name,
-                                                                accel_contents **out_contents);
+ACCEL_API ACCEL_MUST_USE accel_status accel_contents_read_memory(accel_context *context,
+                                                                 const void *data,
+                                                                 size_t data_bytes,
+                                                                 const char *name,
+                                                                 accel_contents **out_contents);
 
 /* Takes another reference and returns contents. */
 ACCEL_API accel_contents *accel_contents_retain(accel_contents *contents);

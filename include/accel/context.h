@@ -15,7 +15,8 @@ enum {
     ACCEL_LOG_DEBUG = 4,
 };
 
-/* Called on whichever thread is using the context, with one line that has no newline. */
+/* Called on whichever thread is using the context, with one line that has no newline and lasts
+ * for the call. The function and user must last until the context and all its handles are gone. */
 typedef void accel_log_fn(void *user, accel_log_level level, const char *message);
 
 /* A plugin's entry point; see <accel/plugin.h>. */

@@ -33,17 +33,11 @@ typedef struct accel_cpu_kernel {
     const uint32_t *argument_bytes; /* ends with 0 */
 } accel_cpu_kernel;
 
-#ifdef __cplusplus
-#define ACCEL_CPU_EXPORT ACCEL_API
-#else
-#define ACCEL_CPU_EXPORT __attribute__((visibility("default")))
-#endif
-
 /* Starts a kernel's definition. After the name come its arguments' sizes, or 0 if it has none. */
 #define ACCEL_CPU_KERNEL(name, ...)                                                                \
     static accel_cpu_kernel_fn accel_cpu_body_##name;                                              \
     static const uint32_t accel_cpu_sizes_##name[] = {__VA_ARGS__, 0};                             \
-    ACCEL_CPU_EXPORT const accel_cpu_kernel accel_cpu_kernel_##name = {                            \
+    ACCEL_API const accel_cpu_kernel accel_cpu_kernel_##name = {                                   \
         sizeof(accel_cpu_kernel), 0, accel_cpu_body_##name, accel_cpu_sizes_##name};               \
     static void accel_cpu_body_##name(const accel_cpu_block *block __attribute__((unused)),        \
                                       void *const *arguments __attribute__((unused)))

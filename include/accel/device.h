@@ -63,7 +63,7 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_acquire(accel_context *context, cons
                                                     const accel_acquire_options *options,
                                                     accel_device **out_device);
 
-/* The same for several devices, all or none. count is as for accel_select, but not EVERY. The
+/* The same for several devices, all or none. count is as for accel_select, but not LISTING. The
  * selection holds the devices until it is released. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_acquire_set(accel_context *context,
                                                         const char *selector, int32_t count,
@@ -91,7 +91,8 @@ ACCEL_API int32_t accel_device_is_open(const accel_device *device);
 /* How long that took, apart from choosing it; ACCEL_UNKNOWN if it is not open. */
 ACCEL_API int64_t accel_device_open_time_ns(const accel_device *device);
 
-/* The lease that is really held: NONE for the CPU, in a forked child, and if none could be had. */
+/* The lease that is really held: NONE for NULL, for the CPU, in a forked child, and if none could
+ * be had. */
 ACCEL_API accel_lease_mode accel_device_lease(const accel_device *device);
 
 #endif

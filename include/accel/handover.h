@@ -46,7 +46,7 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_handover_apply(const accel_handover 
  * and has it prefer that node's memory. A narrower binding within the node is kept. Does nothing
  * unless all of the devices are known to be on one node.
  * Errors: INVALID_ARGUMENT; UNSUPPORTED if the thread may use none of that node's CPUs. */
-ACCEL_API ACCEL_MUST_USE accel_status accel_handover_bind(const accel_handover *handover);
+ACCEL_API ACCEL_MUST_USE accel_status accel_handover_bind_numa(const accel_handover *handover);
 
 /* Replaces this process with a command, as execvp does, in the hand-over's environment. The leases
  * last exactly as long as the process, whatever descriptors it closes: a small child, which wait()

@@ -64,8 +64,8 @@ typedef struct accel_holder {
     const char *user;
     const char *command;
     int64_t memory_bytes;
-    int64_t since_ms; /* when the lease began, since 1970 */
-    accel_lease_mode lease;
+    int64_t since_ms;       /* when the lease began, in Unix time */
+    accel_lease_mode lease; /* NONE if it uses the device without one */
     uint32_t reserved;
 } accel_holder;
 

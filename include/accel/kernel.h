@@ -25,18 +25,18 @@ typedef struct accel_module_options {
 #define ACCEL_MODULE_OPTIONS_INIT {sizeof(accel_module_options), 0, 0, 0, 0}
 /* clang-format on */
 
-/* Loads an image in one of the device's image_formats; text needs no NUL. options may be NULL.
- * Blocks while the vendor's compiler runs.
- * Errors: BAD_FORMAT (damaged, foreign, or it does not compile), INCOMPATIBLE, UNSUPPORTED. */
-ACCEL_API ACCEL_MUST_USE accel_status accel_module_load(accel_device *device, const void *image,
-                                                        size_t bytes,
+/* Loads a file in one of the device's image_formats. options may be NULL. Blocks while the vendor's
+ * compiler runs.
+ * Errors: IO, BAD_FORMAT (damaged, foreign, or it does not compile), INCOMPATIBLE, UNSUPPORTED. */
+ACCEL_API ACCEL_MUST_USE accel_status accel_module_load(accel_device *device, const char *path,
                                                         const accel_module_options *options,
                                                         accel_module **out_module);
 
-/* The same from a file. Errors: also IO. */
-ACCEL_API ACCEL_MUST_USE accel_status accel_module_load_file(accel_device *device, const char *path,
-                                                             const accel_module_options *options,
-                                                             accel_module **out_module);
+/* The same from memory, which the caller may free as soon as this returns. Text needs no NUL. */
+ACCEL_API ACCEL_MUST_USE accel_status accel_module_load_memory(accel_device *device,
+                                                               const void *image, size_t bytes,
+                                                               const accel_module_options *options,
+                                                               accel_module **out_module);
 
 /* An image of the small kernels that every backend supplies for checking and timing a device; see
  * docs/plugins.md. It belongs to the device. May block while it is compiled. Errors: UNSUPPORTED.
@@ -45,11 +45,11 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_device_test_image(accel_device *devi
                                                               const void **out_image,
                                                               size_t *out_bytes);
 
-/* Takes another reference and returns module. */
+/* Takes another reference and returns loaded. */
 ACCEL_API accel_module *accel_module_retain(accel_module *loaded);
 ACCEL_API void accel_module_release(accel_module *loaded);
 
-/* Errors: NOT_FOUND. */
+/* Finds a kernel by the name that it has in the image. Errors: NOT_FOUND. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_kernel_create(accel_module *loaded, const char *name,
                                                           accel_kernel **out_kernel);
 
@@ -81,16 +81,17 @@ typedef struct accel_launch {
 /* A value and its size, or a buffer. This struct never grows, so that it can form arrays. */
 typedef struct accel_argument {
     const void *value;
-    size_t bytes; /* ACCEL_BUFFER_BYTES if value is an accel_buffer */
+    size_t bytes; /* ACCEL_IS_BUFFER if value is an accel_buffer */
 } accel_argument;
 
-#define ACCEL_BUFFER_BYTES SIZE_MAX
+#define ACCEL_IS_BUFFER SIZE_MAX
 #define ACCEL_MAX_ARGUMENTS 128
 
 /* clang-format off */
+#define ACCEL_LAUNCH_INIT {sizeof(accel_launch), {1, 1, 1}, {1, 1, 1}, 0}
 #define ACCEL_LAUNCH_1D(blocks, threads) {sizeof(accel_launch), {(blocks), 1, 1}, {(threads), 1, 1}, 0}
 #define ACCEL_ARGUMENT_VALUE(variable) {&(variable), sizeof(variable)}
-#define ACCEL_ARGUMENT_BUFFER(buffer) {(buffer), ACCEL_BUFFER_BYTES}
+#define ACCEL_ARGUMENT_BUFFER(buffer) {(buffer), ACCEL_IS_BUFFER}
 /* clang-format on */
 
 /* Queues a kernel. The values are copied before it returns. The queue, the kernel and the buffers

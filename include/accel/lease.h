@@ -32,7 +32,7 @@ typedef struct accel_lock_dir_report {
 ACCEL_API ACCEL_MUST_USE accel_status accel_lock_dir_inspect(const accel_context *context,
                                                              accel_lock_dir_report **out_report);
 
-/* Frees a report and its strings. Reports are not counted. */
-ACCEL_API void accel_lock_dir_report_release(accel_lock_dir_report *report);
+/* Frees a report and its strings. report may be NULL. */
+ACCEL_API void accel_lock_dir_report_free(accel_lock_dir_report *report);
 
 #endif

@@ -3,8 +3,8 @@
  *
  * There is no current device: every call names a handle, and leaves the thread's current device and
  * context in the vendor's runtime as it found them. Besides the errors that it lists, a call on a
- * device or its handles can give INVALID_ARGUMENT, OUT_OF_MEMORY, DEVICE, DEVICE_LOST and FORKED.
- * After any but the last two, the device is still usable. */
+ * device or its handles can give DEVICE, DEVICE_LOST and FORKED. After any error but the last
+ * two, the device is still usable. */
 #ifndef ACCEL_MEMORY_H
 #define ACCEL_MEMORY_H
 

@@ -19,9 +19,9 @@ typedef struct accel_stream accel_stream;
 
 /* ---- Which file goes with which device ---- */
 
-/* The name of the backend that runs the model in this file, judged by its content. It is also
- * a selector. The string lives as long as the context. Reads the file, and
- * loads no vendor's code. Errors: IO, BAD_FORMAT, INVALID_ARGUMENT (too large). */
+/* The name of the backend that runs the model in this file, judged by its content. It is also a
+ * selector. The string lives as long as the context. Reads the file, and loads no vendor's code.
+ * Errors: IO, BAD_FORMAT, INVALID_ARGUMENT (too large). */
 ACCEL_API ACCEL_MUST_USE accel_status accel_model_identify(accel_context *context, const char *path,
                                                            const char **out_backend);
 
@@ -87,7 +87,7 @@ ACCEL_API size_t accel_model_device_count(const accel_model *model);
 ACCEL_API accel_device *accel_model_device(const accel_model *model, size_t position);
 
 /* How many frames that device has completed. */
-ACCEL_API uint64_t accel_model_device_frames(const accel_model *model, size_t position);
+ACCEL_API uint64_t accel_model_device_frame_count(const accel_model *model, size_t position);
 
 /* Why that device was lost, or NULL while it works. A lost device gets no more of this model's
  * frames, and those that it held are run on the others. */
@@ -132,17 +132,17 @@ typedef struct accel_stream_options {
 } accel_stream_options;
 
 /* What came of one frame. */
-typedef struct accel_result {
+typedef struct accel_frame_result {
     uint32_t struct_size;
     int32_t device_position; /* for accel_model_device; ACCEL_UNKNOWN if no device took it */
     uint64_t tag;
     int64_t latency_us; /* from its submission until its device was done */
     int64_t device_us;  /* the part of that since its device took it */
-} accel_result;
+} accel_frame_result;
 
 /* clang-format off */
 #define ACCEL_STREAM_OPTIONS_INIT {sizeof(accel_stream_options), 0}
-#define ACCEL_RESULT_INIT {sizeof(accel_result), 0, 0, 0, 0}
+#define ACCEL_FRAME_RESULT_INIT {sizeof(accel_frame_result), 0, 0, 0, 0}
 /* clang-format on */
 
 /* options may be NULL. Errors: INVALID_ARGUMENT, OUT_OF_MEMORY. */
@@ -169,12 +169,12 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_stream_submit(accel_stream *stream,
 
 /* Takes the result of the oldest frame, blocking until there is one. Every submitted frame is
  * received exactly once: as OK, or as DEVICE if it failed, in which case out_result is still set.
- * out_result is NULL or set up with ACCEL_RESULT_INIT.
+ * out_result is NULL or set up with ACCEL_FRAME_RESULT_INIT.
  * Errors that take no frame: INVALID_ARGUMENT, TIMEOUT, FINISHED (and none is left). */
 ACCEL_API ACCEL_MUST_USE accel_status accel_stream_receive(accel_stream *stream,
                                                            accel_output *outputs,
                                                            size_t output_count, int64_t timeout_ms,
-                                                           accel_result *out_result);
+                                                           accel_frame_result *out_result);
 
 /* Says that no more frames will come, and wakes the threads that wait in vain. Those already
  * submitted can still be received. */

@@ -30,7 +30,7 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_queue_wrap(accel_device *device, voi
                                                        const accel_queue_options *options,
                                                        accel_queue **out_queue);
 
-/* Errors: UNSUPPORTED. */
+/* Makes an event of one that the caller has recorded. Errors: UNSUPPORTED. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_event_wrap(accel_device *device, void *native_event,
                                                        accel_event **out_event);
 

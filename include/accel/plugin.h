@@ -81,6 +81,7 @@ enum {
 #define ACCEL_PROPERTY_UPSTREAM_PORT "upstream_port"
 
 /* The fields of accel_backend_info that a plugin sets, for set_backend_text. */
+typedef int32_t accel_backend_field;
 enum {
     ACCEL_BACKEND_FIELD_MESSAGE = 1,
     ACCEL_BACKEND_FIELD_LIBRARY = 2,
@@ -169,7 +170,7 @@ struct accel_host {
     bool (*exists)(const accel_host *host, const char *path, ...) ACCEL_PRINTF(2);
     /* Whether the root is a partial capture that has no such path at all. What is lacking must not
      * be held against a device. Always false on the running machine. */
-    bool (*lacks)(const accel_host *host, const char *path);
+    bool (*capture_lacks)(const accel_host *host, const char *path);
     bool (*in_container)(const accel_host *host);
 
     /* ---- Buses ---- */
@@ -225,7 +226,7 @@ struct accel_host {
     void (*add_holder)(const accel_entry *entry, int32_t pid, int64_t memory_bytes);
     void (*add_link)(const accel_entry *entry, const char *type, const char *peer_pci,
                      int32_t count);
-    void (*set_backend_text)(const accel_host *host, int32_t field, const char *value);
+    void (*set_backend_text)(const accel_host *host, accel_backend_field field, const char *value);
 
     /* ---- Faults. Add every one that you see; entry->state and entry->reason follow. ---- */
 
@@ -293,6 +294,7 @@ typedef struct accel_device_table {
 } accel_device_table;
 
 /* What becomes of an entry when another plugin lists the same device. */
+typedef int32_t accel_role;
 enum {
     ACCEL_ROLE_PRIMARY = 0,   /* it stands: the vendor's own API */
     ACCEL_ROLE_SECONDARY = 1, /* it becomes a route of the other: an API for many vendors */
@@ -312,7 +314,7 @@ typedef struct accel_plugin {
     const char *const *variables;
     /* NULL in a complete build. Otherwise what this build lacks, and how to get it. */
     const char *scan_only;
-    int32_t role;
+    accel_role role;
     uint32_t reserved;
 
     void (*scan)(const accel_host *host);

@@ -9,11 +9,11 @@
 typedef struct accel_selection accel_selection;
 
 /* A count is a positive number, which must be met exactly, or one of these. Zero is an error. The
- * devices all come from one backend, except with EVERY. */
+ * devices all come from one backend, except with LISTING. */
 enum {
-    ACCEL_COUNT_ALL = -1,    /* every match that can be used now */
-    ACCEL_COUNT_LISTED = -2, /* as many as the selector lists (two for "cuda:0,2"), else one */
-    ACCEL_COUNT_EVERY = -3,  /* for listings: every match, of any backend, with busy ones last */
+    ACCEL_COUNT_ALL = -1,     /* every match that can be used now */
+    ACCEL_COUNT_DEFAULT = -2, /* as many as the selector lists (two for "cuda:0,2"), else one */
+    ACCEL_COUNT_LISTING = -3, /* every match, of any backend, with busy ones last */
 };
 
 enum {
@@ -30,7 +30,7 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_select(accel_inventory *inventory, c
                                                    int32_t count, uint32_t flags,
                                                    accel_selection **out_selection);
 
-/* Scans, and counts the matches as ACCEL_COUNT_EVERY does. Having none is not an error.
+/* Scans, and counts the matches as ACCEL_COUNT_LISTING does. Having none is not an error.
  * Blocks as accel_select does. Errors: BAD_SELECTOR, INVALID_ARGUMENT. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_count(accel_context *context, const char *selector,
                                                   size_t *out_count);

@@ -5,6 +5,7 @@
 
 #include <accel/base.h>
 
+/* It sizes accel_tensor.shape, and so will never change. */
 #define ACCEL_MAX_RANK 8
 
 typedef int32_t accel_type;
@@ -52,6 +53,7 @@ enum {
     ACCEL_TENSOR_VARIABLE = 1 << 0,
 };
 
+/* One input or output of a model. It holds no data. */
 typedef struct accel_tensor {
     uint32_t struct_size;
     uint32_t flags;   /* ACCEL_TENSOR_* */

@@ -8,7 +8,7 @@ static void describe_node(const accel_examiner *examiner, const accel_entry *ent
 {
     const accel_host *host = examiner->host;
     const char *node = host->property(entry, "node");
-    if (node && entry->group_id >= 0 && !host->lacks(host, "/dev"))
+    if (node && entry->group_id >= 0 && !host->capture_lacks(host, "/dev"))
         examiner->describe(
             examiner, entry, ACCEL_LAYER_NODE, true,
             host->format(host, "%s, which is pci:%d to libedgetpu here", node, entry->group_id));

@@ -9,7 +9,7 @@
 
 #define ARCH "edgetpu"
 
-static bool recognises(const uint8_t *head, size_t head_bytes, const char *name)
+static bool recognize(const uint8_t *head, size_t head_bytes, const char *name)
 {
     return coral_file_recognize(head, head_bytes) || accel_has_suffix(name, "_edgetpu.tflite");
 }
@@ -54,7 +54,7 @@ static void conclude(const accel_host *host, const accel_target *target,
 const accel_image_table coral_images = {
     .struct_size = sizeof coral_images,
     .kind = ACCEL_KIND_NPU,
-    .recognises = recognises,
+    .recognize = recognize,
     .read = read_model,
     .aim = aim,
     .fit = fit,

@@ -10,7 +10,7 @@
 
 #define UNKNOWN_CHIP "unknown"
 
-static bool recognises(const uint8_t *head, size_t head_bytes, const char *name)
+static bool recognize(const uint8_t *head, size_t head_bytes, const char *name)
 {
     return hailo_hef_recognize(head, head_bytes) || accel_has_suffix(name, ".hef");
 }
@@ -92,7 +92,7 @@ static void conclude(const accel_host *host, const accel_target *target,
 const accel_image_table hailo_images = {
     .struct_size = sizeof hailo_images,
     .kind = ACCEL_KIND_NPU,
-    .recognises = recognises,
+    .recognize = recognize,
     .read = read_hef,
     .aim = aim,
     .fit = fit,

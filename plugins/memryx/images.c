@@ -17,7 +17,7 @@ enum {
 };
 
 /* The format has no magic number, and many a data file starts with a small number. */
-static bool recognises(const uint8_t *head, size_t head_bytes, const char *name)
+static bool recognize(const uint8_t *head, size_t head_bytes, const char *name)
 {
     if (accel_has_suffix(name, ".dfp"))
         return true;
@@ -128,7 +128,7 @@ static void conclude(const accel_host *host, const accel_target *target,
 const accel_image_table memryx_images = {
     .struct_size = sizeof memryx_images,
     .kind = ACCEL_KIND_NPU,
-    .recognises = recognises,
+    .recognize = recognize,
     .read = read_dfp,
     .aim = aim,
     .fit = fit,

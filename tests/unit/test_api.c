@@ -100,9 +100,9 @@ static void counts_follow_the_contract(void **state)
         int32_t asked;
         size_t chosen;
     } cases[] = {
-        {"gpu", ACCEL_COUNT_ALL, 3},         {"gpu", ACCEL_COUNT_EVERY, 4},
-        {"gpu", ACCEL_COUNT_LISTED, 1},      {"acme:2,0", ACCEL_COUNT_LISTED, 2},
-        {"acme:0,0", ACCEL_COUNT_LISTED, 1}, {"acme:0-2 !acme:1", ACCEL_COUNT_LISTED, 2},
+        {"gpu", ACCEL_COUNT_ALL, 3},          {"gpu", ACCEL_COUNT_LISTING, 4},
+        {"gpu", ACCEL_COUNT_DEFAULT, 1},      {"acme:2,0", ACCEL_COUNT_DEFAULT, 2},
+        {"acme:0,0", ACCEL_COUNT_DEFAULT, 1}, {"acme:0-2 !acme:1", ACCEL_COUNT_DEFAULT, 2},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         assert_ok(accel_select(inventory, cases[i].selector, cases[i].asked, 0, &set));
@@ -291,7 +291,7 @@ static void any_selector_gives_devices_or_a_reason(void **state)
         for (int left = rand_r(&seed) % 9; left > 0; left--)
             end = stpcpy(end, parts[(size_t)rand_r(&seed) % (sizeof parts / sizeof *parts)]);
         accel_selection *selection = NULL;
-        accel_status status = accel_select(inventory, text, ACCEL_COUNT_LISTED, 0, &selection);
+        accel_status status = accel_select(inventory, text, ACCEL_COUNT_DEFAULT, 0, &selection);
         met += accel_selection_count(selection) > 0;
         if (status == ACCEL_OK)
             assert_non_null(accel_selection_info(selection, 0));

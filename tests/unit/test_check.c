@@ -23,7 +23,7 @@ static void bytes_are_judged_and_parents_outlive_their_release(void **state)
     accel_check *check = NULL;
     char bytes[sizeof ptx];
     memcpy(bytes, ptx, sizeof ptx); /* with its NUL, as programs hold PTX */
-    assert_ok(accel_contents_read_bytes(context, bytes, sizeof bytes, NULL, &contents));
+    assert_ok(accel_contents_read_memory(context, bytes, sizeof bytes, NULL, &contents));
     memset(bytes, 0, sizeof bytes);
     accel_context_release(context);
     assert_ok(accel_check_arch(contents, "sm_90", "12.2", &old));
@@ -90,11 +90,11 @@ static void mistakes_are_refused(void **state)
     assert_fails(accel_contents_read(context, paths + 1, 1, NULL, &contents), invalid, "NULL");
     assert_fails(accel_contents_read(context, paths, 0, &options, &contents), invalid, "flag");
     assert_fails(accel_contents_read(NULL, paths, 1, NULL, &contents), invalid, "context");
-    assert_fails(accel_contents_read_bytes(context, NULL, 1, NULL, &contents), invalid, "bytes");
+    assert_fails(accel_contents_read_memory(context, NULL, 1, NULL, &contents), invalid, "data");
     assert_fails(accel_check_arch(NULL, "sm_80", NULL, &check), invalid, "contents");
     assert_int_equal(accel_check_verdict(check), ACCEL_VERDICT_UNKNOWN);
 
-    assert_ok(accel_contents_read_bytes(context, ptx, strlen(ptx), "k.ptx", &contents));
+    assert_ok(accel_contents_read_memory(context, ptx, strlen(ptx), "k.ptx", &contents));
     assert_fails(accel_check_arch(contents, "", NULL, &check), invalid, "no backend knows");
     assert_fails(accel_check_devices(contents, &(const accel_device_info *){NULL}, 1, 0, &check),
                  invalid, "NULL");
@@ -112,7 +112,8 @@ static void a_failed_load_says_what_the_image_was_built_for(void **state)
     accel_device *device = NULL;
     accel_module *module = NULL;
     assert_ok(accel_acquire(context, "cpu", NULL, &device));
-    assert_int_not_equal(accel_module_load(device, ptx, strlen(ptx), NULL, &module), ACCEL_OK);
+    assert_int_not_equal(accel_module_load_memory(device, ptx, strlen(ptx), NULL, &module),
+                         ACCEL_OK);
     assert_contains(accel_last_error(),
                     "It was built for compute_80. Its code is for cuda devices");
     accel_device_release(device);

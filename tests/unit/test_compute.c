@@ -39,8 +39,8 @@ static accel_kernel *kernel_from(accel_device *device, const char *path, const c
     accel_module *loaded = NULL;
     accel_kernel *kernel = NULL;
     assert_ok(accel_device_test_image(device, &image, &bytes));
-    assert_ok(path ? accel_module_load_file(device, path, NULL, &loaded)
-                   : accel_module_load(device, image, bytes, NULL, &loaded));
+    assert_ok(path ? accel_module_load(device, path, NULL, &loaded)
+                   : accel_module_load_memory(device, image, bytes, NULL, &loaded));
     assert_ok(accel_kernel_create(loaded, name, &kernel));
     accel_module_release(loaded);
     return kernel;
@@ -126,7 +126,8 @@ static void null_handles_are_named(void **state)
     assert_invalid(accel_event_wait(NULL, 0), "event is NULL");
     assert_invalid(accel_event_query(NULL, &reached), "event is NULL");
     assert_invalid(accel_event_elapsed(NULL, NULL, &ns), "start is NULL");
-    assert_invalid(accel_module_load(first->device, NULL, 1, NULL, &loaded), "image is NULL");
+    assert_invalid(accel_module_load_memory(first->device, NULL, 1, NULL, &loaded),
+                   "image is NULL");
     assert_invalid(accel_kernel_create(NULL, "k", &kernel), "is NULL");
     assert_invalid(accel_queue_launch(NULL, first->gate, &single, NULL, 0), "queue is NULL");
     assert_invalid(accel_queue_launch(first->queue, NULL, &single, NULL, 0), "kernel is NULL");
@@ -250,26 +251,25 @@ static void bad_images_say_why(void **state)
     accel_module *loaded = NULL;
     assert_ok(accel_device_test_image(first->device, &image, &bytes));
     for (size_t length = 0; length < bytes; length += 61)
-        assert_fails(accel_module_load(first->device, image, length, NULL, &loaded),
+        assert_fails(accel_module_load_memory(first->device, image, length, NULL, &loaded),
                      ACCEL_ERROR_BAD_FORMAT, "flawed:0");
     unsigned char *foreign = memcpy(calloc(1, bytes + 19), image, bytes);
     foreign[18] ^= 1; /* e_machine */
-    assert_fails(accel_module_load(first->device, foreign, bytes, NULL, &loaded),
+    assert_fails(accel_module_load_memory(first->device, foreign, bytes, NULL, &loaded),
                  ACCEL_ERROR_INCOMPATIBLE, "flaw_1");
     free(foreign);
-    assert_fails(accel_module_load_file(first->device, "/no/such", NULL, &loaded), ACCEL_ERROR_IO,
+    assert_fails(accel_module_load(first->device, "/no/such", NULL, &loaded), ACCEL_ERROR_IO,
                  "/no/such");
-    assert_fails(accel_module_load_file(first->device, "/", NULL, &loaded), ACCEL_ERROR_IO,
-                 "directory");
+    assert_fails(accel_module_load(first->device, "/", NULL, &loaded), ACCEL_ERROR_IO, "directory");
 
     char log[64];
     accel_module_options options = {sizeof options, 0, "-O9", log, sizeof log};
     setenv("FLAW", "logs", 1);
-    assert_fails(accel_module_load(first->device, "junk", 4, &options, &loaded),
+    assert_fails(accel_module_load_memory(first->device, "junk", 4, &options, &loaded),
                  ACCEL_ERROR_BAD_FORMAT, "\nline 2: -O9");
     assert_string_equal(log, "line 1: \\x1b[31mwarning\nline 2: -O9");
     options.log_bytes = 5;
-    assert_ok(accel_module_load(first->device, image, bytes, &options, &loaded));
+    assert_ok(accel_module_load_memory(first->device, image, bytes, &options, &loaded));
     assert_string_equal(log, "line");
     accel_module_release(loaded);
 }

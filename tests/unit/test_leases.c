@@ -260,7 +260,7 @@ static void assert_report(const accel_context *context, int32_t exists, int32_t 
     assert_int_equal(report->exists, exists);
     assert_int_equal(report->open_to_all, open_to_all);
     assert_string_equal(report->problem ? report->problem->code : "", code);
-    accel_lock_dir_report_release(report);
+    accel_lock_dir_report_free(report);
 }
 
 static void the_lock_directory_tells_how_it_stands(void **state)

@@ -76,7 +76,7 @@ static void *receive_all(void *argument)
 {
     user *u = argument;
     uint64_t next[THREADS] = {0};
-    accel_result result = ACCEL_RESULT_INIT;
+    accel_frame_result result = ACCEL_FRAME_RESULT_INIT;
     float value = 0;
     accel_status status;
     while (!(status = accel_stream_receive(u->stream, OUTPUTS(&value), ACCEL_FOREVER, &result))) {
@@ -122,7 +122,7 @@ static void threads_share_streams_and_streams_share_a_model(void **state)
         assert_int_equal(seen[i], 1);
     uint64_t total = 0;
     for (size_t i = 0; i < 3; i++)
-        total += accel_model_device_frames(model, i);
+        total += accel_model_device_frame_count(model, i);
     assert_int_equal(total, (THREADS + 2) * FRAMES);
     free(seen);
     accel_model_release(model);
@@ -135,7 +135,7 @@ static void a_timeout_loses_nothing(void **state)
     (void)state;
     accel_model *model = load(acquire("SLEEPY_US=0", NULL, NULL));
     accel_stream *stream = open_stream(model, 2);
-    accel_result result = ACCEL_RESULT_INIT;
+    accel_frame_result result = ACCEL_FRAME_RESULT_INIT;
     float value = 0;
     assert_fails(accel_stream_receive(stream, OUTPUTS(&value), 1, &result), ACCEL_ERROR_TIMEOUT,
                  "no frame is pending");
@@ -149,8 +149,8 @@ static void a_timeout_loses_nothing(void **state)
                  "has 2 outputs, but the frame has 0");
     assert_fails(accel_stream_receive(stream, OUTPUTS(NULL), 0, NULL), ACCEL_ERROR_INVALID_ARGUMENT,
                  "NULL buffer");
-    assert_fails(accel_stream_receive(stream, OUTPUTS(&value), 0, &(accel_result){0}),
-                 ACCEL_ERROR_INVALID_ARGUMENT, "ACCEL_RESULT_INIT");
+    assert_fails(accel_stream_receive(stream, OUTPUTS(&value), 0, &(accel_frame_result){0}),
+                 ACCEL_ERROR_INVALID_ARGUMENT, "ACCEL_FRAME_RESULT_INIT");
     for (int i = 1; i <= 2; i++) {
         assert_ok(accel_stream_receive(stream, OUTPUTS(&value), INT64_MAX, &result));
         assert_true(value == (float)i && result.tag == 10U + (unsigned)i);
@@ -173,7 +173,7 @@ static void waiting_frames_can_be_withdrawn(void **state)
     assert_fails(accel_model_run(model, INPUT(1), OUTPUTS(&value), 2), ACCEL_ERROR_TIMEOUT,
                  "no device was free");
     accel_stream_release(stream);
-    assert_in_range(accel_model_device_frames(model, 0), 1, 500);
+    assert_in_range(accel_model_device_frame_count(model, 0), 1, 500);
     assert_ok(accel_model_run(model, INPUT(5), OUTPUTS(&value), 0));
     assert_true(value == 5);
     accel_model_release(model);

@@ -101,7 +101,7 @@ static accel_status set_up(rig *r)
     if (status == ACCEL_OK)
         status = accel_device_test_image(r->device, &image, &image_bytes);
     if (status == ACCEL_OK)
-        status = accel_module_load(r->device, image, image_bytes, NULL, &loaded);
+        status = accel_module_load_memory(r->device, image, image_bytes, NULL, &loaded);
     if (status == ACCEL_OK)
         status = accel_kernel_create(loaded, "accel_test_empty", &r->kernel);
     accel_module_release(loaded);

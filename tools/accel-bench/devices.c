@@ -131,7 +131,7 @@ static int acquire_matches(accel_context *context, accel_inventory *inventory, c
                            : variable && *variable ? variable
                                                    : backend;
     accel_selection *chosen = NULL;
-    accel_status status = accel_select(inventory, selector, ACCEL_COUNT_EVERY, 0, &chosen);
+    accel_status status = accel_select(inventory, selector, ACCEL_COUNT_LISTING, 0, &chosen);
     if (status != ACCEL_OK)
         return tool_report(status);
     if (accel_selection_explanation(chosen))

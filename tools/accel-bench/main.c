@@ -98,7 +98,7 @@ static int bench_compute(accel_context *context, const bench_options *options)
     accel_selection *chosen = NULL;
     accel_status status = accel_inventory_create(context, ACCEL_INVENTORY_TOPOLOGY, &inventory);
     if (status == ACCEL_OK)
-        status = accel_select(inventory, options->selector, ACCEL_COUNT_EVERY, 0, &chosen);
+        status = accel_select(inventory, options->selector, ACCEL_COUNT_LISTING, 0, &chosen);
     int exit_status = status == ACCEL_OK ? EXIT_SUCCESS : tool_report(status);
     if (accel_selection_explanation(chosen))
         tool_note("%s", accel_selection_explanation(chosen));

@@ -48,7 +48,7 @@ typedef struct traffic {
 static void receive(const traffic *t, bool counts)
 {
     model_figures *figures = t->figures;
-    accel_result result = ACCEL_RESULT_INIT;
+    accel_frame_result result = ACCEL_FRAME_RESULT_INIT;
     if (accel_stream_receive(t->stream, t->outputs, accel_model_output_count(t->model),
                              ACCEL_FOREVER, &result) != ACCEL_OK) {
         if (!figures->failed_frames++)

@@ -42,7 +42,7 @@ static accel_status find_targets(accel_context *context, const char *selector, t
     accel_status status = accel_inventory_create(
         context, ACCEL_INVENTORY_PROBE | ACCEL_INVENTORY_TELEMETRY, &t->inventory);
     if (status == ACCEL_OK && selector)
-        status = accel_select(t->inventory, selector, ACCEL_COUNT_EVERY, 0, &t->selection);
+        status = accel_select(t->inventory, selector, ACCEL_COUNT_LISTING, 0, &t->selection);
     if (accel_selection_explanation(t->selection))
         tool_note("%s", accel_selection_explanation(t->selection));
     size_t count =
@@ -77,7 +77,7 @@ static accel_status try_description(accel_context *context, const check_options 
 {
     accel_contents *nothing = NULL;
     accel_check *check = NULL;
-    accel_status status = accel_contents_read_bytes(context, NULL, 0, NULL, &nothing);
+    accel_status status = accel_contents_read_memory(context, NULL, 0, NULL, &nothing);
     if (status == ACCEL_OK)
         status = accel_check_arch(nothing, options->arch, options->driver, &check);
     accel_check_release(check);

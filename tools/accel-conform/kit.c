@@ -141,7 +141,7 @@ accel_module *new_test_module(accel_device *device)
     size_t bytes = 0;
     accel_module *loaded = NULL;
     must(accel_device_test_image(device, &image, &bytes));
-    must(accel_module_load(device, image, bytes, NULL, &loaded));
+    must(accel_module_load_memory(device, image, bytes, NULL, &loaded));
     return keep(MODULE, loaded);
 }
 

@@ -86,7 +86,7 @@ static void check_id(accel_inventory *inventory, const accel_device_info *info)
     expect(find(inventory, info->id) == info, "two entries have the id %s", info->id);
     accel_selection *chosen = NULL;
     accel_status status =
-        accel_select(inventory, info->id, ACCEL_COUNT_EVERY, ACCEL_SELECT_NO_PROBE, &chosen);
+        accel_select(inventory, info->id, ACCEL_COUNT_LISTING, ACCEL_SELECT_NO_PROBE, &chosen);
     expect(status != ACCEL_ERROR_BAD_SELECTOR, "the id %s is no selector: %s", info->id,
            accel_last_error());
     bool is_found = false;

@@ -177,7 +177,7 @@ static void expect_incomplete(const subject *s, const void *image, size_t bytes)
 {
     accel_module *loaded = NULL;
     mark_last_error();
-    accel_status status = accel_module_load(s->device, image, bytes, NULL, &loaded);
+    accel_status status = accel_module_load_memory(s->device, image, bytes, NULL, &loaded);
     if (status != ACCEL_OK) {
         check_error(status, ACCEL_ERROR_BAD_FORMAT,
                     tool_format("an image cut to %zu bytes", bytes));
@@ -200,7 +200,7 @@ static void bad_images_are_refused(const subject *s)
     size_t bytes = 0;
     accel_module *loaded = NULL;
     must(accel_device_test_image(s->device, &image, &bytes));
-    expect_error(accel_module_load(s->device, new_pattern(4096, 5), 4096, NULL, &loaded),
+    expect_error(accel_module_load_memory(s->device, new_pattern(4096, 5), 4096, NULL, &loaded),
                  ACCEL_ERROR_BAD_FORMAT, "an image of random bytes");
     const size_t lengths[] = {4, 68, bytes / 2};
     for (size_t i = 0; i < COUNT_OF(lengths); i++)

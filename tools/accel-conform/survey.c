@@ -44,7 +44,7 @@ static accel_status find_targets(const conform_options *options, accel_inventory
     if (options->selector) {
         accel_selection *chosen = NULL;
         accel_status status =
-            accel_select(inventory, options->selector, ACCEL_COUNT_EVERY, 0, &chosen);
+            accel_select(inventory, options->selector, ACCEL_COUNT_LISTING, 0, &chosen);
         for (size_t i = 0; i < accel_selection_count(chosen); i++) {
             const accel_device_info *info = accel_selection_info(chosen, i);
             for (size_t r = 0; options->model && r < info->route_count; r++)

@@ -93,6 +93,6 @@ int ls_print_cdi(const ls_view *view, const accel_context *context)
     json_close(&out, ']');
     write_mount(&out, report->path);
     json_close(&out, '}');
-    accel_lock_dir_report_release(report);
+    accel_lock_dir_report_free(report);
     return EXIT_SUCCESS;
 }

@@ -143,7 +143,7 @@ static void take_option(ls_options *options, int option, char **argv)
 
 ls_options ls_parse_options(int argc, char **argv)
 {
-    ls_options options = {.count = ACCEL_COUNT_EVERY};
+    ls_options options = {.count = ACCEL_COUNT_LISTING};
     for (int option; (option = getopt_long(argc, argv, ":s:n:whV", long_options, NULL)) != -1;)
         take_option(&options, option, argv);
     bool watching = options.watch_seconds > 0;

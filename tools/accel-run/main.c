@@ -79,7 +79,7 @@ static int hand_over(const accel_handover *handover, const run_options *options)
         print_variables(handover);
         return EXIT_SUCCESS;
     }
-    if (options->by_rank && !options->no_bind && accel_handover_bind(handover) != ACCEL_OK)
+    if (options->by_rank && !options->no_bind && accel_handover_bind_numa(handover) != ACCEL_OK)
         tool_note("%s", accel_last_error());
     accel_status status = accel_handover_exec(handover, options->command);
     int exit_status =

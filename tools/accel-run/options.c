@@ -66,7 +66,7 @@ static int32_t parse_wait(char **argv)
 
 run_options run_parse_options(int argc, char **argv)
 {
-    run_options options = {.count = ACCEL_COUNT_LISTED};
+    run_options options = {.count = ACCEL_COUNT_DEFAULT};
     for (int option; (option = getopt_long(argc, argv, "+:s:n:hV", long_options, NULL)) != -1;) {
         options.shared |= option == OPTION_SHARED;
         options.by_rank |= option == OPTION_BY_RANK;

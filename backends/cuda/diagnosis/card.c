@@ -32,7 +32,7 @@ static void examine_driver(const accel_examiner *examiner, const accel_entry *ca
                         "/etc/modprobe.d/blacklist-nouveau.conf, rebuild the initramfs (sudo "
                         "update-initramfs -u, or sudo dracut -f) and reboot.");
     if (!examiner->has_finding(examiner, card, "driver-unbound") ||
-        host->exists(host, "/sys/module/nvidia") || host->lacks(host, "/sys/module"))
+        host->exists(host, "/sys/module/nvidia") || host->capture_lacks(host, "/sys/module"))
         return;
     const char *version = cuda_library_version(host);
     if (version)
@@ -50,7 +50,7 @@ static void examine_driver(const accel_examiner *examiner, const accel_entry *ca
 static void examine_uvm(const accel_examiner *examiner, const accel_entry *card)
 {
     const accel_host *host = examiner->host;
-    if (!card->pci || card->group_id == ACCEL_UNKNOWN || host->lacks(host, "/dev") ||
+    if (!card->pci || card->group_id == ACCEL_UNKNOWN || host->capture_lacks(host, "/dev") ||
         host->exists(host, UVM_NODE) || !host->exists(host, "/sys/module/nvidia") ||
         host->exists(host, "/sys/module/nvidia_uvm") || cuda_has_started(examiner))
         return;
@@ -169,7 +169,7 @@ static void examine_fabric(const accel_examiner *examiner)
         proven |= examiner->has_finding(examiner, entry, "system-not-ready");
         examiner->amend(examiner, entry, "system-not-ready", 0, fact, NULL);
     }
-    if (proven || host->in_container(host) || host->lacks(host, "/run") ||
+    if (proven || host->in_container(host) || host->capture_lacks(host, "/run") ||
         host->exists(host, FABRIC_MANAGER_PID) || host->read_text(host, FABRIC_MANAGER_PROCESSES))
         return;
     const char *version = cuda_kernel_version(host);

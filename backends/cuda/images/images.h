@@ -57,7 +57,7 @@ typedef struct cuda_reading {
     bool looked_at_cubin;
 } cuda_reading;
 
-bool cuda_recognises(const uint8_t *head, size_t head_bytes, const char *name);
+bool cuda_recognize(const uint8_t *head, size_t head_bytes, const char *name);
 void cuda_read(const accel_reader *reader);
 
 bool cuda_is_fatbin(const uint8_t *head, size_t head_bytes);

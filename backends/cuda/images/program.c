@@ -8,7 +8,7 @@
 #define UNLINKED_SECTION "__nv_relfatbin"
 #define RUNTIME_LIBRARY "libcudart"
 
-bool cuda_recognises(const uint8_t *head, size_t head_bytes, const char *name)
+bool cuda_recognize(const uint8_t *head, size_t head_bytes, const char *name)
 {
     return cuda_is_fatbin(head, head_bytes) || cuda_is_ptx(head, head_bytes) ||
            accel_has_suffix(name, ".fatbin") || accel_has_suffix(name, ".cubin") ||

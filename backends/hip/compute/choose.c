@@ -212,7 +212,7 @@ accel_status amd_choose_code(const amd_device *device, amd_bytes image, amd_code
     *out_code = (amd_code){0};
     if (image.size >= SELFMAG && memcmp(image.start, ELFMAG, SELFMAG) == 0)
         return choose_object(device, image, out_code);
-    if (!amd_recognises(image.start, image.size, ""))
+    if (!amd_recognize(image.start, image.size, ""))
         return amd_refuse(
             device, ACCEL_ERROR_BAD_FORMAT,
             "it is not a code object, an offload bundle or HIP C++ with a __global__ function");

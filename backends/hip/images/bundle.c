@@ -195,7 +195,7 @@ static void read_bundles(const accel_reader *reader, const accel_section *sectio
     } while (offset && (offset = skip_padding(reader, offset, limit)) < limit);
 }
 
-bool amd_recognises(const uint8_t *head, size_t head_bytes, const char *name)
+bool amd_recognize(const uint8_t *head, size_t head_bytes, const char *name)
 {
     return (head_bytes >= PLAIN_MAGIC_BYTES && memcmp(head, PLAIN_MAGIC, PLAIN_MAGIC_BYTES) == 0) ||
            (head_bytes >= 6 && memcmp(head, PACKED_MAGIC, 4) == 0 && head[5] == 0) ||

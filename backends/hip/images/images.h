@@ -19,7 +19,7 @@ extern const accel_image_table amd_images;
 
 /* ---- bundle.c ---- */
 
-bool amd_recognises(const uint8_t *head, size_t head_bytes, const char *name);
+bool amd_recognize(const uint8_t *head, size_t head_bytes, const char *name);
 void amd_read(const accel_reader *reader);
 
 /* ---- object.c ---- */

@@ -171,8 +171,7 @@ static accel_status set_arguments(const lz_kernel *kernel, const accel_launch *l
     accel_status status = LZ_TRY(gpu, zeKernelSetGroupSize, kernel->handle, launch->block[0],
                                  launch->block[1], launch->block[2]);
     for (uint32_t i = 0; status == ACCEL_OK && i < count; i++) {
-        size_t bytes =
-            arguments[i].bytes == ACCEL_BUFFER_BYTES ? sizeof(void *) : arguments[i].bytes;
+        size_t bytes = arguments[i].bytes == ACCEL_IS_BUFFER ? sizeof(void *) : arguments[i].bytes;
         /* For a pointer the driver reads a pointer's size, whatever it is told. */
         uint64_t padded = 0;
         const void *value = !kernel->has_signature && bytes < sizeof padded

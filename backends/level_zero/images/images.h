@@ -16,7 +16,7 @@ extern const accel_image_table lz_images;
 
 /* ---- read.c ---- */
 
-bool lz_recognises(const uint8_t *head, size_t head_bytes, const char *name);
+bool lz_recognize(const uint8_t *head, size_t head_bytes, const char *name);
 void lz_read_images(const accel_reader *reader);
 
 /* ---- rules.c ---- */

@@ -11,7 +11,7 @@ enum {
     MEMORY_MODEL_OPENCL = 2,
 };
 
-bool lz_recognises(const uint8_t *head, size_t head_bytes, const char *name)
+bool lz_recognize(const uint8_t *head, size_t head_bytes, const char *name)
 {
     return lz_is_spirv(head, head_bytes) || accel_has_suffix(name, ".spv");
 }

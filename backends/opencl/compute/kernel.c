@@ -242,7 +242,7 @@ accel_status opencl_launch(void *queue_handle, void *handle, const accel_launch 
     for (size_t i = 0; status == ACCEL_OK && i < argument_count + kernel->takes_local; i++) {
         bool is_local = i == argument_count;
         size_t bytes = is_local ? launch->shared_bytes : arguments[i].bytes;
-        bytes = bytes == ACCEL_BUFFER_BYTES ? sizeof(cl_mem) : bytes ? bytes : LEAST_LOCAL_BYTES;
+        bytes = bytes == ACCEL_IS_BUFFER ? sizeof(cl_mem) : bytes ? bytes : LEAST_LOCAL_BYTES;
         cl_int error =
             cl->clSetKernelArg(taken->handle, (cl_uint)i, bytes, is_local ? NULL : values[i]);
         if (error != CL_SUCCESS)

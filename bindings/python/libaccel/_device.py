@@ -163,7 +163,7 @@ def acquire_set(
     number of seconds. on_wait is told what is in the way whenever that changes, perhaps on another
     thread. With open=False no runtime is loaded. rank is (local rank, number of local ranks).
     """
-    wanted = native_count(count, _native.COUNT_LISTED)
+    wanted = native_count(count, _native.COUNT_DEFAULT)
     mode = choice(lease, "lease", LEASES)
     wait_ms = milliseconds(None if wait is True else wait, "wait")
     flags = (0 if open else _native.ACQUIRE_NO_OPEN) | (_native.ACQUIRE_BY_RANK if rank else 0)

@@ -98,7 +98,7 @@ class Inventory(list[DeviceInfo]):
         return selection
 
     def _select(self, selector: str | None, count: Count) -> _native.Handle:
-        wanted = native_count(count, _native.COUNT_EVERY)
+        wanted = native_count(count, _native.COUNT_LISTING)
         try:
             return interruptible(_native.selection_create, self._handle, selector, wanted)
         except (NoMatchError, BusyError) as error:

@@ -124,7 +124,7 @@ FUNCTION(model_progress)
         return NULL;
     BORROW(model, handle);
     LIST(devices, accel_model_device_count(model),
-         Py_BuildValue("Kz", (unsigned long long)accel_model_device_frames(model, i),
+         Py_BuildValue("Kz", (unsigned long long)accel_model_device_frame_count(model, i),
                        accel_model_device_failure(model, i)));
     return devices;
 }
@@ -193,7 +193,7 @@ FUNCTION(stream_receive)
         !hold_frame(outputs, true, &out))
         return NULL;
     BORROW(stream, handle);
-    accel_result result = ACCEL_RESULT_INIT;
+    accel_frame_result result = ACCEL_FRAME_RESULT_INIT;
     accel_status status;
     WITHOUT_GIL(status = accel_stream_receive(stream, out.outputs, out.count, timeout_ms, &result));
     if (status && status != ACCEL_ERROR_DEVICE)

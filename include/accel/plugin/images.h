@@ -10,7 +10,7 @@
 #include <accel/plugin.h>
 
 enum {
-    ACCEL_HEAD_BYTES = 1024,        /* how much of a file recognises gets, if it is that long */
+    ACCEL_HEAD_BYTES = 1024,        /* how much of a file recognize gets, if it is that long */
     ACCEL_MAX_VIEW_BYTES = 1 << 30, /* for one call of view, which may copy them */
     ACCEL_ARCH_BYTES = 64,          /* with the NUL */
 };
@@ -117,7 +117,7 @@ typedef struct accel_image_table {
     const char *const *kernel_libraries;
 
     /* Whether a file that is no program or library is this plugin's, by its start or its name. */
-    bool (*recognises)(const uint8_t *head, size_t head_bytes, const char *name);
+    bool (*recognize)(const uint8_t *head, size_t head_bytes, const char *name);
     /* Reads a recognised file, which has no sections, or looks through any program or library. */
     void (*read)(const accel_reader *reader);
     /* May be NULL. If path is one of a directory of files, each for one architecture, of which a

@@ -51,14 +51,15 @@ static accel_status load(accel_device *device, const char *path, accel_module **
     const void *image;
     size_t bytes;
     if (strcmp(path, "-") != 0)
-        return accel_module_load_file(device, path, NULL, out_module);
+        return accel_module_load(device, path, NULL, out_module);
     accel_status status = accel_device_test_image(device, &image, &bytes);
     FILE *file = status == ACCEL_OK ? fopen("test.ptx", "w") : NULL;
     if (file) {
         fwrite(image, 1, bytes, file);
         fclose(file);
     }
-    return status == ACCEL_OK ? accel_module_load(device, image, bytes, NULL, out_module) : status;
+    return status == ACCEL_OK ? accel_module_load_memory(device, image, bytes, NULL, out_module)
+                              : status;
 }
 
 static void describe(accel_device *device, const char *path, const char *name)

@@ -29,7 +29,7 @@ accel_kernel *test_kernel(accel_device *device, const char *name)
     accel_module *loaded;
     accel_kernel *kernel;
     assert_ok(accel_device_test_image(device, &image, &bytes));
-    assert_ok(accel_module_load(device, image, bytes, NULL, &loaded));
+    assert_ok(accel_module_load_memory(device, image, bytes, NULL, &loaded));
     assert_ok(accel_kernel_create(loaded, name, &kernel));
     accel_module_release(loaded);
     return kernel;

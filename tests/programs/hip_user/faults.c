@@ -69,15 +69,16 @@ void damage_image(const char *path)
     CHECK(bytes > 0 && bytes < sizeof image && fclose(file) == 0);
     gpu g = open_gpu("hip:0");
     accel_module *module;
-    FAILS(accel_module_load(g.device, image, bytes, NULL, &module), BAD_FORMAT,
+    FAILS(accel_module_load_memory(g.device, image, bytes, NULL, &module), BAD_FORMAT,
           "hipModuleLoadData");
     for (size_t cut = 1; cut < bytes; cut++) {
-        CHECK(accel_module_load(g.device, image, cut, NULL, &module) == ACCEL_ERROR_BAD_FORMAT);
+        CHECK(accel_module_load_memory(g.device, image, cut, NULL, &module) ==
+              ACCEL_ERROR_BAD_FORMAT);
         CHECK(!strstr(accel_last_error(), "hipModuleLoadData"));
     }
     for (size_t i = 0; i < bytes; i++) {
         image[i] ^= 0xff;
-        accel_status status = accel_module_load(g.device, image, bytes, NULL, &module);
+        accel_status status = accel_module_load_memory(g.device, image, bytes, NULL, &module);
         CHECK(status == ACCEL_ERROR_BAD_FORMAT || status == ACCEL_ERROR_INCOMPATIBLE);
         image[i] ^= 0xff;
     }

@@ -56,7 +56,8 @@ static accel_status load_test_image(accel_device *device, accel_module **out_mod
     const void *image;
     size_t bytes;
     accel_status status = accel_device_test_image(device, &image, &bytes);
-    return status == ACCEL_OK ? accel_module_load(device, image, bytes, NULL, out_module) : status;
+    return status == ACCEL_OK ? accel_module_load_memory(device, image, bytes, NULL, out_module)
+                              : status;
 }
 
 accel_kernel *test_kernel(gpu g, const char *name)
@@ -108,9 +109,8 @@ static void describe_kernel(const char *path, const char *name, const char *buil
     accel_module *module = NULL;
     accel_kernel *kernel = NULL;
     gpu g = open_gpu("hip:0");
-    if (report(strcmp(path, "-") == 0
-                   ? load_test_image(g.device, &module)
-                   : accel_module_load_file(g.device, path, &options, &module)) &&
+    if (report(strcmp(path, "-") == 0 ? load_test_image(g.device, &module)
+                                      : accel_module_load(g.device, path, &options, &module)) &&
         report(accel_kernel_create(module, name, &kernel))) {
         const accel_kernel_info *info = accel_kernel_get_info(kernel);
         printf("arguments=%d\nthreads=%u\nshared=%u\n", info->argument_count,

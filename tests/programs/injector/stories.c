@@ -133,7 +133,7 @@ static accel_status first_lease(outcome *out)
         acquire(given.selector, 2, ACCEL_LEASE_EXCLUSIVE, ACCEL_ACQUIRE_NO_OPEN, 0, &set);
     THEN(accel_lock_dir_inspect(given.context, &report));
     EXPECT(accel_device_lease(accel_selection_device(set, 1)) == ACCEL_LEASE_EXCLUSIVE);
-    accel_lock_dir_report_release(report);
+    accel_lock_dir_report_free(report);
     accel_selection_release(set);
     return status;
 }
@@ -164,7 +164,7 @@ static accel_status load_saxpy(accel_device *device, accel_kernel **out_kernel)
         THEN(accel_device_test_image(device, &image, &given.image->bytes)) == ACCEL_OK)
         memcpy(given.image->data, image, given.image->bytes);
     accel_module *module = NULL;
-    THEN(accel_module_load(device, given.image->data, given.image->bytes, NULL, &module));
+    THEN(accel_module_load_memory(device, given.image->data, given.image->bytes, NULL, &module));
     THEN(accel_kernel_create(module, "accel_test_saxpy", out_kernel));
     accel_module_release(module);
     return status;

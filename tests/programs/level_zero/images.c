@@ -26,7 +26,7 @@ void load(rig *rigs, char **words)
     accel_module_options options = {sizeof options, 0, *words, log, sizeof log};
     while (*++words) {
         accel_module *loaded;
-        accel_status status = accel_module_load_file(rigs->device, *words, &options, &loaded);
+        accel_status status = accel_module_load(rigs->device, *words, &options, &loaded);
         printf("%s\t", accel_status_name(status));
         if (status == ACCEL_OK)
             reverse(rigs, loaded);
@@ -48,7 +48,8 @@ void cuts(rig *rigs, char **words)
         CHECK(fclose(file) == 0 && size > 0 && size < sizeof image);
         for (size_t bytes = 1; bytes < size; bytes++) {
             accel_module *loaded;
-            FAILS(BAD_FORMAT, "", accel_module_load(rigs->device, image, bytes, NULL, &loaded));
+            FAILS(BAD_FORMAT, "",
+                  accel_module_load_memory(rigs->device, image, bytes, NULL, &loaded));
         }
     }
 }
@@ -89,7 +90,7 @@ void odd_kernels(rig *rigs, char **words)
 {
     accel_module *loaded;
     accel_kernel *kernel;
-    OK(accel_module_load_file(rigs->device, *words, NULL, &loaded));
+    OK(accel_module_load(rigs->device, *words, NULL, &loaded));
     FAILS(NOT_FOUND, "fixe", accel_kernel_create(loaded, "fixe", &kernel));
     FAILS(UNSUPPORTED, "last parameter", accel_kernel_create(loaded, "local_first", &kernel));
     OK(accel_kernel_create(loaded, "fixed", &kernel));

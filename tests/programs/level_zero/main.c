@@ -53,7 +53,7 @@ accel_kernel *test_kernel(const rig *r, const char *name)
     accel_module *loaded;
     accel_kernel *kernel;
     OK(accel_device_test_image(r->device, &image, &bytes));
-    OK(accel_module_load(r->device, image, bytes, NULL, &loaded));
+    OK(accel_module_load_memory(r->device, image, bytes, NULL, &loaded));
     OK(accel_kernel_create(loaded, name, &kernel));
     accel_module_release(loaded);
     return kernel;

@@ -100,7 +100,7 @@ static void print_frame(const session *s, accel_status status, uint64_t tag, int
 
 static void receive(session *s, accel_stream *stream)
 {
-    accel_result result = ACCEL_RESULT_INIT;
+    accel_frame_result result = ACCEL_FRAME_RESULT_INIT;
     accel_status status =
         accel_stream_receive(stream, s->outputs, s->output_count, WAIT_MS, &result);
     print_frame(s, status, result.tag, result.device_position);
@@ -163,7 +163,7 @@ static void use(accel_model *model)
         const char *failure = accel_model_device_failure(model, i);
         printf("device\t%s\t%" PRIu64 "\t%s\n",
                accel_device_get_info(accel_model_device(model, i))->id,
-               accel_model_device_frames(model, i), failure ? failure : "");
+               accel_model_device_frame_count(model, i), failure ? failure : "");
     }
     for (size_t i = 0; i < MAX_TENSORS; i++) {
         free((void *)s.inputs[i].data);

@@ -72,7 +72,7 @@ static void a_launch_does_not_speak_for_the_work_after_it(void **state)
     accel_event *wrapped = NULL;
     cl_event gate = clCreateUserEvent(accel_device_native_context(devices[0]), NULL);
     OK(accel_event_wrap(devices[0], gate, &wrapped));
-    OK(accel_module_load(devices[0], source, sizeof source, NULL, &loaded));
+    OK(accel_module_load_memory(devices[0], source, sizeof source, NULL, &loaded));
     OK(accel_kernel_create(loaded, "empty", &kernel));
     const accel_launch single = ACCEL_LAUNCH_1D(1, 1);
     OK(accel_queue_launch(queue, kernel, &single, NULL, 0));

@@ -31,7 +31,7 @@ static void reverse(const char *path)
     accel_argument arguments[] = {ACCEL_ARGUMENT_BUFFER(buffer), ACCEL_ARGUMENT_VALUE(words)};
     accel_module *loaded = NULL;
     accel_kernel *kernel = NULL;
-    accel_status status = accel_module_load_file(device, path, NULL, &loaded);
+    accel_status status = accel_module_load(device, path, NULL, &loaded);
     if (status == ACCEL_OK)
         status = accel_kernel_create(loaded, "accel_test_reverse", &kernel);
     if (status == ACCEL_OK)

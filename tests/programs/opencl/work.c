@@ -25,7 +25,7 @@ static int load(void **state)
 {
     (void)state;
     accel_module_options options = {.struct_size = sizeof options, .build_options = "-DSCALE=2"};
-    OK(accel_module_load(devices[0], source, sizeof source, &options, &loaded));
+    OK(accel_module_load_memory(devices[0], source, sizeof source, &options, &loaded));
     OK(accel_kernel_create(loaded, "add", &add));
     return 0;
 }
@@ -108,11 +108,11 @@ static void a_failed_build_gives_its_log(void **state)
     accel_module *broken = NULL;
     accel_module_options options = {sizeof options, 0, NULL, log, sizeof log};
     GIVES(ACCEL_ERROR_BAD_FORMAT, "SCALE",
-          accel_module_load(devices[0], source, sizeof source, &options, &broken));
+          accel_module_load_memory(devices[0], source, sizeof source, &options, &broken));
     assert_non_null(strstr(log, "undeclared identifier"));
     options.build_options = "-no-such-option";
     REFUSED("BUILD_OPTIONS",
-            accel_module_load(devices[0], source, sizeof source, &options, &broken));
+            accel_module_load_memory(devices[0], source, sizeof source, &options, &broken));
 }
 
 static void a_kernels_own_local_memory_counts_in_whole_kib(void **state)

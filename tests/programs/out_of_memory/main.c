@@ -87,7 +87,7 @@ static accel_status check_a_directory(void)
     if (status == ACCEL_OK)
         status = accel_contents_read(context, &path, 1, &how, &programs);
     if (status == ACCEL_OK)
-        status = accel_contents_read_bytes(context, ptx, sizeof ptx, NULL, &code);
+        status = accel_contents_read_memory(context, ptx, sizeof ptx, NULL, &code);
     if (status == ACCEL_OK)
         status = accel_check_arch(code, "sm_90", NULL, &check);
     if (status == ACCEL_OK) {
