@@ -1,94 +1,18 @@
+/* What the files of the cpu backend share. Names have the library's prefix because they are linked
+ * into it. */
 #ifndef CPU_BACKEND_H
 #define CPU_BACKEND_H
 
-#include <accel/cpu_kernel.h>
-#include <accel/plugin/compute.h>
-#include <pthread.h>
-#include <stdatomic.h>
-
-/* Functions have the library's prefix because they are linked into it. */
-
-enum {
-    CPU_MAX_SHARED_BYTES = 256 * 1024
-};
-
-/* One launch, whose blocks the threads take a run at a time. */
-typedef struct cpu_job {
-    struct cpu_job *next;
-    accel_cpu_kernel_fn *function;
-    accel_launch launch;
-    void *const *arguments;
-    uint64_t block_count;
-    uint64_t run_length;
-    _Atomic uint64_t next_block;
-    int helper_count; /* under the device's lock */
-} cpu_job;
-
-typedef struct cpu_device {
-    const accel_host *host;
-    const accel_device_info *info;
-    int processor_count;
-
-    /* The helpers, which start with the first launch of several blocks. */
-    pthread_mutex_t lock;
-    pthread_cond_t job_posted;
-    pthread_cond_t helper_left;
-    cpu_job *jobs;
-    bool closing;
-    int helper_count;
-    pthread_t helpers[];
-} cpu_device;
-
-#define cpu_fail(device, ...) (device)->host->fail((device)->host, __VA_ARGS__)
-#define cpu_fail_memory(device) cpu_fail(device, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory")
+#include <accel/plugin.h>
 
 /* ---- scan.c ---- */
 
 void ax_cpu_scan(const accel_host *host);
 void ax_cpu_number(const accel_host *host);
 
-/* ---- device.c ---- */
+/* ---- compute/ ---- */
 
 extern const accel_device_table ax_cpu_device_table;
-extern const accel_compute_table ax_cpu_compute_table;
-
-/* ---- pool.c ---- */
-
-/* Starts a thread that takes none of the program's signals. Returns 0 or an errno value. */
-int ax_cpu_start_thread(pthread_t *thread, void *(*function)(void *), void *argument);
-
-/* Runs every block, on this thread and the helpers. */
-void ax_cpu_run_job(cpu_device *device, cpu_job *job);
-void ax_cpu_stop_helpers(cpu_device *device);
-
-/* ---- The compute table's functions, from queue.c and module.c ---- */
-
-accel_status ax_cpu_create_queue(void *device, uint32_t flags, void **out_queue);
-void ax_cpu_destroy_queue(void *queue);
-accel_status ax_cpu_fill(void *queue, const accel_compute_memory *to, size_t to_offset,
-                         size_t bytes, const void *pattern, size_t pattern_bytes);
-accel_status ax_cpu_write(void *queue, const accel_compute_memory *to, size_t to_offset,
-                          const void *from, size_t bytes);
-accel_status ax_cpu_read(void *queue, void *to, const accel_compute_memory *from,
-                         size_t from_offset, size_t bytes);
-accel_status ax_cpu_copy(void *queue, const accel_compute_memory *to, size_t to_offset,
-                         const accel_compute_memory *from, size_t from_offset, size_t bytes);
-accel_status ax_cpu_launch(void *queue, void *kernel, const accel_launch *launch, void **values,
-                           const accel_argument *arguments, size_t argument_count);
-accel_status ax_cpu_finish_queue(void *queue);
-accel_status ax_cpu_query_queue(void *queue);
-accel_status ax_cpu_record(void *queue, void **out_event);
-accel_status ax_cpu_after(void *queue, void *event);
-void ax_cpu_destroy_event(void *event);
-accel_status ax_cpu_finish_event(void *event);
-accel_status ax_cpu_query_event(void *event);
-accel_status ax_cpu_elapsed(void *start, void *end, int64_t *out_ns);
-
-accel_status ax_cpu_test_image(void *device, const void **out_image, size_t *out_bytes);
-accel_status ax_cpu_load_module(void *device, const void *image, size_t bytes,
-                                const char *build_options, char *log, size_t log_bytes,
-                                void **out_module);
-void ax_cpu_destroy_module(void *loaded);
-accel_status ax_cpu_create_kernel(void *loaded, const char *name, accel_compute_kernel *kernel);
+extern const struct accel_compute_table ax_cpu_compute_table;
 
 #endif

@@ -1,7 +1,7 @@
-accel_add_module(cuda arch.c census.c entries.c handover.c install.c mask.c mig.c nodes.c
-                 platform.c plugin.c scan.c visibility.c)
-target_sources(accel-cuda PRIVATE diagnosis/card.c diagnosis/libraries.c diagnosis/masks.c)
-target_sources(accel-cuda PRIVATE images/advice.c images/code.c images/fatbin.c images/program.c
+accel_add_module(cuda arch.c census.c entries.c handover.c locate.c mask.c mig.c nodes.c number.c
+                 platform.c plugin.c scan.c)
+target_sources(accel-cuda PRIVATE diagnose/card.c diagnose/libraries.c diagnose/masks.c)
+target_sources(accel-cuda PRIVATE images/advice.c images/code.c images/fatbin.c images/read.c
                images/releases.c images/rules.c images/table.c)
 
 set(toolkit_headers $ENV{CUDA_HOME}/include /usr/local/cuda/include /opt/cuda/include)
@@ -9,12 +9,13 @@ accel_find_header(ACCEL_CUDA_INCLUDE_DIR cuda cuda.h ${toolkit_headers})
 if(NOT ACCEL_CUDA_INCLUDE_DIR)
   return()
 endif()
-target_sources(accel-cuda PRIVATE failures.c library.c nvlink.c probe.c probe_driver.c
-  probe_nvml.c telemetry.c
-  compute/device.c compute/event.c compute/identity.c compute/image.c compute/memory.c
-  compute/module.c compute/parameters.c compute/queue.c compute/scope.c compute/test_kernels.c)
+target_sources(accel-cuda PRIVATE library.c telemetry.c
+  probe/driver.c probe/failures.c probe/nvlink.c probe/nvml.c probe/probe.c
+  compute/device.c compute/errors.c compute/event.c compute/find.c compute/image.c compute/memory.c
+  compute/module.c compute/parameters.c compute/queue.c compute/scope.c compute/test_kernels.c
+  compute/transfer.c)
 target_include_directories(accel-cuda SYSTEM PRIVATE ${ACCEL_CUDA_INCLUDE_DIR})
-target_compile_definitions(accel-cuda PRIVATE HAVE_CUDA_H)
+target_compile_definitions(accel-cuda PRIVATE HAVE_VENDOR_HEADERS)
 
 # A minimal toolkit has cuda.h without nvml.h.
 find_path(ACCEL_NVML_INCLUDE_DIR nvml.h PATHS ${toolkit_headers} ${ACCEL_HEADER_DIRS})

@@ -80,7 +80,7 @@ const accel_entry *cuda_add_instance(const accel_host *host, const accel_entry *
 const accel_entry *cuda_instance_at(const accel_host *host, const accel_entry *sibling,
                                     int64_t gpu_instance, int64_t compute_instance);
 
-/* ---- install.c ---- */
+/* ---- locate.c ---- */
 
 extern const char *const cuda_library_directories[];
 const char *cuda_kernel_version(const accel_host *host);
@@ -96,7 +96,7 @@ void cuda_check_library(const accel_host *host);
 void cuda_add_stub_fault(const accel_host *host, const accel_entry *entry);
 void cuda_add_mismatch_fault(const accel_host *host, const accel_entry *entry);
 
-/* ---- census.c, visibility.c, mask.c ---- */
+/* ---- census.c, mask.c, number.c ---- */
 
 typedef enum cuda_verdict {
     VERDICT_HIDDEN,
@@ -146,7 +146,7 @@ void cuda_number(const accel_host *host);
 
 extern const struct accel_handover_table cuda_handover;
 
-/* ---- probe.c, telemetry.c ---- */
+/* ---- probe/, telemetry.c ---- */
 
 bool cuda_probe_wanted(const accel_host *host);
 void cuda_probe(const accel_host *host);
@@ -157,7 +157,7 @@ void cuda_sample(const accel_host *host);
 extern const accel_device_table cuda_device_table;
 extern const struct accel_compute_table cuda_compute_table;
 
-/* ---- diagnosis/ ---- */
+/* ---- diagnose/ ---- */
 
 extern const struct accel_diagnosis_table cuda_diagnosis;
 

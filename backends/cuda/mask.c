@@ -1,167 +1,275 @@
-/* The number step: sets device_index, and says why an entry has none. */
+/* The grammar of CUDA_VISIBLE_DEVICES.
+ *
+ * A mask is a list of numbers or a list of UUIDs, as its first item decides, and CUDA counts in the
+ * order of the list. The first item that names nothing ends it. NVIDIA documents that much; that
+ * numbers are read as by strtoul, and that a repeat leaves no device, is what PyTorch found. */
 #include "backend.h"
 
-#include <unistd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
-typedef struct numbering {
+enum {
+    /* Before this branch a process gets one MIG instance, and beside it no other device. */
+    FIRST_BRANCH_WITH_MANY_INSTANCES = 570,
+    MAX_INSTANCES = 64,
+};
+
+typedef struct parser {
     const accel_host *host;
-    cuda_census census;
-    const char *value; /* of the mask, or NULL */
+    cuda_census *census;
+    const char *rest; /* NULL after the last item */
     cuda_mask mask;
-} numbering;
+    cuda_unit **chosen; /* in the mask's order */
+    size_t chosen_count;
+    bool in_doubt; /* an item may have named a device whose UUID is not known, or ended the list */
+} parser;
 
-static void add_masked_fault(const numbering *n, const cuda_unit *unit)
+static void judge_all(cuda_census *census, cuda_verdict verdict)
 {
-    const char *detail = "";
-    const char *remedy = "Unset " MASK_VARIABLE ", or add this device's UUID to a list of UUIDs.";
-    if (n->mask.repeats) {
-        detail = ", which names a device twice";
-        remedy = "Name each device once: CUDA refuses the whole of such a list.";
-    } else if (unit->verdict == VERDICT_DISPLACED) {
-        detail = ", since CUDA cannot use this device beside a MIG instance in that list";
-        remedy = "Name this device alone. Before driver 570 a process gets one MIG instance and "
-                 "nothing else; since then, one for each GPU instance.";
-    }
-    n->host->add_fault(
-        unit->entry, ACCEL_STATE_HIDDEN, "masked",
-        n->host->format(n->host, "hidden by " MASK_VARIABLE "=%s%s", n->value, detail), remedy);
-}
-
-static void add_undecided_fault(const numbering *n, const cuda_unit *unit)
-{
-    bool numeric = n->mask.number_count > 0;
-    n->host->add_fault(
-        unit->entry, ACCEL_STATE_UNKNOWN, "needs-probe",
-        n->host->format(n->host, "only CUDA can tell which devices " MASK_VARIABLE "=%s names: %s",
-                        n->value,
-                        numeric ? "it counts different models fastest first"
-                                : "the kernel's files do not identify them all"),
-        numeric ? "Probe the cards, set " ORDER_VARIABLE "=PCI_BUS_ID, or name them by UUID."
-                : "Probe the cards, as accel-ls does without --no-probe.");
-}
-
-static void add_uncounted_fault(const numbering *n, const cuda_unit *unit)
-{
-    n->host->add_fault(unit->entry, ACCEL_STATE_FAILED, "not-counted",
-                       "CUDA started, but does not count this card", KERNEL_LOG_REMEDY);
-}
-
-static void set_unmasked_indices(numbering *n)
-{
-    cuda_apply_mask(n->host, &n->census, NULL);
-    for (cuda_unit *unit = n->census.units; unit < n->census.end; unit++)
-        n->host->set_number(unit->entry, ACCEL_FIELD_UNMASKED_INDEX, unit->index);
-}
-
-static void number_by_parser(const numbering *n)
-{
-    const accel_host *host = n->host;
-    for (cuda_unit *unit = n->census.units; unit < n->census.end; unit++) {
-        if (!host->property(unit->entry, KEY_INIT_ERROR))
-            host->set_number(unit->entry, ACCEL_FIELD_DEVICE_INDEX, unit->index);
-        /* With no mask, an instance that CUDA passes over stays ready: a job can be given it. */
-        if (!n->value || unit->verdict == VERDICT_VISIBLE)
-            continue;
-        if (unit->verdict == VERDICT_UNDECIDED)
-            add_undecided_fault(n, unit);
-        else
-            add_masked_fault(n, unit);
+    for (cuda_unit *unit = census->units; unit < census->end; unit++) {
+        unit->verdict = verdict;
+        unit->index = ACCEL_UNKNOWN;
     }
 }
 
-/* What CUDA's own numbering proves about an entry's number without the mask. */
-static int32_t proven_unmasked_index(const numbering *n, const accel_entry *entry)
+static const char *next_item(parser *p)
 {
-    if (!n->value)
-        return entry->device_index;
-    bool listed = entry->device_index >= 0 && (size_t)entry->device_index < n->mask.number_count;
-    return listed && !n->census.has_instances ? n->mask.numbers[entry->device_index]
-                                              : ACCEL_UNKNOWN;
+    if (!p->rest)
+        return NULL;
+    const char *item = p->rest + strspn(p->rest, " \t");
+    size_t length = strcspn(item, ",");
+    p->rest = item[length] ? item + length + 1 : NULL;
+    while (length > 0 && strchr(" \t", item[length - 1]))
+        length--;
+    return p->host->format(p->host, "%.*s", (int)length, item);
 }
 
-/* If CUDA contradicts the assumed order anywhere, only what it proves is kept. */
-static void correct_unmasked_indices(const numbering *n)
+static void end_list_at(parser *p, const char *item)
 {
-    bool contradicted = !n->value;
-    for (cuda_unit *unit = n->census.units; unit < n->census.end; unit++) {
-        int32_t proven = proven_unmasked_index(n, unit->entry);
-        contradicted |= proven != ACCEL_UNKNOWN && proven != unit->entry->unmasked_index;
-    }
-    if (contradicted)
-        for (cuda_unit *unit = n->census.units; unit < n->census.end; unit++)
-            n->host->set_number(unit->entry, ACCEL_FIELD_UNMASKED_INDEX,
-                                proven_unmasked_index(n, unit->entry));
+    p->mask.ended_by = item;
+    p->mask.ignored = p->rest && p->rest[strspn(p->rest, " \t,")] ? p->rest : NULL;
 }
 
-/* A number proves nothing here, since the order that was assumed for it may be wrong. */
-static bool is_named_by_uuid(const numbering *n, const cuda_unit *unit)
+static void choose(parser *p, cuda_unit *unit)
 {
-    return unit->verdict == VERDICT_VISIBLE && n->mask.number_count == 0;
-}
-
-static void explain_runtime_numbers(const numbering *n)
-{
-    for (cuda_unit *unit = n->census.units; unit < n->census.end; unit++) {
-        if (unit->entry->device_index != ACCEL_UNKNOWN)
-            continue;
-        if (n->value && (n->census.has_instances || !is_named_by_uuid(n, unit)))
-            add_masked_fault(n, unit);
-        else if (!n->census.has_instances)
-            add_uncounted_fault(n, unit);
-    }
-}
-
-static bool is_held_by_another(const accel_entry *entry)
-{
-    for (size_t i = 0; i < entry->holder_count; i++)
-        if (entry->holders[i]->pid != getpid())
-            return true;
-    return false;
-}
-
-/* Decided here, after the newest sample of processes, so that it never outlives the holder. */
-static void check_compute_mode(const accel_host *host, const accel_entry *entry)
-{
-    const char *mode = host->property(entry, KEY_COMPUTE_MODE);
-    if (cuda_same_text(mode, "prohibited"))
-        host->add_fault(entry, ACCEL_STATE_NO_ACCESS, "compute-prohibited",
-                        "the card's compute mode is PROHIBITED, so no program can use it",
-                        "Allow it again with: sudo nvidia-smi -i UUID -c DEFAULT");
-    else if (cuda_same_text(mode, "exclusive") && is_held_by_another(entry) &&
-             !host->property(entry, KEY_MPS))
-        host->add_fault(entry, ACCEL_STATE_BUSY, "in-use",
-                        "the card is in exclusive mode, and another process is using it",
-                        "Wait for that process to end, or share the card with: sudo nvidia-smi -i "
-                        "UUID -c DEFAULT");
-}
-
-static void report_mask(const numbering *n)
-{
-    const accel_host *host = n->host;
-    const char *order = host->getenv(host, ORDER_VARIABLE);
-    const char *text = host->format(host, MASK_VARIABLE "=%s", n->value);
-    if (order)
-        text = host->format(host, "%s " ORDER_VARIABLE "=%s", text, order);
-    host->set_backend_text(host, ACCEL_BACKEND_FIELD_MASK, text);
-}
-
-void cuda_number(const accel_host *host)
-{
-    if (host->entry_count(host) == 0)
-        return;
-    numbering n = {host, cuda_take_census(host), host->getenv(host, MASK_VARIABLE), {0}};
-    if (!n.census.units)
-        return;
-    if (n.value)
-        report_mask(&n);
-    set_unmasked_indices(&n);
-    n.mask = cuda_apply_mask(host, &n.census, n.value);
-    if (host->runtime_numbered(host)) {
-        correct_unmasked_indices(&n);
-        explain_runtime_numbers(&n);
+    if (p->in_doubt) {
+        if (unit->verdict == VERDICT_HIDDEN)
+            unit->verdict = VERDICT_UNDECIDED;
+    } else if (unit->verdict == VERDICT_VISIBLE) {
+        p->mask.repeats = true;
     } else {
-        number_by_parser(&n);
+        unit->verdict = VERDICT_VISIBLE;
+        p->chosen[p->chosen_count++] = unit;
+        p->mask.names_any = true;
     }
-    for (cuda_unit *unit = n.census.units; unit < n.census.end; unit++)
-        check_compute_mode(host, unit->entry);
+}
+
+/* ---- Numbers ---- */
+
+static void read_numbers(parser *p)
+{
+    cuda_mask *mask = &p->mask;
+    for (const char *item; (item = next_item(p));) {
+        char *end;
+        long number = strtol(item, &end, 10);
+        if (end == item || number < 0 || number >= p->census->card_count) {
+            end_list_at(p, item);
+            return;
+        }
+        if (*end)
+            mask->misread = item;
+        for (size_t i = 0; i < mask->number_count; i++)
+            mask->repeats |= mask->numbers[i] == number;
+        if (mask->repeats)
+            return;
+        mask->numbers[mask->number_count++] = (int32_t)number;
+        mask->names_any = true;
+    }
+}
+
+/* The number of a divided card stands for its first instance. */
+static void choose_by_rank(parser *p, int32_t rank)
+{
+    for (cuda_unit *unit = p->census->units; unit < p->census->end; unit++)
+        if (unit->leads && unit->rank == rank)
+            choose(p, unit);
+}
+
+static void apply_numbers(parser *p)
+{
+    cuda_census *census = p->census;
+    if (!census->confirmed) {
+        char *end;
+        if (strtol(p->rest, &end, 10) >= 0 && end != p->rest)
+            judge_all(census, VERDICT_UNDECIDED);
+        return;
+    }
+    read_numbers(p);
+    if (census->ordered) {
+        for (size_t i = 0; i < p->mask.number_count; i++)
+            choose_by_rank(p, p->mask.numbers[i]);
+    } else if (p->mask.number_count > 0) {
+        bool names_all = p->mask.number_count == (size_t)census->card_count;
+        judge_all(census,
+                  names_all && !census->has_instances ? VERDICT_VISIBLE : VERDICT_UNDECIDED);
+    }
+}
+
+/* ---- UUIDs ---- */
+
+typedef enum fit {
+    FIT_NO,
+    FIT_YES,
+    FIT_PERHAPS,
+} fit;
+
+static fit fit_of_prefix(const char *uuid, const char *prefix, size_t length)
+{
+    if (!uuid)
+        return FIT_PERHAPS;
+    return strncasecmp(cuda_bare_uuid(uuid), prefix, length) == 0 ? FIT_YES : FIT_NO;
+}
+
+/* An item is GPU-<card>, MIG-<instance>, or MIG-GPU-<card>/<GI>/<CI>. Any UUID can be cut short. */
+static fit fit_of(const parser *p, const cuda_unit *unit, const char *item)
+{
+    const accel_host *host = p->host;
+    const accel_entry *entry = unit->entry;
+    const char *uuid = cuda_bare_uuid(item);
+    if (cuda_starts_with(item, "GPU-"))
+        return unit->leads ? fit_of_prefix(cuda_card_uuid(entry), uuid, strlen(uuid)) : FIT_NO;
+    if (!cuda_starts_with(item, "MIG-"))
+        return FIT_NO;
+    if (!cuda_is_instance(entry)) /* without its minor number, the scan could not look */
+        return entry->uuid ? FIT_NO : FIT_PERHAPS;
+    if (!cuda_starts_with(uuid, "GPU-"))
+        return fit_of_prefix(entry->uuid, uuid, strlen(uuid));
+
+    const char *gpu_instance = host->property(entry, KEY_GPU_INSTANCE);
+    const char *compute_instance = host->property(entry, KEY_COMPUTE_INSTANCE);
+    if (!gpu_instance || !compute_instance)
+        return FIT_PERHAPS;
+    uuid = cuda_bare_uuid(uuid);
+    size_t length = strcspn(uuid, "/");
+    if (strcmp(uuid + length, host->format(host, "/%s/%s", gpu_instance, compute_instance)) != 0)
+        return FIT_NO;
+    return fit_of_prefix(entry->card_uuid, uuid, length);
+}
+
+/* Returns whether the list goes on. */
+static bool choose_by_uuid(parser *p, const char *item)
+{
+    cuda_unit *match = NULL;
+    size_t match_count = 0;
+    for (cuda_unit *unit = p->census->units; unit < p->census->end; unit++) {
+        if (fit_of(p, unit, item) == FIT_YES) {
+            match = unit;
+            match_count++;
+        }
+    }
+    if (match_count == 1)
+        choose(p, match);
+    if (match_count > 0)
+        return match_count == 1;
+
+    bool possible = false;
+    for (cuda_unit *unit = p->census->units; unit < p->census->end; unit++) {
+        if (fit_of(p, unit, item) == FIT_PERHAPS) {
+            possible = p->in_doubt = true;
+            choose(p, unit);
+        }
+    }
+    return possible;
+}
+
+static void apply_uuids(parser *p)
+{
+    const char *item = next_item(p);
+    while (item && choose_by_uuid(p, item))
+        item = next_item(p);
+    end_list_at(p, item);
+}
+
+/* ---- Counting ---- */
+
+static bool allows_one_instance(const cuda_unit *unit)
+{
+    int64_t branch = cuda_branch_of(unit->entry->driver_version);
+    return branch != ACCEL_UNKNOWN && branch < FIRST_BRANCH_WITH_MANY_INSTANCES;
+}
+
+static bool share_gpu_instance(const accel_host *host, const accel_entry *a, const accel_entry *b)
+{
+    return cuda_same_card(a, b) &&
+           cuda_same_text(host->property(a, KEY_GPU_INSTANCE), host->property(b, KEY_GPU_INSTANCE));
+}
+
+static bool is_displaced(const parser *p, size_t position)
+{
+    const cuda_unit *unit = p->chosen[position];
+    bool is_instance = cuda_is_instance(unit->entry);
+    size_t earlier_instances = 0;
+    for (size_t i = 0; i < p->chosen_count; i++) {
+        const cuda_unit *other = p->chosen[i];
+        if (!cuda_is_instance(other->entry) || other->verdict != VERDICT_VISIBLE)
+            continue;
+        if (allows_one_instance(other))
+            return other != unit;
+        if (i < position && share_gpu_instance(p->host, unit->entry, other->entry))
+            return true;
+        earlier_instances += i < position;
+    }
+    return is_instance && earlier_instances >= MAX_INSTANCES;
+}
+
+static void count_chosen(const parser *p)
+{
+    int32_t index = 0;
+    for (size_t i = 0; i < p->chosen_count; i++) {
+        if (is_displaced(p, i))
+            p->chosen[i]->verdict = VERDICT_DISPLACED;
+        else
+            p->chosen[i]->index = index++;
+    }
+}
+
+/* Where a driver counts many instances, nothing documents their order. */
+static void apply_no_mask(parser *p)
+{
+    cuda_census *census = p->census;
+    if (census->ordered && (!census->has_instances || allows_one_instance(&census->units[0])))
+        for (int32_t rank = 0; rank < census->card_count; rank++)
+            choose_by_rank(p, rank);
+    for (cuda_unit *unit = census->units; unit < census->end; unit++)
+        unit->verdict = VERDICT_VISIBLE;
+}
+
+cuda_mask cuda_apply_mask(const accel_host *host, cuda_census *census, const char *value)
+{
+    parser p = {.host = host, .census = census, .rest = value};
+    size_t unit_count = (size_t)(census->end - census->units);
+    if (unit_count == 0)
+        return p.mask;
+    judge_all(census, VERDICT_HIDDEN);
+    p.chosen = host->alloc(host, unit_count, sizeof *p.chosen);
+    p.mask.numbers = host->alloc(host, unit_count, sizeof *p.mask.numbers);
+    if (!p.chosen || !p.mask.numbers)
+        return p.mask;
+
+    const char *first = value ? value + strspn(value, " \t") : NULL;
+    if (!first)
+        apply_no_mask(&p);
+    else if (cuda_bare_uuid(first) != first)
+        apply_uuids(&p);
+    else
+        apply_numbers(&p);
+
+    if (p.mask.repeats) {
+        p.mask.names_any = false;
+        judge_all(census, VERDICT_HIDDEN);
+    } else {
+        count_chosen(&p);
+    }
+    return p.mask;
 }

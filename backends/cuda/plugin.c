@@ -16,12 +16,12 @@ static void read_telemetry(const accel_host *host, const accel_entry *entry)
 static const accel_telemetry_table telemetry = {
     .struct_size = sizeof telemetry,
     .read = read_telemetry,
-#ifdef HAVE_CUDA_H
+#ifdef HAVE_VENDOR_HEADERS
     .sample = cuda_sample,
 #endif
 };
 
-#ifdef HAVE_CUDA_H
+#ifdef HAVE_VENDOR_HEADERS
 static const accel_probe_table probe = {
     .struct_size = sizeof probe,
     .wanted = cuda_probe_wanted,
@@ -42,7 +42,7 @@ static const accel_plugin plugin = {
     .images = &cuda_images,
     .handover = &cuda_handover,
     .diagnosis = &cuda_diagnosis,
-#ifdef HAVE_CUDA_H
+#ifdef HAVE_VENDOR_HEADERS
     .probe = &probe,
     .device = &cuda_device_table,
     .compute = &cuda_compute_table,

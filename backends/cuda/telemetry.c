@@ -1,5 +1,5 @@
 /* Memory, sensors and processes, from NVML. What it does not support stays unknown. */
-#include "probe.h"
+#include "probe/probe.h"
 
 #include <string.h>
 

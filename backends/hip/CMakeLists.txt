@@ -7,11 +7,11 @@ accel_find_header(ACCEL_HIP_INCLUDE_DIR hip hip/hip_runtime_api.h
                   $ENV{ROCM_PATH}/include /opt/rocm/include)
 if(ACCEL_HIP_INCLUDE_DIR)
   target_sources(accel-hip PRIVATE identity.c join.c library.c probe.c properties.c)
-  target_sources(accel-hip PRIVATE compute/calls.c compute/choose.c compute/compiler.c
-                 compute/device.c compute/elf.c compute/event.c compute/inflate.c compute/memory.c
-                 compute/metadata.c compute/module.c compute/pin.c compute/queue.c
-                 compute/test_kernels.c)
+  target_sources(accel-hip PRIVATE compute/compiler.c compute/device.c compute/elf.c
+                 compute/errors.c compute/event.c compute/find.c compute/image.c compute/inflate.c
+                 compute/memory.c compute/metadata.c compute/module.c compute/pin.c compute/queue.c
+                 compute/test_kernels.c compute/transfer.c)
   target_link_libraries(accel-hip PRIVATE Threads::Threads)
   target_include_directories(accel-hip SYSTEM PRIVATE ${ACCEL_HIP_INCLUDE_DIR})
-  target_compile_definitions(accel-hip PRIVATE HAVE_HIP_HEADER __HIP_PLATFORM_AMD__)
+  target_compile_definitions(accel-hip PRIVATE HAVE_VENDOR_HEADERS __HIP_PLATFORM_AMD__)
 endif()

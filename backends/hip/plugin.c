@@ -1,7 +1,7 @@
 #include "backend.h"
 #include "images/images.h"
 
-#ifdef HAVE_HIP_HEADER
+#ifdef HAVE_VENDOR_HEADERS
 #include "compute/compute.h"
 #endif
 
@@ -24,7 +24,7 @@ static const accel_telemetry_table telemetry = {
     .read = amd_read_telemetry,
 };
 
-#ifdef HAVE_HIP_HEADER
+#ifdef HAVE_VENDOR_HEADERS
 static const accel_probe_table probe = {
     .struct_size = sizeof probe,
     .wanted = amd_probe_is_wanted,
@@ -45,7 +45,7 @@ static const accel_plugin plugin = {
     .images = &amd_images,
     .handover = &amd_handover,
     .diagnosis = &amd_diagnosis,
-#ifdef HAVE_HIP_HEADER
+#ifdef HAVE_VENDOR_HEADERS
     .probe = &probe,
     .device = &amd_device_table,
     .compute = &amd_compute_table,

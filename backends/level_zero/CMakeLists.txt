@@ -1,4 +1,4 @@
-accel_add_module(level_zero access.c cards.c diagnose.c handover.c mask.c models.c number.c
+accel_add_module(level_zero access.c arch.c cards.c diagnose.c handover.c mask.c number.c
                  plugin.c scan.c telemetry.c tiles.c)
 target_sources(accel-level_zero PRIVATE images/read.c images/rules.c images/spirv.c)
 
@@ -6,9 +6,9 @@ accel_find_header(ACCEL_LEVEL_ZERO_INCLUDE_DIR level_zero level_zero/zes_api.h)
 if(ACCEL_LEVEL_ZERO_INCLUDE_DIR)
   target_sources(accel-level_zero PRIVATE describe.c drivers.c identity.c join.c library.c probe.c
                  runtime.c sensors.c sysman.c)
-  target_sources(accel-level_zero PRIVATE compute/device.c compute/event.c compute/find.c
-                 compute/image.c compute/log.c compute/memory.c compute/module.c compute/queue.c
-                 compute/spirv.c compute/test_kernels.c compute/transfer.c)
+  target_sources(accel-level_zero PRIVATE compute/device.c compute/errors.c compute/event.c
+                 compute/find.c compute/image.c compute/log.c compute/memory.c compute/module.c
+                 compute/queue.c compute/spirv.c compute/test_kernels.c compute/transfer.c)
   target_include_directories(accel-level_zero SYSTEM PRIVATE ${ACCEL_LEVEL_ZERO_INCLUDE_DIR})
-  target_compile_definitions(accel-level_zero PRIVATE LZ_HAVE_HEADERS)
+  target_compile_definitions(accel-level_zero PRIVATE HAVE_VENDOR_HEADERS)
 endif()

@@ -31,7 +31,7 @@ enum {
     LZ_MAX_TILES = 16,
 };
 
-/* ---- models.c: what a PCI id tells ---- */
+/* ---- arch.c: what a PCI id tells ---- */
 
 enum {
     LZ_MODEL_DISCRETE = 1,

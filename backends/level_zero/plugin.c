@@ -7,7 +7,7 @@ static const char *const variables[] = {
     LZ_MASK, LZ_HIERARCHY, LZ_PCI_ORDER, LZ_DRIVERS_ORDER, LZ_ALT_DRIVERS, NULL,
 };
 
-#ifdef LZ_HAVE_HEADERS
+#ifdef HAVE_VENDOR_HEADERS
 static const accel_probe_table probe = {
     .struct_size = sizeof probe,
     .wanted = lz_probe_wanted,
@@ -18,7 +18,7 @@ static const accel_probe_table probe = {
 static const accel_telemetry_table telemetry = {
     .struct_size = sizeof telemetry,
     .read = lz_read_telemetry,
-#ifdef LZ_HAVE_HEADERS
+#ifdef HAVE_VENDOR_HEADERS
     .sample = lz_sample,
 #endif
 };
@@ -36,7 +36,7 @@ static const accel_plugin plugin = {
     .images = &lz_images,
     .handover = &lz_handover,
     .diagnosis = &lz_diagnosis,
-#ifdef LZ_HAVE_HEADERS
+#ifdef HAVE_VENDOR_HEADERS
     .probe = &probe,
     .device = &lz_device_table,
     .compute = &lz_compute_table,

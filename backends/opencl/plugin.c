@@ -1,7 +1,7 @@
 /* The opencl backend: every device behind the ICD loader. */
 #include "backend.h"
 
-#ifdef HAVE_OPENCL_HEADERS
+#ifdef HAVE_VENDOR_HEADERS
 static const accel_probe_table probe = {
     .struct_size = sizeof probe,
     .wanted = opencl_is_installed,
@@ -20,7 +20,7 @@ static const accel_plugin plugin = {
     .role = ACCEL_ROLE_SECONDARY,
     .scan = opencl_scan,
     .diagnosis = &opencl_diagnosis,
-#ifdef HAVE_OPENCL_HEADERS
+#ifdef HAVE_VENDOR_HEADERS
     .probe = &probe,
     .device = &opencl_device_table,
     .compute = &opencl_compute_table,

@@ -25,6 +25,19 @@ void coral_show_owner(const accel_host *host, const accel_entry *entry);
 const char *coral_describe_owner(const accel_host *host, const accel_device_info *info,
                                  int32_t *out_pid);
 
+/* A loaded copy of a model, while it has a delegate or is making one. */
+typedef struct coral_user {
+    const char *path;
+    struct coral_user *next;
+} coral_user;
+
+/* BUSY if another process has the device; else joiner, unless it is NULL, becomes a user of it.
+ * This must be asked first: libedgetpu resets a USB device before it tries to claim it, under
+ * whoever is running a model there. */
+accel_status coral_join_users(const accel_host *host, const accel_device_info *info,
+                              coral_user *joiner);
+void coral_leave_users(const coral_user *leaver);
+
 /* The name under which TensorFlow Lite would load, or NULL. */
 const char *coral_find_tflite(const accel_host *host);
 void coral_probe(const accel_host *host);

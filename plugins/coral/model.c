@@ -1,12 +1,10 @@
-/* The device and model tables. Each loaded copy is an interpreter with a delegate of its own, and
- * libedgetpu lets the delegates of one process share a device. Making the first is what claims the
- * device, so opening calls no vendor code. */
+/* The model table. Each loaded copy is an interpreter with a delegate of its own, and libedgetpu
+ * lets the delegates of one process share a device. */
 #include "backend.h"
 #include "library.h"
 #include "tflite.h"
 
 #include <accel/plugin/model.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -28,45 +26,8 @@ typedef struct loaded_model {
     side inputs;
     side outputs;
     char report[512]; /* what TensorFlow Lite has said during this call */
-    const char *path;
-    struct loaded_model *next_user;
+    coral_user user;
 } loaded_model;
-
-/* The copies in this process that have a delegate, or are making one. */
-static loaded_model *users;
-static pthread_mutex_t users_mutex = PTHREAD_MUTEX_INITIALIZER;
-
-/* BUSY if another process has the device; else joiner, unless it is NULL, becomes a user of it.
- * This must be asked first: libedgetpu resets a USB device before it tries to claim it, under
- * whoever is running a model there. */
-static accel_status join_users(const accel_host *host, const accel_device_info *info,
-                               loaded_model *joiner)
-{
-    const char *path = host->property(info, "edgetpu_path");
-    pthread_mutex_lock(&users_mutex);
-    const loaded_model *user = path ? users : NULL;
-    while (user && strcmp(user->path, path) != 0)
-        user = user->next_user;
-    const char *owner = user ? NULL : coral_describe_owner(host, info, NULL);
-    if (joiner && !owner) {
-        joiner->path = path;
-        joiner->next_user = users;
-        users = joiner;
-    }
-    pthread_mutex_unlock(&users_mutex);
-    return owner ? host->fail(host, ACCEL_ERROR_BUSY, "%s", owner) : ACCEL_OK;
-}
-
-static void leave_users(const loaded_model *model)
-{
-    pthread_mutex_lock(&users_mutex);
-    loaded_model **link = &users;
-    while (*link && *link != model)
-        link = &(*link)->next_user;
-    if (*link)
-        *link = model->next_user;
-    pthread_mutex_unlock(&users_mutex);
-}
 
 static bool recognize(const accel_model_file *file)
 {
@@ -132,7 +93,7 @@ static accel_status open_delegate(loaded_model *model, const accel_device_info *
     /* With no path it would take any device. */
     if (!coral_is_listed(host, &model->edgetpu, info))
         return host->fail(host, ACCEL_ERROR_DEVICE_LOST, CORAL_NOT_LISTED);
-    accel_status status = join_users(host, info, model);
+    accel_status status = coral_join_users(host, info, &model->user);
     if (status != ACCEL_OK)
         return status;
     model->delegate =
@@ -233,7 +194,7 @@ static void unload(void *loaded)
         model->tflite.InterpreterDelete(model->interpreter);
     if (model->delegate)
         model->edgetpu.free_delegate(model->delegate);
-    leave_users(model);
+    coral_leave_users(&model->user);
     model->tflite.ModelDelete(model->model);
 }
 
@@ -309,24 +270,4 @@ const accel_model_table coral_model_table = {
     .load = load,
     .unload = unload,
     .run = run,
-};
-
-/* So that acquiring can wait for a device that was taken since the scan. */
-static accel_status open_device(const accel_host *host, const accel_device_info *info,
-                                int32_t device_index, void **out_device)
-{
-    (void)device_index;
-    *out_device = NULL;
-    return join_users(host, info, NULL);
-}
-
-static void close_device(void *device)
-{
-    (void)device;
-}
-
-const accel_device_table coral_device_table = {
-    .struct_size = sizeof coral_device_table,
-    .open = open_device,
-    .close = close_device,
 };

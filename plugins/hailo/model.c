@@ -1,6 +1,5 @@
-/* The device and model tables. Each loaded copy has a virtual device of its own with just one
- * module in it: the C API cannot take a network off one, and refuses several 8Ls in one. Making it
- * is what claims the module, so opening a device calls no vendor code. */
+/* The model table. Each loaded copy has a virtual device of its own with just one module in it: the
+ * C API cannot take a network off one, and refuses several 8Ls in one. */
 #include "backend.h"
 #include "hef.h"
 #include "streams.h"
@@ -257,23 +256,4 @@ const accel_model_table hailo_model_table = {
     .send = send_frame,
     .collect = collect_frame,
     .interrupt = interrupt,
-};
-
-static accel_status open_device(const accel_host *host, const accel_device_info *info,
-                                int32_t device_index, void **out_device)
-{
-    (void)host, (void)info, (void)device_index;
-    *out_device = NULL;
-    return ACCEL_OK;
-}
-
-static void close_device(void *device)
-{
-    (void)device;
-}
-
-const accel_device_table hailo_device_table = {
-    .struct_size = sizeof hailo_device_table,
-    .open = open_device,
-    .close = close_device,
 };

@@ -44,7 +44,7 @@ void memryx_sample(const accel_host *host);
 
 extern const accel_device_table memryx_device_table;
 extern const struct accel_model_table memryx_model_table;
-
+extern const struct accel_image_table memryx_images;
 extern const struct accel_diagnosis_table memryx_diagnosis;
 
 #endif

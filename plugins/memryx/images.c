@@ -1,8 +1,8 @@
 /* DFP files for accel-check: one runs on a module that has as many chips as it was compiled for. */
-#include "images.h"
-
+#include "backend.h"
 #include "dfp.h"
 
+#include <accel/plugin/images.h>
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>

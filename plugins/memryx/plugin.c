@@ -1,6 +1,5 @@
 /* The memryx plugin: MemryX MX3 modules on PCIe and USB. */
 #include "backend.h"
-#include "images.h"
 
 #include <accel/plugin/runtime.h>
 

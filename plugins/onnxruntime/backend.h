@@ -1,7 +1,8 @@
+/* What the files of the onnxruntime plugin share. */
 #ifndef ONNXRUNTIME_BACKEND_H
 #define ONNXRUNTIME_BACKEND_H
 
-#include "api.h"
+#include "library.h"
 
 #include <accel/plugin/model.h>
 
@@ -46,17 +47,32 @@ typedef struct ort_model {
     ort_ports outputs;
 } ort_model;
 
-/* ---- library.c ---- */
+/* ---- scan.c ---- */
 
+/* What to give load_library. */
+typedef struct ort_search {
+    const char *name;
+    const char *directories[5]; /* four at most, and then NULL */
+} ort_search;
+
+const accel_library *ort_locate(const accel_host *host, ort_search *s);
 void ort_scan(const accel_host *host);
 void ort_number(const accel_host *host);
+
+/* ---- device.c ---- */
+
 extern const accel_device_table ort_device_table;
+
+/* ---- library.c ---- */
+
+/* Fills in the functions. False after host->fail(). */
+bool ort_load_library(const accel_host *host, ort_runtime *ort);
 
 /* Takes what a call returned. If that is an error, fails with its text and this status. */
 accel_status ort_check(const accel_host *host, const ort_runtime *ort, OrtStatus *result,
                        accel_status status);
 
-/* ---- file.c ---- */
+/* ---- onnx.c ---- */
 
 bool ort_recognize(const accel_model_file *file);
 accel_status ort_check_file(const accel_host *host, const accel_device_info *info,
@@ -76,7 +92,7 @@ accel_status ort_read_shape(const ort_model *model, const OrtValue *value, accel
 /* Zero if a dimension is not known, and SIZE_MAX if it is too large to tell. */
 size_t ort_element_count(const accel_tensor *tensor);
 
-/* ---- session.c ---- */
+/* ---- model.c ---- */
 
 extern const accel_model_table ort_model_table;
 

@@ -48,6 +48,9 @@ cuda_scope cuda_enter(const cuda_device *device);
 /* Each puts the thread back as it was. The first sets no message, as suits what only destroys. */
 CUresult cuda_leave_quietly(cuda_scope *scope);
 accel_status cuda_leave(cuda_scope *scope);
+
+/* ---- errors.c ---- */
+
 /* The status for a result, with a message if it is a failure. */
 accel_status cuda_check(const cuda_device *device, CUresult result);
 
@@ -58,11 +61,10 @@ accel_status cuda_check(const cuda_device *device, CUresult result);
 /* 0 if the driver does not know it. */
 uint32_t cuda_attribute(const cuda_device *device, CUdevice_attribute which);
 
-/* ---- identity.c ---- */
+/* ---- find.c ---- */
 
 /* Sets device->handle to CUDA's number for info, which the scan took to be device_index. */
-accel_status cuda_identify(cuda_device *device, const accel_device_info *info,
-                           int32_t device_index);
+accel_status cuda_find(cuda_device *device, const accel_device_info *info, int32_t device_index);
 
 /* ---- memory.c ---- */
 
@@ -87,20 +89,23 @@ accel_status cuda_create_queue(void *opened, uint32_t flags, void **out_queue);
 accel_status cuda_wrap_queue(void *opened, void *native, uint32_t flags, void **out_queue);
 void *cuda_native_queue(void *handle);
 void cuda_destroy_queue(void *handle);
+accel_status cuda_finish_queue(void *handle);
+accel_status cuda_query_queue(void *handle);
+bool cuda_is_capturing(cuda_scope *scope, CUstream stream);
+
+/* ---- transfer.c ---- */
+
 accel_status cuda_fill(void *handle, const accel_compute_memory *to, size_t to_offset, size_t bytes,
                        const void *pattern, size_t pattern_bytes);
 accel_status cuda_write(void *handle, const accel_compute_memory *to, size_t to_offset,
                         const void *from, size_t bytes);
-accel_status cuda_read_back(void *handle, void *to, const accel_compute_memory *from,
-                            size_t from_offset, size_t bytes);
+accel_status cuda_read(void *handle, void *to, const accel_compute_memory *from, size_t from_offset,
+                       size_t bytes);
 accel_status cuda_copy(void *handle, const accel_compute_memory *to, size_t to_offset,
                        const accel_compute_memory *from, size_t from_offset, size_t bytes);
 accel_status cuda_copy_peer(void *handle, void *to_device, const accel_compute_memory *to,
                             size_t to_offset, void *from_device, const accel_compute_memory *from,
                             size_t from_offset, size_t bytes);
-accel_status cuda_finish_queue(void *handle);
-accel_status cuda_query_queue(void *handle);
-bool cuda_is_capturing(cuda_scope *scope, CUstream stream);
 
 /* ---- event.c ---- */
 

@@ -1,5 +1,5 @@
 /* Opening a device, and what it can do. */
-#include "../probe.h"
+#include "../probe/probe.h"
 #include "compute.h"
 
 #include <stdlib.h>
@@ -72,7 +72,7 @@ static accel_status open_in(const accel_host *host, const accel_device_info *inf
     device->host = host;
     accel_status status = start_driver(device);
     if (status == ACCEL_OK)
-        status = cuda_identify(device, info, device_index);
+        status = cuda_find(device, info, device_index);
     if (status == ACCEL_OK)
         status = native_context ? adopt(device, native_context) : retain_primary(device);
     if (status != ACCEL_OK) {
@@ -164,7 +164,7 @@ const accel_compute_table cuda_compute_table = {
     .destroy_queue = cuda_destroy_queue,
     .fill = cuda_fill,
     .write = cuda_write,
-    .read = cuda_read_back,
+    .read = cuda_read,
     .copy = cuda_copy,
     .copy_peer = cuda_copy_peer,
     .finish_queue = cuda_finish_queue,

@@ -47,7 +47,7 @@ static inline cuda_traits cuda_traits_of(const accel_image *image)
 
 extern const accel_image_table cuda_images;
 
-/* ---- Reading: program.c, fatbin.c, code.c ---- */
+/* ---- Reading: read.c, fatbin.c, code.c ---- */
 
 /* What has been learned of one file. */
 typedef struct cuda_reading {
@@ -58,7 +58,7 @@ typedef struct cuda_reading {
 } cuda_reading;
 
 bool cuda_recognize(const uint8_t *head, size_t head_bytes, const char *name);
-void cuda_read(const accel_reader *reader);
+void cuda_read_images(const accel_reader *reader);
 
 bool cuda_is_fatbin(const uint8_t *head, size_t head_bytes);
 /* Reads a section that holds only containers, or one where they lie among other data. */

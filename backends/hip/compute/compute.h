@@ -32,7 +32,7 @@ typedef struct amd_queue {
 extern const accel_device_table amd_device_table;
 extern const accel_compute_table amd_compute_table;
 
-/* ---- calls.c ---- */
+/* ---- errors.c ---- */
 
 /* Takes an error of ours out of the thread's last error, where the caller's own checks, as after
  * a launch, would find it. */
@@ -93,6 +93,11 @@ accel_status amd_check_query(const amd_device *device, const char *function, hip
 #define amd_refuse(device, ...) (device)->host->fail((device)->host, __VA_ARGS__)
 #define amd_fail_memory(device) amd_refuse(device, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory")
 
+/* ---- find.c ---- */
+
+/* Sets device->index to HIP's number for info, which the scan took to be hint. */
+accel_status amd_find(amd_device *device, int count, const accel_device_info *info, int32_t hint);
+
 /* ---- compiler.c ---- */
 
 /* For open: finds hiprtc without loading it. */
@@ -126,19 +131,21 @@ accel_status amd_create_queue(void *opened, uint32_t flags, void **out_queue);
 accel_status amd_wrap_queue(void *opened, void *native, uint32_t flags, void **out_queue);
 void *amd_native_queue(void *handle);
 void amd_destroy_queue(void *handle);
+accel_status amd_finish_queue(void *handle);
+accel_status amd_query_queue(void *handle);
+
+/* transfer.c */
 accel_status amd_fill(void *handle, const accel_compute_memory *to, size_t to_offset, size_t bytes,
                       const void *pattern, size_t pattern_bytes);
-accel_status amd_queue_write(void *handle, const accel_compute_memory *to, size_t to_offset,
-                             const void *from, size_t bytes);
-accel_status amd_queue_read(void *handle, void *to, const accel_compute_memory *from,
-                            size_t from_offset, size_t bytes);
+accel_status amd_write(void *handle, const accel_compute_memory *to, size_t to_offset,
+                       const void *from, size_t bytes);
+accel_status amd_read(void *handle, void *to, const accel_compute_memory *from, size_t from_offset,
+                      size_t bytes);
 accel_status amd_copy(void *handle, const accel_compute_memory *to, size_t to_offset,
                       const accel_compute_memory *from, size_t from_offset, size_t bytes);
 accel_status amd_copy_peer(void *handle, void *to_device, const accel_compute_memory *to,
                            size_t to_offset, void *from_device, const accel_compute_memory *from,
                            size_t from_offset, size_t bytes);
-accel_status amd_finish_queue(void *handle);
-accel_status amd_query_queue(void *handle);
 
 /* event.c */
 accel_status amd_record(void *queue_handle, void **out_event);

@@ -1,61 +1,11 @@
 /* Opening a GPU, and the tables. */
-#include "../identity.h"
 #include "compute.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     ALIGNMENT_BYTES = 256
 };
-
-static bool tells_functions(const amd_device *device)
-{
-    return device->release >= AMD_RELEASE(6, 2);
-}
-
-static bool could_be(const amd_device *device, int index, const accel_device_info *info)
-{
-    amd_properties properties;
-    bool described = !device->hip.hipDeviceGetPCIBusId &&
-                     amd_get_properties(&device->hip, index, &properties) == hipSuccess;
-    amd_identity identity =
-        amd_ask_identity(device->host, &device->hip, index, described ? &properties : NULL);
-    if (!info->pci) /* WSL2 */
-        return !info->uuid || (identity.uuid && strcmp(info->uuid, identity.uuid) == 0);
-    if (!amd_in_same_slot(identity.pci, info->pci))
-        return false;
-    int function = amd_function_of(identity.pci);
-    return function == amd_kfd_function_of(info) ||
-           (function == 0 && (described || !tells_functions(device)));
-}
-
-/* The index that was listed is only a hint: HIP reads the masks once, so in this process it may
- * have started under others. It decides only between devices that HIP does not tell apart. */
-static accel_status find_index(amd_device *device, int count, const accel_device_info *info,
-                               int32_t hint)
-{
-    device->index = hint;
-    if (hint >= 0 && hint < count && could_be(device, hint, info))
-        return ACCEL_OK;
-    int matches = 0;
-    for (int index = 0; index < count; index++) {
-        if (could_be(device, index, info)) {
-            device->index = index;
-            matches++;
-        }
-    }
-    if (matches == 0)
-        return amd_refuse(device, ACCEL_ERROR_DEVICE,
-                          "it is not among the %d devices that HIP counts in this process, which "
-                          "may have started HIP under other *_VISIBLE_DEVICES variables",
-                          count);
-    if (matches > 1 || (info->partition != ACCEL_UNKNOWN && !tells_functions(device)))
-        return amd_refuse(device, ACCEL_ERROR_DEVICE,
-                          "HIP numbers the devices otherwise than they were listed, and does not "
-                          "tell this one from the others of its card");
-    return ACCEL_OK;
-}
 
 static accel_status start(amd_device *device, const accel_device_info *info, int32_t hint)
 {
@@ -76,7 +26,7 @@ static accel_status start(amd_device *device, const accel_device_info *info, int
     int version = amd_runtime_version(hip);
     device->release = version ? AMD_RELEASE(version / 10000000, version / 100000 % 100)
                               : amd_release(device->host, info);
-    accel_status status = find_index(device, count, info, hint);
+    accel_status status = amd_find(device, count, info, hint);
     if (status != ACCEL_OK)
         return status;
     return amd_check(device, "hipGetDeviceProperties",
@@ -197,8 +147,8 @@ const accel_compute_table amd_compute_table = {
     .native_queue = amd_native_queue,
     .destroy_queue = amd_destroy_queue,
     .fill = amd_fill,
-    .write = amd_queue_write,
-    .read = amd_queue_read,
+    .write = amd_write,
+    .read = amd_read,
     .copy = amd_copy,
     .copy_peer = amd_copy_peer,
     .finish_queue = amd_finish_queue,

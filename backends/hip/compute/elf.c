@@ -1,6 +1,6 @@
 /* The bounds of a code object, and its metadata note. */
 #include "../images/images.h"
-#include "code.h"
+#include "image.h"
 
 #include <elf.h>
 #include <string.h>

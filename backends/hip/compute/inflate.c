@@ -1,6 +1,6 @@
 /* Unpacks compressed bundles, with the libraries that ROCm itself depends on. HIP could from 6.2
  * on, but then nothing inside them would be checked. */
-#include "code.h"
+#include "image.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

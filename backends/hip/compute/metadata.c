@@ -1,6 +1,6 @@
 /* A code object's description of its kernels: MessagePack, with the keys of LLVM's "User Guide for
  * AMDGPU Backend". A value is given as the bytes from its start to the end of the metadata. */
-#include "code.h"
+#include "image.h"
 
 #include <string.h>
 

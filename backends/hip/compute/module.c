@@ -1,5 +1,5 @@
 /* Modules, kernels and launches. A kernel's handle is its hipFunction_t. */
-#include "code.h"
+#include "image.h"
 
 #include <stdlib.h>
 #include <string.h>

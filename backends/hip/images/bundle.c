@@ -218,7 +218,7 @@ static void read_section(const accel_reader *reader, const accel_section *sectio
         read_bundles(reader, section);
 }
 
-void amd_read(const accel_reader *reader)
+void amd_read_images(const accel_reader *reader)
 {
     if (reader->elf_machine == AMD_MACHINE)
         amd_read_object(reader);

@@ -20,7 +20,7 @@ extern const accel_image_table amd_images;
 /* ---- bundle.c ---- */
 
 bool amd_recognize(const uint8_t *head, size_t head_bytes, const char *name);
-void amd_read(const accel_reader *reader);
+void amd_read_images(const accel_reader *reader);
 
 /* ---- object.c ---- */
 

@@ -67,7 +67,7 @@ typedef struct lz_queue {
     lz_event *last_pending;
 } lz_queue;
 
-/* ---- device.c and find.c ---- */
+/* ---- errors.c and find.c ---- */
 
 /* OK for success. Otherwise fails with the status that fits, naming the function. */
 accel_status lz_check(const lz_gpu *gpu, const char *function, ze_result_t result);

@@ -62,12 +62,6 @@ const opencl_device *opencl_find(const opencl_library *cl, const opencl_device *
 
 /* ---- device.c ---- */
 
-accel_status opencl_open(const accel_host *host, const accel_device_info *info,
-                         int32_t device_index, void **out_device);
-accel_status opencl_open_in(const accel_host *host, const accel_device_info *info,
-                            int32_t device_index, void *native_context, void **out_device);
-void opencl_close(void *opened);
-accel_status opencl_describe(void *opened, accel_compute_device *out);
 /* Takes what the query of a wrapped object's context gave. what is "queue", "buffer" or "event". */
 accel_status opencl_check_context(const opencl_opened *device, const char *what, cl_int error,
                                   cl_context context);

@@ -81,7 +81,7 @@ static accel_status adopt_context(opencl_opened *device, cl_context context)
     return opencl_refuse(device, ACCEL_ERROR_INVALID_ARGUMENT, "the context is another device's");
 }
 
-accel_status opencl_open_in(const accel_host *host, const accel_device_info *info,
+static accel_status open_in(const accel_host *host, const accel_device_info *info,
                             int32_t device_index, void *native_context, void **out_device)
 {
     opencl_opened *device = host->alloc(host, 1, sizeof *device);
@@ -109,13 +109,13 @@ accel_status opencl_open_in(const accel_host *host, const accel_device_info *inf
     return ACCEL_OK;
 }
 
-accel_status opencl_open(const accel_host *host, const accel_device_info *info,
-                         int32_t device_index, void **out_device)
+static accel_status open_device(const accel_host *host, const accel_device_info *info,
+                                int32_t device_index, void **out_device)
 {
-    return opencl_open_in(host, info, device_index, NULL, out_device);
+    return open_in(host, info, device_index, NULL, out_device);
 }
 
-void opencl_close(void *opened)
+static void close_device(void *opened)
 {
     opencl_opened *device = opened;
     device->cl.clFinish(device->mapping_queue);
@@ -197,7 +197,7 @@ static accel_status read_launch_limits(const opencl_opened *device, accel_capabi
     return ACCEL_OK;
 }
 
-accel_status opencl_describe(void *opened, accel_compute_device *out)
+static accel_status describe(void *opened, accel_compute_device *out)
 {
     opencl_opened *device = opened;
     const opencl_library *cl = &device->cl;
@@ -222,3 +222,46 @@ accel_status opencl_describe(void *opened, accel_compute_device *out)
     out->native_device = (uintptr_t)device->handle;
     return read_launch_limits(device, can);
 }
+
+const accel_device_table opencl_device_table = {
+    .struct_size = sizeof opencl_device_table,
+    .open = open_device,
+    .close = close_device,
+};
+
+const accel_compute_table opencl_compute_table = {
+    .struct_size = sizeof opencl_compute_table,
+    .describe = describe,
+    .open_in = open_in,
+    .test_image = opencl_test_image,
+    .allocate = opencl_allocate,
+    .pin = opencl_pin,
+    .wrap_memory = opencl_wrap_memory,
+    .view = opencl_view,
+    .free = opencl_free,
+    .create_queue = opencl_create_queue,
+    .wrap_queue = opencl_wrap_queue,
+    .native_queue = opencl_native_queue,
+    .destroy_queue = opencl_destroy_queue,
+    .fill = opencl_fill,
+    .write = opencl_write,
+    .read = opencl_read,
+    .copy = opencl_copy,
+    .copy_peer = opencl_copy_peer,
+    .finish_queue = opencl_finish_queue,
+    .query_queue = opencl_query_queue,
+    .record = opencl_record,
+    .wrap_event = opencl_wrap_event,
+    .native_event = opencl_native_event,
+    .destroy_event = opencl_destroy_event,
+    .after = opencl_after,
+    .after_peer = opencl_after,
+    .finish_event = opencl_finish_event,
+    .query_event = opencl_query_event,
+    .elapsed = opencl_elapsed,
+    .load_module = opencl_load_module,
+    .destroy_module = opencl_destroy_module,
+    .create_kernel = opencl_create_kernel,
+    .destroy_kernel = opencl_destroy_kernel,
+    .launch = opencl_launch,
+};

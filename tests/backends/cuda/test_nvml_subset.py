@@ -9,8 +9,8 @@ from support.paths import BUILD, SOURCE, require
 
 BACKEND = SOURCE / "backends" / "cuda"
 USERS = [
-    source.name
-    for source in sorted(BACKEND.glob("*.c"))
+    str(source.relative_to(BACKEND))
+    for source in sorted(BACKEND.rglob("*.c"))
     if re.search(r"\bnvml[A-Z]|\bnvml_api", source.read_text())
 ]
 

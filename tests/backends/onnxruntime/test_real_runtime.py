@@ -51,7 +51,7 @@ def test_the_declarations_match_the_vendors_header(tmp_path, env):
     source = tmp_path / "check.c"
     source.write_text("""
         #include <onnxruntime_c_api.h>
-        #include "api.h"
+        #include "library.h"
         #define FUNCTION(slot, result, name, parameters) \\
             _Static_assert(offsetof(OrtApi, name) == slot * sizeof(void *), #name); \\
             _Static_assert(_Generic(((OrtApi *)0)->name, result (*) parameters: 1), #name);

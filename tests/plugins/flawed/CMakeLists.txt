@@ -1,4 +1,4 @@
-set(cpu ${PROJECT_SOURCE_DIR}/backends/cpu)
+set(cpu ${PROJECT_SOURCE_DIR}/backends/cpu/compute)
 set(image ${PROJECT_BINARY_DIR}/backends/cpu/test-kernels.so)
 accel_add_test_plugin(flawed flawed
   flawed.c ${cpu}/device.c ${cpu}/module.c ${cpu}/pool.c ${cpu}/queue.c)

@@ -1,6 +1,6 @@
 /* Two imaginary GPUs that compute as the cpu backend does, but keep their memory from the host and
  * have no path between them. The process's variable FLAW plants one fault. */
-#include "backend.h"
+#include "compute.h"
 
 #include <fcntl.h>
 #include <signal.h>

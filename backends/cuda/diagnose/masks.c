@@ -1,5 +1,5 @@
 /* The diagnosis of CUDA_VISIBLE_DEVICES, and of the order that its numbers count in. */
-#include "diagnosis.h"
+#include "diagnose.h"
 
 #define LIST_REMEDY                                                                                \
     "Write " MASK_VARIABLE " as numbers from 0, or as UUIDs from nvidia-smi -L, but not both, "    \

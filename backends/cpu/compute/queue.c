@@ -1,5 +1,5 @@
 /* A queue is a thread that works through a list of commands. */
-#include "backend.h"
+#include "compute.h"
 
 #include <stdlib.h>
 #include <string.h>

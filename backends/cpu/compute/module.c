@@ -1,5 +1,5 @@
 /* Modules are shared objects, which the dynamic loader is given as files in memory. */
-#include "backend.h"
+#include "compute.h"
 
 #include <dlfcn.h>
 #include <errno.h>

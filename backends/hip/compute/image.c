@@ -1,6 +1,6 @@
 /* Runs the readers and rules of ../images over an image in memory, and keeps the best entry. */
+#include "image.h"
 #include "../images/images.h"
-#include "code.h"
 
 #include <elf.h>
 #include <stdarg.h>
@@ -148,7 +148,7 @@ static void take_survey(const amd_device *device, amd_bytes image, int elf_machi
         .obstacle = AMD_OTHER_PROCESSOR,
     };
     amd_parse_target_id(device->properties.target_id, &s->rules.device);
-    amd_read(&s->reader);
+    amd_read_images(&s->reader);
 }
 
 static accel_status judge(const amd_device *device, const survey *s)

@@ -1,5 +1,5 @@
 /* The diagnosis of the kernel's side: modules, nodes, the NVSwitch fabric, and a card's health. */
-#include "diagnosis.h"
+#include "diagnose.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Opening the processors that the caller may run on, and their memory, which is the host's. */
-#include "backend.h"
+#include "compute.h"
 
 #include <errno.h>
 #include <sched.h>

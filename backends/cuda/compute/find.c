@@ -1,6 +1,6 @@
 /* Finding an entry among CUDA's devices. The scan's number is only a first guess: it can be
  * unknown, and CUDA may have been started under other variables. Nothing here needs a context. */
-#include "../probe.h"
+#include "../probe/probe.h"
 #include "compute.h"
 
 #include <string.h>
@@ -35,7 +35,7 @@ static bool find(cuda_device *device, const accel_device_info *info, int count, 
     return false;
 }
 
-accel_status cuda_identify(cuda_device *device, const accel_device_info *info, int32_t device_index)
+accel_status cuda_find(cuda_device *device, const accel_device_info *info, int32_t device_index)
 {
     int count = 0;
     accel_status status = cuda_check(device, DRIVER_CALL(&device->api, get_count, &count));

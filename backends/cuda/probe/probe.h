@@ -2,7 +2,7 @@
 #ifndef CUDA_PROBE_H
 #define CUDA_PROBE_H
 
-#include "library.h"
+#include "../library.h"
 
 enum {
     MAX_DEVICES = 1024, /* a larger count from a library is nonsense */
@@ -35,7 +35,7 @@ void cuda_set_compute_mode(const accel_host *host, const accel_entry *entry, int
 /* Takes 1000 times the major version plus 10 times the minor. */
 void cuda_set_runtime_version(const accel_host *host, int version);
 
-/* ---- probe_driver.c, failures.c ---- */
+/* ---- driver.c, failures.c ---- */
 
 /* Each is NULL if the driver does not tell. */
 const char *cuda_driver_uuid(const accel_host *host, const driver_api *api, CUdevice device);
@@ -54,7 +54,7 @@ typedef struct nvml_card {
     cuda_identity identity;
 } nvml_card;
 
-/* ---- probe_nvml.c ---- */
+/* ---- nvml.c ---- */
 
 /* Returns NULL if NVML cannot count. */
 nvml_card *cuda_list_nvml_cards(const accel_host *host, const nvml_api *nvml, unsigned *out_count);
@@ -66,7 +66,7 @@ unsigned cuda_instance_slots(const nvml_api *nvml, nvmlDevice_t device);
 bool cuda_check_lost(const accel_host *host, const accel_entry *card, nvmlReturn_t status);
 void cuda_probe_nvml(const accel_host *host, const nvml_api *nvml);
 
-/* ---- nvlink.c, telemetry.c ---- */
+/* ---- nvlink.c, ../telemetry.c ---- */
 
 void cuda_probe_links(const accel_host *host, const nvml_api *nvml, const nvml_card *cards,
                       unsigned count);

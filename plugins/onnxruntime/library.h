@@ -1,8 +1,8 @@
 /* The part of ONNX Runtime's C API that this plugin uses. OrtApi is a table of functions that only
  * ever grows at its end, so each is found by its position, and the plugin builds with no header.
  * A test checks both lists against onnxruntime_c_api.h. */
-#ifndef ONNXRUNTIME_API_H
-#define ONNXRUNTIME_API_H
+#ifndef ONNXRUNTIME_LIBRARY_H
+#define ONNXRUNTIME_LIBRARY_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
 /* From an untrusted image to the code that HIP's loader gets. That loader takes no size and
  * believes every offset, and HIP 5 can abort on a bundle that has nothing for the device. */
-#ifndef AMD_CODE_H
-#define AMD_CODE_H
+#ifndef AMD_IMAGE_H
+#define AMD_IMAGE_H
 
 #include "compute.h"
 
@@ -16,7 +16,7 @@ typedef struct amd_code {
     amd_bytes metadata; /* MessagePack, within image; empty if there is none to be had */
 } amd_code;
 
-/* choose.c: picks the device's code from a code object or a bundle. image must outlast it. */
+/* image.c: picks the device's code from a code object or a bundle. image must outlast it. */
 accel_status amd_choose_code(const amd_device *device, amd_bytes image, amd_code *out_code);
 
 /* inflate.c: unpacks zstd, or else zlib, data into a new block of unpacked_bytes. */

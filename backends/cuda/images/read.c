@@ -109,7 +109,7 @@ static void describe_runtime(const cuda_reading *reading)
                                      : "cuBLAS and cuDNN");
 }
 
-void cuda_read(const accel_reader *reader)
+void cuda_read_images(const accel_reader *reader)
 {
     cuda_reading reading = {.reader = reader};
     if (cuda_is_cubin(reader))

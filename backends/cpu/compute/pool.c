@@ -1,5 +1,5 @@
 /* Spreading a launch's blocks over the processors. */
-#include "backend.h"
+#include "compute.h"
 
 #include <signal.h>
 

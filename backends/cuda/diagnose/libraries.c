@@ -1,5 +1,5 @@
 /* The diagnosis of libraries that the scan lets pass: a newer compat libcuda, and NVML. */
-#include "diagnosis.h"
+#include "diagnose.h"
 
 #include <string.h>
 

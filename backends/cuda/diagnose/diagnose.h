@@ -1,6 +1,6 @@
 /* What the files of the cuda backend's diagnosis share. */
-#ifndef CUDA_DIAGNOSIS_H
-#define CUDA_DIAGNOSIS_H
+#ifndef CUDA_DIAGNOSE_H
+#define CUDA_DIAGNOSE_H
 
 #include "../backend.h"
 
