@@ -3,7 +3,7 @@
 #ifndef CPU_BACKEND_H
 #define CPU_BACKEND_H
 
-#include <accel/plugin.h>
+#include <accel/plugin/runtime.h>
 
 /* ---- scan.c ---- */
 

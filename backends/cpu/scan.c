@@ -47,7 +47,7 @@ static const char *vendor_of(const accel_host *host, const char *cpuinfo)
     const char *id = host->value_of(host, cpuinfo, "vendor_id", ':');
     if (!id)
         id = host->value_of(host, cpuinfo, "CPU implementer", ':');
-    for (size_t i = 0; id && i < sizeof vendors / sizeof *vendors; i++)
+    for (size_t i = 0; id && i < ACCEL_LENGTH_OF(vendors); i++)
         if (strcmp(id, vendors[i][0]) == 0)
             return vendors[i][1];
     return NULL;
@@ -76,15 +76,6 @@ static const char *name_of(const accel_host *host, const char *cpuinfo)
     return tidy ? tidy : "CPU";
 }
 
-static int64_t meminfo_bytes(const accel_host *host, const char *meminfo, const char *key)
-{
-    const char *value = host->value_of(host, meminfo, key, ':');
-    char *unit = NULL;
-    long long kibibytes = value ? strtoll(value, &unit, 10) : -1;
-    bool valid = kibibytes >= 0 && kibibytes < INT64_MAX / 1024 && strcmp(unit, " kB") == 0;
-    return valid ? kibibytes * 1024 : ACCEL_UNKNOWN;
-}
-
 void ax_cpu_scan(const accel_host *host)
 {
     int64_t count = count_listed(host->read_text(host, "/sys/devices/system/cpu/online"));
@@ -98,9 +89,10 @@ void ax_cpu_scan(const accel_host *host)
     host->set_number(cpu, ACCEL_FIELD_GROUP_ID, 0);
     host->set_number(cpu, ACCEL_FIELD_INTEGRATED, 1);
     host->set_number(cpu, ACCEL_FIELD_COMPUTE_UNITS, count < 0 ? count_described(cpuinfo) : count);
-    host->set_number(cpu, ACCEL_FIELD_MEMORY_TOTAL_BYTES, meminfo_bytes(host, meminfo, "MemTotal"));
+    host->set_number(cpu, ACCEL_FIELD_MEMORY_TOTAL_BYTES,
+                     accel_meminfo_bytes(host, meminfo, "MemTotal"));
     host->set_number(cpu, ACCEL_FIELD_MEMORY_FREE_BYTES,
-                     meminfo_bytes(host, meminfo, "MemAvailable"));
+                     accel_meminfo_bytes(host, meminfo, "MemAvailable"));
     if (cpu->memory_total_bytes > 0)
         host->set_text(cpu, ACCEL_FIELD_MEMORY_SOURCE, "/proc/meminfo");
 }

@@ -45,7 +45,7 @@ static const chip_range chips[] = {
 
 void cuda_identify_chip(const accel_host *host, const accel_entry *card)
 {
-    for (const chip_range *chip = chips; chip < chips + COUNT_OF(chips); chip++) {
+    for (const chip_range *chip = chips; chip < chips + ACCEL_LENGTH_OF(chips); chip++) {
         if (card->pci_device_id < chip->first_id || card->pci_device_id > chip->last_id)
             continue;
         host->set_text(card, ACCEL_FIELD_ARCH, host->format(host, "sm_%d", chip->capability));

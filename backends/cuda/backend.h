@@ -2,9 +2,7 @@
 #ifndef CUDA_BACKEND_H
 #define CUDA_BACKEND_H
 
-#include <accel/plugin.h>
-
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#include <accel/plugin/runtime.h>
 
 #define NVIDIA_PCI_VENDOR 0x10de
 #define NVIDIA_PROC "/proc/driver/nvidia"
@@ -49,7 +47,6 @@ bool cuda_same_uuid(const char *a, const char *b);
 bool cuda_is_instance(const accel_entry *entry);
 bool cuda_same_card(const accel_entry *a, const accel_entry *b);
 const char *cuda_card_uuid(const accel_entry *entry);
-bool cuda_has_code(const accel_entry *entry, const char *code);
 /* Whether nothing is known that would make CUDA pass over this entry when it counts. */
 bool cuda_is_countable(const accel_host *host, const accel_entry *entry);
 int64_t cuda_number_property(const accel_host *host, const accel_entry *entry, const char *key);

@@ -43,20 +43,12 @@ bool cuda_same_card(const accel_entry *a, const accel_entry *b)
     return a == b || cuda_same_uuid(cuda_card_uuid(a), cuda_card_uuid(b));
 }
 
-bool cuda_has_code(const accel_entry *entry, const char *code)
-{
-    for (size_t i = 0; i < entry->fault_count; i++)
-        if (strcmp(entry->faults[i]->code, code) == 0)
-            return true;
-    return false;
-}
-
 bool cuda_is_countable(const accel_host *host, const accel_entry *entry)
 {
     static const char *const obstacles[] = {"node-missing", "node-permission", "cgroup-denied",
                                             "mig-empty", "device-lost"};
-    for (size_t i = 0; i < COUNT_OF(obstacles); i++)
-        if (cuda_has_code(entry, obstacles[i]))
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(obstacles); i++)
+        if (accel_has_fault_code(entry, obstacles[i]))
             return false;
     return !host->has_fault(entry, ACCEL_STATE_NO_DRIVER);
 }
@@ -79,16 +71,6 @@ void cuda_set_name(const accel_host *host, const accel_entry *entry, const char 
         host->set_text(entry, ACCEL_FIELD_NAME, name);
 }
 
-static int64_t meminfo_bytes(const accel_host *host, const char *meminfo, const char *key)
-{
-    const char *value = host->value_of(host, meminfo, key, ':');
-    if (!value)
-        return ACCEL_UNKNOWN;
-    const char *digits = host->format(host, "%.*s", (int)strcspn(value, " "), value);
-    int64_t kib = host->parse_number(digits, 10);
-    return kib < 0 || kib > INT64_MAX / 1024 ? ACCEL_UNKNOWN : kib * 1024;
-}
-
 /* NVML has no figures for such a GPU, and CUDA's free figure leaves out the page cache. */
 void cuda_share_host_memory(const accel_host *host, const accel_entry *entry)
 {
@@ -96,11 +78,11 @@ void cuda_share_host_memory(const accel_host *host, const accel_entry *entry)
     host->set_number(entry, ACCEL_FIELD_INTEGRATED, 1);
     if (entry->memory_total_bytes == ACCEL_UNKNOWN)
         host->set_number(entry, ACCEL_FIELD_MEMORY_TOTAL_BYTES,
-                         meminfo_bytes(host, meminfo, "MemTotal"));
+                         accel_meminfo_bytes(host, meminfo, "MemTotal"));
     int64_t total = entry->memory_total_bytes;
     if (total == ACCEL_UNKNOWN)
         return;
-    int64_t available = meminfo_bytes(host, meminfo, "MemAvailable");
+    int64_t available = accel_meminfo_bytes(host, meminfo, "MemAvailable");
     host->set_number(entry, ACCEL_FIELD_MEMORY_FREE_BYTES, available < total ? available : total);
     host->set_number(entry, ACCEL_FIELD_MEMORY_DEDICATED_BYTES, 0);
     host->set_number(entry, ACCEL_FIELD_MEMORY_SHARED_BYTES, total);

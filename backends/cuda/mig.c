@@ -29,7 +29,7 @@ const accel_entry *cuda_add_instance(const accel_host *host, const accel_entry *
     host->set_property(instance, "node", NULL);
     host->set_property(instance, KEY_GPU_INSTANCE, NULL);
     host->set_property(instance, KEY_COMPUTE_INSTANCE, NULL);
-    for (size_t i = 0; i < COUNT_OF(own_numbers); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(own_numbers); i++)
         host->set_number(instance, own_numbers[i], ACCEL_UNKNOWN);
     return instance;
 }

@@ -25,7 +25,7 @@ static const char *const tegra_devices[] = {"17000000.gpu", "17000000.ga10b", "1
 
 static const char *find_tegra_device(const accel_host *host)
 {
-    for (size_t i = 0; i < COUNT_OF(tegra_devices); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(tegra_devices); i++)
         if (host->exists(host, PLATFORM_DEVICES "/%s", tegra_devices[i]))
             return tegra_devices[i];
     return NULL;
@@ -39,7 +39,7 @@ static const tegra_gpu *identify_tegra_gpu(const accel_host *host, const char *d
         compatible =
             host->value_of(host, host->read_text(host, PLATFORM_DEVICES "/%s/uevent", device),
                            "OF_COMPATIBLE_0", '=');
-    for (size_t i = 0; i < COUNT_OF(tegra_gpus); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(tegra_gpus); i++)
         if (strstr(compatible ? compatible : device, tegra_gpus[i].chip))
             return &tegra_gpus[i];
     return NULL;
@@ -62,7 +62,7 @@ static void check_tegra_access(const accel_host *host, const accel_entry *gpu)
         return;
     }
     const char *node = nodes[0];
-    for (size_t i = 1; i < COUNT_OF(nodes) && !host->exists(host, "%s", node); i++)
+    for (size_t i = 1; i < ACCEL_LENGTH_OF(nodes) && !host->exists(host, "%s", node); i++)
         if (host->exists(host, "%s", nodes[i]))
             node = nodes[i];
     host->check_node(host, gpu, node);

@@ -54,9 +54,9 @@ static bool contains(const int32_t *values, size_t count, int64_t wanted)
 
 int amd_is_apu(const char *arch, int32_t pci_device_id)
 {
-    if (contains(apu_device_ids, sizeof apu_device_ids / sizeof *apu_device_ids, pci_device_id))
+    if (contains(apu_device_ids, ACCEL_LENGTH_OF(apu_device_ids), pci_device_id))
         return 1;
     if (!arch)
         return ACCEL_UNKNOWN;
-    return contains(apu_archs, sizeof apu_archs / sizeof *apu_archs, amd_arch_rank(arch));
+    return contains(apu_archs, ACCEL_LENGTH_OF(apu_archs), amd_arch_rank(arch));
 }

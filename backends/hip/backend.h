@@ -2,7 +2,7 @@
 #ifndef AMD_BACKEND_H
 #define AMD_BACKEND_H
 
-#include <accel/plugin.h>
+#include <accel/plugin/runtime.h>
 
 /* The properties that carry the scan's findings to the later steps; see docs/backends/hip.md. */
 #define AMD_GPU_ID "gpu_id"

@@ -23,7 +23,7 @@ static bool is_own_bridge(const accel_host *host, const accel_pci_hop *hop)
     const accel_pci_function *bridge = host->pci_find(host, hop->pci);
     if (!bridge || bridge->vendor_id != PROCESSOR_VENDOR)
         return bridge && bridge->vendor_id == GRAPHICS_VENDOR;
-    for (size_t i = 0; i < sizeof own_ids / sizeof *own_ids; i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(own_ids); i++)
         if (bridge->device_id == own_ids[i])
             return true;
     return false;

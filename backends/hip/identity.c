@@ -17,11 +17,11 @@ static const char *ask_pci(const accel_host *host, const amd_library *hip, int d
     if (hip->hipDeviceGetPCIBusId &&
         hip->hipDeviceGetPCIBusId(text, sizeof text - 1, device) == hipSuccess &&
         sscanf(text, "%x:%x:%x.%1x", &domain, &bus, &slot, &function) == 4)
-        return host->format(host, "%04x:%02x:%02x.%x", domain, bus, slot, function);
+        return accel_format_pci(host, domain, bus, slot, function);
     if (!properties)
         return NULL;
-    return host->format(host, "%04x:%02x:%02x.0", (unsigned)properties->pci_domain,
-                        (unsigned)properties->pci_bus, (unsigned)properties->pci_device);
+    return accel_format_pci(host, (unsigned)properties->pci_domain, (unsigned)properties->pci_bus,
+                            (unsigned)properties->pci_device, 0);
 }
 
 /* The 16 bytes are text: KFD's unique_id in hex, or "XX" for none. */

@@ -2,35 +2,22 @@
 
 #include "backend.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
-#include <string.h>
 
 enum {
     MOST_DEVICES = 4096
 };
 
-typedef enum need {
-    NEVER,
-    FOR_COMPUTE,
-    ALWAYS,
-} need;
+#define REQUIRED(name) {#name, offsetof(amd_library, name), false},
+#define OPTIONAL(name) {#name, offsetof(amd_library, name), true},
+#define LEFT_OUT(name)
 
-typedef struct symbol {
-    const char *name;
-    size_t offset;
-    need need;
-} symbol;
-
-#define REQUIRED(name) {#name, offsetof(amd_library, name), ALWAYS},
-#define TO_OPEN(name) {#name, offsetof(amd_library, name), FOR_COMPUTE},
-#define OPTIONAL(name) {#name, offsetof(amd_library, name), NEVER},
-
-static const symbol symbols[] = {
+static const accel_symbol listing_symbols[] = {
     /* The plain name keeps HIP 5's struct for ever. Newer headers hide that behind a macro. */
-    {"hipGetDeviceProperties", offsetof(amd_library, get_properties_r0000), NEVER},
-    {"hipGetDevicePropertiesR0600", offsetof(amd_library, get_properties_r0600), NEVER},
-    AMD_HIP_FUNCTIONS(REQUIRED, TO_OPEN, OPTIONAL)};
+    {"hipGetDeviceProperties", offsetof(amd_library, get_properties_r0000), true},
+    {"hipGetDevicePropertiesR0600", offsetof(amd_library, get_properties_r0600), true},
+    AMD_HIP_FUNCTIONS(REQUIRED, LEFT_OUT, OPTIONAL){0}};
+static const accel_symbol compute_symbols[] = {AMD_HIP_FUNCTIONS(LEFT_OUT, REQUIRED, LEFT_OUT){0}};
 
 const char *amd_load_library(const accel_host *host, amd_library *out_library)
 {
@@ -42,15 +29,9 @@ const char *amd_load_library(const accel_host *host, amd_library *out_library)
     if (!handle)
         return error;
     out_library->handle = handle;
-    for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
-        void *address = dlsym(handle, symbols[i].name);
-        if (!address && symbols[i].need == ALWAYS)
-            return host->format(host, "%s has no %s", runtime.path, symbols[i].name);
-        if (!address && symbols[i].need == FOR_COMPUTE)
-            out_library->lacking = symbols[i].name;
-        memcpy((char *)out_library + symbols[i].offset, &address, sizeof address);
-    }
-    return NULL;
+    out_library->lacking = accel_bind_symbols(handle, compute_symbols, out_library);
+    const char *missing = accel_bind_symbols(handle, listing_symbols, out_library);
+    return missing ? host->format(host, "%s has no %s", runtime.path, missing) : NULL;
 }
 
 amd_error_words amd_describe_error(const amd_library *library, hipError_t error)

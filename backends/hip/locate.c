@@ -20,7 +20,7 @@ static const char *const *rocm_directories(const accel_host *host)
     static const char *const standard[] = {"/opt/rocm/lib", "/opt/rocm/core/lib",
                                            "/opt/rocm/core-*/lib", "/opt/rocm*/lib", NULL};
     const char *rocm_path = host->getenv(host, "ROCM_PATH");
-    size_t count = 1 + sizeof standard / sizeof *standard;
+    size_t count = 1 + ACCEL_LENGTH_OF(standard);
     const char **directories = rocm_path ? host->alloc(host, count, sizeof *directories) : NULL;
     if (!directories)
         return standard;

@@ -160,7 +160,7 @@ static void pick_as_hip(stage *s, const char *value)
 static amd_mask read_hip_mask(const accel_host *host, int release)
 {
     static const char *const names[] = {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(names); i++) {
         const char *value = host->getenv(host, names[i]);
         if (value && (*value ? *unquote(host, value) != '\0' : release >= FIRST_WITH_EMPTY_MASKS))
             return (amd_mask){names[i], .value = value};

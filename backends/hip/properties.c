@@ -64,7 +64,7 @@ hipError_t amd_get_properties(const amd_library *library, int device,
     if (error != hipSuccess)
         return error;
 
-    for (const field *f = fields; f < fields + sizeof fields / sizeof *fields; f++) {
+    for (const field *f = fields; f < fields + ACCEL_LENGTH_OF(fields); f++) {
         memcpy((char *)out_properties + f->offset,
                raw.bytes + (is_r0600 ? f->r0600_offset : f->r0000_offset), f->bytes);
     }

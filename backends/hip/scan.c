@@ -51,7 +51,7 @@ static size_t list_pci_cards(const accel_host *host, card *out_cards)
 {
     static const int32_t classes[] = {CLASS_DISPLAY, CLASS_ACCELERATOR};
     size_t count = 0;
-    for (size_t i = 0; i < sizeof classes / sizeof *classes; i++) {
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(classes); i++) {
         const accel_pci_function *function = NULL;
         while ((function = host->pci_next(host, VENDOR_AMD, classes[i], CLASS_MASK, function))) {
             if (is_server_console(function->device_id))
@@ -76,8 +76,8 @@ static card *find_card(const scan *s, const char *address)
 static const char *address_of(const accel_host *host, const kfd_node *node, unsigned function)
 {
     unsigned location = (unsigned)node->location_id;
-    return host->format(host, "%04x:%02x:%02x.%x", (unsigned)node->domain, location >> 8 & 0xff,
-                        location >> 3 & 0x1f, function);
+    return accel_format_pci(host, (unsigned)node->domain, location >> 8 & 0xff,
+                            location >> 3 & 0x1f, function);
 }
 
 /* KFD ORs the partition into the function bits, so they are real only if a GPU is at that address,

@@ -1,6 +1,6 @@
 accel_add_module(level_zero access.c arch.c cards.c diagnose.c handover.c mask.c number.c
                  plugin.c scan.c telemetry.c tiles.c)
-target_sources(accel-level_zero PRIVATE images/read.c images/rules.c images/spirv.c)
+target_sources(accel-level_zero PRIVATE images/read.c images/rules.c)
 
 accel_find_header(ACCEL_LEVEL_ZERO_INCLUDE_DIR level_zero level_zero/zes_api.h)
 if(ACCEL_LEVEL_ZERO_INCLUDE_DIR)

@@ -57,8 +57,9 @@ static const uint16_t npu_ids[] = {0x643e, 0x7d1d, 0xad1d, 0xb03e, 0xd71d, 0xfd3
 
 const lz_model *lz_model_of(int32_t device_id)
 {
-    for (size_t i = 0; i < LZ_COUNT(models); i++) {
-        for (size_t k = 0; k < LZ_COUNT(models[i].id_ranges) && models[i].id_ranges[k][0]; k++) {
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(models); i++) {
+        for (size_t k = 0; k < ACCEL_LENGTH_OF(models[i].id_ranges) && models[i].id_ranges[k][0];
+             k++) {
             if (device_id >= models[i].id_ranges[k][0] && device_id <= models[i].id_ranges[k][1])
                 return &models[i];
         }
@@ -74,7 +75,7 @@ bool lz_model_is(int32_t device_id, unsigned trait)
 
 bool lz_is_npu_id(int32_t device_id)
 {
-    for (size_t i = 0; i < LZ_COUNT(npu_ids); i++) {
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(npu_ids); i++) {
         if (npu_ids[i] == device_id)
             return true;
     }
@@ -83,7 +84,7 @@ bool lz_is_npu_id(int32_t device_id)
 
 int64_t lz_arch_rank(const char *arch)
 {
-    for (size_t i = 0; i < LZ_COUNT(models); i++) {
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(models); i++) {
         if (models[i].arch && strcmp(models[i].arch, arch) == 0)
             return (int64_t)i;
     }

@@ -2,7 +2,7 @@
 #ifndef LEVEL_ZERO_BACKEND_H
 #define LEVEL_ZERO_BACKEND_H
 
-#include <accel/plugin.h>
+#include <accel/plugin/runtime.h>
 
 #define LZ_LOADER "libze_loader.so.1"
 #define LZ_GPU_DRIVER "libze_intel_gpu.so.1"
@@ -24,11 +24,10 @@
 
 #define LZ_SMALL_BAR_REMEDY "Turn on Resizable BAR and Above 4G Decoding in the firmware settings."
 
-#define LZ_COUNT(array) (sizeof(array) / sizeof *(array))
-
 enum {
     LZ_VENDOR_INTEL = 0x8086,
     LZ_MAX_TILES = 16,
+    LZ_MAX_SPIRV_IDS = 1 << 26,
 };
 
 /* ---- arch.c: what a PCI id tells ---- */
@@ -92,7 +91,6 @@ typedef struct lz_lineup {
 } lz_lineup;
 
 bool lz_same_card(const accel_entry *a, const accel_entry *b);
-bool lz_has_fault(const accel_entry *entry, const char *code);
 /* Whether the kernel lets this process reach the device, and nothing says that Level Zero won't. */
 bool lz_is_counted(const accel_host *host, const accel_entry *entry);
 bool lz_tiles_are_devices(const accel_host *host);

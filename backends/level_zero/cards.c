@@ -9,21 +9,13 @@ bool lz_same_card(const accel_entry *a, const accel_entry *b)
     return a == b || (a->pci && b->pci && strcmp(a->pci, b->pci) == 0);
 }
 
-bool lz_has_fault(const accel_entry *entry, const char *code)
-{
-    for (size_t i = 0; i < entry->fault_count; i++) {
-        if (strcmp(entry->faults[i]->code, code) == 0)
-            return true;
-    }
-    return false;
-}
-
 /* A missing library does not stop the count: the job may bring its own. */
 bool lz_is_counted(const accel_host *host, const accel_entry *entry)
 {
     return !host->has_fault(entry, ACCEL_STATE_NO_DRIVER) &&
            !host->has_fault(entry, ACCEL_STATE_NO_ACCESS) &&
-           !lz_has_fault(entry, LZ_CODE_TOO_OLD) && !lz_has_fault(entry, LZ_CODE_REFUSED);
+           !accel_has_fault_code(entry, LZ_CODE_TOO_OLD) &&
+           !accel_has_fault_code(entry, LZ_CODE_REFUSED);
 }
 
 bool lz_tiles_are_devices(const accel_host *host)

@@ -15,28 +15,15 @@ static void set_positive(const accel_host *host, const accel_entry *entry, accel
         host->set_number(entry, field, (int64_t)value);
 }
 
-const char *lz_format_uuid(const accel_host *host, const ze_device_uuid_t *uuid)
-{
-    static const ze_device_uuid_t zero;
-    const char *text = "";
-    if (memcmp(uuid, &zero, sizeof zero) == 0)
-        return NULL;
-    for (int i = 0; i < ZE_MAX_DEVICE_UUID_SIZE; i++) {
-        bool dash = i == 4 || i == 6 || i == 8 || i == 10;
-        text = host->format(host, "%s%s%02x", text, dash ? "-" : "", uuid->id[i]);
-    }
-    return text;
-}
-
 static void describe_uuid(const accel_host *host, const lz_device *device)
 {
     ze_device_uuid_t uuid = device->properties.uuid;
     uint8_t *last = &uuid.id[ZE_MAX_DEVICE_UUID_SIZE - 1];
-    host->set_text(device->entry, ACCEL_FIELD_UUID, lz_format_uuid(host, &uuid));
+    host->set_text(device->entry, ACCEL_FIELD_UUID, accel_format_uuid(host, "", &uuid));
     /* A tile's UUID is its card's, with the tile's number plus one in the last byte. */
     if (device->tile != ACCEL_UNKNOWN && *last == device->tile + 1) {
         *last = 0;
-        host->set_text(device->entry, ACCEL_FIELD_CARD_UUID, lz_format_uuid(host, &uuid));
+        host->set_text(device->entry, ACCEL_FIELD_CARD_UUID, accel_format_uuid(host, "", &uuid));
     }
 }
 
@@ -97,7 +84,7 @@ static void describe_compute(const accel_host *host, const lz_api *api, const lz
 static void describe_memory(const accel_host *host, const lz_api *api, const lz_device *device)
 {
     ze_device_memory_properties_t memories[MAX_MEMORIES];
-    for (size_t i = 0; i < LZ_COUNT(memories); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(memories); i++)
         memories[i] =
             (ze_device_memory_properties_t){.stype = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES};
     uint32_t count;

@@ -32,7 +32,7 @@ static void examine_heat(const accel_examiner *examiner, const accel_entry *entr
     const char *stem = !card || host->exists(host, "%s/tile0", device)
                            ? host->format(host, "%s/tile0/gt0/freq0/throttle/reason_", device)
                            : host->format(host, "%s/drm/%s/gt/gt0/throttle_reason_", device, card);
-    for (size_t i = 0; i < LZ_COUNT(reasons); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(reasons); i++)
         if (host->read_number(host, 10, "%s%s", stem, reasons[i]) == 1)
             examiner->add_finding(
                 examiner, entry, ACCEL_SEVERITY_WARNING, ACCEL_LAYER_HEALTH, "throttled",

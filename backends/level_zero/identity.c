@@ -3,12 +3,6 @@
 
 #include <string.h>
 
-const char *lz_format_address(const accel_host *host, uint32_t domain, uint32_t bus, uint32_t slot,
-                              uint32_t function)
-{
-    return host->format(host, "%04x:%02x:%02x.%x", domain, bus, slot, function);
-}
-
 const accel_entry *lz_entry_at_address(const accel_host *host, const char *pci)
 {
     const accel_entry *entry;
@@ -32,7 +26,7 @@ bool lz_uuid_is_of(const accel_host *host, const uint8_t *uuid, const accel_entr
         (int32_t)little_endian_16(uuid + 2) != entry->pci_device_id)
         return false;
     const char *pci =
-        lz_format_address(host, little_endian_16(uuid + 6), uuid[8], uuid[9], uuid[10]);
+        accel_format_pci(host, little_endian_16(uuid + 6), uuid[8], uuid[9], uuid[10]);
     return strcmp(pci, entry->pci) == 0;
 }
 
@@ -79,8 +73,8 @@ static void identify(const accel_host *host, const lz_api *api, lz_device *devic
 
     ze_pci_ext_properties_t pci = {.stype = ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES};
     if (LZ_OK(api, zeDevicePciGetPropertiesExt, device->handle, &pci))
-        device->pci = lz_format_address(host, pci.address.domain, pci.address.bus,
-                                        pci.address.device, pci.address.function);
+        device->pci = accel_format_pci(host, pci.address.domain, pci.address.bus,
+                                       pci.address.device, pci.address.function);
     else
         device->pci = lz_infer_address(host, &device->properties);
 }

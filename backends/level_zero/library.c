@@ -1,8 +1,6 @@
 #include "library.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
-#include <string.h>
 
 /* Where the header has the later declarations, ours must agree with them. */
 #ifdef ZE_API_VERSION_CURRENT_M
@@ -15,20 +13,15 @@ _Static_assert(sizeof(lz_driver_types) == sizeof(ze_init_driver_type_desc_t) &&
 #endif
 #endif
 
+#define SYMBOL(name) {#name, offsetof(lz_api, name), true},
+#define LATER_SYMBOL(name, ...) SYMBOL(name)
+static const accel_symbol symbols[] = {LZ_FUNCTIONS(SYMBOL) LZ_LATER_FUNCTIONS(LATER_SYMBOL){0}};
+
 bool lz_load(const accel_host *host, lz_api *out_api, const char **out_error)
 {
-#define SYMBOL(name) {#name, offsetof(lz_api, name)},
-#define LATER_SYMBOL(name, ...) SYMBOL(name)
-    static const struct {
-        const char *name;
-        size_t offset;
-    } symbols[] = {LZ_FUNCTIONS(SYMBOL) LZ_LATER_FUNCTIONS(LATER_SYMBOL)};
-
     void *library = host->load_library(host, LZ_LOADER, NULL, out_error);
-    for (size_t i = 0; library && i < LZ_COUNT(symbols); i++) {
-        void *address = dlsym(library, symbols[i].name);
-        memcpy((char *)out_api + symbols[i].offset, &address, sizeof address);
-    }
+    if (library)
+        accel_bind_symbols(library, symbols, out_api);
     return library != NULL;
 }
 

@@ -119,10 +119,11 @@ typedef struct lz_api {
 #define LZ_LIST(api, name, parent, count, items)                                                   \
     do {                                                                                           \
         (count) = 0;                                                                               \
-        if (!LZ_OK(api, name, parent, &(count), NULL) || !lz_limit(&(count), LZ_COUNT(items)) ||   \
+        if (!LZ_OK(api, name, parent, &(count), NULL) ||                                           \
+            !lz_limit(&(count), ACCEL_LENGTH_OF(items)) ||                                         \
             !LZ_OK(api, name, parent, &(count), items))                                            \
             (count) = 0;                                                                           \
-        lz_limit(&(count), LZ_COUNT(items));                                                       \
+        lz_limit(&(count), ACCEL_LENGTH_OF(items));                                                \
     } while (0)
 
 /* Lowers *count to capacity, and tells whether any are left. */

@@ -20,7 +20,8 @@ static bool order_is_known(const accel_host *host, const lz_card *card, const lz
 {
     const accel_entry *a = card->entry;
     const accel_entry *b = other->entry;
-    if (other < card && lz_has_fault(b, "library-missing") && !lz_has_fault(a, "library-missing"))
+    if (other < card && accel_has_fault_code(b, "library-missing") &&
+        !accel_has_fault_code(a, "library-missing"))
         return false;
     if (same_family(a, b))
         return true;

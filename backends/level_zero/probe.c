@@ -58,7 +58,7 @@ static void record_device(const accel_host *host, const lz_api *api, const lz_de
 {
     /* The runtime lists it, so whatever the scan missed is there after all. */
     static const char *const disproved[] = {"library-missing", "node-missing", LZ_CODE_TOO_OLD};
-    for (size_t i = 0; i < LZ_COUNT(disproved); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(disproved); i++)
         host->remove_fault(device->entry, disproved[i]);
     host->set_number(device->entry, ACCEL_FIELD_DEVICE_INDEX, (int64_t)device_index);
     lz_describe(host, api, device);

@@ -67,8 +67,6 @@ typedef struct lz_device {
 /* Every driver's devices. A device's position is its device_index. */
 lz_device *lz_list_devices(const accel_host *host, const lz_api *api, const lz_drivers *drivers,
                            size_t *out_count);
-const char *lz_format_address(const accel_host *host, uint32_t domain, uint32_t bus, uint32_t slot,
-                              uint32_t function);
 /* Whether a UUID holds the address of the entry's card. */
 bool lz_uuid_is_of(const accel_host *host, const uint8_t *uuid, const accel_entry *entry);
 /* For a driver that gives no address: that of the scanned card which the properties identify. */
@@ -86,9 +84,6 @@ bool lz_join(const accel_host *host, const lz_lineup *lineup, lz_device *devices
 int32_t lz_tile_in_properties(const ze_device_properties_t *properties, int32_t limit);
 
 /* ---- describe.c ---- */
-
-/* NULL for one that is all zero. */
-const char *lz_format_uuid(const accel_host *host, const ze_device_uuid_t *uuid);
 
 /* Writes what the runtime knows of a device into its entry. */
 void lz_describe(const accel_host *host, const lz_api *api, const lz_device *device);

@@ -73,7 +73,7 @@ static void read_temperature(const lz_api *api, lz_sysman_card *card)
     uint32_t count;
     LZ_LIST(api, zesDeviceEnumTemperatureSensors, card->handle, count, sensors);
     bool found = false;
-    for (size_t p = 0; p < LZ_COUNT(preferred) && !found; p++) {
+    for (size_t p = 0; p < ACCEL_LENGTH_OF(preferred) && !found; p++) {
         for (uint32_t i = 0; i < count; i++) {
             zes_temp_properties_t sensor = {.stype = ZES_STRUCTURE_TYPE_TEMP_PROPERTIES};
             double celsius = 0;

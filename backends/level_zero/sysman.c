@@ -29,8 +29,8 @@ static const char *find_address(const accel_host *host, const lz_api *api,
 {
     zes_pci_properties_t pci = {.stype = ZES_STRUCTURE_TYPE_PCI_PROPERTIES};
     if (LZ_OK(api, zesDevicePciGetProperties, handle, &pci))
-        return lz_format_address(host, pci.address.domain, pci.address.bus, pci.address.device,
-                                 pci.address.function);
+        return accel_format_pci(host, pci.address.domain, pci.address.bus, pci.address.device,
+                                pci.address.function);
     zes_device_properties_t device = {.stype = ZES_STRUCTURE_TYPE_DEVICE_PROPERTIES,
                                       .core.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
     return LZ_OK(api, zesDeviceGetProperties, handle, &device)

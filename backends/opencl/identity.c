@@ -18,19 +18,11 @@ enum {
 
 static const char *read_uuid(const opencl_library *cl, const opencl_device *device)
 {
-    static const cl_uchar none[CL_UUID_SIZE_KHR];
     cl_uchar bytes[CL_UUID_SIZE_KHR];
     if (!opencl_has_extension(device, "cl_khr_device_uuid") ||
-        !opencl_device_value(cl, device->handle, CL_DEVICE_UUID_KHR, bytes, sizeof bytes) ||
-        memcmp(bytes, none, sizeof bytes) == 0)
+        !opencl_device_value(cl, device->handle, CL_DEVICE_UUID_KHR, bytes, sizeof bytes))
         return NULL;
-    char text[2 * sizeof bytes + sizeof "----"];
-    size_t length = 0;
-    for (size_t i = 0; i < sizeof bytes; i++) {
-        const char *dash = i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "";
-        length += (size_t)snprintf(text + length, sizeof text - length, "%s%02x", dash, bytes[i]);
-    }
-    return cl->host->format(cl->host, "%s", text);
+    return accel_format_uuid(cl->host, "", bytes);
 }
 
 /* "3b:00.0", or NULL for numbers that PCI does not have. */

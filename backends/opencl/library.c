@@ -1,34 +1,17 @@
 #include "library.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
 #include <string.h>
 
 enum {
     MAX_TEXT_BYTES = 1 << 20
 };
 
-typedef struct symbol {
-    const char *name;
-    size_t offset;
-} symbol;
-
-#define SYMBOL(name) {#name, offsetof(opencl_library, name)},
-static const symbol listing_symbols[] = {OPENCL_FUNCTIONS(SYMBOL){0}};
-static const symbol compute_symbols[] = {OPENCL_COMPUTE_FUNCTIONS(SYMBOL){0}};
-static const symbol optional_symbols[] = {OPENCL_OPTIONAL_FUNCTIONS(SYMBOL){0}};
-
-/* Returns the name of one that is missing, or NULL. */
-static const char *resolve(void *handle, const symbol *symbols, opencl_library *library)
-{
-    const char *missing = NULL;
-    for (; symbols->name; symbols++) {
-        void *address = dlsym(handle, symbols->name);
-        missing = address ? missing : symbols->name;
-        memcpy((char *)library + symbols->offset, &address, sizeof address);
-    }
-    return missing;
-}
+#define REQUIRED(name) {#name, offsetof(opencl_library, name), false},
+#define OPTIONAL(name) {#name, offsetof(opencl_library, name), true},
+static const accel_symbol listing_symbols[] = {OPENCL_FUNCTIONS(REQUIRED){0}};
+static const accel_symbol compute_symbols[] = {OPENCL_COMPUTE_FUNCTIONS(REQUIRED)
+                                                   OPENCL_OPTIONAL_FUNCTIONS(OPTIONAL){0}};
 
 const char *opencl_library_load(const accel_host *host, opencl_library *out_library)
 {
@@ -37,11 +20,10 @@ const char *opencl_library_load(const accel_host *host, opencl_library *out_libr
     void *handle = host->load_library(host, OPENCL_LOADER, NULL, &error);
     if (!handle)
         return host->format(host, OPENCL_LOADER " would not load: %s", error);
-    const char *missing = resolve(handle, listing_symbols, out_library);
+    const char *missing = accel_bind_symbols(handle, listing_symbols, out_library);
     if (missing)
         return host->format(host, OPENCL_LOADER " has no %s", missing);
-    out_library->lacking = resolve(handle, compute_symbols, out_library);
-    resolve(handle, optional_symbols, out_library);
+    out_library->lacking = accel_bind_symbols(handle, compute_symbols, out_library);
     return NULL;
 }
 

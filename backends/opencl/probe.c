@@ -31,7 +31,7 @@ static const char *read_vendor(const opencl_library *cl, cl_device_id handle, ac
     const char *text = opencl_device_text(cl, handle, CL_DEVICE_VENDOR);
     int64_t id = kind == ACCEL_KIND_CPU ? ACCEL_UNKNOWN
                                         : opencl_device_uint(cl, handle, CL_DEVICE_VENDOR_ID);
-    for (size_t i = 0; i < sizeof vendors / sizeof *vendors; i++) {
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(vendors); i++) {
         const char *const *words = vendors[i].words;
         bool is_named = text && (strstr(text, words[0]) || (words[1] && strstr(text, words[1])));
         if (is_named || id == vendors[i].vendor_id)

@@ -2,7 +2,6 @@
 
 #include "backend.h"
 
-#include <accel/plugin/runtime.h>
 #include <string.h>
 
 #define EDGETPU(member)                                                                            \

@@ -9,8 +9,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
 typedef struct side {
     int32_t count;
     size_t *bytes; /* of each tensor, as it was described */
@@ -74,7 +72,7 @@ static accel_status read_performance(const accel_host *host, const char *setting
 {
     static const char *const levels[] = {"Low", "Medium", "High", "Max"};
     *out_option = (edgetpu_option){"Performance", NULL};
-    for (size_t i = 0; setting && i < COUNT(levels); i++)
+    for (size_t i = 0; setting && i < ACCEL_LENGTH_OF(levels); i++)
         if (strcasecmp(setting, levels[i]) == 0)
             out_option->value = levels[i];
     if (setting && !out_option->value)
@@ -136,7 +134,7 @@ static accel_type type_of(int32_t tflite_type)
         {4, ACCEL_TYPE_INT64},    {7, ACCEL_TYPE_INT16},   {9, ACCEL_TYPE_INT8},
         {10, ACCEL_TYPE_FLOAT16}, {17, ACCEL_TYPE_UINT16},
     };
-    for (size_t i = 0; i < COUNT(types); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(types); i++)
         if (types[i][0] == tflite_type)
             return types[i][1];
     return -1;

@@ -1,8 +1,6 @@
 /* The coral plugin: Google's Edge TPU on PCIe and USB. */
 #include "backend.h"
 
-#include <accel/plugin/runtime.h>
-
 static const accel_telemetry_table telemetry = {
     .struct_size = sizeof telemetry,
     .read = coral_read_telemetry,

@@ -2,7 +2,7 @@
 #ifndef GENERIC_BACKEND_H
 #define GENERIC_BACKEND_H
 
-#include <accel/plugin.h>
+#include <accel/plugin/runtime.h>
 
 extern const char *const generic_vendors[];
 

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
 #define CLASS "/sys/class/accel"
 
 typedef struct product {
@@ -53,13 +52,14 @@ static const maker makers[] = {
 
 const char *const generic_vendors[] = {"deepx",  "axelera",  "amd",      "intel",
                                        "habana", "qualcomm", "rockchip", NULL};
-_Static_assert(COUNT(generic_vendors) == COUNT(makers) + 1, "each maker is a vendor");
+_Static_assert(ACCEL_LENGTH_OF(generic_vendors) == ACCEL_LENGTH_OF(makers) + 1,
+               "each maker is a vendor");
 
 static const maker unknown_maker = {.integrated = ACCEL_UNKNOWN};
 
 static const maker *find_maker(const accel_pci_function *function, const char *driver)
 {
-    for (size_t i = 0; i < COUNT(makers); i++) {
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(makers); i++) {
         if (function ? function->vendor_id == makers[i].pci_vendor_id
                      : driver && strcmp(driver, makers[i].driver) == 0)
             return &makers[i];
@@ -153,7 +153,7 @@ static void add_class_device(const accel_host *host, const char *node)
 
 void generic_scan(const accel_host *host)
 {
-    for (size_t i = 0; i < COUNT(makers); i++) {
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(makers); i++) {
         if (makers[i].products)
             scan_products(host, &makers[i]);
     }

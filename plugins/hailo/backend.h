@@ -2,9 +2,7 @@
 #ifndef HAILO_BACKEND_H
 #define HAILO_BACKEND_H
 
-#include <accel/plugin.h>
-
-#define COUNT(array) (sizeof(array) / sizeof *(array))
+#include <accel/plugin/runtime.h>
 
 /* A property of each module that runs no models: why not. */
 #define HAILO_NO_MODELS "no_models"

@@ -92,9 +92,9 @@ bool hailo_hef_read_header(const uint8_t *head, uint64_t file_bytes, hailo_hef *
     if (!hailo_hef_recognize(head, file_bytes))
         return refuse(out_hef, 0, "it does not start as a HEF file does");
     uint32_t version = file_bytes < COMMON_BYTES ? 0 : (uint32_t)big_endian(head + VERSION_AT, 4);
-    if (version >= COUNT(headers))
+    if (version >= ACCEL_LENGTH_OF(headers))
         return refuse(out_hef, VERSION_AT, "it is of HEF version %u, and only 0 to %zu are known",
-                      version, COUNT(headers) - 1);
+                      version, ACCEL_LENGTH_OF(headers) - 1);
     if (file_bytes < headers[version].bytes)
         return refuse(out_hef, file_bytes, "it is cut short, within its header");
     out_hef->version = version;
@@ -102,7 +102,7 @@ bool hailo_hef_read_header(const uint8_t *head, uint64_t file_bytes, hailo_hef *
     out_hef->description_bytes = (uint32_t)big_endian(head + DESCRIPTION_BYTES_AT, 4);
 
     uint64_t total = (uint64_t)out_hef->header_bytes + out_hef->description_bytes;
-    for (size_t i = 0; i < COUNT(headers->sizes_at); i++) {
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(headers->sizes_at); i++) {
         uint32_t at = headers[version].sizes_at[i];
         if (at && __builtin_add_overflow(total, big_endian(head + at, 8), &total))
             return refuse(out_hef, at, "its header gives an impossible size");
@@ -168,7 +168,7 @@ bool hailo_hef_read_description(const uint8_t *description, hailo_hef *hef)
             return refuse(hef, offset, "its description of the network is damaged");
         has_header |= is_header;
     }
-    for (size_t i = 0; i < COUNT(codes); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(codes); i++)
         if (codes[i].code == code)
             hef->arch = codes[i].arch;
     return has_header || refuse(hef, hef->header_bytes, "it does not say which chip it is for");
@@ -176,8 +176,8 @@ bool hailo_hef_read_description(const uint8_t *description, hailo_hef *hef)
 
 bool hailo_hef_runs_on(const char *model_arch, const char *chip_arch)
 {
-    for (size_t i = 0; i < COUNT(chips); i++)
-        for (size_t n = 0; n < COUNT(*chips) && strcmp(chips[i][0], chip_arch) == 0; n++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(chips); i++)
+        for (size_t n = 0; n < ACCEL_LENGTH_OF(*chips) && strcmp(chips[i][0], chip_arch) == 0; n++)
             if (chips[i][n] && strcmp(chips[i][n], model_arch) == 0)
                 return true;
     return false;

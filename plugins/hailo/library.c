@@ -2,7 +2,6 @@
 
 #include "backend.h"
 
-#include <accel/plugin/runtime.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -149,7 +148,7 @@ accel_status hailo_check(const hailo_library *library, const char *function, hai
         return ACCEL_OK;
     const accel_host *host = library->host;
     const char *name = hailo_status_name(library, status);
-    for (size_t i = 0; i < COUNT(meanings); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(meanings); i++)
         if (meanings[i].vendor == status)
             return host->fail(host, meanings[i].status, "%s (%s returned %s)", meanings[i].meaning,
                               function, name);

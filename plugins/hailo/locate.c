@@ -36,7 +36,7 @@ static const accel_library *find_nearest(const accel_host *host, const char *dri
         LIBRARY "*",
     };
     const accel_library *library = NULL;
-    for (size_t i = 0; !library && i < COUNT(names); i++)
+    for (size_t i = 0; !library && i < ACCEL_LENGTH_OF(names); i++)
         library = names[i] ? host->find_library(host, names[i], NULL) : NULL;
     return library;
 }

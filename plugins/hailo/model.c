@@ -128,7 +128,7 @@ static accel_status configure(const accel_device_info *info, loaded_model *model
         return hailo_check(library, "hailo_create_vdevice", result);
 
     void *groups[HAILO_MAX_NETWORK_GROUPS] = {0};
-    size_t count = COUNT(groups);
+    size_t count = ACCEL_LENGTH_OF(groups);
     result = library->configure_vdevice(model->vdevice, model->hef, NULL, groups, &count);
     model->group = groups[0];
     if (result == HAILO_SUCCESS && count != 1)
@@ -176,7 +176,7 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
     if (status == ACCEL_OK)
         status = configure(loader->info, model);
     hailo_side *sides[] = {&model->inputs, &model->outputs};
-    for (size_t i = 0; status == ACCEL_OK && i < COUNT(sides); i++)
+    for (size_t i = 0; status == ACCEL_OK && i < ACCEL_LENGTH_OF(sides); i++)
         status = hailo_open_streams(&model->library, model->group, loader->frame_timeout_ms,
                                     model->depth, sides[i]);
     for (int i = SETTING_SCORE; status == ACCEL_OK && i <= SETTING_IOU; i++)

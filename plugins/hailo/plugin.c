@@ -1,8 +1,6 @@
 /* The hailo plugin: Hailo-8, 8L, 10H and 15L modules on PCIe, and the Hailo-10H on USB. */
 #include "backend.h"
 
-#include <accel/plugin/runtime.h>
-
 static const accel_probe_table probe = {
     .struct_size = sizeof probe,
     .probe = hailo_probe,

@@ -39,7 +39,7 @@ static const node_class class_since_5_3 = {"/sys/class/hailo1x", "h1x-", "device
 
 static const chip *find_chip(int32_t device_id)
 {
-    for (size_t i = 0; i < COUNT(chips); i++) {
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(chips); i++) {
         if (chips[i].device_id == device_id)
             return &chips[i];
     }

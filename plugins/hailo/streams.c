@@ -70,7 +70,7 @@ static const char *video_format(int32_t order)
         [HAILO_FORMAT_ORDER_NV21] = "NV21",
         [HAILO_FORMAT_ORDER_I420] = "I420",
     };
-    return (size_t)order < COUNT(names) ? names[order] : NULL;
+    return (size_t)order < ACCEL_LENGTH_OF(names) ? names[order] : NULL;
 }
 
 static void describe_dense(const hailo_vstream_info *info, hailo_stream *out)
@@ -96,9 +96,9 @@ static void describe_dense(const hailo_vstream_info *info, hailo_stream *out)
 static accel_status describe(const accel_host *host, const hailo_vstream_info *info,
                              hailo_side *side)
 {
-    if (side->count == COUNT(side->at))
+    if (side->count == ACCEL_LENGTH_OF(side->at))
         return host->fail(host, ACCEL_ERROR_UNSUPPORTED, "it has over %zu inputs or outputs",
-                          COUNT(side->at));
+                          ACCEL_LENGTH_OF(side->at));
     hailo_stream *stream = &side->at[side->count++];
     stream->tensor.struct_size = sizeof stream->tensor;
     stream->tensor.name = host->format(host, "%.*s", HAILO_MAX_NAME_SIZE, info->name);
@@ -182,7 +182,7 @@ accel_status hailo_open_streams(const hailo_library *library, void *group, uint3
                                 uint32_t depth, hailo_side *side)
 {
     hailo_vstream_params params[HAILO_MAX_STREAMS_COUNT];
-    size_t count = COUNT(params);
+    size_t count = ACCEL_LENGTH_OF(params);
     accel_status status = hailo_check(library, "making the streams' parameters",
                                       side->calls->make_params(group, false, 0, params, &count));
     if (status != ACCEL_OK)

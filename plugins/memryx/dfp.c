@@ -137,7 +137,7 @@ static accel_status read_v5(memryx_dfp *dfp, memryx_span file)
     memryx_span data = memryx_take_counted(&file, 8);
     memryx_take_counted(&data, 1); /* the date */
     memryx_take_counted(&data, 4); /* the models' names */
-    dfp->compiler_version = memryx_take_counted(&data, 1);
+    memryx_take_counted(&data, 1); /* the compiler's version */
     memryx_take_counted(&data, 4); /* the compiler's arguments */
     dfp->generation = (int64_t)(memryx_take_number(&data, 1) & 0x0f);
     dfp->chip_count = (int64_t)memryx_take_number(&data, 1);
@@ -225,7 +225,6 @@ static accel_status read_v6(memryx_dfp *dfp, memryx_span file)
     mxpack_value target = mxpack_get(top, "sim_meta");
     dfp->generation = need_number(&reader, target, "intgen");
     dfp->chip_count = need_number(&reader, target, "num_mpus");
-    dfp->compiler_version = mxpack_bytes(mxpack_get(top, "compiler_version"));
     dfp->balances_groups = mxpack_number(mxpack_get(top, "use_multigroup_loadbalance")) > 0;
     accel_status status = read_ports_v6(dfp, &reader, top, true);
     if (status == ACCEL_OK)

@@ -40,7 +40,6 @@ typedef struct memryx_dfp {
     int64_t chip_count;
     bool balances_groups; /* it asks for a copy on each pair of a module's chips */
     bool has_program;     /* false if it has only the description, which no chip can run */
-    memryx_span compiler_version;
     size_t input_count;
     size_t output_count;
     memryx_port inputs[MEMRYX_MAX_PORTS];

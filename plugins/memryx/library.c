@@ -3,8 +3,6 @@
 #include "backend.h"
 #include "dfp.h"
 
-#include <accel/plugin/runtime.h>
-
 #define SYMBOL(member, is_optional)                                                                \
     {                                                                                              \
         "memx_" #member, offsetof(memryx_library, member), is_optional                             \
@@ -80,7 +78,7 @@ accel_status memryx_check(const accel_host *host, const char *function, memx_sta
 {
     if (status == MEMX_OK)
         return ACCEL_OK;
-    for (size_t i = 0; i < sizeof meanings / sizeof *meanings; i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(meanings); i++)
         if (status >= meanings[i].first && status <= meanings[i].last)
             return host->fail(host, meanings[i].status, "%s (%s returned %#x)", meanings[i].meaning,
                               function, status);

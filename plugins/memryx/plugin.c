@@ -1,8 +1,6 @@
 /* The memryx plugin: MemryX MX3 modules on PCIe and USB. */
 #include "backend.h"
 
-#include <accel/plugin/runtime.h>
-
 static const accel_telemetry_table telemetry = {
     .struct_size = sizeof telemetry,
     .read = memryx_read_telemetry,

@@ -83,7 +83,7 @@ bool ort_sizes_follow_data(const accel_model_file *file)
     /* Each is a node's op_type field: its tag, its length and its text. */
     static const char *const fields[] = {"\042\021NonMaxSuppression", "\042\007NonZero",
                                          "\042\010Compress", "\042\006Unique"};
-    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(fields); i++)
         if (memmem(file->data, file->bytes, fields[i], strlen(fields[i])))
             return true;
     return false;

@@ -78,7 +78,7 @@ static accel_status read_type(const ort_model *model, const OrtTypeInfo *type, o
     if (status != ACCEL_OK)
         return status;
     size_t code = (size_t)port->onnx_type;
-    if (code >= sizeof types / sizeof *types || !types[code].bytes)
+    if (code >= ACCEL_LENGTH_OF(types) || !types[code].bytes)
         return model->host->fail(model->host, ACCEL_ERROR_UNSUPPORTED,
                                  "\"%s\" is not a tensor of float32, float16, bool, uint8, uint16 "
                                  "or a signed integer type",

@@ -116,7 +116,7 @@ CUresult cuda_find_range(const cuda_device *device, CUdeviceptr address, cuda_ra
     void *answers[] = {&out_range->type, &out_range->is_managed, &out_range->ordinal,
                        &out_range->start, &out_range->size};
     cuda_scope scope = cuda_enter(device);
-    CALL(&scope, get_pointer_attributes, COUNT_OF(questions), questions, answers, address);
+    CALL(&scope, get_pointer_attributes, ACCEL_LENGTH_OF(questions), questions, answers, address);
     return cuda_leave_quietly(&scope);
 }
 

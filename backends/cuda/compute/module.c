@@ -27,8 +27,8 @@ static CUresult compile(cuda_module *loaded, char *log, size_t log_bytes)
     void *values[] = {log, (void *)(log_bytes - 1), notes, (void *)(sizeof notes - 1)};
     log[0] = log[log_bytes - 1] = '\0';
     cuda_scope scope = cuda_enter(loaded->device);
-    CALL(&scope, load_module, &loaded->module, loaded->image.start, COUNT_OF(options), options,
-         values);
+    CALL(&scope, load_module, &loaded->module, loaded->image.start, ACCEL_LENGTH_OF(options),
+         options, values);
     size_t used = strlen(log);
     snprintf(log + used, log_bytes - used, "%s%s", used && *notes ? "\n" : "", notes);
     return cuda_leave_quietly(&scope);

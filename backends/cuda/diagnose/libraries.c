@@ -7,7 +7,7 @@ static bool any_has(const accel_host *host, const char *code)
 {
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
-        if (cuda_has_code(entry, code))
+        if (accel_has_fault_code(entry, code))
             return true;
     return false;
 }

@@ -39,7 +39,7 @@ int cuda_parse_release(const char *text)
 
 int cuda_release_of_isa(int isa)
 {
-    for (size_t i = 0; i < COUNT_OF(releases); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(releases); i++)
         if (releases[i].isa >= isa)
             return releases[i].release;
     return isa + RELEASE(4, 0); /* as the two have run side by side since CUDA 11 */
@@ -48,15 +48,15 @@ int cuda_release_of_isa(int isa)
 int cuda_release_of_branch(int64_t branch)
 {
     int release = 0;
-    for (size_t i = 0; i < COUNT_OF(releases) && releases[i].branch <= branch; i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(releases) && releases[i].branch <= branch; i++)
         release = releases[i].release;
     /* A later branch supports a release that is not known here. */
-    return branch > releases[COUNT_OF(releases) - 1].branch ? 0 : release;
+    return branch > releases[ACCEL_LENGTH_OF(releases) - 1].branch ? 0 : release;
 }
 
 int cuda_branch_of_release(int release)
 {
-    for (size_t i = 0; i < COUNT_OF(releases); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(releases); i++)
         if (releases[i].release >= release)
             return releases[i].branch;
     return 0;
@@ -64,7 +64,7 @@ int cuda_branch_of_release(int release)
 
 int cuda_first_release_for(int capability)
 {
-    for (size_t i = 0; i < COUNT_OF(first_releases); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(first_releases); i++)
         if (first_releases[i].capability == capability)
             return first_releases[i].release;
     return 0;

@@ -92,7 +92,7 @@ accel_status cuda_aim(const accel_host *host, accel_target *target)
 bool cuda_needs_exact_cubin(int capability)
 {
     static const int lone[] = {32, 53, 62, 72, 87, 88, THOR_BEFORE_13, THOR};
-    for (size_t i = 0; i < COUNT_OF(lone); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(lone); i++)
         if (lone[i] == capability)
             return true;
     return false;

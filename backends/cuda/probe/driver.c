@@ -24,18 +24,10 @@ static int amount(const driver_api *api, CUdevice device, CUdevice_attribute whi
 /* The sixteen bytes do not say whether they are a card's or an instance's. */
 const char *cuda_driver_uuid(const accel_host *host, const driver_api *api, CUdevice device)
 {
-    static const CUuuid none;
-    CUuuid uuid = none;
-    if (DRIVER_CALL(api, get_uuid, &uuid, device) != CUDA_SUCCESS ||
-        memcmp(&uuid, &none, sizeof uuid) == 0)
+    CUuuid uuid = {{0}};
+    if (DRIVER_CALL(api, get_uuid, &uuid, device) != CUDA_SUCCESS)
         return NULL;
-    const char *text = "GPU";
-    for (size_t i = 0; i < sizeof uuid.bytes; i++) {
-        bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
-        text = host->format(host, "%s%s%02x", text, starts_group ? "-" : "",
-                            (unsigned char)uuid.bytes[i]);
-    }
-    return text;
+    return accel_format_uuid(host, "GPU-", uuid.bytes);
 }
 
 const char *cuda_driver_address(const accel_host *host, const driver_api *api, CUdevice device)
@@ -48,7 +40,7 @@ const char *cuda_driver_address(const accel_host *host, const driver_api *api, C
     int slot = attribute(api, device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID);
     if (domain < 0 || bus < 0 || slot < 0)
         return NULL;
-    return cuda_format_address(host, (unsigned)domain, (unsigned)bus, (unsigned)slot, 0);
+    return accel_format_pci(host, (unsigned)domain, (unsigned)bus, (unsigned)slot, 0);
 }
 
 /* Without NVML nothing ties CUDA's instance to the GI and CI that procfs gave, unless there is just
@@ -149,7 +141,7 @@ static void probe_device(const accel_host *host, const driver_api *api, int ordi
 
     const accel_entry *entry = claim_device(host, identity, name);
     cuda_confirm_entry(host, entry);
-    for (size_t i = 0; i < COUNT_OF(disproved); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(disproved); i++)
         host->remove_fault(entry, disproved[i]);
     cuda_set_name(host, entry, name);
     describe_device(host, api, device, entry);

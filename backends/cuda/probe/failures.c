@@ -38,7 +38,7 @@ static const init_failure *explain(CUresult result)
 {
     static const init_failure other = {CUDA_SUCCESS, ACCEL_STATE_FAILED, "init-failed",
                                        "CUDA cannot start", KERNEL_LOG_REMEDY};
-    for (size_t i = 0; i < COUNT_OF(init_failures); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(init_failures); i++)
         if (init_failures[i].result == result)
             return &init_failures[i];
     return &other;

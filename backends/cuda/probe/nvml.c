@@ -20,7 +20,7 @@ const char *cuda_nvml_address(const accel_host *host, const nvmlPciInfo_t *pci)
 {
     const char *bus_id = host->format(host, "%.*s", (int)sizeof pci->busId, pci->busId);
     const char *address = cuda_parse_address(host, bus_id);
-    return address ? address : cuda_format_address(host, pci->domain, pci->bus, pci->device, 0);
+    return address ? address : accel_format_pci(host, pci->domain, pci->bus, pci->device, 0);
 }
 
 static nvml_card open_card(const accel_host *host, const nvml_api *nvml, unsigned index)

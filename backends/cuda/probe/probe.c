@@ -4,18 +4,12 @@
 
 #include <stdio.h>
 
-const char *cuda_format_address(const accel_host *host, unsigned domain, unsigned bus,
-                                unsigned device, unsigned function)
-{
-    return host->format(host, "%04x:%02x:%02x.%x", domain, bus, device, function);
-}
-
 const char *cuda_parse_address(const accel_host *host, const char *bus_id)
 {
     unsigned domain, bus, device, function = 0;
     if (sscanf(bus_id, "%8x:%2x:%2x.%1x", &domain, &bus, &device, &function) < 3)
         return NULL;
-    return cuda_format_address(host, domain, bus, device, function);
+    return accel_format_pci(host, domain, bus, device, function);
 }
 
 const accel_entry *cuda_find_entry(const accel_host *host, cuda_identity identity)
@@ -135,7 +129,7 @@ static void report_nvml_failure(const accel_host *host, nvmlReturn_t status)
         return;
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
-        if (cuda_has_code(entry, "library-missing"))
+        if (accel_has_fault_code(entry, "library-missing"))
             host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "version-mismatch",
                             NVML_LIBRARY " does not match the nvidia kernel module",
                             MISMATCH_REMEDY);

@@ -17,8 +17,6 @@ typedef struct cuda_identity {
 
 /* ---- probe.c ---- */
 
-const char *cuda_format_address(const accel_host *host, unsigned domain, unsigned bus,
-                                unsigned device, unsigned function);
 /* A library's bus id, whose domain may have eight digits, as sysfs spells it; or NULL. */
 const char *cuda_parse_address(const accel_host *host, const char *bus_id);
 /* The entry with this UUID, else the first one on this card, else NULL. */

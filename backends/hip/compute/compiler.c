@@ -26,16 +26,21 @@ typedef struct compiler {
     int (*destroy)(void **program);
 } compiler;
 
-/* In the struct's order. */
-static const char *const names[] = {
-    "hiprtcCreateProgram", "hiprtcCompileProgram", "hiprtcGetProgramLogSize", "hiprtcGetProgramLog",
-    "hiprtcGetCodeSize",   "hiprtcGetCode",        "hiprtcDestroyProgram",
+static const accel_symbol symbols[] = {
+    {"hiprtcCreateProgram", offsetof(compiler, create), false},
+    {"hiprtcCompileProgram", offsetof(compiler, compile), false},
+    {"hiprtcGetProgramLogSize", offsetof(compiler, log_size), false},
+    {"hiprtcGetProgramLog", offsetof(compiler, log), false},
+    {"hiprtcGetCodeSize", offsetof(compiler, code_size), false},
+    {"hiprtcGetCode", offsetof(compiler, code), false},
+    {"hiprtcDestroyProgram", offsetof(compiler, destroy), false},
+    {0},
 };
 
 void amd_find_compiler(amd_device *device)
 {
     const accel_host *host = device->host;
-    if (dlsym(device->hip.handle, names[0]))
+    if (dlsym(device->hip.handle, symbols[0].name))
         return;
     const char *runtime = amd_locate_runtime(host).path;
     const char *slash = runtime ? strrchr(runtime, '/') : NULL;
@@ -58,14 +63,7 @@ static const char *load(const amd_device *device, compiler *out_compiler)
         const char *error = dlerror();
         return error ? error : "it cannot be loaded";
     }
-    void *functions[sizeof names / sizeof *names];
-    _Static_assert(sizeof functions == sizeof *out_compiler, "a name for each function");
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        if (!(functions[i] = dlsym(handle, names[i])))
-            return "it lacks a function";
-    }
-    memcpy(out_compiler, functions, sizeof functions);
-    return NULL;
+    return accel_bind_symbols(handle, symbols, out_compiler) ? "it lacks a function" : NULL;
 }
 
 static void copy_log(const compiler *rtc, void *program, char *log, size_t log_bytes)

@@ -22,7 +22,7 @@ static const char *advise_override(const accel_host *host, const amd_rules *rule
         return host->format(host,
                             " HSA_OVERRIDE_GFX_VERSION makes this %s pass for %s; try without it.",
                             rules->hardware, rules->device.processor);
-    for (size_t i = 0; i < sizeof overrides / sizeof *overrides; i++) {
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(overrides); i++) {
         const char *listed = strstr(overrides[i].processors, rules->device.processor);
         if (listed && strcspn(listed, " ") == strlen(rules->device.processor) &&
             strstr(file->built_for, overrides[i].stand_in))

@@ -54,7 +54,7 @@ void amd_read_object(const accel_reader *reader)
     int version = amd_object_version(header);
     uint64_t flags = accel_little_endian(header + offsetof(Elf64_Ehdr, e_flags), 4);
     uint64_t index = (flags & 0xff) - FIRST_PROCESSOR;
-    const char *name = index < sizeof processors / sizeof *processors ? processors[index] : NULL;
+    const char *name = index < ACCEL_LENGTH_OF(processors) ? processors[index] : NULL;
     if (!name || version < 3) {
         reader->give_up(reader,
                         "It is an AMD code object of a version or for a processor that this "

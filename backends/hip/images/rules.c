@@ -123,7 +123,7 @@ accel_status amd_aim(const accel_host *host, accel_target *target)
 static bool covers(const char *built, const char *processor)
 {
     char word[ACCEL_ARCH_BYTES + 2];
-    for (size_t i = 0; i < sizeof generics / sizeof *generics; i++) {
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(generics); i++) {
         if (strcmp(generics[i].generic, built) == 0) {
             snprintf(word, sizeof word, " %s ", processor);
             return strstr(generics[i].covers, word) != NULL;

@@ -89,7 +89,7 @@ static accel_status open_device(const accel_host *host, const accel_device_info 
 static accel_status find_compute_group(lz_gpu *gpu)
 {
     ze_command_queue_group_properties_t groups[MAX_ENGINE_GROUPS];
-    for (size_t i = 0; i < LZ_COUNT(groups); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(groups); i++)
         groups[i] = (ze_command_queue_group_properties_t){
             .stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES};
     uint32_t count;

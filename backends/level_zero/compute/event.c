@@ -220,7 +220,7 @@ bool lz_destroy_events(lz_gpu *gpu)
         if (synchronize(gpu->orphans, CLOSING_NS) == ZE_RESULT_NOT_READY)
             return false;
     }
-    for (size_t kind = 0; kind < LZ_COUNT(gpu->pools); kind++) {
+    for (size_t kind = 0; kind < ACCEL_LENGTH_OF(gpu->pools); kind++) {
         for (lz_pool *pool = gpu->pools[kind], *next; pool; pool = next) {
             next = pool->next;
             for (uint32_t i = 0; i < pool->used; i++)

@@ -15,7 +15,7 @@ static const lz_device *find_by_uuid(const accel_host *host, const accel_device_
                                      const lz_device *devices, size_t count)
 {
     for (const lz_device *device = devices; device < devices + count; device++) {
-        const char *uuid = lz_format_uuid(host, &device->properties.uuid);
+        const char *uuid = accel_format_uuid(host, "", &device->properties.uuid);
         if (uuid && strcmp(uuid, info->uuid) == 0 &&
             (!device->pci || !info->pci || is_same_card(host, info, device)))
             return device;

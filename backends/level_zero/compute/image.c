@@ -2,6 +2,7 @@
  * error for a damaged binary as for another GPU's. */
 #include "image.h"
 
+#include <accel/plugin/images.h>
 #include <ar.h>
 #include <elf.h>
 #include <string.h>
@@ -20,12 +21,7 @@ static accel_status refuse(const char *why, const char **out_why)
     return ACCEL_ERROR_BAD_FORMAT;
 }
 
-static bool fits(uint64_t offset, uint64_t bytes, size_t size)
-{
-    return offset <= size && bytes <= size - offset;
-}
-
-static accel_status inspect_elf(const uint8_t *bytes, size_t size, lz_spirv *out_spirv,
+static accel_status inspect_elf(const uint8_t *bytes, size_t size, accel_spirv *out_spirv,
                                 const char **out_why)
 {
     static const char cut[] = "the native binary is cut short or damaged";
@@ -39,11 +35,12 @@ static accel_status inspect_elf(const uint8_t *bytes, size_t size, lz_spirv *out
         return refuse("it is an ELF file, but not a 64-bit one for an Intel GPU", out_why);
     Elf64_Shdr section;
     if (!header.e_shnum || header.e_shentsize != sizeof section ||
-        !fits(header.e_shoff, header.e_shnum * sizeof section, size))
+        !accel_lies_within(header.e_shoff, header.e_shnum * sizeof section, size))
         return refuse(cut, out_why);
     for (size_t i = 0; i < header.e_shnum; i++) {
         memcpy(&section, bytes + header.e_shoff + i * sizeof section, sizeof section);
-        if (section.sh_type != SHT_NOBITS && !fits(section.sh_offset, section.sh_size, size))
+        if (section.sh_type != SHT_NOBITS &&
+            !accel_lies_within(section.sh_offset, section.sh_size, size))
             return refuse(cut, out_why);
         /* The driver compiles this if the native code does not suit it. */
         if (section.sh_type == SECTION_SPIRV && section.sh_size > 0) {
@@ -57,7 +54,7 @@ static accel_status inspect_elf(const uint8_t *bytes, size_t size, lz_spirv *out
 }
 
 /* A binary for several GPUs. Its members are all built from one source. */
-static accel_status inspect_archive(const uint8_t *bytes, size_t size, lz_spirv *out_spirv,
+static accel_status inspect_archive(const uint8_t *bytes, size_t size, accel_spirv *out_spirv,
                                     const char **out_why)
 {
     static const char cut[] = "the archive of native binaries is cut short or damaged";
@@ -65,7 +62,7 @@ static accel_status inspect_archive(const uint8_t *bytes, size_t size, lz_spirv 
     size_t at = SARMAG;
     do {
         struct ar_hdr header;
-        if (!fits(at, sizeof header, size))
+        if (!accel_lies_within(at, sizeof header, size))
             return refuse(cut, out_why);
         memcpy(&header, bytes + at, sizeof header);
         at += sizeof header;
@@ -73,7 +70,8 @@ static accel_status inspect_archive(const uint8_t *bytes, size_t size, lz_spirv 
         for (size_t i = 0;
              i < sizeof header.ar_size && header.ar_size[i] >= '0' && header.ar_size[i] <= '9'; i++)
             length = length * 10 + (uint64_t)(header.ar_size[i] - '0');
-        if (memcmp(header.ar_fmag, ARFMAG, sizeof header.ar_fmag) != 0 || !fits(at, length, size))
+        if (memcmp(header.ar_fmag, ARFMAG, sizeof header.ar_fmag) != 0 ||
+            !accel_lies_within(at, length, size))
             return refuse(cut, out_why);
         if (length > EI_CLASS && memcmp(bytes + at, ELFMAG, SELFMAG) == 0 &&
             bytes[at + EI_CLASS] == ELFCLASS64)
@@ -86,7 +84,7 @@ static accel_status inspect_archive(const uint8_t *bytes, size_t size, lz_spirv 
 accel_status lz_inspect_image(const uint8_t *bytes, size_t size, lz_image *out_image,
                               const char **out_why)
 {
-    *out_image = (lz_image){.is_native = !lz_is_spirv(bytes, size)};
+    *out_image = (lz_image){.is_native = !accel_is_spirv(bytes, size)};
     if (!out_image->is_native)
         return lz_inspect_spirv(bytes, size, &out_image->spirv, out_why);
     if (size >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0)

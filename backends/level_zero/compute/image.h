@@ -2,13 +2,14 @@
 #ifndef LEVEL_ZERO_COMPUTE_IMAGE_H
 #define LEVEL_ZERO_COMPUTE_IMAGE_H
 
-#include "../images/spirv.h"
+#include "../backend.h"
 
 #include <accel/plugin/compute.h>
+#include <accel/plugin/spirv.h>
 
 typedef struct lz_image {
     bool is_native;
-    lz_spirv spirv; /* the image, or the source that a native one carries, or empty */
+    accel_spirv spirv; /* the image, or the source that a native one carries, or empty */
 } lz_image;
 
 typedef struct lz_signature {
@@ -22,10 +23,10 @@ typedef struct lz_signature {
 /* Both give BAD_FORMAT, INCOMPATIBLE or OUT_OF_MEMORY with a phrase in *out_why. */
 accel_status lz_inspect_image(const uint8_t *bytes, size_t size, lz_image *out_image,
                               const char **out_why);
-accel_status lz_inspect_spirv(const uint8_t *bytes, size_t size, lz_spirv *out_spirv,
+accel_status lz_inspect_spirv(const uint8_t *bytes, size_t size, accel_spirv *out_spirv,
                               const char **out_why);
 
 /* False if there is no such kernel. */
-bool lz_read_signature(const lz_spirv *spirv, const char *name, lz_signature *out_signature);
+bool lz_read_signature(const accel_spirv *spirv, const char *name, lz_signature *out_signature);
 
 #endif

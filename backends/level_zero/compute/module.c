@@ -8,7 +8,7 @@
 typedef struct lz_module {
     lz_gpu *gpu;
     ze_module_handle_t handle;
-    lz_spirv spirv;
+    accel_spirv spirv;
 } lz_module;
 
 typedef struct lz_kernel {

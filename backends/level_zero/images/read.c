@@ -1,7 +1,7 @@
 /* SPIR-V modules, zebin files, and the sections in which SYCL programs keep both. */
 #include "images.h"
-#include "spirv.h"
 
+#include <accel/plugin/spirv.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -13,7 +13,7 @@ enum {
 
 bool lz_recognize(const uint8_t *head, size_t head_bytes, const char *name)
 {
-    return lz_is_spirv(head, head_bytes) || accel_has_suffix(name, ".spv");
+    return accel_is_spirv(head, head_bytes) || accel_has_suffix(name, ".spv");
 }
 
 static bool add_spirv(const accel_reader *reader, const accel_section *section, const char *version)
@@ -33,18 +33,19 @@ static void read_spirv(const accel_reader *reader)
     const uint8_t *bytes = reader->view(reader, 0, reader->size_bytes);
     if (!bytes)
         return;
-    lz_spirv spirv;
+    accel_spirv spirv;
     size_t damage_at;
-    accel_status status = lz_open_spirv(bytes, reader->size_bytes, &spirv, &damage_at);
-    lz_instruction op = lz_before_first(&spirv);
+    accel_status status =
+        accel_spirv_open(bytes, reader->size_bytes, LZ_MAX_SPIRV_IDS, &spirv, &damage_at);
+    accel_spirv_op op = accel_spirv_start(&spirv);
     if (status == ACCEL_ERROR_OUT_OF_MEMORY) {
         reader->give_up(reader, "There is not enough memory to read it.");
     } else if (status != ACCEL_OK) {
         reader->damaged(reader, damage_at,
-                        lz_is_spirv(bytes, reader->size_bytes)
+                        accel_is_spirv(bytes, reader->size_bytes)
                             ? "the SPIR-V is cut short or damaged"
                             : "it does not start as little-endian SPIR-V does");
-    } else if (!lz_seek(&op, LZ_OP_MEMORY_MODEL, 2, MEMORY_MODEL_OPENCL)) {
+    } else if (!accel_spirv_seek(&op, ACCEL_SPIRV_OP_MEMORY_MODEL, 2, MEMORY_MODEL_OPENCL)) {
         reader->give_up(reader, "It is SPIR-V for Vulkan or OpenGL, which accel does not judge.");
     } else {
         char version[8];

@@ -21,7 +21,7 @@ static const struct {
 
 const char *lz_name_of_ip(uint32_t ip)
 {
-    for (size_t i = 0; i < LZ_COUNT(products); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(products); i++)
         if (products[i].ip == ip)
             return products[i].name;
     return NULL;
@@ -33,7 +33,7 @@ uint32_t lz_ip_of(const accel_host *host, const char *arch)
     char extra;
     if (strncmp(arch, "intel ", strlen("intel ")) == 0)
         arch += strlen("intel ");
-    for (size_t i = 0; i < LZ_COUNT(products); i++)
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(products); i++)
         if (strcmp(products[i].name, arch) == 0)
             return products[i].ip;
     if (sscanf(arch, "%2[0-9].%2[0-9].%2[0-9]%c", parts[0], parts[1], parts[2], &extra) != 3)

@@ -5,6 +5,7 @@
 #include "../devices.h"
 
 #include <accel/plugin/compute.h>
+#include <accel/plugin/spirv.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -138,9 +139,8 @@ accel_status opencl_load_module(void *opened, const void *image, size_t bytes,
                                 void **out_module);
 void opencl_destroy_module(void *handle);
 
-bool opencl_is_spirv(const void *image, size_t bytes);
 /* Whether the module is whole, and one that the device takes. */
-accel_status opencl_check_spirv(const opencl_opened *device, const uint32_t *words, size_t bytes);
+accel_status opencl_check_spirv(const opencl_opened *device, const void *image, size_t bytes);
 
 accel_status opencl_test_image(void *opened, const void **out_image, size_t *out_bytes);
 

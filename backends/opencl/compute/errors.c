@@ -48,7 +48,7 @@ static const struct code {
 
 static struct code look_up(cl_int error)
 {
-    for (size_t i = 0; i < sizeof codes / sizeof *codes; i++) {
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(codes); i++) {
         if (codes[i].error == error)
             return codes[i];
     }

@@ -37,11 +37,11 @@ static uint32_t size_of_type(const char *type)
         const char *suffix;
         uint32_t lanes;
     } widths[] = {{"", 1}, {"2", 2}, {"3", 4}, {"4", 4}, {"8", 8}, {"16", 16}};
-    for (size_t i = 0; i < sizeof scalars / sizeof *scalars; i++) {
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(scalars); i++) {
         size_t length = strlen(scalars[i].name);
         if (strncmp(type, scalars[i].name, length) != 0)
             continue;
-        for (size_t j = 0; j < sizeof widths / sizeof *widths; j++) {
+        for (size_t j = 0; j < ACCEL_LENGTH_OF(widths); j++) {
             if (strcmp(type + length, widths[j].suffix) == 0)
                 return scalars[i].bytes * widths[j].lanes;
         }

@@ -87,7 +87,7 @@ accel_status opencl_load_module(void *opened, const void *image, size_t bytes,
     if (!loaded)
         return opencl_fail_memory(device);
     loaded->device = device;
-    bool is_source = !opencl_is_spirv(image, bytes);
+    bool is_source = !accel_is_spirv(image, bytes);
     accel_status status = is_source ? create_from_source(device, image, bytes, &loaded->program)
                                     : create_from_spirv(device, image, bytes, &loaded->program);
     if (status == ACCEL_OK) {

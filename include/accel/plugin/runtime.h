@@ -5,7 +5,10 @@
 
 #include <accel/plugin.h>
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
+
+#define ACCEL_LENGTH_OF(array) (sizeof(array) / sizeof *(array))
 
 /* A library's symbol, and the offset of the pointer to it in a struct of the plugin's. */
 typedef struct accel_symbol {
@@ -14,8 +17,23 @@ typedef struct accel_symbol {
     bool is_optional; /* if the library lacks it, the pointer becomes NULL */
 } accel_symbol;
 
-/* Loads a library with host->load_library, which can block, and fills in out_pointers from symbols,
- * which end at a NULL name. Returns NULL, or why the library cannot be used, as the host's text. */
+/* Fills in out_pointers from a loaded library's symbols, which end at a NULL name. Returns the
+ * first that is missing and not optional, or NULL. */
+static inline const char *accel_bind_symbols(void *handle, const accel_symbol *symbols,
+                                             void *out_pointers)
+{
+    const char *missing = NULL;
+    for (; symbols->name; symbols++) {
+        void *address = dlsym(handle, symbols->name);
+        if (!address && !symbols->is_optional && !missing)
+            missing = symbols->name;
+        memcpy((char *)out_pointers + symbols->offset, &address, sizeof address);
+    }
+    return missing;
+}
+
+/* The same after host->load_library, which can block. Returns NULL, or why the library cannot be
+ * used, as the host's text. */
 static inline const char *accel_load_symbols(const accel_host *host, const char *library,
                                              const accel_symbol *symbols, void *out_pointers)
 {
@@ -23,13 +41,51 @@ static inline const char *accel_load_symbols(const accel_host *host, const char 
     void *handle = host->load_library(host, library, NULL, &error);
     if (!handle)
         return host->format(host, "%s would not load: %s", library, error);
-    for (; symbols->name; symbols++) {
-        void *address = dlsym(handle, symbols->name);
-        if (!address && !symbols->is_optional)
-            return host->format(host, "%s has no %s", library, symbols->name);
-        memcpy((char *)out_pointers + symbols->offset, &address, sizeof address);
+    const char *missing = accel_bind_symbols(handle, symbols, out_pointers);
+    return missing ? host->format(host, "%s has no %s", library, missing) : NULL;
+}
+
+/* "0000:3b:00.0" */
+static inline const char *accel_format_pci(const accel_host *host, unsigned domain, unsigned bus,
+                                           unsigned slot, unsigned function)
+{
+    return host->format(host, "%04x:%02x:%02x.%x", domain, bus, slot, function);
+}
+
+/* prefix, and then 16 bytes in the usual five groups. NULL if they are all zero. */
+static inline const char *accel_format_uuid(const accel_host *host, const char *prefix,
+                                            const void *uuid)
+{
+    const uint8_t *bytes = (const uint8_t *)uuid;
+    char text[40];
+    size_t length = 0;
+    bool is_set = false;
+    for (int i = 0; i < 16; i++) {
+        const char *dash = i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "";
+        length += (size_t)snprintf(text + length, sizeof text - length, "%s%02x", dash, bytes[i]);
+        is_set = is_set || bytes[i];
     }
-    return NULL;
+    return is_set ? host->format(host, "%s%s", prefix, text) : NULL;
+}
+
+/* One figure from the text of /proc/meminfo, which may be NULL; or ACCEL_UNKNOWN. */
+static inline int64_t accel_meminfo_bytes(const accel_host *host, const char *meminfo,
+                                          const char *key)
+{
+    const char *value = host->value_of(host, meminfo, key, ':');
+    const char *unit = value ? strchr(value, ' ') : NULL;
+    if (!unit || strcmp(unit, " kB") != 0)
+        return ACCEL_UNKNOWN;
+    int64_t kib = host->parse_number(host->format(host, "%.*s", (int)(unit - value), value), 10);
+    return kib >= 0 && kib < INT64_MAX / 1024 ? kib * 1024 : ACCEL_UNKNOWN;
+}
+
+static inline bool accel_has_fault_code(const accel_entry *entry, const char *code)
+{
+    for (size_t i = 0; i < entry->fault_count; i++)
+        if (strcmp(entry->faults[i]->code, code) == 0)
+            return true;
+    return false;
 }
 
 /* An accel_plugin.number for a runtime that has no mask: each device_index is the group_id. */
