@@ -219,10 +219,7 @@ static recipe recipe_for(const accel_context *context, uint32_t flags)
 accel_status accel_inventory_create(accel_context *context, uint32_t flags,
                                     accel_inventory **out_inventory)
 {
-    if (out_inventory)
-        *out_inventory = NULL;
-    if (!context || !out_inventory)
-        return ax_fail_null(context ? "out_inventory" : "context");
+    AX_BEGIN(context, out_inventory);
     recipe how = recipe_for(context, flags);
     accel_status status = ax_check_flags(flags, KNOWN_FLAGS, __func__);
     return status == ACCEL_OK ? build(context, &how, out_inventory) : status;
@@ -231,20 +228,14 @@ accel_status accel_inventory_create(accel_context *context, uint32_t flags,
 accel_status accel_inventory_refresh(const accel_inventory *inventory,
                                      accel_inventory **out_inventory)
 {
-    if (out_inventory)
-        *out_inventory = NULL;
-    if (!inventory || !out_inventory)
-        return ax_fail_null(inventory ? "out_inventory" : "inventory");
+    AX_BEGIN(inventory, out_inventory);
     return accel_inventory_create(inventory->scan.context, inventory->flags, out_inventory);
 }
 
 accel_status accel_inventory_sample(const accel_inventory *inventory,
                                     accel_inventory **out_inventory)
 {
-    if (out_inventory)
-        *out_inventory = NULL;
-    if (!inventory || !out_inventory)
-        return ax_fail_null(inventory ? "out_inventory" : "inventory");
+    AX_BEGIN(inventory, out_inventory);
     recipe how = {.flags = inventory->flags | ACCEL_INVENTORY_TELEMETRY,
                   .plan = AX_PLAN_SAMPLE,
                   .earlier = inventory};

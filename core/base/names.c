@@ -1,6 +1,7 @@
 /* The fixed words for the public enumerations. */
 #include "base/arena.h"
 
+#include <accel/check.h>
 #include <accel/diagnosis.h>
 
 #define NAME_IN(names, value)                                                                      \
@@ -67,4 +68,10 @@ const char *accel_layer_name(accel_layer layer)
     static const char *const names[] = {"bus",  "link",    "driver",  "node",  "container",
                                         "mask", "library", "runtime", "health"};
     return NAME_IN(names, layer);
+}
+
+const char *accel_verdict_name(accel_verdict verdict)
+{
+    static const char *const names[] = {"no-device-code", "native", "jit", "unknown", "no"};
+    return NAME_IN(names, verdict);
 }

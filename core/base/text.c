@@ -165,57 +165,6 @@ const char *ax_trimmed(ax_arena *arena, const char *text, size_t length)
     return ax_copy_n(arena, text, length);
 }
 
-/* The length of the printable character that text starts with, or 0. Direction overrides and line
- * separators do not count as printable, since they can rearrange what follows them. */
-static size_t printable_length(const unsigned char *text)
-{
-    static const uint32_t smallest[] = {0, 0, 0xa0, 0x800, 0x10000};
-    if (*text < 0x80)
-        return *text >= 0x20 && *text != 0x7f;
-    size_t length = *text >= 0xf8 ? 0 : *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
-    if (!length || *text < 0xc0)
-        return 0;
-    uint32_t code = *text & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    bool invalid = code < smallest[length] || code > 0x10ffff || (code >> 11) == (0xd800 >> 11);
-    bool rearranges = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    return invalid || rearranges ? 0 : length;
-}
-
-char *accel_escape_text(const char *text, char *buffer, size_t buffer_bytes)
-{
-    if (!buffer || !buffer_bytes)
-        return buffer;
-    size_t used = 0;
-    for (const unsigned char *at = (const unsigned char *)text; at && *at;) {
-        size_t length = printable_length(at);
-        size_t needed = length ? length : strlen("\\x00");
-        if (used + needed >= buffer_bytes)
-            break;
-        if (length)
-            memcpy(buffer + used, at, length);
-        else
-            snprintf(buffer + used, needed + 1, "\\x%02x", *at);
-        used += needed;
-        at += length ? length : 1;
-    }
-    buffer[used] = '\0';
-    return buffer;
-}
-
-const char *ax_escaped(ax_arena *arena, const char *text, size_t max_bytes)
-{
-    char buffer[4096];
-    if (!text || !*text)
-        return NULL;
-    size_t room = max_bytes < sizeof buffer ? max_bytes + 1 : sizeof buffer;
-    return ax_copy(arena, accel_escape_text(text, buffer, room));
-}
-
 const char **ax_split(ax_arena *arena, const char *text, const char *separators, size_t *out_count)
 {
     const char **parts = NULL;
@@ -291,48 +240,4 @@ bool ax_read_decimal(const char **cursor, double *out_value)
     *cursor = at;
     *out_value = value / divisor;
     return found;
-}
-
-enum {
-    LONGEST_WORD = 32
-};
-
-static int smaller(int a, int b)
-{
-    return a < b ? a : b;
-}
-
-/* Edit distance, with two swapped neighbours counting as one edit. */
-static int edit_distance(const char *a, const char *b)
-{
-    int cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
-    int rows = (int)strnlen(a, LONGEST_WORD);
-    int columns = (int)strnlen(b, LONGEST_WORD);
-    for (int i = 0; i <= rows; i++) {
-        for (int j = 0; j <= columns; j++) {
-            if (!i || !j) {
-                cost[i][j] = i + j;
-                continue;
-            }
-            cost[i][j] = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1,
-                                 cost[i - 1][j - 1] + (ax_lower(a[i - 1]) != b[j - 1]));
-            if (i > 1 && j > 1 && ax_lower(a[i - 1]) == b[j - 2] && ax_lower(a[i - 2]) == b[j - 1])
-                cost[i][j] = smaller(cost[i][j], cost[i - 2][j - 2] + 1);
-        }
-    }
-    return cost[rows][columns];
-}
-
-const char *ax_nearest(const char *word, const char *const *candidates, size_t count)
-{
-    const char *nearest = NULL;
-    int best = strlen(word) <= 4 ? 2 : 3;
-    for (size_t i = 0; i < count; i++) {
-        int distance = edit_distance(word, candidates[i]);
-        if (distance < best) {
-            best = distance;
-            nearest = candidates[i];
-        }
-    }
-    return nearest;
 }

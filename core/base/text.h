@@ -72,9 +72,6 @@ const char *ax_base_name(const char *path);
 /* A copy without the blanks at its ends. */
 const char *ax_trimmed(ax_arena *arena, const char *text, size_t length);
 
-/* A copy through accel_escape_text, cut to max_bytes; NULL if text is NULL or empty. */
-const char *ax_escaped(ax_arena *arena, const char *text, size_t max_bytes);
-
 /* The trimmed, non-empty parts between any of the separators. */
 const char **ax_split(ax_arena *arena, const char *text, const char *separators, size_t *out_count);
 
@@ -84,6 +81,11 @@ const char *ax_value_of(ax_arena *arena, const char *text, const char *key, char
 
 /* Reads "12", "1.5" or ".5" at *cursor and moves past it. False if there is no number. */
 bool ax_read_decimal(const char **cursor, double *out_value);
+
+/* ---- escape.c, nearest.c ---- */
+
+/* A copy through accel_escape_text, cut to max_bytes; NULL if text is NULL or empty. */
+const char *ax_escaped(ax_arena *arena, const char *text, size_t max_bytes);
 
 /* The candidate that word is a likely slip for, or NULL. */
 const char *ax_nearest(const char *word, const char *const *candidates, size_t count);

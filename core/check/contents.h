@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "check/unpack_table.h"
-#include "os/paths.h"
+#include "os/file.h"
 #include "scan/scan.h"
 
 #include <pthread.h>

@@ -25,12 +25,6 @@ typedef struct aimed {
     bool takes_any;          /* its API is for many vendors, and does not tell what it loads */
 } aimed;
 
-const char *accel_verdict_name(accel_verdict verdict)
-{
-    static const char *const names[] = {"no-device-code", "native", "jit", "unknown", "no"};
-    return names[verdict >= 0 && verdict <= ACCEL_VERDICT_NO ? verdict : ACCEL_VERDICT_UNKNOWN];
-}
-
 static void add(accel_check *check, accel_judgement judgement)
 {
     ax_arena *arena = &check->scan.arena;

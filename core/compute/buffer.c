@@ -85,6 +85,13 @@ accel_status accel_buffer_create(accel_device *device, accel_memory_kind kind, s
                : finish(allocate(device, &(*out_buffer)->memory), "allocating", out_buffer);
 }
 
+static accel_status check_address(uintptr_t address, size_t bytes)
+{
+    if (bytes > PTRDIFF_MAX || address + bytes < address)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "%zu bytes run past the end of memory", bytes);
+    return ACCEL_OK;
+}
+
 accel_status accel_buffer_pin(accel_device *device, const void *memory, size_t bytes,
                               uint32_t flags, accel_buffer **out_buffer)
 {
@@ -93,7 +100,7 @@ accel_status accel_buffer_pin(accel_device *device, const void *memory, size_t b
         return ax_fail_null("memory");
     accel_status status = ax_check_flags(flags, ACCEL_PIN_READ_ONLY, __func__);
     if (status == ACCEL_OK)
-        status = ax_check_address((uintptr_t)memory, bytes);
+        status = check_address((uintptr_t)memory, bytes);
     if (status == ACCEL_OK)
         status = begin(device, ACCEL_MEMORY_HOST, bytes, out_buffer);
     if (status != ACCEL_OK)
@@ -111,7 +118,7 @@ accel_status accel_buffer_wrap(accel_device *device, uintptr_t native, size_t by
     AX_BEGIN(device, out_buffer);
     if (!native)
         return ax_fail_null("native");
-    accel_status status = ax_check_address(native, bytes);
+    accel_status status = check_address(native, bytes);
     if (status == ACCEL_OK)
         status = begin(device, ACCEL_MEMORY_DEVICE, bytes, out_buffer);
     if (status != ACCEL_OK)
@@ -156,13 +163,6 @@ accel_status accel_buffer_view(accel_buffer *parent, size_t offset, size_t bytes
     if (status == ACCEL_OK)
         accel_buffer_retain(parent->whole);
     return finish(status, "making a view", out_buffer);
-}
-
-accel_status ax_check_address(uintptr_t address, size_t bytes)
-{
-    if (bytes > PTRDIFF_MAX || address + bytes < address)
-        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "%zu bytes run past the end of memory", bytes);
-    return ACCEL_OK;
 }
 
 accel_status ax_check_range(const accel_buffer *buffer, size_t offset, size_t bytes, bool to_write)

@@ -98,9 +98,6 @@ accel_status ax_fail_mixed(const char *what, const accel_device *its, const char
 
 /* ---- wait.c ---- */
 
-/* Waits for a plugin's event. Sets a message for any failure but TIMEOUT. */
-accel_status ax_await(const accel_compute_table *table, void *event, int64_t timeout_ms);
-
 /* Calls look until it gives something other than TIMEOUT, or the time is up. */
 accel_status ax_poll(accel_status (*look)(void *), void *subject, int64_t timeout_ms);
 
@@ -118,8 +115,6 @@ void ax_retire(accel_device *device, ax_retiree *retiree, ax_destroy_fn *destroy
 bool ax_reap(accel_device *device, int64_t timeout_ms);
 
 /* ---- buffer.c ---- */
-
-accel_status ax_check_address(uintptr_t address, size_t bytes);
 
 /* Checks that the range lies in the buffer, and can be written if it is to be. */
 accel_status ax_check_range(const accel_buffer *buffer, size_t offset, size_t bytes, bool to_write);

@@ -31,7 +31,8 @@ accel_status ax_poll(accel_status (*look)(void *), void *subject, int64_t timeou
     return status;
 }
 
-accel_status ax_await(const accel_compute_table *table, void *event, int64_t timeout_ms)
+/* Sets a message for any failure but TIMEOUT. */
+static accel_status await_event(const accel_compute_table *table, void *event, int64_t timeout_ms)
 {
     return timeout_ms < 0 ? table->finish_event(event)
                           : ax_poll(table->query_event, event, timeout_ms);
@@ -49,7 +50,7 @@ static accel_status await_queue(const accel_queue *queue, int64_t timeout_ms)
     status = table->record(queue->handle, &event);
     if (status != ACCEL_OK)
         return status;
-    status = ax_await(table, event, timeout_ms);
+    status = await_event(table, event, timeout_ms);
     table->destroy_event(event);
     return status;
 }
@@ -96,7 +97,7 @@ accel_status accel_event_wait(accel_event *event, int64_t timeout_ms)
         return ax_refuse(event->device);
     if (timeout_ms < ACCEL_FOREVER)
         return fail_timeout(timeout_ms);
-    accel_status status = ax_await(ax_table_of(event->device), event->handle, timeout_ms);
+    accel_status status = await_event(ax_table_of(event->device), event->handle, timeout_ms);
     if (status != ACCEL_OK)
         return report(event->device, status, timeout_ms);
     ax_reap(event->device, 0);

@@ -31,7 +31,7 @@ typedef struct ax_request {
     bool patient;  /* it will wait rather than fall back */
     const ax_ranks *ranks;
     ax_board *board; /* NULL to go by the leases that the inventory shows */
-    ax_runs *runs;   /* ax_select provides it, and ax_try_select needs it */
+    ax_runs *runs;   /* ax_try_select needs it */
     const ax_refusal **refusals;
     size_t refusal_count;
 } ax_request;
@@ -82,8 +82,5 @@ void ax_arrange_set(ax_arena *arena, const ax_judgement **candidates, size_t cou
 /* Adds lines that say why a choice was not met, or which listed devices are left out of it. */
 void ax_explain(ax_text *text, ax_arena *arena, const accel_inventory *inventory,
                 const ax_attempt *attempt, const ax_request *request);
-
-/* "backend:N" for a device that has a number, else its id. */
-const char *ax_label(ax_arena *arena, const ax_judgement *judgement);
 
 #endif

@@ -17,7 +17,8 @@ typedef struct story {
     const ax_request *request;
 } story;
 
-const char *ax_label(ax_arena *arena, const ax_judgement *judgement)
+/* "backend:N" for a device that has a number, else its id. */
+static const char *label_of(ax_arena *arena, const ax_judgement *judgement)
 {
     const accel_route *route = judgement->route;
     return route->device_index < 0 ? judgement->entry->info.id
@@ -120,7 +121,7 @@ static void add_group(const story *s, const char **reasons, size_t first)
         reasons[i] = NULL;
         if (members++ < MAX_LABELS)
             ax_text_printf(s->text, "%s%s", members == 1 ? "\n  " : ", ",
-                           ax_label(s->arena, &s->attempt->judgements[i]));
+                           label_of(s->arena, &s->attempt->judgements[i]));
     }
     if (members > MAX_LABELS)
         ax_text_printf(s->text, " and %zu more", members - MAX_LABELS);

@@ -158,8 +158,8 @@ accel_status ax_try_select(accel_inventory *inventory, const ax_request *request
     return status;
 }
 
-accel_status ax_select(accel_inventory *inventory, const ax_request *request,
-                       accel_selection **out_selection)
+static accel_status select_or_fail(accel_inventory *inventory, const ax_request *request,
+                                   accel_selection **out_selection)
 {
     accel_selection *selection;
     ax_runs runs = {0};
@@ -174,10 +174,10 @@ accel_status ax_select(accel_inventory *inventory, const ax_request *request,
     return status;
 }
 
-accel_status ax_check_count(int32_t count, bool allow_every)
+accel_status ax_check_count(int32_t count, bool allow_listing)
 {
     if (count > 0 || count == ACCEL_COUNT_ALL || count == ACCEL_COUNT_DEFAULT ||
-        (count == ACCEL_COUNT_LISTING && allow_every))
+        (count == ACCEL_COUNT_LISTING && allow_listing))
         return ACCEL_OK;
     return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
                    "%d is not a number of devices; ask for 1 or more, or -1 for all", count);
@@ -186,16 +186,13 @@ accel_status ax_check_count(int32_t count, bool allow_every)
 accel_status accel_select(accel_inventory *inventory, const char *selector, int32_t count,
                           uint32_t flags, accel_selection **out_selection)
 {
-    if (out_selection)
-        *out_selection = NULL;
-    if (!inventory || !out_selection)
-        return ax_fail_null(inventory ? "out_selection" : "inventory");
+    AX_BEGIN(inventory, out_selection);
     accel_status status = ax_check_flags(flags, ACCEL_SELECT_NO_PROBE, __func__);
     if (status == ACCEL_OK)
         status = ax_check_count(count, true);
     ax_request request = {
         .selector = selector, .count = count, .may_probe = !(flags & ACCEL_SELECT_NO_PROBE)};
-    return status == ACCEL_OK ? ax_select(inventory, &request, out_selection) : status;
+    return status == ACCEL_OK ? select_or_fail(inventory, &request, out_selection) : status;
 }
 
 accel_status accel_count(accel_context *context, const char *selector, size_t *out_count)
@@ -210,7 +207,7 @@ accel_status accel_count(accel_context *context, const char *selector, size_t *o
         .selector = selector, .count = ACCEL_COUNT_LISTING, .may_probe = true, .unranked = true};
     accel_status status = accel_inventory_create(context, ACCEL_INVENTORY_TELEMETRY, &inventory);
     if (status == ACCEL_OK)
-        status = ax_select(inventory, &request, &selection);
+        status = select_or_fail(inventory, &request, &selection);
     *out_count = accel_selection_count(selection);
     accel_selection_release(selection);
     accel_inventory_release(inventory);

@@ -16,13 +16,10 @@ struct accel_selection {
     accel_device **devices; /* one for each pick, if they were acquired */
 };
 
-accel_status ax_check_count(int32_t count, bool allow_every);
+accel_status ax_check_count(int32_t count, bool allow_listing);
 
-/* Chooses, after probing for whatever that needs and the request allows. */
-accel_status ax_select(accel_inventory *inventory, const ax_request *request,
-                       accel_selection **out_selection);
-
-/* The same, but there is a selection to release after a failure too, unless memory ran out. */
+/* Chooses, after probing for whatever that needs and the request allows. There is a selection to
+ * release after a failure too, unless memory ran out. */
 accel_status ax_try_select(accel_inventory *inventory, const ax_request *request,
                            accel_selection **out_selection);
 

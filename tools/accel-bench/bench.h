@@ -56,6 +56,10 @@ typedef struct model_devices {
     size_t count;
 } model_devices;
 
+/* ---- options.c ---- */
+
+bench_options bench_parse_options(int argc, char **argv);
+
 /* ---- compute.c ---- */
 
 /* Opens the device that figures names, and fills the rest in. */

@@ -106,14 +106,8 @@ static void take_option(check_options *options, int option, char **argv)
     case 'j':
         options->threads = parse_threads();
         break;
-    case 'h':
-        fputs(help, stdout);
-        exit(tool_finish(EXIT_SUCCESS));
-    case 'V':
-        printf("accel-check %s\n", accel_version());
-        exit(tool_finish(EXIT_SUCCESS));
     default:
-        tool_option_error(option, argv, long_options);
+        tool_other_option(option, argv, long_options, help);
     }
 }
 

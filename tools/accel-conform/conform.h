@@ -86,6 +86,15 @@ typedef struct results {
     result items[MAX_RULES];
 } results;
 
+/* ---- main.c, options.c ---- */
+
+/* Each is a NULL-terminated list of lists. */
+extern const rule *const rules_for_plugins[];
+extern const rule *const rules_for_devices[];
+extern const rule *const rules_for_models[];
+
+conform_options conform_parse_options(int argc, char **argv);
+
 /* ---- runner.c ---- */
 
 /* Zeroed memory that child processes share with this one, until it exits. */
@@ -127,8 +136,6 @@ accel_device *acquire_target(const subject *s, const target *which);
 void *keep_memory(size_t bytes);
 accel_device *keep_device(accel_device *device);
 accel_buffer *keep_buffer(accel_buffer *buffer);
-accel_queue *keep_queue(accel_queue *queue);
-accel_event *keep_event(accel_event *event);
 void release_kept(void);
 
 /* Skips the rule unless the device runs kernels. */

@@ -83,12 +83,12 @@ accel_buffer *keep_buffer(accel_buffer *buffer)
     return keep(BUFFER, buffer);
 }
 
-accel_queue *keep_queue(accel_queue *queue)
+static accel_queue *keep_queue(accel_queue *queue)
 {
     return keep(QUEUE, queue);
 }
 
-accel_event *keep_event(accel_event *event)
+static accel_event *keep_event(accel_event *event)
 {
     return keep(EVENT, event);
 }

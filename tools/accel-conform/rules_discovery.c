@@ -29,15 +29,10 @@ static void each_entry(const subject *s,
     }
 }
 
-static bool same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 static const accel_device_info *find(const accel_inventory *inventory, const char *id)
 {
     for (size_t i = 0; i < accel_inventory_device_count(inventory); i++)
-        if (same_text(accel_inventory_device(inventory, i)->id, id))
+        if (tool_same_text(accel_inventory_device(inventory, i)->id, id))
             return accel_inventory_device(inventory, i);
     return NULL;
 }
@@ -51,8 +46,8 @@ static void expect_included(const subject *s, const accel_inventory *these,
         if (!is_in_scope(s, a->backend))
             continue;
         expect(b, "%s is listed in only one of %s", a->id, where);
-        expect(same_text(a->name, b->name) && same_text(a->arch, b->arch) &&
-                   same_text(a->uuid, b->uuid) && a->group_id == b->group_id &&
+        expect(tool_same_text(a->name, b->name) && tool_same_text(a->arch, b->arch) &&
+                   tool_same_text(a->uuid, b->uuid) && a->group_id == b->group_id &&
                    a->device_index == b->device_index &&
                    a->memory_total_bytes == b->memory_total_bytes &&
                    (a->state == b->state || a->state == ACCEL_STATE_BUSY ||
@@ -73,7 +68,7 @@ static void loads(const subject *s)
     accel_inventory *inventory = scan(s, 0);
     for (size_t i = 0; i < accel_inventory_backend_count(inventory); i++) {
         const accel_backend_info *backend = accel_inventory_backend(inventory, i);
-        bool is_asked_for = same_text(backend->path, s->options->plugin) && backend->path;
+        bool is_asked_for = tool_same_text(backend->path, s->options->plugin) && backend->path;
         expect(backend->state < (is_asked_for ? ACCEL_BACKEND_DISABLED : ACCEL_BACKEND_SKIPPED) ||
                    !(is_asked_for || (!s->options->plugin && is_in_scope(s, backend->name))),
                "%s: %s", backend->name, backend->message);
@@ -111,12 +106,12 @@ static void check_numbers(accel_inventory *inventory, const accel_device_info *a
            "%s has no driver, but has a device_index", a->id);
     for (size_t i = 0; i < accel_inventory_device_count(inventory); i++) {
         const accel_device_info *b = accel_inventory_device(inventory, i);
-        if (a == b || !same_text(a->backend, b->backend))
+        if (a == b || !tool_same_text(a->backend, b->backend))
             continue;
         expect(a->device_index < 0 || a->device_index != b->device_index,
                "%s and %s have the same device_index", a->id, b->id);
         if (a->pci && b->pci && a->kind == b->kind && a->group_id >= 0 && b->group_id >= 0)
-            expect(same_text(a->pci, b->pci) == (a->group_id == b->group_id),
+            expect(tool_same_text(a->pci, b->pci) == (a->group_id == b->group_id),
                    "%s and %s have the group_ids %d and %d", a->id, b->id, a->group_id,
                    b->group_id);
     }

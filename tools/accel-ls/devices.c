@@ -24,16 +24,11 @@ typedef struct run {
     size_t count;
 } run;
 
-static bool same_text(const char *a, const char *b)
-{
-    return a == b || (a && b && strcmp(a, b) == 0);
-}
-
 static bool same_reason(const accel_device_info *a, const accel_device_info *b)
 {
     return a->state == b->state &&
-           (!a->reason || (same_text(a->reason->message, b->reason->message) &&
-                           same_text(a->reason->remedy, b->reason->remedy)));
+           (!a->reason || (tool_same_text(a->reason->message, b->reason->message) &&
+                           tool_same_text(a->reason->remedy, b->reason->remedy)));
 }
 
 static bool continues_run(const ls_view *view, size_t position)
@@ -41,7 +36,7 @@ static bool continues_run(const ls_view *view, size_t position)
     const accel_device_info *a = view->devices[position - 1];
     const accel_device_info *b = view->devices[position];
     int32_t index = view->routes[position - 1]->device_index;
-    return a->pci && same_text(a->pci, b->pci) && same_text(a->name, b->name) &&
+    return a->pci && tool_same_text(a->pci, b->pci) && tool_same_text(a->name, b->name) &&
            same_reason(a, b) && a->memory_total_bytes == b->memory_total_bytes &&
            view->routes[position]->device_index == (index < 0 ? index : index + 1);
 }
@@ -126,7 +121,7 @@ static void print_reason(const ls_view *view, const run *runs, size_t count, siz
 /* The holder's line says all there is to say of a lease. */
 static bool needs_telling(const accel_device_info *info)
 {
-    return info->reason && !(info->holder_count && same_text(info->reason->code, "leased"));
+    return info->reason && !(info->holder_count && tool_same_text(info->reason->code, "leased"));
 }
 
 static bool has_accelerator(const accel_inventory *inventory)

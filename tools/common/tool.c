@@ -64,7 +64,7 @@ void tool_usage_error(const char *format, ...)
     exit(EXIT_USAGE);
 }
 
-void tool_option_error(int result, char **argv, const struct option *options)
+static _Noreturn void refuse_option(int result, char **argv, const struct option *options)
 {
     const char *word = argv[optind - 1];
     if (result == ':')
@@ -84,7 +84,7 @@ void tool_other_option(int result, char **argv, const struct option *options, co
     else if (result == 'V')
         printf("%s %s\n", program, accel_version());
     else
-        tool_option_error(result, argv, options);
+        refuse_option(result, argv, options);
     exit(tool_finish(EXIT_SUCCESS));
 }
 
@@ -192,6 +192,11 @@ bool tool_uses_colour(void)
     const char *terminal = getenv("TERM");
     return !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0) &&
            isatty(STDOUT_FILENO);
+}
+
+bool tool_same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
 const char *tool_label(const accel_route *route)

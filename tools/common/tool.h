@@ -25,11 +25,8 @@ int tool_report(accel_status status);
 /* Prints a problem with the command line, and exits. */
 _Noreturn void tool_usage_error(const char *format, ...) TOOL_PRINTF(1);
 
-/* Explains what getopt_long returned for a bad option, and exits. */
+/* Answers -h and -V, or explains what getopt_long returned for a bad option. Then exits. */
 struct option;
-_Noreturn void tool_option_error(int result, char **argv, const struct option *options);
-
-/* The same, but answers -h and -V. */
 _Noreturn void tool_other_option(int result, char **argv, const struct option *options,
                                  const char *help);
 
@@ -53,6 +50,9 @@ void tool_free_all(void);
 /* The width to lay out for: COLUMNS, else the terminal's, else 80. */
 size_t tool_columns(void);
 bool tool_uses_colour(void);
+
+/* NULL is the same only as NULL. */
+bool tool_same_text(const char *a, const char *b);
 
 /* "backend:N", or NULL for a device with no number. */
 const char *tool_label(const accel_route *route);
