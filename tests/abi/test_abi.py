@@ -54,6 +54,17 @@ def test_constants_and_offsets_are_as_recorded(tmp_path, first_headers):
     assert evaluate(tmp_path, expressions, SOURCE / "include") == recorded
 
 
+def test_no_struct_has_hidden_padding(tmp_path):
+    """A field that was added in it later could not be told by struct_size."""
+    frozen = [header for header in CURRENT if "no part of the ABI" not in header.read_text()]
+    (tmp_path / "all.c").write_text("".join(f'#include "{header}"\n' for header in frozen))
+    command = ["gcc", "-fsyntax-only", "-Werror=padded", f"-I{SOURCE / 'include'}"]
+    run([*command, tmp_path / "all.c"])
+    with (tmp_path / "all.c").open("a") as source:
+        source.write("struct padded { void *pointer; uint32_t number; };\n")
+    assert "padded" in run([*command, tmp_path / "all.c"], status=1).stderr
+
+
 def test_abidiff_finds_no_break():
     require(shutil.which("abidiff"), "abigail-tools")
     run([SOURCE / "scripts" / "abi.sh", "check", BUILD], timeout=300)
