@@ -55,12 +55,7 @@ typedef struct accel_cpu_kernel {
     accel_cpu_kernel_fn *function;
     const uint32_t *argument_bytes;
 } accel_cpu_kernel;
-#ifdef __cplusplus
-#define ACCEL_CPU_EXPORT ACCEL_API
-#else
-#define ACCEL_CPU_EXPORT __attribute__((visibility("default")))
-#endif
-#define ACCEL_CPU_KERNEL(name,...) static accel_cpu_kernel_fn accel_cpu_body_ ##name; static const uint32_t accel_cpu_sizes_ ##name[] = {__VA_ARGS__, 0}; ACCEL_CPU_EXPORT const accel_cpu_kernel accel_cpu_kernel_ ##name = { sizeof(accel_cpu_kernel), 0, accel_cpu_body_ ##name, accel_cpu_sizes_ ##name}; static void accel_cpu_body_ ##name(const accel_cpu_block *block __attribute__((unused)), void *const *arguments __attribute__((unused)))
+#define ACCEL_CPU_KERNEL(name,...) static accel_cpu_kernel_fn accel_cpu_body_ ##name; static const uint32_t accel_cpu_sizes_ ##name[] = {__VA_ARGS__, 0}; ACCEL_API const accel_cpu_kernel accel_cpu_kernel_ ##name = { sizeof(accel_cpu_kernel), 0, accel_cpu_body_ ##name, accel_cpu_sizes_ ##name}; static void accel_cpu_body_ ##name(const accel_cpu_block *block __attribute__((unused)), void *const *arguments __attribute__((unused)))
 #define ACCEL_CPU_ARGUMENT(position,type) (*(type const *)arguments[position])
 #endif
 #ifndef ACCEL_TENSOR_H
@@ -368,6 +363,7 @@ enum {
     ACCEL_FIELD_PROCESS_COUNT = 34,
 };
 #define ACCEL_PROPERTY_UPSTREAM_PORT "upstream_port"
+typedef int32_t accel_backend_field;
 enum {
     ACCEL_BACKEND_FIELD_MESSAGE = 1,
     ACCEL_BACKEND_FIELD_LIBRARY = 2,
@@ -423,7 +419,7 @@ struct accel_host {
     const char *const *(*list_dir)(const accel_host *host, const char *prefix, const char *path,
                                    ...)ACCEL_PRINTF(3);
     bool (*exists)(const accel_host *host, const char *path, ...) ACCEL_PRINTF(2);
-    bool (*lacks)(const accel_host *host, const char *path);
+    bool (*capture_lacks)(const accel_host *host, const char *path);
     bool (*in_container)(const accel_host *host);
     const accel_pci_function *(*pci_next)(const accel_host *host, int32_t vendor_id,
                                           int32_t class_value, int32_t class_mask,
@@ -451,7 +447,7 @@ struct accel_host {
     void (*add_holder)(const accel_entry *entry, int32_t pid, int64_t memory_bytes);
     void (*add_link)(const accel_entry *entry, const char *type, const char *peer_pci,
                      int32_t count);
-    void (*set_backend_text)(const accel_host *host, int32_t field, const char *value);
+    void (*set_backend_text)(const accel_host *host, accel_backend_field field, const char *value);
     void (*add_fault)(const accel_entry *entry, accel_state state, const char *code,
                       const char *message, const char *remedy);
     void (*remove_fault)(const accel_entry *entry, const char *code);
@@ -482,6 +478,7 @@ typedef struct accel_device_table {
                          int32_t device_index, void **out_device);
     void (*close)(void *device);
 } accel_device_table;
+typedef int32_t accel_role;
 enum {
     ACCEL_ROLE_PRIMARY = 0,
     ACCEL_ROLE_SECONDARY = 1,
@@ -496,7 +493,7 @@ typedef struct accel_plugin {
     const char *const *vendors;
     const char *const *variables;
     const char *scan_only;
-    int32_t role;
+    accel_role role;
     uint32_t reserved;
     void (*scan)(const accel_host *host);
     void (*number)(const accel_host *host);
@@ -527,7 +524,7 @@ typedef struct accel_lock_dir_report {
 } accel_lock_dir_report;
 ACCEL_API ACCEL_MUST_USE accel_status accel_lock_dir_inspect(const accel_context *context,
                                                              accel_lock_dir_report **out_report);
-ACCEL_API void accel_lock_dir_report_release(accel_lock_dir_report *report);
+ACCEL_API void accel_lock_dir_report_free(accel_lock_dir_report *report);
 #endif
 #ifndef ACCEL_INVENTORY_H
 #define ACCEL_INVENTORY_H 
@@ -627,10 +624,11 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_contents_read(accel_context *context
                                                           size_t path_count,
                                                           const accel_contents_options *options,
                                                           accel_contents **out_contents);
-ACCEL_API ACCEL_MUST_USE accel_status accel_contents_read_bytes(accel_context *context,
-                                                                const void *bytes,
-                                                                size_t size_bytes, const char *name,
-                                                                accel_contents **out_contents);
+ACCEL_API ACCEL_MUST_USE accel_status accel_contents_read_memory(accel_context *context,
+                                                                 const void *data,
+                                                                 size_t data_bytes,
+                                                                 const char *name,
+                                                                 accel_contents **out_contents);
 ACCEL_API accel_contents *accel_contents_retain(accel_contents *contents);
 ACCEL_API void accel_contents_release(accel_contents *contents);
 ACCEL_API size_t accel_contents_file_count(const accel_contents *contents);
@@ -666,15 +664,137 @@ ACCEL_API accel_verdict accel_check_verdict(const accel_check *check);
 ACCEL_API size_t accel_check_judgement_count(const accel_check *check);
 ACCEL_API const accel_judgement *accel_check_judgement(const accel_check *check, size_t position);
 #endif
+#ifndef ACCEL_PLUGIN_SPIRV_H
+#define ACCEL_PLUGIN_SPIRV_H 
+#include <stdlib.h>
+#include <string.h>
+enum {
+    ACCEL_SPIRV_VERSION_AT = 1,
+    ACCEL_SPIRV_BOUND_AT = 3,
+    ACCEL_SPIRV_HEADER_WORDS = 5,
+    ACCEL_SPIRV_OP_MEMORY_MODEL = 14,
+    ACCEL_SPIRV_OP_ENTRY_POINT = 15,
+    ACCEL_SPIRV_OP_FUNCTION = 54,
+    ACCEL_SPIRV_OP_FUNCTION_END = 56,
+    ACCEL_SPIRV_OP_FUNCTION_CALL = 57,
+};
+typedef struct accel_spirv {
+    const uint8_t *bytes;
+    size_t word_count;
+} accel_spirv;
+typedef struct accel_spirv_op {
+    const accel_spirv *spirv;
+    size_t at;
+    uint32_t words;
+    uint32_t opcode;
+} accel_spirv_op;
+static inline uint32_t accel_spirv_word(const accel_spirv *spirv, size_t at)
+{
+    uint32_t word;
+    memcpy(&word, spirv->bytes + at * sizeof word, sizeof word);
+    return word;
+}
+static inline bool accel_is_spirv(const void *bytes, size_t size_bytes)
+{
+    const uint32_t magic = 0x07230203;
+    return size_bytes >= sizeof magic && memcmp(bytes, &magic, sizeof magic) == 0;
+}
+static inline accel_spirv_op accel_spirv_start(const accel_spirv *spirv)
+{
+    accel_spirv_op op = {spirv, ACCEL_SPIRV_HEADER_WORDS, 0, 0};
+    return op;
+}
+static inline bool accel_spirv_next(accel_spirv_op *op)
+{
+    op->at += op->words;
+    if (op->at >= op->spirv->word_count)
+        return false;
+    uint32_t first = accel_spirv_word(op->spirv, op->at);
+    op->words = first >> 16;
+    op->opcode = first & 0xffff;
+    return op->words > 0 && op->words <= op->spirv->word_count - op->at;
+}
+static inline uint32_t accel_spirv_operand(const accel_spirv_op *op, uint32_t position)
+{
+    return position < op->words ? accel_spirv_word(op->spirv, op->at + position) : 0;
+}
+static inline bool accel_spirv_seek(accel_spirv_op *op, uint32_t opcode, uint32_t position,
+                                    uint32_t value)
+{
+    while (accel_spirv_next(op))
+        if (op->opcode == opcode && accel_spirv_operand(op, position) == value)
+            return true;
+    return false;
+}
+static inline bool accel_spirv_is_whole(accel_spirv_op *op, bool *is_function, uint32_t bound)
+{
+    bool is_closed = false;
+    while (accel_spirv_next(op)) {
+        if (op->opcode == ACCEL_SPIRV_OP_FUNCTION) {
+            uint32_t id = accel_spirv_operand(op, 2);
+            if (id == 0 || id >= bound)
+                return false;
+            is_function[id] = true;
+        }
+        if (op->opcode == ACCEL_SPIRV_OP_FUNCTION || op->opcode == ACCEL_SPIRV_OP_FUNCTION_END)
+            is_closed = op->opcode == ACCEL_SPIRV_OP_FUNCTION_END;
+    }
+    if (op->at != op->spirv->word_count || !is_closed)
+        return false;
+    for (*op = accel_spirv_start(op->spirv); accel_spirv_next(op);) {
+        bool is_entry = op->opcode == ACCEL_SPIRV_OP_ENTRY_POINT;
+        uint32_t named = accel_spirv_operand(op, is_entry ? 2 : 3);
+        if ((is_entry || op->opcode == ACCEL_SPIRV_OP_FUNCTION_CALL) &&
+            (named >= bound || !is_function[named]))
+            return false;
+    }
+    return true;
+}
+static inline accel_status accel_spirv_open(const void *bytes, size_t size_bytes, uint32_t max_ids,
+                                            accel_spirv *out_spirv, size_t *out_damage_at)
+{
+    out_spirv->bytes = (const uint8_t *)bytes;
+    out_spirv->word_count = size_bytes / sizeof(uint32_t);
+    *out_damage_at = 0;
+    if (out_spirv->word_count <= ACCEL_SPIRV_HEADER_WORDS || !accel_is_spirv(bytes, size_bytes))
+        return ACCEL_ERROR_BAD_FORMAT;
+    uint32_t bound = accel_spirv_word(out_spirv, ACCEL_SPIRV_BOUND_AT);
+    if (bound == 0 || bound > max_ids)
+        return ACCEL_ERROR_BAD_FORMAT;
+    bool *is_function = (bool *)calloc(bound, sizeof *is_function);
+    if (!is_function)
+        return ACCEL_ERROR_OUT_OF_MEMORY;
+    accel_spirv_op op = accel_spirv_start(out_spirv);
+    bool whole =
+        accel_spirv_is_whole(&op, is_function, bound) && size_bytes % sizeof(uint32_t) == 0;
+    free(is_function);
+    *out_damage_at = op.at * sizeof(uint32_t);
+    return whole ? ACCEL_OK : ACCEL_ERROR_BAD_FORMAT;
+}
+#endif
 #ifndef ACCEL_PLUGIN_RUNTIME_H
 #define ACCEL_PLUGIN_RUNTIME_H 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
+#define ACCEL_LENGTH_OF(array) (sizeof(array) / sizeof *(array))
 typedef struct accel_symbol {
     const char *name;
     size_t offset;
     bool is_optional;
 } accel_symbol;
+static inline const char *accel_bind_symbols(void *handle, const accel_symbol *symbols,
+                                             void *out_pointers)
+{
+    const char *missing = NULL;
+    for (; symbols->name; symbols++) {
+        void *address = dlsym(handle, symbols->name);
+        if (!address && !symbols->is_optional && !missing)
+            missing = symbols->name;
+        memcpy((char *)out_pointers + symbols->offset, &address, sizeof address);
+    }
+    return missing;
+}
 static inline const char *accel_load_symbols(const accel_host *host, const char *library,
                                              const accel_symbol *symbols, void *out_pointers)
 {
@@ -682,13 +802,44 @@ static inline const char *accel_load_symbols(const accel_host *host, const char 
     void *handle = host->load_library(host, library, NULL, &error);
     if (!handle)
         return host->format(host, "%s would not load: %s", library, error);
-    for (; symbols->name; symbols++) {
-        void *address = dlsym(handle, symbols->name);
-        if (!address && !symbols->is_optional)
-            return host->format(host, "%s has no %s", library, symbols->name);
-        memcpy((char *)out_pointers + symbols->offset, &address, sizeof address);
+    const char *missing = accel_bind_symbols(handle, symbols, out_pointers);
+    return missing ? host->format(host, "%s has no %s", library, missing) : NULL;
+}
+static inline const char *accel_format_pci(const accel_host *host, unsigned domain, unsigned bus,
+                                           unsigned slot, unsigned function)
+{
+    return host->format(host, "%04x:%02x:%02x.%x", domain, bus, slot, function);
+}
+static inline const char *accel_format_uuid(const accel_host *host, const char *prefix,
+                                            const void *uuid)
+{
+    const uint8_t *bytes = (const uint8_t *)uuid;
+    char text[40];
+    size_t length = 0;
+    bool is_set = false;
+    for (int i = 0; i < 16; i++) {
+        const char *dash = i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "";
+        length += (size_t)snprintf(text + length, sizeof text - length, "%s%02x", dash, bytes[i]);
+        is_set = is_set || bytes[i];
     }
-    return NULL;
+    return is_set ? host->format(host, "%s%s", prefix, text) : NULL;
+}
+static inline int64_t accel_meminfo_bytes(const accel_host *host, const char *meminfo,
+                                          const char *key)
+{
+    const char *value = host->value_of(host, meminfo, key, ':');
+    const char *unit = value ? strchr(value, ' ') : NULL;
+    if (!unit || strcmp(unit, " kB") != 0)
+        return ACCEL_UNKNOWN;
+    int64_t kib = host->parse_number(host->format(host, "%.*s", (int)(unit - value), value), 10);
+    return kib >= 0 && kib < INT64_MAX / 1024 ? kib * 1024 : ACCEL_UNKNOWN;
+}
+static inline bool accel_has_fault_code(const accel_entry *entry, const char *code)
+{
+    for (size_t i = 0; i < entry->fault_count; i++)
+        if (strcmp(entry->faults[i]->code, code) == 0)
+            return true;
+    return false;
 }
 static inline void accel_number_by_group(const accel_host *host)
 {
@@ -817,8 +968,8 @@ ACCEL_API const accel_layer_check *accel_inventory_layer_check(const accel_inven
 typedef struct accel_selection accel_selection;
 enum {
     ACCEL_COUNT_ALL = -1,
-    ACCEL_COUNT_LISTED = -2,
-    ACCEL_COUNT_EVERY = -3,
+    ACCEL_COUNT_DEFAULT = -2,
+    ACCEL_COUNT_LISTING = -3,
 };
 enum {
     ACCEL_SELECT_NO_PROBE = 1 << 0,
@@ -914,7 +1065,7 @@ typedef struct accel_image_table {
     accel_kind kind;
     const char *const *driver_libraries;
     const char *const *kernel_libraries;
-    bool (*recognises)(const uint8_t *head, size_t head_bytes, const char *name);
+    bool (*recognize)(const uint8_t *head, size_t head_bytes, const char *name);
     void (*read)(const accel_reader *reader);
     size_t (*kernel_directory)(const char *path, char out_arch[ACCEL_ARCH_BYTES]);
     accel_status (*aim)(const accel_host *host, accel_target *target);
@@ -1053,7 +1204,7 @@ ACCEL_API size_t accel_model_output_count(const accel_model *model);
 ACCEL_API const accel_tensor *accel_model_output(const accel_model *model, size_t position);
 ACCEL_API size_t accel_model_device_count(const accel_model *model);
 ACCEL_API accel_device *accel_model_device(const accel_model *model, size_t position);
-ACCEL_API uint64_t accel_model_device_frames(const accel_model *model, size_t position);
+ACCEL_API uint64_t accel_model_device_frame_count(const accel_model *model, size_t position);
 ACCEL_API const char *accel_model_device_failure(const accel_model *model, size_t position);
 typedef struct accel_input {
     const void *data;
@@ -1075,15 +1226,15 @@ typedef struct accel_stream_options {
     uint32_t struct_size;
     uint32_t capacity;
 } accel_stream_options;
-typedef struct accel_result {
+typedef struct accel_frame_result {
     uint32_t struct_size;
     int32_t device_position;
     uint64_t tag;
     int64_t latency_us;
     int64_t device_us;
-} accel_result;
+} accel_frame_result;
 #define ACCEL_STREAM_OPTIONS_INIT {sizeof(accel_stream_options), 0}
-#define ACCEL_RESULT_INIT {sizeof(accel_result), 0, 0, 0, 0}
+#define ACCEL_FRAME_RESULT_INIT {sizeof(accel_frame_result), 0, 0, 0, 0}
 ACCEL_API ACCEL_MUST_USE accel_status accel_stream_create(accel_model *model,
                                                           const accel_stream_options *options,
                                                           accel_stream **out_stream);
@@ -1098,7 +1249,7 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_stream_submit(accel_stream *stream,
 ACCEL_API ACCEL_MUST_USE accel_status accel_stream_receive(accel_stream *stream,
                                                            accel_output *outputs,
                                                            size_t output_count, int64_t timeout_ms,
-                                                           accel_result *out_result);
+                                                           accel_frame_result *out_result);
 ACCEL_API void accel_stream_finish(accel_stream *stream);
 #endif
 #ifndef ACCEL_MEMORY_H
@@ -1169,7 +1320,7 @@ ACCEL_API const accel_variable *accel_handover_variable(const accel_handover *ha
                                                         size_t position);
 ACCEL_API char *const *accel_handover_environment(const accel_handover *handover);
 ACCEL_API ACCEL_MUST_USE accel_status accel_handover_apply(const accel_handover *handover);
-ACCEL_API ACCEL_MUST_USE accel_status accel_handover_bind(const accel_handover *handover);
+ACCEL_API ACCEL_MUST_USE accel_status accel_handover_bind_numa(const accel_handover *handover);
 ACCEL_API ACCEL_MUST_USE accel_status accel_handover_exec(const accel_handover *handover,
                                                           char *const *arguments);
 #endif
@@ -1244,13 +1395,13 @@ typedef struct accel_module_options {
     size_t log_bytes;
 } accel_module_options;
 #define ACCEL_MODULE_OPTIONS_INIT {sizeof(accel_module_options), 0, 0, 0, 0}
-ACCEL_API ACCEL_MUST_USE accel_status accel_module_load(accel_device *device, const void *image,
-                                                        size_t bytes,
+ACCEL_API ACCEL_MUST_USE accel_status accel_module_load(accel_device *device, const char *path,
                                                         const accel_module_options *options,
                                                         accel_module **out_module);
-ACCEL_API ACCEL_MUST_USE accel_status accel_module_load_file(accel_device *device, const char *path,
-                                                             const accel_module_options *options,
-                                                             accel_module **out_module);
+ACCEL_API ACCEL_MUST_USE accel_status accel_module_load_memory(accel_device *device,
+                                                               const void *image, size_t bytes,
+                                                               const accel_module_options *options,
+                                                               accel_module **out_module);
 ACCEL_API ACCEL_MUST_USE accel_status accel_device_test_image(accel_device *device,
                                                               const void **out_image,
                                                               size_t *out_bytes);
@@ -1278,11 +1429,12 @@ typedef struct accel_argument {
     const void *value;
     size_t bytes;
 } accel_argument;
-#define ACCEL_BUFFER_BYTES SIZE_MAX
+#define ACCEL_IS_BUFFER SIZE_MAX
 #define ACCEL_MAX_ARGUMENTS 128
+#define ACCEL_LAUNCH_INIT {sizeof(accel_launch), {1, 1, 1}, {1, 1, 1}, 0}
 #define ACCEL_LAUNCH_1D(blocks,threads) {sizeof(accel_launch), {(blocks), 1, 1}, {(threads), 1, 1}, 0}
 #define ACCEL_ARGUMENT_VALUE(variable) {&(variable), sizeof(variable)}
-#define ACCEL_ARGUMENT_BUFFER(buffer) {(buffer), ACCEL_BUFFER_BYTES}
+#define ACCEL_ARGUMENT_BUFFER(buffer) {(buffer), ACCEL_IS_BUFFER}
 ACCEL_API ACCEL_MUST_USE accel_status accel_queue_launch(accel_queue *queue, accel_kernel *kernel,
                                                          const accel_launch *launch,
                                                          const accel_argument *arguments,
