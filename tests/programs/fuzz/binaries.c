@@ -39,8 +39,8 @@ bool fuzz_binary(fuzz_input input)
         {"mx3", NULL},     {"edgetpu", NULL},
     };
     accel_contents *contents = NULL;
-    REQUIRE(accel_contents_read_bytes(fuzz_lasting_context(), input.bytes, input.size, "input",
-                                      &contents) == ACCEL_OK);
+    REQUIRE(accel_contents_read_memory(fuzz_lasting_context(), input.bytes, input.size, "input",
+                                       &contents) == ACCEL_OK);
     bool is_sound = false;
     bool has_problem = false;
     for (size_t i = 0; i < accel_contents_file_count(contents); i++) {

@@ -83,7 +83,8 @@ static bool choose(accel_inventory *inventory, const char *selector, int32_t cou
             REQUIRE(accel_selection_info(selection, i) != accel_selection_info(selection, k));
     fuzz_require_printable(accel_selection_explanation(selection));
     accel_handover *handover = NULL;
-    if (count != ACCEL_COUNT_EVERY && accel_handover_create(selection, 0, 0, &handover) != ACCEL_OK)
+    if (count != ACCEL_COUNT_LISTING &&
+        accel_handover_create(selection, 0, 0, &handover) != ACCEL_OK)
         fuzz_require_printable(accel_last_error());
     accel_handover_release(handover);
     accel_selection_release(selection);
@@ -139,9 +140,9 @@ bool fuzz_selector(fuzz_input input)
     char *text = fuzz_text(input);
     /* A runs= term reads files, and must stay in the working directory. */
     bool strays = strcasestr(text, "runs") && (strpbrk(text, "/~") || strstr(text, ".."));
-    bool is_sound = !strays && choose(inventory, text, ACCEL_COUNT_EVERY);
+    bool is_sound = !strays && choose(inventory, text, ACCEL_COUNT_LISTING);
     if (is_sound)
-        REQUIRE(choose(inventory, text, ACCEL_COUNT_LISTED) && choose(inventory, text, 2));
+        REQUIRE(choose(inventory, text, ACCEL_COUNT_DEFAULT) && choose(inventory, text, 2));
     free(text);
     return is_sound;
 }
@@ -235,7 +236,7 @@ bool fuzz_lease(fuzz_input input)
     accel_lock_dir_report *report = NULL;
     REQUIRE(accel_lock_dir_inspect(context, &report) == ACCEL_OK);
     bool is_sound = !report->problem;
-    accel_lock_dir_report_release(report);
+    accel_lock_dir_report_free(report);
     close(fd);
     return is_sound;
 }
