@@ -38,7 +38,14 @@ static void read_dfp(const accel_reader *reader)
     if (!data)
         return;
     memryx_dfp dfp;
-    if (memryx_dfp_read(data, reader->size_bytes, &dfp) != ACCEL_OK) {
+    accel_status status = memryx_dfp_read(data, reader->size_bytes, &dfp);
+    if (status == ACCEL_ERROR_UNSUPPORTED) {
+        char sentence[sizeof dfp.problem + 1];
+        snprintf(sentence, sizeof sentence, "I%s.", dfp.problem + 1);
+        reader->give_up(reader, sentence);
+        return;
+    }
+    if (status != ACCEL_OK) {
         uint64_t offset = strstr(dfp.problem, "cut short") ? reader->size_bytes : 0;
         reader->damaged(reader, offset, "%s", dfp.problem);
         return;

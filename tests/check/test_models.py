@@ -3,7 +3,7 @@
 import pytest
 
 from support import npus, paths
-from support.dfp import dfp
+from support.dfp import IN, dfp
 from support.images import check, judged, write
 
 
@@ -37,3 +37,9 @@ def test_data_that_starts_with_a_small_number_is_no_model(tmp_path):
     for number in (5, 6):
         write(tmp_path / f"{number}.bin", number.to_bytes(8, "little") + bytes(100))
     assert check(tmp_path, "--arch", "mx3:4")["verdict"] == "no-device-code"
+
+
+def test_a_whole_dfp_that_we_cannot_drive_is_not_called_corrupt(tmp_path):
+    file = judged(write(tmp_path / "model", dfp([IN._replace(range=(0, 255))])), "mx3:4")
+    assert file["verdict"] == "unknown"
+    assert file["problem"].startswith("Its input port 0 has a range conversion")
