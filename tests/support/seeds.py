@@ -1,12 +1,14 @@
 """What each fuzzer starts from. A function here prepares a directory and returns the seeds."""
 
 import re
+import shutil
 import struct
 import zlib
 from urllib.parse import unquote
 
 from support import amd, dfp, hef, images, intel, npus, nvidia, tflite
-from support.machine import Machine
+from support.machine import Machine, run
+from support.paths import SOURCE, require
 
 MASKS = [
     "CUDA_VISIBLE_DEVICES=2,0\nCUDA_DEVICE_ORDER=PCI_BUS_ID",
@@ -175,10 +177,33 @@ def tflite_model(_):
     return [tflite.tflite()]
 
 
+def module(directory):
+    """Images with a kernel, for what the backends read in them before a driver does."""
+    require(shutil.which("clang") and shutil.which("spirv-as"), "clang and spirv-tools")
+    for backend in ("cuda", "hip", "level_zero"):
+        require(Machine(directory).backend(backend)["state"] == "loaded", f"{backend}'s headers")
+    ptx = b".version 8.0\n.target sm_80\n/* */ .entry saxpy(.param .u64 x, .param .b8 y[12]) {}\n"
+    info = struct.pack("<BBHIHHI", 4, 0x17, 12, 0, 0, 0, 8 << 18)
+    cubin = images.elf({".nv.info.saxpy": info}, machine=190, kind=2, abi=7, flags=80)
+    entry = struct.pack("<HHIQ12xI32x", 2, 0x101, 64, len(cubin), 80) + cubin
+    seeds = [ptx, cubin, struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entry)) + entry]
+
+    hip = ["clang", "-xhip", "-O2", "--cuda-device-only", "-nogpulib", "-nogpuinc"]
+    hip += ["--offload-arch=gfx90a", "-include", SOURCE / "tests/sim/hip/prelude.hip"]
+    source = 'extern "C" __global__ void saxpy(float a, float *y) { *y *= a; }'
+    hip.append(images.write(directory / "kernel.hip", source.encode()))
+    spirv = ["spirv-as", "--target-env", "spv1.0"]
+    spirv.append(SOURCE / "backends/level_zero/compute/test_kernels.spvasm")
+    for command in ([*hip, "--no-gpu-bundle-output"], spirv, hip):
+        run([*command, "-o", directory / "image"])
+        seeds.append((directory / "image").read_bytes())
+    return [*seeds, images.compressed_bundle(seeds[-1])]
+
+
 # For each parser, its target in programs/fuzz and its seeds.
 PARSERS = {
     **{seeds.__name__: (seeds.__name__, seeds) for seeds in (selector, mask, sysfs)},
-    **{seeds.__name__: (seeds.__name__, seeds) for seeds in (snapshot, reply, lease)},
+    **{seeds.__name__: (seeds.__name__, seeds) for seeds in (snapshot, reply, lease, module)},
     **{seeds.__name__: ("binary", seeds) for seeds in (elf, fatbin, bundle)},
     "dfp": ("binary", dfp_model),
     "hef": ("binary", hef_model),

@@ -1,6 +1,8 @@
 /* The readers of device code and models. The seeds decide which format is explored. */
 #include "fuzz.h"
 
+#include <stdlib.h>
+
 static bool look_at_file(const accel_file_info *file)
 {
     fuzz_require_printable(file->problem);
@@ -51,4 +53,30 @@ bool fuzz_binary(fuzz_input input)
         judge(contents, targets[i][0], targets[i][1], has_problem);
     accel_contents_release(contents);
     return is_sound && !has_problem;
+}
+
+/* As accel_module_load does, this gives each backend a copy that ends in a NUL. */
+bool fuzz_module(fuzz_input input)
+{
+    uint32_t bytes[ACCEL_MAX_ARGUMENTS] = {0};
+    uint8_t kinds[ACCEL_MAX_ARGUMENTS] = {0};
+    accel_compute_kernel kernel = {.struct_size = sizeof kernel,
+                                   .argument_count = ACCEL_UNKNOWN,
+                                   .argument_bytes = bytes,
+                                   .argument_kinds = kinds};
+    char *copy = fuzz_text(input);
+    input.bytes = (uint8_t *)copy;
+    bool is_sound = false;
+    (void)kernel; /* a build may lack every vendor's header */
+#ifdef WITH_cuda
+    is_sound |= fuzz_load_cuda(input, &kernel);
+#endif
+#ifdef WITH_hip
+    is_sound |= fuzz_load_hip(input, &kernel);
+#endif
+#ifdef WITH_level_zero
+    is_sound |= fuzz_load_level_zero(input);
+#endif
+    free(copy);
+    return is_sound;
 }

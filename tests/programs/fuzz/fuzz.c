@@ -11,9 +11,9 @@ static const struct target {
     const char *name;
     bool (*run)(fuzz_input input);
 } targets[] = {
-    {"selector", fuzz_selector}, {"mask", fuzz_mask},   {"sysfs", fuzz_sysfs},
-    {"snapshot", fuzz_snapshot}, {"reply", fuzz_reply}, {"lease", fuzz_lease},
-    {"binary", fuzz_binary},
+    {"selector", fuzz_selector}, {"mask", fuzz_mask},     {"sysfs", fuzz_sysfs},
+    {"snapshot", fuzz_snapshot}, {"reply", fuzz_reply},   {"lease", fuzz_lease},
+    {"binary", fuzz_binary},     {"module", fuzz_module},
 };
 
 static const struct target *chosen;

@@ -4,6 +4,7 @@
 #define FUZZ_H
 
 #include <accel/accel.h>
+#include <accel/plugin/compute.h>
 #include <stdbool.h>
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #condition))
@@ -32,6 +33,12 @@ bool fuzz_snapshot(fuzz_input input);
 bool fuzz_reply(fuzz_input input);
 bool fuzz_lease(fuzz_input input);
 bool fuzz_binary(fuzz_input input);
+bool fuzz_module(fuzz_input input);
+
+/* What a backend reads in an image before its driver sees it: whether a kernel was found there. */
+bool fuzz_load_cuda(fuzz_input input, accel_compute_kernel *kernel);
+bool fuzz_load_hip(fuzz_input input, accel_compute_kernel *kernel);
+bool fuzz_load_level_zero(fuzz_input input);
 
 bool fuzz_one(fuzz_input input);
 

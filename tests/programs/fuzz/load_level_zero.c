@@ -1,0 +1,14 @@
+#include "backends/level_zero/compute/image.h"
+#include "fuzz.h"
+
+bool fuzz_load_level_zero(fuzz_input input)
+{
+    lz_image image;
+    lz_signature signature;
+    const char *why = NULL;
+    if (lz_inspect_image(input.bytes, input.size, &image, &why) != ACCEL_OK) {
+        REQUIRE(why);
+        return false;
+    }
+    return lz_read_signature(&image.spirv, "accel_test_reverse", &signature);
+}
