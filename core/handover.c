@@ -84,25 +84,19 @@ static accel_status ask_plugin(accel_handover *handover, const ax_backend *liste
     return status;
 }
 
-static const char *joined(ax_arena *arena, const char *list, const char *item)
-{
-    return *list ? ax_format(arena, "%s,%s", list, item) : item;
-}
-
 /* A card counts once, however many of its partitions are given. */
 static const char *group_ids(accel_handover *handover)
 {
-    const char *list = "";
+    ax_text list = {0};
     for (size_t i = 0; i < handover->count; i++) {
         const accel_device_info *info = handover->infos[i];
         bool counts = info->group_id >= 0 && ax_is_leasable(info);
         for (size_t earlier = 0; earlier < i && counts; earlier++)
             counts = handover->infos[earlier]->group_id != info->group_id;
         if (counts)
-            list = joined(&handover->scan.arena, list,
-                          ax_format(&handover->scan.arena, "%d", info->group_id));
+            ax_text_printf(&list, "%s%d", list.length ? "," : "", info->group_id);
     }
-    return list;
+    return ax_text_keep(&list, &handover->scan.arena);
 }
 
 static ax_claim *lease_at(const accel_handover *handover, size_t position)
@@ -123,16 +117,18 @@ static void set_lease(accel_handover *handover)
         return;
     const char *outer = ax_context_setting(context, AX_LEASE_VARIABLE);
     set(handover, AX_LEASE_VARIABLE,
-        joined(arena, outer ? outer : "", ax_format(arena, "%016" PRIx64, lease->slot.token)));
+        ax_format(arena, "%s%s%016" PRIx64, outer ? outer : "", outer ? "," : "",
+                  lease->slot.token));
     if (context->lock_dir_is_given)
         set(handover, "ACCEL_LOCK_DIR", context->options.lock_dir);
 }
 
 static void set_own_variables(accel_handover *handover)
 {
-    const char *ids = "";
+    ax_text list = {0};
     for (size_t i = 0; i < handover->count; i++)
-        ids = joined(&handover->scan.arena, ids, handover->infos[i]->id);
+        ax_text_printf(&list, "%s%s", i ? "," : "", handover->infos[i]->id);
+    const char *ids = ax_text_keep(&list, &handover->scan.arena);
     set(handover, "ACCEL_VISIBLE_DEVICES", ids);
     set(handover, "ACCEL_GROUP_IDS", group_ids(handover));
     /* It may count in numbers that the new masks change, or ask for what is now hidden. */

@@ -104,16 +104,14 @@ static void apply_own_mask(accel_inventory *inventory)
     ax_arena *arena = &inventory->scan.arena;
     const char *mask = ax_context_variable(inventory->scan.context, AX_VISIBLE_DEVICES);
     size_t count;
-    const char **ids = ax_split(arena, mask, AX_ID_SEPARATORS, &count);
+    const char **ids = ax_sorted_ids(arena, mask, &count);
     const char *message = NULL;
     for (size_t i = 0; mask && i < inventory->device_count; i++) {
         const ax_entry *entry = inventory->devices[i];
         /* An entry that awaits its identity is judged by the id that a probe gives it. */
         bool visible =
-            ax_equal(entry->info.id, "cpu:0") ||
+            ax_ids_cover(ids, count, entry->info.id) || ax_equal(entry->info.id, "cpu:0") ||
             (entry->info.state == ACCEL_STATE_UNKNOWN && !entry->info.pci && !entry->info.uuid);
-        for (size_t j = 0; j < count && !visible; j++)
-            visible = ax_id_covers(ids[j], entry->info.id);
         if (!visible && !message)
             message = ax_format(arena, "hidden by " AX_VISIBLE_DEVICES "=%s", mask);
         if (!visible)

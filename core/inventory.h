@@ -35,6 +35,9 @@ void ax_join_entries(accel_inventory *inventory);
 
 /* Whether given is this id, or that of the card which this id is a partition of. */
 bool ax_id_covers(const char *given, const char *id);
+/* The ids in a list, sorted for ax_ids_cover, which tells whether one of them covers id. */
+const char **ax_sorted_ids(ax_arena *arena, const char *list, size_t *out_count);
+bool ax_ids_cover(const char *const *sorted, size_t count, const char *id);
 bool ax_inventory_has_id(const accel_inventory *inventory, const char *given);
 
 /* ---- topology.c ---- */

@@ -73,8 +73,9 @@ void cuda_scan_sandbox(const accel_host *host);
 void cuda_scan_instances(const accel_host *host);
 /* A new entry on the card of sibling, which is that card or another instance of it. */
 const accel_entry *cuda_add_instance(const accel_host *host, const accel_entry *sibling);
-/* The entry of one compute instance on the card of sibling; made if there is none. */
-const accel_entry *cuda_instance_at(const accel_host *host, const accel_entry *sibling,
+/* The entry of one compute instance, made if there is none. Takes the position of its card's first
+ * entry. */
+const accel_entry *cuda_instance_at(const accel_host *host, size_t card_position,
                                     int64_t gpu_instance, int64_t compute_instance);
 
 /* ---- locate.c ---- */

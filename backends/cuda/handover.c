@@ -42,15 +42,14 @@ static const char *number_of(const accel_host *host, const cuda_census *census,
 static const char *list_of(const accel_host *host, const accel_grant *grant,
                            const cuda_census *to_number)
 {
-    const char *list = "";
-    for (size_t i = 0; i < grant->entry_count; i++) {
+    const char **items = host->alloc(host, grant->entry_count, sizeof *items);
+    for (size_t i = 0; items && i < grant->entry_count; i++) {
         const accel_entry *entry = grant->entries[i];
-        const char *item = to_number ? number_of(host, to_number, entry) : name_of(host, entry);
-        if (!item)
+        items[i] = to_number ? number_of(host, to_number, entry) : name_of(host, entry);
+        if (!items[i])
             return NULL;
-        list = host->format(host, "%s%s%s", list, i ? "," : "", item);
     }
-    return list;
+    return items ? accel_join(host, items, grant->entry_count) : "";
 }
 
 static accel_status check_instances(const accel_host *host, cuda_census *census, const char *mask)

@@ -146,15 +146,17 @@ static fit fit_of(const parser *p, const cuda_unit *unit, const char *item)
     if (!cuda_starts_with(uuid, "GPU-"))
         return fit_of_prefix(entry->uuid, uuid, strlen(uuid));
 
+    uuid = cuda_bare_uuid(uuid);
+    size_t length = strcspn(uuid, "/");
+    fit of_card = fit_of_prefix(entry->card_uuid, uuid, length);
+    if (of_card == FIT_NO)
+        return FIT_NO;
     const char *gpu_instance = host->property(entry, KEY_GPU_INSTANCE);
     const char *compute_instance = host->property(entry, KEY_COMPUTE_INSTANCE);
     if (!gpu_instance || !compute_instance)
         return FIT_PERHAPS;
-    uuid = cuda_bare_uuid(uuid);
-    size_t length = strcspn(uuid, "/");
-    if (strcmp(uuid + length, host->format(host, "/%s/%s", gpu_instance, compute_instance)) != 0)
-        return FIT_NO;
-    return fit_of_prefix(entry->card_uuid, uuid, length);
+    const char *place = host->format(host, "/%s/%s", gpu_instance, compute_instance);
+    return strcmp(uuid + length, place) == 0 ? of_card : FIT_NO;
 }
 
 /* Returns whether the list goes on. */

@@ -16,12 +16,12 @@ static int32_t next_partition(const accel_host *host, const accel_entry *sibling
     return count;
 }
 
-const accel_entry *cuda_add_instance(const accel_host *host, const accel_entry *sibling)
+static const accel_entry *add_partition(const accel_host *host, const accel_entry *sibling,
+                                        int32_t partition)
 {
     static const accel_field own_numbers[] = {ACCEL_FIELD_DEVICE_INDEX, ACCEL_FIELD_COMPUTE_UNITS,
                                               ACCEL_FIELD_MEMORY_TOTAL_BYTES,
                                               ACCEL_FIELD_MEMORY_FREE_BYTES};
-    int32_t partition = next_partition(host, sibling);
     const accel_entry *instance = host->copy_entry(host, sibling);
     host->set_text(instance, ACCEL_FIELD_CARD_UUID, cuda_card_uuid(sibling));
     host->set_text(instance, ACCEL_FIELD_UUID, NULL);
@@ -34,17 +34,14 @@ const accel_entry *cuda_add_instance(const accel_host *host, const accel_entry *
     return instance;
 }
 
-const accel_entry *cuda_instance_at(const accel_host *host, const accel_entry *sibling,
-                                    int64_t gpu_instance, int64_t compute_instance)
+const accel_entry *cuda_add_instance(const accel_host *host, const accel_entry *sibling)
 {
-    const accel_entry *entry;
-    for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
-        if (cuda_same_card(entry, sibling) &&
-            cuda_number_property(host, entry, KEY_GPU_INSTANCE) == gpu_instance &&
-            cuda_number_property(host, entry, KEY_COMPUTE_INSTANCE) == compute_instance)
-            return entry;
+    return add_partition(host, sibling, next_partition(host, sibling));
+}
 
-    entry = cuda_add_instance(host, sibling);
+static const accel_entry *name_instance(const accel_host *host, const accel_entry *entry,
+                                        int64_t gpu_instance, int64_t compute_instance)
+{
     cuda_set_number_property(host, entry, KEY_GPU_INSTANCE, gpu_instance);
     cuda_set_number_property(host, entry, KEY_COMPUTE_INSTANCE, compute_instance);
     if (entry->pci)
@@ -52,6 +49,19 @@ const accel_entry *cuda_instance_at(const accel_host *host, const accel_entry *s
                        host->format(host, "pci:%s/%" PRId64 ".%" PRId64, entry->pci, gpu_instance,
                                     compute_instance));
     return entry;
+}
+
+const accel_entry *cuda_instance_at(const accel_host *host, size_t card_position,
+                                    int64_t gpu_instance, int64_t compute_instance)
+{
+    const accel_entry *first = host->entry_at(host, card_position);
+    const accel_entry *entry;
+    for (size_t i = card_position; (entry = host->entry_at(host, i)); i++)
+        if (cuda_same_card(entry, first) &&
+            cuda_number_property(host, entry, KEY_GPU_INSTANCE) == gpu_instance &&
+            cuda_number_property(host, entry, KEY_COMPUTE_INSTANCE) == compute_instance)
+            return entry;
+    return name_instance(host, cuda_add_instance(host, first), gpu_instance, compute_instance);
 }
 
 /* A container can see every instance in procfs, but has nodes only for those that it was given. */
@@ -77,19 +87,18 @@ static int64_t id_in(const accel_host *host, const char *name)
 /* Returns whether the card has any. */
 static bool add_instances(const accel_host *host, const accel_entry *card, const char *minor)
 {
-    bool found = false;
+    int32_t count = 0;
     for (const char *const *gi = host->list_dir(host, "gi", MIG_DIRECTORY, minor); *gi; gi++) {
         const char *directory = host->format(host, MIG_DIRECTORY "/%s", minor, *gi);
         for (const char *const *ci = host->list_dir(host, "ci", "%s", directory); *ci; ci++) {
             if (id_in(host, *gi) < 0 || id_in(host, *ci) < 0)
                 continue;
-            const accel_entry *instance =
-                cuda_instance_at(host, card, id_in(host, *gi), id_in(host, *ci));
+            const accel_entry *instance = name_instance(host, add_partition(host, card, count++),
+                                                        id_in(host, *gi), id_in(host, *ci));
             check_capability(host, instance, host->format(host, "%s/%s", directory, *ci));
-            found = true;
         }
     }
-    return found;
+    return count > 0;
 }
 
 void cuda_scan_instances(const accel_host *host)

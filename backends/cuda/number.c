@@ -24,7 +24,8 @@ static void add_masked_fault(const numbering *n, const cuda_unit *unit)
     }
     n->host->add_fault(
         unit->entry, ACCEL_STATE_HIDDEN, "masked",
-        n->host->format(n->host, "hidden by " MASK_VARIABLE "=%s%s", n->value, detail), remedy);
+        n->host->format(n->host, "hidden by " MASK_VARIABLE "=%.1024s%s", n->value, detail),
+        remedy);
 }
 
 static void add_undecided_fault(const numbering *n, const cuda_unit *unit)
@@ -32,7 +33,8 @@ static void add_undecided_fault(const numbering *n, const cuda_unit *unit)
     bool numeric = n->mask.number_count > 0;
     n->host->add_fault(
         unit->entry, ACCEL_STATE_UNKNOWN, "needs-probe",
-        n->host->format(n->host, "only CUDA can tell which devices " MASK_VARIABLE "=%s names: %s",
+        n->host->format(n->host,
+                        "only CUDA can tell which devices " MASK_VARIABLE "=%.1024s names: %s",
                         n->value,
                         numeric ? "it counts different models fastest first"
                                 : "the kernel's files do not identify them all"),

@@ -150,12 +150,14 @@ static void sample_card(const accel_host *host, const nvml_api *nvml, const nvml
         sample_entry(host, nvml, card->device, card->device, entry);
         return;
     }
+    size_t position = entry ? cuda_card_position(host, entry) : 0;
     unsigned slots = cuda_instance_slots(nvml, card->device);
     for (unsigned slot = 0; slot < slots; slot++) {
         nvmlDevice_t device = NULL;
         if (NVML_CALL(nvml, get_instance, card->device, slot, &device) != NVML_SUCCESS)
             continue;
-        entry = cuda_find_entry(host, (cuda_identity){.uuid = cuda_nvml_uuid(host, nvml, device)});
+        cuda_identity identity = {.uuid = cuda_nvml_uuid(host, nvml, device)};
+        entry = cuda_find_entry_from(host, position, identity);
         if (entry)
             sample_entry(host, nvml, card->device, device, entry);
     }

@@ -37,11 +37,12 @@ static int32_t rocr_number(const amd_prediction *p, const accel_grant *grant,
 static accel_status hand_over(const accel_host *host, const accel_grant *grant)
 {
     const amd_prediction *p = amd_predict(host);
-    if (!p)
+    size_t count = grant->entry_count;
+    const char **rocr = host->alloc(host, count + 1, sizeof *rocr);
+    const char **hip = host->alloc(host, count + 1, sizeof *hip);
+    if (!p || !rocr || !hip)
         return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
-    const char *rocr = "-1";
-    const char *hip = "-1";
-    for (size_t i = 0; i < grant->entry_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const accel_entry *entry = grant->entries[i];
         const char *item = has_unique_uuid(p, entry) ? entry->uuid : NULL;
         int32_t number = rocr_number(p, grant, entry);
@@ -50,12 +51,12 @@ static accel_status hand_over(const accel_host *host, const accel_grant *grant)
                               "cannot name %s in ROCR_VISIBLE_DEVICES: it has no UUID of its own, "
                               "and KFD's order cannot be read",
                               entry->id);
-        item = item ? item : host->format(host, "%d", number);
-        rocr = i ? host->format(host, "%s,%s", rocr, item) : item;
-        hip = i ? host->format(host, "%s,%zu", hip, i) : "0";
+        rocr[i] = item ? item : host->format(host, "%d", number);
+        hip[i] = host->format(host, "%zu", i);
     }
-    grant->set_variable(grant, "ROCR_VISIBLE_DEVICES", rocr);
-    grant->set_variable(grant, "HIP_VISIBLE_DEVICES", hip);
+    grant->set_variable(grant, "ROCR_VISIBLE_DEVICES",
+                        count ? accel_join(host, rocr, count) : "-1");
+    grant->set_variable(grant, "HIP_VISIBLE_DEVICES", count ? accel_join(host, hip, count) : "-1");
     grant->set_variable(grant, "GPU_DEVICE_ORDINAL", NULL);
     return ACCEL_OK;
 }

@@ -14,7 +14,7 @@ enum {
 
 static const char *setting(const accel_host *host, const amd_mask *mask)
 {
-    return host->format(host, "%s=%s", mask->name, mask->value);
+    return host->format(host, "%s=%.1024s", mask->name, mask->value);
 }
 
 static const char *masks_in_force(const accel_host *host, const amd_prediction *p)

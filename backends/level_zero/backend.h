@@ -78,6 +78,7 @@ typedef struct lz_card {
     const accel_entry *entry; /* the first of its entries */
     int32_t tile_count;
     uint32_t visible_tiles; /* a bit for each tile that the mask lets through */
+    bool has_legacy_driver; /* which counts its own GPUs from 0 again */
 } lz_card;
 
 /* The cards that Level Zero counts: GPUs in the order of ZE_AFFINITY_MASK, then NPUs. */
@@ -100,9 +101,6 @@ lz_lineup lz_line_up(const accel_host *host);
 const lz_card *lz_card_of(const lz_lineup *lineup, const accel_entry *entry);
 /* Whether the entry's card is counted, and the mask lets the entry through. */
 bool lz_is_visible(const lz_lineup *lineup, const accel_entry *entry);
-
-/* Each user-mode driver applies the mask to its own GPUs, counting from 0. */
-bool lz_has_legacy_driver(const accel_host *host, const accel_entry *entry);
 
 /* Sets the lineup's mask and mask_aborts, and each card's visible_tiles. */
 void lz_apply_mask(const accel_host *host, lz_lineup *lineup);

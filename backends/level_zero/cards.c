@@ -71,6 +71,13 @@ static tier tier_of(const accel_entry *entry, bool by_address)
     return entry->integrated == 1 && !by_address ? TIER_INTEGRATED_GPUS : TIER_FIRST_GPUS;
 }
 
+static lz_card card_from(const accel_host *host, const accel_entry *entry)
+{
+    const char *driver = host->property(entry, LZ_PROPERTY_USER_DRIVER);
+    return (lz_card){entry, lz_tile_count(host, entry),
+                     .has_legacy_driver = driver && strcmp(driver, LZ_LEGACY_GPU_DRIVER) == 0};
+}
+
 lz_lineup lz_line_up(const accel_host *host)
 {
     lz_lineup lineup = {
@@ -84,7 +91,7 @@ lz_lineup lz_line_up(const accel_host *host)
         for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
             if (tier_of(entry, by_address) == t && lz_is_counted(host, entry) &&
                 !lz_card_of(&lineup, entry))
-                lineup.cards[lineup.count++] = (lz_card){entry, lz_tile_count(host, entry), 0};
+                lineup.cards[lineup.count++] = card_from(host, entry);
         }
     }
     lz_apply_mask(host, &lineup);

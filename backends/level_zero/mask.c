@@ -18,15 +18,9 @@ static uint32_t all_tiles(const lz_card *card)
     return (1U << card->tile_count) - 1;
 }
 
-bool lz_has_legacy_driver(const accel_host *host, const accel_entry *entry)
+static bool is_in_share(const share *gpus, const lz_card *card)
 {
-    const char *driver = host->property(entry, LZ_PROPERTY_USER_DRIVER);
-    return driver && strcmp(driver, LZ_LEGACY_GPU_DRIVER) == 0;
-}
-
-static bool is_in_share(const share *gpus, const accel_entry *entry)
-{
-    return entry->kind == ACCEL_KIND_GPU && lz_has_legacy_driver(gpus->host, entry) == gpus->legacy;
+    return card->entry->kind == ACCEL_KIND_GPU && card->has_legacy_driver == gpus->legacy;
 }
 
 /* The card that has the device of this number, or NULL. With tiles as devices, also its tile. */
@@ -34,7 +28,7 @@ static lz_card *find_device(const share *gpus, uint32_t number, uint32_t *out_ti
 {
     for (size_t i = 0; i < gpus->lineup->count; i++) {
         lz_card *card = &gpus->lineup->cards[i];
-        if (!is_in_share(gpus, card->entry))
+        if (!is_in_share(gpus, card))
             continue;
         uint32_t devices = gpus->lineup->tiles_are_devices ? (uint32_t)card->tile_count : 1;
         if (number < devices) {

@@ -2,6 +2,7 @@
  * of the first driver handle, then those of the second, and so on. */
 #include "backend.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool same_family(const accel_entry *a, const accel_entry *b)
@@ -31,25 +32,64 @@ static bool order_is_known(const accel_host *host, const lz_card *card, const lz
     return a->kind != b->kind || a->integrated != b->integrated;
 }
 
-/* How many devices come before the entry, with or without the mask; or ACCEL_UNKNOWN. */
-static int32_t work_out_index(const accel_host *host, const lz_lineup *lineup,
-                              const accel_entry *entry, bool masked)
+/* An entry that Level Zero counts when no mask is set. */
+typedef struct unit {
+    const accel_entry *entry;
+    const lz_card *card;
+} unit;
+
+static int compare_units(const void *left, const void *right)
 {
-    const lz_card *card = lz_card_of(lineup, entry);
-    int32_t index = 0;
-    const accel_entry *other;
-    for (size_t i = 0; (other = host->entry_at(host, i)); i++) {
-        if (!lz_is_counted(host, other) || (masked && !lz_is_visible(lineup, other)))
+    const unit *a = left;
+    const unit *b = right;
+    if (a->card != b->card)
+        return a->card < b->card ? -1 : 1;
+    return (a->entry->partition > b->entry->partition) -
+           (a->entry->partition < b->entry->partition);
+}
+
+static bool is_visible(const unit *u)
+{
+    return u->card->visible_tiles & lz_tiles_of(u->entry);
+}
+
+/* In all that order_is_known asks. */
+static bool are_alike(const accel_entry *a, const accel_entry *b)
+{
+    return a->pci_device_id == b->pci_device_id && a->kind == b->kind &&
+           a->integrated == b->integrated &&
+           accel_has_fault_code(a, "library-missing") == accel_has_fault_code(b, "library-missing");
+}
+
+/* Sets device_index of the visible units, or unmasked_index of all. The first card of each sort
+ * speaks for the rest, so that not every pair is compared. */
+static void work_out_indices(const accel_host *host, const unit *units, size_t count, bool masked)
+{
+    const lz_card **sorts = host->alloc(host, count + 1, sizeof *sorts);
+    bool complete = true;
+    for (const unit *u = units; sorts && u < units + count; u++) {
+        if (masked && !is_visible(u))
             continue;
-        const lz_card *other_card = lz_card_of(lineup, other);
         /* Tiles that only a masked runtime has shown may not be all of them. */
-        bool more_tiles =
-            other->partition != ACCEL_UNKNOWN && !host->property(other, LZ_PROPERTY_TILES);
-        if (more_tiles || !order_is_known(host, card, other_card))
-            return ACCEL_UNKNOWN;
-        index += other_card < card || (other_card == card && other->partition < entry->partition);
+        complete &=
+            u->entry->partition == ACCEL_UNKNOWN || host->property(u->entry, LZ_PROPERTY_TILES);
+        const lz_card **sort = sorts;
+        while (*sort && !are_alike((*sort)->entry, u->card->entry))
+            sort++;
+        if (!*sort)
+            *sort = u->card;
     }
-    return index;
+    int32_t index = 0;
+    for (const unit *u = units; sorts && u < units + count; u++) {
+        if (masked && !is_visible(u))
+            continue;
+        bool known = complete;
+        for (const lz_card **sort = sorts; known && *sort; sort++)
+            known = order_is_known(host, u->card, *sort);
+        host->set_number(u->entry, masked ? ACCEL_FIELD_DEVICE_INDEX : ACCEL_FIELD_UNMASKED_INDEX,
+                         known ? index : ACCEL_UNKNOWN);
+        index++;
+    }
 }
 
 static void add_masked_fault(const accel_host *host, const lz_lineup *lineup,
@@ -65,7 +105,8 @@ static void add_masked_fault(const accel_host *host, const lz_lineup *lineup,
                  "numbers in " LZ_MASK ", or set " LZ_HIERARCHY "=COMPOSITE.";
     }
     host->add_fault(entry, ACCEL_STATE_HIDDEN, "masked",
-                    host->format(host, "hidden by " LZ_MASK "=%s%s", lineup->mask, detail), remedy);
+                    host->format(host, "hidden by " LZ_MASK "=%.1024s%s", lineup->mask, detail),
+                    remedy);
 }
 
 /* Under COMPOSITE a mask can leave a card with only some of its tiles. */
@@ -81,28 +122,21 @@ static void note_visible_tiles(const accel_host *host, const lz_card *card)
     host->set_property(card->entry, "visible_tiles", list);
 }
 
-static void number_entry(const accel_host *host, const lz_lineup *lineup, const accel_entry *entry)
+static void finish_unit(const accel_host *host, const lz_lineup *lineup, const unit *u)
 {
-    const lz_card *card = lz_card_of(lineup, entry);
-    host->set_number(entry, ACCEL_FIELD_GROUP_ID, card - lineup->cards);
-
-    bool by_runtime = host->runtime_numbered(host);
-    bool visible = by_runtime ? entry->device_index != ACCEL_UNKNOWN : lz_is_visible(lineup, entry);
-    if (visible && !by_runtime)
-        host->set_number(entry, ACCEL_FIELD_DEVICE_INDEX,
-                         work_out_index(host, lineup, entry, true));
-    host->set_number(entry, ACCEL_FIELD_UNMASKED_INDEX,
-                     lineup->mask ? work_out_index(host, lineup, entry, false)
-                                  : entry->device_index);
-
-    if (!lineup->mask)
+    const accel_entry *entry = u->entry;
+    host->set_number(entry, ACCEL_FIELD_GROUP_ID, u->card - lineup->cards);
+    if (!lineup->mask) {
+        host->set_number(entry, ACCEL_FIELD_UNMASKED_INDEX, entry->device_index);
         return;
+    }
+    bool visible =
+        host->runtime_numbered(host) ? entry->device_index != ACCEL_UNKNOWN : is_visible(u);
     /* A missing library is enough to explain why the runtime left out a device. */
-    if (!visible && entry->kind == ACCEL_KIND_GPU &&
-        !(lz_is_visible(lineup, entry) && entry->reason))
+    if (!visible && entry->kind == ACCEL_KIND_GPU && !(is_visible(u) && entry->reason))
         add_masked_fault(host, lineup, entry);
     if (visible && !lineup->tiles_are_devices)
-        note_visible_tiles(host, card);
+        note_visible_tiles(host, u->card);
 }
 
 void lz_number(const accel_host *host)
@@ -111,9 +145,21 @@ void lz_number(const accel_host *host)
     if (lineup.mask)
         host->set_backend_text(host, ACCEL_BACKEND_FIELD_MASK,
                                host->format(host, LZ_MASK "=%s", lineup.mask));
+    unit *units = host->alloc(host, host->entry_count(host) + 1, sizeof *units);
+    if (!units || !lineup.cards)
+        return;
+    size_t count = 0;
     const accel_entry *entry;
-    for (size_t i = 0; lineup.cards && (entry = host->entry_at(host, i)); i++) {
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
         if (lz_is_counted(host, entry))
-            number_entry(host, &lineup, entry);
+            units[count++] = (unit){entry, lz_card_of(&lineup, entry)};
     }
+    qsort(units, count, sizeof *units, compare_units);
+
+    if (!host->runtime_numbered(host))
+        work_out_indices(host, units, count, true);
+    if (lineup.mask)
+        work_out_indices(host, units, count, false);
+    for (size_t i = 0; i < count; i++)
+        finish_unit(host, &lineup, &units[i]);
 }

@@ -59,19 +59,16 @@ void ax_blame_mask(ax_case *backend_case, const char *evidence, const char *reme
 
 typedef struct own_mask {
     const char *value;
-    const char **ids;
+    const char **ids; /* sorted */
     size_t count;
 } own_mask;
 
 static bool names(const own_mask *mask, const accel_device_info *info)
 {
-    for (size_t i = 0; i < mask->count; i++)
-        if (ax_id_covers(mask->ids[i], info->id))
-            return true;
-    return false;
+    return ax_ids_cover(mask->ids, mask->count, info->id);
 }
 
-/* The first item that is neither a device's id nor a way to say "none"; or NULL. */
+/* An item that is neither a device's id nor a way to say "none"; or NULL. */
 static const char *stray_item(const own_mask *mask, const accel_inventory *inventory)
 {
     for (size_t i = 0; i < mask->count; i++)
@@ -97,7 +94,7 @@ void ax_check_own_mask(ax_diagnosis *diagnosis, ax_case *machine)
     own_mask mask = {.value = ax_context_variable(diagnosis->scan->context, AX_VISIBLE_DEVICES)};
     if (!mask.value)
         return;
-    mask.ids = ax_split(diagnosis->arena, mask.value, AX_ID_SEPARATORS, &mask.count);
+    mask.ids = ax_sorted_ids(diagnosis->arena, mask.value, &mask.count);
     bool names_any = false;
     bool leaves_any = false;
     bool hides_any = false;

@@ -67,13 +67,20 @@ typedef struct replay {
     const accel_entry *current; /* NULL if this scan does not have it */
     const ax_entry **removed;
     size_t removed_count;
+    size_t last_found;
 } replay;
 
-static const accel_entry *find(const replay *r, const char *key)
+/* A journal mostly goes through the entries in order, so the search goes on from the last. */
+static const accel_entry *find(replay *r, const char *key)
 {
-    for (size_t i = 0; i < r->backend->entry_count; i++)
-        if (ax_equal(r->backend->entries[i]->key, key))
-            return &r->backend->entries[i]->info;
+    size_t count = r->backend->entry_count;
+    for (size_t i = 0; i < count; i++) {
+        size_t at = (r->last_found + i) % count;
+        if (ax_equal(r->backend->entries[at]->key, key)) {
+            r->last_found = at;
+            return &r->backend->entries[at]->info;
+        }
+    }
     for (size_t i = 0; i < r->removed_count; i++)
         if (ax_equal(r->removed[i]->key, key))
             return &r->removed[i]->info;

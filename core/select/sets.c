@@ -5,7 +5,7 @@
 
 enum {
     MAX_SEEDS = 32, /* cards that a set is tried around; more would cost time and gain little */
-    MAX_PAIRS = 1 << 22, /* compared, after which no other seed is tried */
+    MAX_PAIRS = 1 << 16, /* compared, after which no other seed is tried */
 };
 
 /* What counts before free memory, and is never given up for a better set. Lower is better. */
@@ -44,14 +44,32 @@ static bool same_model(const accel_device_info *a, const accel_device_info *b)
            a->compute_units == b->compute_units;
 }
 
-/* How badly two devices go together: unlike models are worst, then distance. */
-static int misfit_of(const ax_judgement *a, const ax_judgement *b)
+static int distance_between(const accel_device_info *a, const accel_device_info *b)
 {
-    accel_proximity proximity = accel_device_info_proximity(&a->entry->info, &b->entry->info);
-    int distance = proximity >= ACCEL_PROXIMITY_FAST_LINK   ? 0
-                   : proximity >= ACCEL_PROXIMITY_NUMA_NODE ? 1
-                                                            : 2;
-    return distance + (same_model(&a->entry->info, &b->entry->info) ? 0 : 3);
+    accel_proximity proximity = accel_device_info_proximity(a, b);
+    return proximity >= ACCEL_PROXIMITY_FAST_LINK   ? 0
+           : proximity >= ACCEL_PROXIMITY_NUMA_NODE ? 1
+                                                    : 2;
+}
+
+/* A candidate, while sets are tried. */
+typedef struct runner {
+    const accel_device_info *info;
+    int class;
+    bool follows_sibling; /* the one before it is on the same card */
+    int misfit;           /* with the member of the set that suits it worst */
+} runner;
+
+/* How badly two devices go together: unlike models are worst, then distance. */
+static void weigh_against(const accel_device_info *added, runner *runners, size_t count)
+{
+    int distance = 0;
+    for (runner *r = runners; r < runners + count; r++) {
+        if (!r->follows_sibling)
+            distance = distance_between(added, r->info);
+        int misfit = distance + (same_model(added, r->info) ? 0 : 3);
+        r->misfit = misfit > r->misfit ? misfit : r->misfit;
+    }
 }
 
 typedef struct set {
@@ -62,28 +80,27 @@ typedef struct set {
 } set;
 
 /* Grows a set from one candidate, each time by the one that harms it least. */
-static void grow(set *s, const ax_judgement **candidates, size_t count, size_t wanted, size_t seed,
-                 int *misfits)
+static void grow(set *s, runner *runners, size_t count, size_t wanted, size_t seed)
 {
     *s = (set){.members = memset(s->members, 0, count * sizeof *s->members)};
-    memset(misfits, 0, count * sizeof *misfits);
+    for (size_t i = 0; i < count; i++)
+        runners[i].misfit = 0;
     const char *last_card = NULL;
     for (size_t taken = 0, next = seed; taken < wanted; taken++) {
-        const ax_judgement *added = candidates[next];
+        const runner *added = &runners[next];
         s->members[next] = true;
-        s->class_sum += class_of(added);
-        s->misfit = misfits[next] > s->misfit ? misfits[next] : s->misfit;
+        s->class_sum += added->class;
+        s->misfit = added->misfit > s->misfit ? added->misfit : s->misfit;
         s->rank_sum += next;
         /* Another partition of the same card changes nobody's fit. */
-        bool new_card = !ax_equal(added->entry->info.pci, last_card);
-        last_card = added->entry->info.pci;
+        if (!ax_equal(added->info->pci, last_card))
+            weigh_against(added->info, runners, count);
+        last_card = added->info->pci;
         int best = INT32_MAX;
         for (size_t i = 0; i < count; i++) {
-            int misfit = new_card && !s->members[i] ? misfit_of(added, candidates[i]) : 0;
-            misfits[i] = misfit > misfits[i] ? misfit : misfits[i];
-            int harm =
-                class_of(candidates[i]) * 8 + (misfits[i] > s->misfit ? misfits[i] : s->misfit);
-            if (!s->members[i] && harm < best) {
+            const runner *r = &runners[i];
+            int harm = r->class * 8 + (r->misfit > s->misfit ? r->misfit : s->misfit);
+            if (harm < best && !s->members[i]) {
                 best = harm;
                 next = i;
             }
@@ -104,16 +121,21 @@ void ax_arrange_set(ax_arena *arena, const ax_judgement **candidates, size_t cou
         return;
     set best = {.members = ax_alloc(arena, count, sizeof(bool)), .class_sum = INT64_MAX};
     set trial = {.members = ax_alloc(arena, count, sizeof(bool))};
-    int *misfits = ax_alloc(arena, count, sizeof *misfits);
-    if (!best.members || !trial.members || !misfits)
+    runner *runners = ax_alloc(arena, count, sizeof *runners);
+    if (!best.members || !trial.members || !runners)
         return;
+    for (size_t i = 0; i < count; i++) {
+        const accel_device_info *info = &candidates[i]->entry->info;
+        runners[i] =
+            (runner){info, class_of(candidates[i]),
+                     .follows_sibling = i && ax_equal(info->pci, runners[i - 1].info->pci)};
+    }
     for (size_t seed = 0, tried = 0;
          seed < count && tried < MAX_SEEDS && tried * wanted * count < MAX_PAIRS; seed++) {
-        if (seed &&
-            ax_equal(candidates[seed]->entry->info.pci, candidates[seed - 1]->entry->info.pci))
+        if (runners[seed].follows_sibling)
             continue;
         tried++;
-        grow(&trial, candidates, count, wanted, seed, misfits);
+        grow(&trial, runners, count, wanted, seed);
         if (is_better(&trial, &best)) {
             set worse = best;
             best = trial;

@@ -115,7 +115,7 @@ static void describe_card(const accel_host *host, const nvml_api *nvml, const nv
 }
 
 static bool probe_instance(const accel_host *host, const nvml_api *nvml, nvmlDevice_t parent,
-                           unsigned slot, const accel_entry *sibling)
+                           unsigned slot, size_t card_position)
 {
     nvmlDevice_t device = NULL;
     unsigned gpu_instance = 0, compute_instance = 0;
@@ -123,7 +123,8 @@ static bool probe_instance(const accel_host *host, const nvml_api *nvml, nvmlDev
         NVML_CALL(nvml, get_gpu_instance_id, device, &gpu_instance) != NVML_SUCCESS ||
         NVML_CALL(nvml, get_compute_instance_id, device, &compute_instance) != NVML_SUCCESS)
         return false;
-    const accel_entry *entry = cuda_instance_at(host, sibling, gpu_instance, compute_instance);
+    const accel_entry *entry =
+        cuda_instance_at(host, card_position, gpu_instance, compute_instance);
     host->set_text(entry, ACCEL_FIELD_UUID, cuda_nvml_uuid(host, nvml, device));
     cuda_set_name(host, entry, read_text(host, nvml->get_name, device));
     nvmlDeviceAttributes_t attributes = {0};
@@ -150,8 +151,9 @@ static void probe_instances(const accel_host *host, const nvml_api *nvml, nvmlDe
                             unsigned slots, const accel_entry *entry)
 {
     bool found = false;
+    size_t position = cuda_card_position(host, entry);
     for (unsigned slot = 0; slot < slots; slot++)
-        found |= probe_instance(host, nvml, device, slot, entry);
+        found |= probe_instance(host, nvml, device, slot, position);
     if (cuda_is_instance(entry))
         mark_withheld_instances(host, entry);
     else if (found)
@@ -187,15 +189,12 @@ static void probe_card(const accel_host *host, const nvml_api *nvml, const nvml_
 
 /* ---- Cards that do not ---- */
 
-static bool has_answered(const accel_host *host, const accel_entry *entry, const nvml_card *cards,
-                         unsigned count)
+/* answered has an entry of each card that did, and then NULL. */
+static bool has_answered(const accel_entry *entry, const accel_entry *const *answered)
 {
-    for (unsigned i = 0; i < count; i++) {
-        const accel_entry *match = cuda_find_entry(host, cards[i].identity);
-        if (match && cuda_same_card(match, entry))
-            return true;
-    }
-    return false;
+    while (*answered && !cuda_same_card(*answered, entry))
+        answered++;
+    return *answered != NULL;
 }
 
 /* A failed handle names no card. NVML and the scan both count in PCI order, so the index does. */
@@ -227,16 +226,20 @@ void cuda_probe_nvml(const accel_host *host, const nvml_api *nvml)
 {
     unsigned count = 0;
     const nvml_card *cards = cuda_list_nvml_cards(host, nvml, &count);
-    if (!cards)
+    const accel_entry **answered = host->alloc(host, count + 1, sizeof *answered);
+    if (!cards || !answered)
         return;
     for (unsigned i = 0; i < count; i++)
         if (cards[i].status == NVML_SUCCESS)
             probe_card(host, nvml, &cards[i], i);
+    for (unsigned i = 0, found = 0; i < count; i++) {
+        answered[found] = cuda_find_entry(host, cards[i].identity);
+        found += answered[found] != NULL;
+    }
 
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
-        if (entry->pci && entry->group_id != ACCEL_UNKNOWN &&
-            !has_answered(host, entry, cards, count))
+        if (entry->pci && entry->group_id != ACCEL_UNKNOWN && !has_answered(entry, answered))
             explain_silence(host, entry, cards, count);
 
     cuda_probe_links(host, nvml, cards, count);

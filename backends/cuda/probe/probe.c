@@ -12,18 +12,34 @@ const char *cuda_parse_address(const accel_host *host, const char *bus_id)
     return accel_format_pci(host, domain, bus, device, function);
 }
 
-const accel_entry *cuda_find_entry(const accel_host *host, cuda_identity identity)
+const accel_entry *cuda_find_entry_from(const accel_host *host, size_t position,
+                                        cuda_identity identity)
 {
     const accel_entry *on_card = NULL;
     const accel_entry *entry;
-    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
+    for (; (entry = host->entry_at(host, position)); position++) {
         if (cuda_same_uuid(entry->uuid, identity.uuid))
             return entry;
-        if (!on_card && (cuda_same_text(entry->pci, identity.pci) ||
-                         cuda_same_uuid(entry->card_uuid, identity.uuid)))
+        if (cuda_same_uuid(entry->card_uuid, identity.uuid))
+            return on_card ? on_card : entry;
+        if (!on_card && cuda_same_text(entry->pci, identity.pci))
             on_card = entry;
     }
     return on_card;
+}
+
+const accel_entry *cuda_find_entry(const accel_host *host, cuda_identity identity)
+{
+    return cuda_find_entry_from(host, 0, identity);
+}
+
+size_t cuda_card_position(const accel_host *host, const accel_entry *entry)
+{
+    size_t position = 0;
+    const accel_entry *other;
+    while ((other = host->entry_at(host, position)) && !cuda_same_card(other, entry))
+        position++;
+    return position;
 }
 
 static const accel_entry *add_unscanned_card(const accel_host *host, const char *pci, bool on_wsl)

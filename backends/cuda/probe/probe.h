@@ -21,7 +21,12 @@ typedef struct cuda_identity {
 const char *cuda_parse_address(const accel_host *host, const char *bus_id);
 /* The entry with this UUID, else the first one on this card, else NULL. */
 const accel_entry *cuda_find_entry(const accel_host *host, cuda_identity identity);
-/* The same, but a card that the scan could not identify or see gets an entry now. */
+/* The same among the entries from a position on. */
+const accel_entry *cuda_find_entry_from(const accel_host *host, size_t position,
+                                        cuda_identity identity);
+/* The position of the first entry on the card of this one. */
+size_t cuda_card_position(const accel_host *host, const accel_entry *entry);
+/* As cuda_find_entry, but a card that the scan could not identify or see gets an entry now. */
 const accel_entry *cuda_claim_entry(const accel_host *host, cuda_identity identity);
 /* Drops the scan's doubts about an entry that a library has reached. */
 void cuda_confirm_entry(const accel_host *host, const accel_entry *entry);

@@ -68,6 +68,18 @@ static inline const char *accel_format_uuid(const accel_host *host, const char *
     return is_set ? host->format(host, "%s%s", prefix, text) : NULL;
 }
 
+/* The items with commas between them, as a mask has them; "" if memory is short. */
+static inline const char *accel_join(const accel_host *host, const char *const *items, size_t count)
+{
+    size_t bytes = 1;
+    for (size_t i = 0; i < count; i++)
+        bytes += strlen(items[i]) + 1;
+    char *text = (char *)host->alloc(host, bytes, 1);
+    for (size_t i = 0, used = 0; text && i < count; i++)
+        used += (size_t)snprintf(text + used, bytes - used, "%s%s", i ? "," : "", items[i]);
+    return text ? text : "";
+}
+
 /* One figure from the text of /proc/meminfo, which may be NULL; or ACCEL_UNKNOWN. */
 static inline int64_t accel_meminfo_bytes(const accel_host *host, const char *meminfo,
                                           const char *key)
