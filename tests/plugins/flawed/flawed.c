@@ -209,13 +209,18 @@ static accel_status load_module(void *device, const void *image, size_t bytes,
 {
     if (has("takes-any-image"))
         cpu->test_image(device, &image, &bytes);
-    if (has("logs"))
+    if (has("logs") || has("is-lax"))
         snprintf(log, log_bytes, "line 1: \033[31mwarning\nline 2: %s", build_options);
     return cpu->load_module(device, image, bytes, build_options, log, log_bytes, out_module);
 }
 
 static accel_status create_kernel(void *loaded, const char *name, accel_compute_kernel *kernel)
 {
+    if (has("is-lax")) { /* every name is a kernel, which tells nothing of its arguments */
+        accel_status status = cpu->create_kernel(loaded, "accel_test_empty", kernel);
+        kernel->argument_count = ACCEL_UNKNOWN;
+        return status;
+    }
     return cpu->create_kernel(loaded, has("finds-any-kernel") ? "accel_test_empty" : name, kernel);
 }
 

@@ -1,0 +1,79 @@
+"""How time and memory grow at ten times the usual size. scan.py has the row for PCI functions.
+
+Time is the processor's, in the kernel too. Starting a process is much of it at the usual size, and
+can hide a square, so the instructions of the worst command are counted as well.
+"""
+
+import os
+import resource
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from harness import ACCEL_LS, BUILD, Command, Row, instructions, peak_resident_bytes, run
+from support import crowds
+from support.machine import Machine
+
+MOST = 12  # sorting is allowed its logarithm
+TOOLS = BUILD / "bin"
+CROWDS = {"MIG instances": crowds.mig_instances, "AMD partitions": crowds.amd_partitions}
+
+
+def processor_seconds(command: Command) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run(command)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def commands(machine: Machine, count: int) -> dict[str, Command]:
+    root = f"--root={machine.root}"
+    # CUDA gives a process 64 MIG instances at most, and only one of each GPU instance.
+    lease = ["--select=partition=0", f"-n{count // 16}"]
+    return {
+        "accel-ls": [ACCEL_LS, root],
+        "accel-ls --json": [ACCEL_LS, root, "--json"],
+        "accel-ls -n HALF": [ACCEL_LS, root, f"-n{count // 2}"],
+        "accel-ls --snapshot": [ACCEL_LS, root, "--snapshot", machine.directory / "snapshot"],
+        "accel-run": [TOOLS / "accel-run", root, *lease, "true"],
+        "accel-doctor": [TOOLS / "accel-doctor", root],
+    }
+
+
+def partition_rows(scratch: Path, name: str) -> Iterator[Row]:
+    machines = {count: Machine(scratch / name / str(count)) for count in (640, 64)}
+    for count, machine in machines.items():
+        CROWDS[name](machine, count)
+        assert run([ACCEL_LS, "--root", machine.root, "-nall", "--count"]).stdout == f"{count}\n"
+
+    def worst(measure: Callable[[Command], float], unit: str, runs: int = 1) -> Row:
+        def least(count: int, title: str) -> float:
+            results = []
+            for _ in range(runs):
+                shutil.rmtree(machines[count].directory / "snapshot", ignore_errors=True)
+                results.append(measure(commands(machines[count], count)[title]))
+            return min(results)
+
+        def row(title: str) -> Row:
+            what = f"640 {name}, worst of 6: {title}"
+            return Row(what, least(640, title), least(64, title), "64", unit, "simulated", MOST)
+
+        return max(map(row, commands(machines[64], 64)), key=lambda row: row.ratio)
+
+    yield worst(processor_seconds, "s", runs=3)
+    yield worst(instructions, "instructions")
+    yield worst(peak_resident_bytes, "B")
+
+
+def rows(scratch: Path) -> Iterator[Row]:
+    for name in CROWDS:
+        yield from partition_rows(scratch, name)
+
+    check = [TOOLS / "accel-check", "--arch=sm_80"]
+    many, few = ([*check, crowds.packages(scratch / str(n), n)] for n in (50_000, 5_000))
+    os.sync()
+    times = [min(processor_seconds(command) for _ in range(3)) for command in (many, few)]
+    what = "accel-check, 50,000 files"
+    yield Row(what, times[0], times[1], "5,000", "s", "simulated", MOST)
+    sizes = [peak_resident_bytes(command) for command in (many, few)]
+    yield Row(what, sizes[0], sizes[1], "5,000", "B", "simulated", MOST)
