@@ -1,4 +1,4 @@
-/* A snapshot's manifest: what its tree of files cannot show. docs/snapshots.md has the format. */
+/* A snapshot's manifest: what its tree of files cannot show. docs/formats.md describes it. */
 #ifndef AX_MANIFEST_H
 #define AX_MANIFEST_H
 

@@ -8,8 +8,8 @@ from support.amd import AmdMachine
 from support.intel import A750, Intel
 from support.machine import run
 from support.nvidia import T4, add_cards
-from support.onnx import CONDA, HEADERS, doubler
-from support.paths import BUILD, SOURCE, require
+from support.onnx import HEADERS, compile_example, doubler
+from support.paths import require
 
 pytestmark = pytest.mark.integration
 ON_CPU = "cpu:0 through CPUExecutionProvider\nthe first output is 2\n"
@@ -19,10 +19,7 @@ ON_CPU = "cpu:0 through CPUExecutionProvider\nthe first output is 2\n"
 def command(tmp_path_factory):
     require(HEADERS.exists(), "ONNX Runtime")
     folder = tmp_path_factory.mktemp("onnxruntime")
-    flags = ["-Wall", "-Wextra", "-Werror", f"-I{SOURCE}/include", f"-isystem{HEADERS}"]
-    flags += [f"-L{BUILD}/lib", f"-L{CONDA}/lib", f"-Wl,-rpath,{BUILD}/lib:{CONDA}/lib"]
-    sources = (SOURCE / "examples" / "onnxruntime").glob("*.c")
-    run(["gcc", *flags, *sources, "-laccel", "-lonnxruntime", "-o", folder / "example"])
+    run(compile_example(folder / "example"))
     (folder / "model.onnx").write_bytes(doubler(("batch", 4)))
     return [folder / "example", folder / "model.onnx"]
 

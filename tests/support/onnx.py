@@ -1,12 +1,19 @@
 """Writes small ONNX models with no package, and says where ONNX Runtime is installed."""
 
-from support.paths import DOWNLOADS
+from support.paths import BUILD, DOWNLOADS, SOURCE
 
 CONDA = DOWNLOADS / "onnxruntime"
 HEADERS = CONDA / "include" / "onnxruntime" / "core" / "session"
 VENV = DOWNLOADS / "onnx"
 CLASSIFIER = DOWNLOADS / "classifier"
 TYPES = {"float32": 1, "uint8": 2, "int32": 6, "int64": 7, "string": 8, "bool": 9, "float16": 10}
+
+
+def compile_example(program):
+    flags = ["-Wall", "-Wextra", "-Werror", f"-I{SOURCE}/include", f"-isystem{HEADERS}"]
+    flags += [f"-L{BUILD}/lib", f"-L{CONDA}/lib", f"-Wl,-rpath,{BUILD}/lib:{CONDA}/lib"]
+    sources = (SOURCE / "examples" / "onnxruntime").glob("*.c")
+    return ["gcc", *flags, *sources, "-laccel", "-lonnxruntime", "-o", program]
 
 
 def varint(value):

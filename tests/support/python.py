@@ -1,7 +1,6 @@
 """Runs Python code that uses libaccel in an interpreter of its own, as a sanitized build needs."""
 
 import inspect
-import re
 import subprocess
 import sys
 import textwrap
@@ -9,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from support.machine import run
+from support.manual import samples_of
 from support.paths import BUILD, DOWNLOADS, SOURCE, require, sanitizer_flags
 
 PACKAGE_PATH = BUILD / "python"
@@ -76,5 +76,4 @@ class Python:
 
 def samples():
     """The Python code in docs/python.md."""
-    page = (SOURCE / "docs" / "python.md").read_text()
-    return re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)
+    return [sample.text for sample in samples_of("python") if sample.page == "python"]

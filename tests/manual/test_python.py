@@ -1,0 +1,46 @@
+"""Every Python sample in the manual runs, after only the imports that its page has made so far."""
+
+import re
+
+import pytest
+
+from support import scenes
+from support.manual import samples_of
+from support.python import Python
+
+SAMPLES = samples_of("python")
+RAY_TASK = "print(len(infer([np.ones((2, 2, 3), 'float32')] * 5)))"
+# Words that single out a sample: what it must print, and any code to put before and after it.
+EXPECTED = {
+    "print(libaccel.scan())": (r"(?s).*memryx.*\nNVIDIA A100-SXM4-80GB cuda:0\n",),
+    "libaccel.select(": (r"(pci:.* None\n){6}cpu:0 .*\npci:0000:17:00.0 None\n",),
+    "libaccel.diagnose()": (r"(?s).*native\n",),
+    "device.telemetry()": (r"\d+ 0 27\.0 67\.03\n",),
+    "import torch": (r"cuda:0 of 1\n",),
+    "import lightning": (r"2 gpu of 2\n",),
+    "model.run(": (r"(0\n){100}",),
+    "stream.submit(": (r"7 pci:0000:5e:00.0 .*array(?s:.*)",),
+    "np.from_dlpack": (r"6\.0 \[0 0 0 0 0 0\] 0x\w+\n",),
+    "NoMatchError": (r"no-match (?s:.*)mem>=4T(?s:.*)",),
+    "@ray.remote": (r"5\n", "import numpy as np\n", RAY_TASK),
+}
+
+
+def imports_before(sample):
+    earlier = "".join(s.text for s in SAMPLES if s.page == sample.page and s.line < sample.line)
+    return "".join(re.findall(r"^import (?:libaccel|numpy as np)\n", earlier, re.M))
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=str)
+def test_sample(machine, sample):
+    keys = [key for key in EXPECTED if key in sample.text]
+    assert len(keys) == 1, f"say in EXPECTED what {sample} prints"
+    pattern, before, after = (*EXPECTED[keys[0]], "", "")[:3]
+    scenes.server(machine)
+    script = imports_before(sample) + before + sample.text + after
+    printed = Python(machine).run("-c", script, live=True, cwd=machine.directory).stdout
+    assert re.fullmatch(pattern, printed), printed
+
+
+def test_nothing_stale_is_expected():
+    assert [key for key in EXPECTED if not any(key in sample.text for sample in SAMPLES)] == []
