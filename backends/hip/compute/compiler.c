@@ -141,6 +141,7 @@ accel_status amd_compile(const amd_device *device, const char *source, const cha
                           MOST_OPTIONS);
     }
     void *program = NULL;
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it takes symbols to be empty */
     int result = rtc.create(&program, source, "module.hip", 0, NULL, NULL);
     if (result == 0) {
         result = rtc.compile(program, count, words);

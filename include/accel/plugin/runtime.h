@@ -6,6 +6,7 @@
 #include <accel/plugin.h>
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define ACCEL_LENGTH_OF(array) (sizeof(array) / sizeof *(array))
@@ -85,11 +86,10 @@ static inline int64_t accel_meminfo_bytes(const accel_host *host, const char *me
                                           const char *key)
 {
     const char *value = host->value_of(host, meminfo, key, ':');
-    const char *unit = value ? strchr(value, ' ') : NULL;
-    if (!unit || strcmp(unit, " kB") != 0)
-        return ACCEL_UNKNOWN;
-    int64_t kib = host->parse_number(host->format(host, "%.*s", (int)(unit - value), value), 10);
-    return kib >= 0 && kib < INT64_MAX / 1024 ? kib * 1024 : ACCEL_UNKNOWN;
+    char *unit = NULL;
+    long long kib = value ? strtoll(value, &unit, 10) : -1;
+    bool is_valid = kib >= 0 && kib < INT64_MAX / 1024 && strcmp(unit, " kB") == 0;
+    return is_valid ? kib * 1024 : ACCEL_UNKNOWN;
 }
 
 static inline bool accel_has_fault_code(const accel_entry *entry, const char *code)
