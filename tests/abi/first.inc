@@ -776,6 +776,7 @@ static inline accel_status accel_spirv_open(const void *bytes, size_t size_bytes
 #define ACCEL_PLUGIN_RUNTIME_H 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #define ACCEL_LENGTH_OF(array) (sizeof(array) / sizeof *(array))
 typedef struct accel_symbol {
@@ -824,15 +825,24 @@ static inline const char *accel_format_uuid(const accel_host *host, const char *
     }
     return is_set ? host->format(host, "%s%s", prefix, text) : NULL;
 }
+static inline const char *accel_join(const accel_host *host, const char *const *items, size_t count)
+{
+    size_t bytes = 1;
+    for (size_t i = 0; i < count; i++)
+        bytes += strlen(items[i]) + 1;
+    char *text = (char *)host->alloc(host, bytes, 1);
+    for (size_t i = 0, used = 0; text && i < count; i++)
+        used += (size_t)snprintf(text + used, bytes - used, "%s%s", i ? "," : "", items[i]);
+    return text ? text : "";
+}
 static inline int64_t accel_meminfo_bytes(const accel_host *host, const char *meminfo,
                                           const char *key)
 {
     const char *value = host->value_of(host, meminfo, key, ':');
-    const char *unit = value ? strchr(value, ' ') : NULL;
-    if (!unit || strcmp(unit, " kB") != 0)
-        return ACCEL_UNKNOWN;
-    int64_t kib = host->parse_number(host->format(host, "%.*s", (int)(unit - value), value), 10);
-    return kib >= 0 && kib < INT64_MAX / 1024 ? kib * 1024 : ACCEL_UNKNOWN;
+    char *unit = NULL;
+    long long kib = value ? strtoll(value, &unit, 10) : -1;
+    bool is_valid = kib >= 0 && kib < INT64_MAX / 1024 && strcmp(unit, " kB") == 0;
+    return is_valid ? kib * 1024 : ACCEL_UNKNOWN;
 }
 static inline bool accel_has_fault_code(const accel_entry *entry, const char *code)
 {
