@@ -14,7 +14,7 @@ from ctypes import byref, c_float, c_int64, c_size_t, c_uint32, c_void_p
 from typing import Any
 
 COUNT = 1 << 16
-BUFFER_BYTES = c_size_t(-1).value
+IS_BUFFER = c_size_t(-1).value
 ASK_TORCH = """
 import torch
 count = torch.cuda.device_count()
@@ -63,14 +63,14 @@ def expect(condition: object, what: str) -> None:
 def saxpy(accel: Accel, device: c_void_p, queue: c_void_p, x: Any, y: Any) -> None:
     image, image_bytes = c_void_p(), c_size_t()
     accel.call("device_test_image", device, byref(image), byref(image_bytes))
-    module = accel.make("module", "module_load", device, image, image_bytes, None)
+    module = accel.make("module", "module_load_memory", device, image, image_bytes, None)
     kernel = accel.make("kernel", "kernel_create", module, b"accel_test_saxpy")
     count, factor = c_uint32(COUNT), c_float(3)
     arguments = [Argument(ctypes.addressof(value), 4) for value in (count, factor)]
     for tensor in (x, y):
         native, size = c_size_t(tensor.data_ptr()), c_size_t(4 * COUNT)
         buffer = accel.make("buffer", "buffer_wrap", device, native, size)
-        arguments.append(Argument(buffer, BUFFER_BYTES))
+        arguments.append(Argument(buffer, IS_BUFFER))
     launch = (c_uint32 * 8)(32, COUNT // 128, 1, 1, 128, 1, 1, 0)
     accel.call("queue_launch", queue, kernel, launch, (Argument * 4)(*arguments), c_size_t(4))
 
