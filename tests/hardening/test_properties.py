@@ -134,7 +134,7 @@ def test_every_printed_name_selects_its_own_device(machine, seed):
             meanings.setdefault(name, set()).update([device["id"]] * (device in usable))
     table = machine.ls("--wide").stdout.split("\n\n")[0].splitlines()[1:-1]
     for device, row in zip(devices, table, strict=True):
-        for name in re.findall(r"^\w+:\d+|\S+:00\.0\S*", row):
+        for name in re.findall(r"^\w+:\d+|(?<= )\w{4}:\w\w:\w\w\.\S+", row):
             own = {device["id"]} if device in usable else set()
             assert meanings.setdefault(name, own) == own, row
 
