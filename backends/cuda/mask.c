@@ -225,12 +225,25 @@ static bool is_displaced(const parser *p, size_t position)
     return is_instance && earlier_instances >= MAX_INSTANCES;
 }
 
+/* An item that only a probe can place may be an instance, which then displaces every whole card. */
+static bool may_name_lone_instance(const cuda_census *census)
+{
+    for (const cuda_unit *unit = census->units; unit < census->end; unit++)
+        if (unit->verdict == VERDICT_UNDECIDED && cuda_is_instance(unit->entry) &&
+            allows_one_instance(unit))
+            return true;
+    return false;
+}
+
 static void count_chosen(const parser *p)
 {
+    bool cards_in_doubt = may_name_lone_instance(p->census);
     int32_t index = 0;
     for (size_t i = 0; i < p->chosen_count; i++) {
         if (is_displaced(p, i))
             p->chosen[i]->verdict = VERDICT_DISPLACED;
+        else if (cards_in_doubt && !cuda_is_instance(p->chosen[i]->entry))
+            p->chosen[i]->verdict = VERDICT_UNDECIDED;
         else
             p->chosen[i]->index = index++;
     }
