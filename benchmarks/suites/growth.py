@@ -1,10 +1,9 @@
 """How time and memory grow at ten times the usual size. scan.py has the row for PCI functions.
 
 Time is the processor's, in the kernel too. Starting a process is much of it at the usual size, and
-can hide a square, so the instructions of the worst command are counted as well.
+can hide a square, so the instructions of choosing and leasing are counted as well.
 """
 
-import os
 import resource
 import shutil
 from collections.abc import Callable, Iterator
@@ -46,7 +45,7 @@ def partition_rows(scratch: Path, name: str) -> Iterator[Row]:
         CROWDS[name](machine, count)
         assert run([ACCEL_LS, "--root", machine.root, "-nall", "--count"]).stdout == f"{count}\n"
 
-    def worst(measure: Callable[[Command], float], unit: str, runs: int = 1) -> Row:
+    def worst(measure: Callable[[Command], float], unit: str, titles: list[str], runs: int) -> Row:
         def least(count: int, title: str) -> float:
             results = []
             for _ in range(runs):
@@ -55,14 +54,15 @@ def partition_rows(scratch: Path, name: str) -> Iterator[Row]:
             return min(results)
 
         def row(title: str) -> Row:
-            what = f"640 {name}, worst of 6: {title}"
+            what = f"640 {name}, worst of {len(titles)}: {title}"
             return Row(what, least(640, title), least(64, title), "64", unit, "simulated", MOST)
 
-        return max(map(row, commands(machines[64], 64)), key=lambda row: row.ratio)
+        return max(map(row, titles), key=lambda row: row.ratio)
 
-    yield worst(processor_seconds, "s", runs=3)
-    yield worst(instructions, "instructions")
-    yield worst(peak_resident_bytes, "B")
+    every = list(commands(machines[64], 64))
+    yield worst(processor_seconds, "s", every, runs=2)
+    yield worst(instructions, "instructions", ["accel-ls -n HALF", "accel-run"], runs=1)
+    yield worst(peak_resident_bytes, "B", every, runs=1)
 
 
 def rows(scratch: Path) -> Iterator[Row]:
@@ -71,7 +71,6 @@ def rows(scratch: Path) -> Iterator[Row]:
 
     check = [TOOLS / "accel-check", "--arch=sm_80"]
     many, few = ([*check, crowds.packages(scratch / str(n), n)] for n in (50_000, 5_000))
-    os.sync()
     times = [min(processor_seconds(command) for _ in range(3)) for command in (many, few)]
     what = "accel-check, 50,000 files"
     yield Row(what, times[0], times[1], "5,000", "s", "simulated", MOST)

@@ -5,7 +5,7 @@
 
 enum {
     MAX_SEEDS = 32, /* cards that a set is tried around; more would cost time and gain little */
-    MAX_PAIRS = 1 << 16, /* compared, after which no other seed is tried */
+    MAX_PAIRS = 1 << 14, /* compared, after which no other seed is tried */
 };
 
 /* What counts before free memory, and is never given up for a better set. Lower is better. */
