@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #define MOST_UNPACKED_BYTES (UINT64_C(4) << 30)
+#define BEST_RATIO 32768 /* zstd's: a block of 4 bytes can stand for 128 KiB */
 
 static bool inflate_zstd(void *function, amd_bytes packed, void *out, size_t bytes)
 {
@@ -28,6 +29,10 @@ accel_status amd_inflate(const amd_device *device, bool is_zstd, amd_bytes packe
     if (unpacked_bytes == 0 || unpacked_bytes > MOST_UNPACKED_BYTES)
         return amd_refuse(device, ACCEL_ERROR_BAD_FORMAT,
                           "it claims to unpack to %llu bytes; the limit is 4 GiB",
+                          (unsigned long long)unpacked_bytes);
+    if (unpacked_bytes / BEST_RATIO > packed.size)
+        return amd_refuse(device, ACCEL_ERROR_BAD_FORMAT,
+                          "it is damaged: %zu bytes cannot unpack to %llu", packed.size,
                           (unsigned long long)unpacked_bytes);
     const char *name = is_zstd ? "libzstd.so.1" : "libz.so.1";
     void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);

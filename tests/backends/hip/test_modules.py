@@ -131,6 +131,11 @@ def test_foreign_images_are_refused(machine, load, images):
     assert "hipModuleLoadData" not in machine.calls()
 
 
+def test_a_size_that_no_compression_reaches_is_not_allocated(load):
+    image = b"CCOB" + struct.pack("<HHI", 1, 1, 3 << 30) + bytes(8 + 100)
+    assert f"100 bytes cannot unpack to {3 << 30}" in load(image)["error"]
+
+
 def test_a_mangled_name_is_suggested(load, images):
     assert "but has _Z7mangledPi" in load(images["object"], "mangled")["error"]
     assert load(images["object"], "_Z7mangledPi")["arguments"] == "1"
