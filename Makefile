@@ -6,11 +6,6 @@ REPORT ?= hardware-report
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 PYTEST = ACCEL_TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(JOBS)
-THREADED_CASES = tests/lease/test_leases.py tests/models/test_streams.py \
-	tests/compute/test_conform.py::test_the_cpu_passes \
-	tests/models/test_tools.py::test_conform_passes_a_sound_plugin \
-	tests/backends/cuda/test_compute.py::test_two_cards_conform \
-	tests/backends/memryx/test_memryx_models.py::test_accel_conform_passes
 QUICK_BUILD = -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-O1
 MAKEFLAGS += --no-print-directory
 
@@ -46,7 +41,7 @@ test-sanitize:
 		CMAKE_FLAGS='$(CMAKE_FLAGS) $(QUICK_BUILD) -DACCEL_SANITIZE=address,undefined'
 
 test-threads:
-	$(MAKE) test BUILD=$(BUILD)-threads CASES='$(THREADED_CASES)' \
+	$(MAKE) test BUILD=$(BUILD)-threads \
 		CMAKE_FLAGS='$(CMAKE_FLAGS) $(QUICK_BUILD) -DACCEL_SANITIZE=thread'
 
 test-integration: test-build

@@ -109,7 +109,7 @@ def test_archives_are_read_in_memory(tmp_path, name):
     assert found == {f"{path}!p/\u00e9.so": "no", f"{path}!../in.zip!new.so": "native"}
     trace = ["strace", "-f", "-o", log, "-e", "trace=%file", images.ACCEL_CHECK, "--list", path]
     run(trace, {"ASAN_OPTIONS": "detect_leaks=0"})
-    calls = log.read_text()
+    calls = "\n".join(call for call in log.read_text().splitlines() if "/tsan." not in call)
     assert calls.count("execve(") == 1 and "O_CREAT" not in calls and "mkdir" not in calls
 
 

@@ -13,7 +13,10 @@ FLAWED = BUILD / "tests" / "plugins" / "flawed" / "accel-flawed.so"
 
 
 def conform(*arguments, flaw="", status=0):
-    return run([CONFORM, *arguments], {"FLAW": flaw, "ACCEL_BACKENDS": "flawed"}, status, 300)
+    env = {"FLAW": flaw, "ACCEL_BACKENDS": "flawed"}
+    if flaw in ("query-lies", "after-does-nothing"):  # these plant races
+        env["TSAN_OPTIONS"] = "report_bugs=0"
+    return run([CONFORM, *arguments], env, status, 300)
 
 
 def checks(*arguments, **options):

@@ -28,7 +28,8 @@ def validator():
 
 
 def check_text(*arguments, env=None, status=None, program=ACCEL_CHECK):
-    return run([*WITHOUT_PRIVILEGE, program, *arguments], env, status)
+    # With no TZ, libarchive's calls of mktime reallocate under a lock that TSan cannot see.
+    return run([*WITHOUT_PRIVILEGE, program, *arguments], {"TZ": "UTC"} | (env or {}), status)
 
 
 def check(*arguments, validate=True, **options):

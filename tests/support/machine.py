@@ -52,7 +52,7 @@ def environment(env):
     return inherited | {name: str(value) for name, value in (env or {}).items()}
 
 
-def run(command, env=None, status=0, timeout=60, **options):
+def run(command, env=None, status=0, timeout=240, **options):
     """Runs a command with only the given variables, and checks its status unless that is None."""
     result = subprocess.run(
         [str(word) for word in command],
