@@ -109,13 +109,15 @@ static void quantize(int32_t *restrict stored, float *restrict values, const rec
              (int32_t)(values[i] + __builtin_copysignf(under_half, values[i])) + zero_point);
 }
 
-static int64_t quantize_wide(float value, const recipe *how, double low, double high)
+static int64_t quantize_wide(float value, const recipe *how, int64_t low, int64_t high)
 {
     double steps = value == value ? value / how->step : 0;
-    low -= how->zero_point;
-    high -= how->zero_point;
-    steps = steps < low ? low : steps > high ? high : steps;
-    return (int64_t)(steps + __builtin_copysign(0.5, steps)) + how->zero_point;
+    int64_t stored;
+    if (__builtin_fabs(steps) >= 0x1p63 ||
+        __builtin_add_overflow((int64_t)(steps + __builtin_copysign(0.5, steps)), how->zero_point,
+                               &stored))
+        return steps < 0 ? low : high;
+    return stored < low ? low : stored > high ? high : stored;
 }
 
 static void narrow(block *restrict raw, float *restrict values, const recipe *restrict how)
@@ -132,7 +134,7 @@ static void narrow(block *restrict raw, float *restrict values, const recipe *re
     } else if (how->to == ACCEL_TYPE_INT32) {
         EACH(raw->i32[i] = (int32_t)quantize_wide(values[i], how, INT32_MIN, INT32_MAX));
     } else if (how->to == ACCEL_TYPE_INT64) {
-        EACH(raw->i64[i] = quantize_wide(values[i], how, -0x1p62, 0x1p62));
+        EACH(raw->i64[i] = quantize_wide(values[i], how, INT64_MIN, INT64_MAX));
     } else if (how->to == ACCEL_TYPE_FLOAT16) {
         EACH(raw->u16[i] = to_half(values[i]));
     } else {
@@ -186,8 +188,6 @@ static void convert_run(const recipe *how, char *to, size_t to_stride, const cha
 
 ax_planes ax_planes_of(const accel_tensor *tensor)
 {
-    if (tensor->layout == ACCEL_LAYOUT_PLAIN)
-        return (ax_planes){1, 1, tensor->count};
     size_t batch = (size_t)tensor->shape[0];
     size_t channels =
         (size_t)tensor->shape[tensor->layout == ACCEL_LAYOUT_NCHW ? 1 : tensor->rank - 1];

@@ -5,7 +5,7 @@
 #include <accel/model.h>
 #include <stdbool.h>
 
-/* Where the channels are in a tensor. A plain one has one channel. */
+/* Where the channels are in a tensor whose layout is not plain. */
 typedef struct ax_planes {
     size_t batch;
     size_t channels;

@@ -42,6 +42,19 @@ def test_floats_are_quantised_and_come_back(echo, stored, run_once):
     assert echo(floats(values), keys, single=run_once) == real
 
 
+@pytest.mark.parametrize(("stored", "top"), [(m.INT32, 2**31), (m.INT64, 2**63)])
+def test_floats_round_and_saturate_into_wide_integers(echo, stored, top):
+    values = floats([1.25, -1.25, 0.2, top * 3 / 8, top / 2, -math.inf, math.nan])
+    keys = {"type": stored, "scale": 0.5, "zero": 7, "layout": m.PLAIN, "shape": 7}
+    assert echo(values, keys, raw=1) == [10, 4, 7, top * 3 // 4 + 7, top - 1, -top, 7]
+    assert echo(values, keys)[:3] == [1.5, -1.5, 0]
+
+
+def test_a_half_float_keeps_nan(echo):
+    keys = {"type": m.FLOAT16, "layout": m.PLAIN, "shape": 1}
+    assert math.isnan(*echo(floats([math.nan]), keys))
+
+
 def test_every_half_float_both_ways(echo):
     patterns = [n for n in range(65536) if n & 0x7FFF <= 0x7C00]
     data = struct.pack(f"{len(patterns)}H", *patterns)
@@ -90,6 +103,8 @@ def test_conversions_that_make_no_sense_are_refused(echo):
     assert "cannot be given as int16" in echo(bytes(8), plain, input_type=m.INT16)
     assert "no known layout" in echo(bytes(16), plain, input_layout=m.NHWC)
     assert "1 to 4 channels" in echo(bytes(5), {"shape": "1x1x5"}, input_type=m.UINT8, mean=1)
+    assert "1 to 4 channels" in echo(bytes(4), plain, input_type=m.UINT8, mean=1)
+    assert "9, which is no layout" in echo(bytes(16), plain, input_layout=9)
     assert "must be finite" in echo(bytes(16), plain, std="nan")
 
 
