@@ -72,7 +72,8 @@ def memryx(machine):
 
 
 def opencl_icd(machine):
-    opencl.install_icd(machine, [opencl.device(pci="0000:03:00.0"), opencl.device("Other")])
+    cards = [opencl.device(pci="0000:03:00.0", opens=1), opencl.device("Other", opens=1)]
+    opencl.install_icd(machine, cards)
     return -5
 
 
@@ -139,7 +140,7 @@ def test_compute_on_the_cpu(machine):
     inject(machine, ALL, "compute", "cpu", "cpu")
 
 
-@pytest.mark.parametrize("vendor", [cuda, hip, level_zero])
+@pytest.mark.parametrize("vendor", [cuda, hip, level_zero, opencl_icd])
 def test_compute(machine, vendor):
     name, code = install(machine, vendor)
     require(vendor is not hip or shutil.which("clang"), "clang")

@@ -83,6 +83,21 @@ def test_a_driver_of_version_1_2_gets_no_newer_call(machine):
     assert statuses(results) == ["ok", "unsupported", "ok", "ok"]
 
 
+def test_host_memory_is_reached_through_objects_that_are_released(machine):
+    results = steps(install_icd(machine, [device(opens=1)]), "opencl", "host")
+    assert results[1] == ("ok", "abaXYbab")
+
+
+@pytest.mark.parametrize("fault", [None, "clGetKernelArgInfo"])
+def test_parameters_are_found_with_or_without_the_drivers_help(machine, fault):
+    install_icd(machine, [device(opens=1)])
+    if fault:
+        machine.plant(fault, "error -19")  # CL_KERNEL_ARG_INFO_NOT_AVAILABLE
+    source = machine.directory / "reverse.cl"
+    source.write_text("kernel void accel_test_reverse(global uint *d, uint n, local uint *s) {}")
+    assert steps(machine, "opencl", source)[1] == ("ok", "321654")
+
+
 def test_work_is_flushed_at_once(machine):
     steps(install_icd(machine, [device(opens=1)]), "opencl", "fill")
     calls = machine.calls()

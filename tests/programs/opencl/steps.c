@@ -3,6 +3,7 @@
  *
  *     NAME=VALUE   before SELECTOR: changes a variable between the listing and the opening
  *     fill, wait, poll, shared
+ *     host         fills host memory and writes into it, and prints what is read back
  *     PATH         loads an image, and checks its accel_test_reverse */
 #include <accel/accel.h>
 #include <stdio.h>
@@ -50,6 +51,23 @@ static void reverse(const char *path)
     accel_module_release(loaded);
 }
 
+static void use_host_memory(void)
+{
+    char text[9] = "";
+    accel_buffer *host = NULL;
+    accel_status status = accel_buffer_create(device, ACCEL_MEMORY_HOST, 10, &host);
+    if (status == ACCEL_OK)
+        status = accel_queue_fill(queue, host, 2, 8, "ab", 2);
+    if (status == ACCEL_OK)
+        status = accel_queue_write(queue, host, 5, "XY", 2);
+    if (status == ACCEL_OK)
+        status = accel_queue_read(queue, text, host, 2, 8);
+    if (status == ACCEL_OK)
+        status = accel_queue_wait(queue, ACCEL_FOREVER);
+    report(status, text);
+    accel_buffer_release(host);
+}
+
 static void step(const char *word)
 {
     accel_buffer *shared = NULL;
@@ -61,6 +79,8 @@ static void step(const char *word)
         report(accel_queue_wait(queue, 30000), "");
     else if (strcmp(word, "shared") == 0)
         report(accel_buffer_create(device, ACCEL_MEMORY_SHARED, 4, &shared), "");
+    else if (strcmp(word, "host") == 0)
+        use_host_memory();
     else
         reverse(word);
     accel_buffer_release(shared);

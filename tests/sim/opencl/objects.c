@@ -1,43 +1,29 @@
-/* Just enough of OpenCL 1.2's objects to open a device and have its work fail; PoCL does the rest.
- * Nothing is computed, buffers have no contents, and one thread makes all calls.
+/* Enough of OpenCL 1.2's objects to open a device, compute, and have any call fail; PoCL does the
+ * rest. One thread makes all calls.
  *
- * A [device] section's "opens" lets it have a context, "context_error" refuses one, and "outcome"
- * is the error that its commands end with. It is a violation to make a context for any other
- * device, to look at a marker that was never flushed, and to leave an object at exit. */
+ * A [device] section's "opens" lets it have a context, and "context_error" refuses one. It is a
+ * violation to make a context for any other device, and to leave an object at exit. */
 #include "icd.h"
 
 #include <stdlib.h>
 
-typedef struct object {
-    const cl_icd_dispatch *dispatch;
-    struct object *parent; /* kept alive: a marker's queue, or a context */
-    int references;
-    int device;
-    unsigned queued; /* a queue's commands, or a marker's place among them */
-    unsigned flushed;
-} object;
-
-static int live_count;
-
-static __attribute__((destructor)) void check_leaks(void)
+static object *new_object(object *parent)
 {
-    if (live_count)
-        sim_violation("%d objects were never released", live_count);
-}
-
-static void *create(const char *function, void *parent, cl_int *out_error)
-{
-    long long planted = CL_SUCCESS;
-    object *made = sim_enter(function, &planted) ? NULL : malloc(sizeof *made);
-    *out_error = (cl_int)planted;
-    if (!made)
-        return NULL;
+    object *made = malloc(sizeof *made);
     *made = (object){.dispatch = &dispatch, .parent = parent, .references = 1};
     if (parent) {
-        made->parent->references++;
-        made->device = made->parent->device;
+        parent->references++;
+        made->device = parent->device;
     }
-    live_count++;
+    sim_count_live("OpenCL objects", 1);
+    return made;
+}
+
+void *create_object(const char *function, void *parent, cl_int *out_error)
+{
+    long long planted = CL_SUCCESS;
+    object *made = sim_enter(function, &planted) ? NULL : new_object(parent);
+    *out_error = (cl_int)planted;
     return made;
 }
 
@@ -45,15 +31,54 @@ static cl_int release(void *handle)
 {
     for (object *at = handle, *parent; at && --at->references == 0; at = parent) {
         parent = at->parent;
+        if (at->stream)
+            sim_stream_destroy(at->stream);
+        if (at->mark)
+            sim_mark_destroy(at->mark);
+        if (at->memory.address)
+            sim_free(at->memory.address, at->memory.kind);
+        free(at->text);
         free(at);
-        live_count--;
+        sim_count_live("OpenCL objects", -1);
     }
     return CL_SUCCESS;
 }
 
-static cl_int outcome(const object *of)
+void begin_command(cl_command_queue queue, cl_uint wait_count, const cl_event *waits)
 {
-    return (cl_int)sim_number("opencl", "device", of->device, "outcome", CL_COMPLETE);
+    for (cl_uint i = 0; i < wait_count; i++) {
+        const object *event = (object *)waits[i];
+        if (event->parent->parent != ((object *)queue)->parent)
+            sim_violation("an event is not of its queue's context");
+        sim_wait_for_mark(stream_of(queue), event->mark);
+    }
+}
+
+static void end_use(void *buffer)
+{
+    release(buffer);
+}
+
+void keep_buffer(cl_command_queue queue, cl_mem buffer)
+{
+    object *used = (object *)buffer;
+    if (((object *)queue)->parent != used->parent)
+        sim_violation("a buffer is not of its queue's context");
+    used->references++;
+    sim_call(stream_of(queue), end_use, used);
+}
+
+cl_int end_command(cl_command_queue queue, cl_event *out_event)
+{
+    object *own = (object *)queue;
+    own->queued++;
+    if (out_event) {
+        object *event = new_object(own);
+        event->queued = own->queued;
+        event->mark = sim_mark_create(own->stream);
+        *out_event = (cl_event)event;
+    }
+    return CL_SUCCESS;
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
@@ -79,7 +104,7 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint coun
     if (count != 1 || !sim_number("opencl", "device", number, "opens", 0))
         sim_violation("a context was created for device %d", number);
     *out_error = (cl_int)sim_number("opencl", "device", number, "context_error", CL_SUCCESS);
-    object *context = *out_error ? NULL : create(__func__, NULL, out_error);
+    object *context = *out_error ? NULL : create_object(__func__, NULL, out_error);
     if (context)
         context->device = number;
     return (cl_context)context;
@@ -91,7 +116,10 @@ cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device,
     (void)properties;
     if (device_number(device) != ((object *)context)->device)
         sim_violation("a queue's device is not in its context");
-    return create(__func__, context, out_error);
+    object *queue = create_object(__func__, context, out_error);
+    if (queue)
+        queue->stream = sim_stream_create(queue->device);
+    return (cl_command_queue)queue;
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void *storage,
@@ -99,59 +127,12 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void
 {
     if (!bytes || !storage != !(flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)))
         sim_violation("a buffer is empty, or its flags and its storage disagree");
-    return create(__func__, context, out_error);
-}
-
-cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void *pattern,
-                           size_t pattern_bytes, size_t offset, size_t bytes, cl_uint wait_count,
-                           const cl_event *waits, cl_event *out_event)
-{
-    (void)pattern, (void)pattern_bytes, (void)offset, (void)bytes;
-    (void)wait_count, (void)waits, (void)out_event;
-    SIM_ENTER(cl_int);
-    if (((object *)queue)->parent != ((object *)buffer)->parent)
-        sim_violation("a buffer is not of its queue's context");
-    ((object *)queue)->queued++;
-    return CL_SUCCESS;
-}
-
-cl_int clEnqueueMarkerWithWaitList(cl_command_queue queue, cl_uint wait_count,
-                                   const cl_event *waits, cl_event *out_event)
-{
-    (void)wait_count, (void)waits;
-    cl_int error;
-    object *marker = create(__func__, queue, &error);
-    if (marker)
-        marker->queued = ++marker->parent->queued;
-    *out_event = (cl_event)marker;
-    return error;
-}
-
-cl_int clFlush(cl_command_queue queue)
-{
-    SIM_ENTER(cl_int);
-    ((object *)queue)->flushed = ((object *)queue)->queued;
-    return CL_SUCCESS;
-}
-
-cl_int clFinish(cl_command_queue queue)
-{
-    SIM_ENTER(cl_int);
-    object *own = (object *)queue;
-    own->flushed = own->queued;
-    return own->queued ? outcome(own) : CL_SUCCESS;
-}
-
-cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t room, void *out, size_t *out_bytes)
-{
-    SIM_ENTER(cl_int);
-    const object *marker = (object *)event;
-    if (name != CL_EVENT_COMMAND_EXECUTION_STATUS)
-        return CL_INVALID_VALUE;
-    if (marker->queued > marker->parent->flushed)
-        sim_violation("a marker that was never flushed may never be reached");
-    cl_int state = outcome(marker);
-    return answer(&state, sizeof state, room, out, out_bytes);
+    object *buffer = create_object(__func__, context, out_error);
+    if (buffer) {
+        buffer->memory.kind = flags & CL_MEM_ALLOC_HOST_PTR ? SIM_HOST : SIM_DEVICE;
+        buffer->memory.address = sim_allocate(buffer->device, buffer->memory.kind, bytes, 0);
+    }
+    return (cl_mem)buffer;
 }
 
 cl_int clRetainEvent(cl_event event)
@@ -180,6 +161,16 @@ cl_int clReleaseContext(cl_context context)
     return release(context);
 }
 
+cl_int clReleaseProgram(cl_program program)
+{
+    return release(program);
+}
+
+cl_int clReleaseKernel(cl_kernel kernel)
+{
+    return release(kernel);
+}
+
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 /* The loader calls an empty slot like any other, as it would one past a 1.2 driver's table. */
@@ -201,4 +192,22 @@ const cl_icd_dispatch dispatch = {
     .clReleaseMemObject = clReleaseMemObject,
     .clReleaseCommandQueue = clReleaseCommandQueue,
     .clReleaseContext = clReleaseContext,
+    .clEnqueueWriteBuffer = clEnqueueWriteBuffer,
+    .clEnqueueReadBuffer = clEnqueueReadBuffer,
+    .clEnqueueCopyBuffer = clEnqueueCopyBuffer,
+    .clEnqueueMapBuffer = clEnqueueMapBuffer,
+    .clEnqueueUnmapMemObject = clEnqueueUnmapMemObject,
+    .clEnqueueBarrierWithWaitList = clEnqueueBarrierWithWaitList,
+    .clWaitForEvents = clWaitForEvents,
+    .clCreateProgramWithSource = clCreateProgramWithSource,
+    .clBuildProgram = clBuildProgram,
+    .clGetProgramBuildInfo = clGetProgramBuildInfo,
+    .clCreateKernel = clCreateKernel,
+    .clGetKernelInfo = clGetKernelInfo,
+    .clGetKernelArgInfo = clGetKernelArgInfo,
+    .clGetKernelWorkGroupInfo = clGetKernelWorkGroupInfo,
+    .clSetKernelArg = clSetKernelArg,
+    .clEnqueueNDRangeKernel = clEnqueueNDRangeKernel,
+    .clReleaseProgram = clReleaseProgram,
+    .clReleaseKernel = clReleaseKernel,
 };
