@@ -6,6 +6,12 @@ REPORT ?= hardware-report
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 PYTEST = ACCEL_TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(JOBS)
+# These look at the binaries, their calls or their size, or fork where gcov holds a lock.
+UNCOUNTED_CASES = --ignore=tests/abi --ignore=tests/packaging --ignore=tests/hardening/test_limits.py \
+	-k "not (test_library.py and (export or static) or archives_are_read_in_memory or \
+	         test_injection.py and (test_leases or test_a_probe or on_the_cpu or test_a_model[))"
+COVERAGE_BUILD = -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-O0 \
+	-DCMAKE_PROJECT_accel_INCLUDE=$(CURDIR)/tests/coverage/flags.cmake
 QUICK_BUILD = -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-O1
 MAKEFLAGS += --no-print-directory
 
@@ -16,8 +22,8 @@ define build
 	@cmake --build $(BUILD) -j $(JOBS) >&2
 endef
 
-.PHONY: all run test-build test test-sanitize test-threads test-integration lint fuzz bench \
-	hardware-check clean
+.PHONY: all run test-build test test-sanitize test-threads test-integration coverage lint fuzz \
+	bench hardware-check clean
 .NOTPARALLEL:
 
 all:
@@ -48,6 +54,17 @@ test-integration: test-build
 	@scripts/setup.sh integration
 	$(PYTEST) -m integration
 
+coverage:
+	@scripts/setup.sh coverage
+	@scripts/setup.sh integration onnxruntime
+	@scripts/setup.sh integration tflite
+	[ ! -d $(BUILD)-coverage ] || find $(BUILD)-coverage -name '*.gcda' -delete
+	$(MAKE) test BUILD=$(BUILD)-coverage CASES='$(UNCOUNTED_CASES)' \
+		CMAKE_FLAGS='$(CMAKE_FLAGS) $(COVERAGE_BUILD)'
+	ACCEL_TEST_BUILD=$(abspath $(BUILD))-coverage $(PYTHON) -m pytest -q -m integration \
+		tests/backends/coral tests/backends/onnxruntime
+	$(PYTHON) scripts/coverage.py $(BUILD)-coverage
+
 lint: test-build
 	@scripts/setup.sh lint
 	@scripts/setup.sh integration llama # for the headers of two examples
@@ -71,4 +88,4 @@ hardware-check:
 	@scripts/hardware/check.sh $(BUILD) $(REPORT)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-threads $(BUILD)-fuzz
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-threads $(BUILD)-coverage $(BUILD)-fuzz

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs what one stage of the Makefile needs and does not have. Quiet when nothing is missing.
-# Usage: scripts/setup.sh build|test|lint|fuzz|bench|integration [NAME]
+# Usage: scripts/setup.sh build|test|coverage|lint|fuzz|bench|integration [NAME]
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -115,6 +115,9 @@ test)
         pocl-opencl-icd clinfo clang lld llvm llvm-spirv-14 librocrand1 clang-14 spirv-tools \
         pkg-config help2man abigail-tools
     ;;
+coverage)
+    packages gcovr
+    ;;
 lint)
     packages git clang-format clang-tidy
     python_env lint 'ruff==0.17.*' 'mypy==2.5.*' 'numpy==2.*'
@@ -132,7 +135,7 @@ integration)
     done
     ;;
 *)
-    echo "usage: $0 build|test|lint|fuzz|bench|integration" >&2
+    echo "usage: $0 build|test|coverage|lint|fuzz|bench|integration" >&2
     exit 2
     ;;
 esac

@@ -112,6 +112,7 @@ static void fail_each_allocation(accel_status (*call)(void))
             fail_msg("allocation %ld: %s", nth, accel_last_error());
         failures += status != ACCEL_OK;
     }
+    until_failure = 0;
     assert_true(failures > 5);
 }
 
