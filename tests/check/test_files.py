@@ -3,6 +3,7 @@
 import io
 import os
 import shutil
+import struct
 import tarfile
 
 import pytest
@@ -128,6 +129,11 @@ def test_a_static_library_is_one_file(tmp_path):
     ]
 
 
+def test_a_thin_archive_has_nothing_to_judge(tmp_path):
+    result = judged(write(tmp_path / "libk.a", b"!<thin>\n" + bytes(120)), "sm_80")
+    assert result["verdict"] == "unknown" and "thin archive" in result["reason"]
+
+
 def test_an_old_intel_fat_binary_goes_by_its_members_names(tmp_path):
     old = elf({".ze_info": b"kernels:"}, machine=205, kind=1)
     path = write(tmp_path / "fat", images.static_library({"64.12.0.0": old, "64.12.55.8": old}))
@@ -151,6 +157,14 @@ def test_needed_libraries_are_followed(tmp_path):
     assert files["libold.so.1"]["needed_by"].endswith("libmiddle.so")
     assert files["app"]["missing"] == ["libcublas.so.99"] and "not judged" in files["app"]["note"]
     assert check(program, "--arch", "sm_80", "--no-follow", env=env)["verdict"] == "no-device-code"
+
+
+def test_a_needed_library_for_another_processor_is_passed_over(tmp_path):
+    own = struct.unpack_from("<H", images.ACCEL_CHECK.read_bytes(), 18)[0]
+    program = write(tmp_path / "app", elf({}, ["libk.so"], "$ORIGIN/s390:$ORIGIN/own", machine=own))
+    write(tmp_path / "s390/libk.so", elf({".nv_fatbin": images.fatbin("sm_70")}, machine=22))
+    write(tmp_path / "own/libk.so", elf({".nv_fatbin": images.fatbin("sm_80")}, machine=own))
+    assert check(program, "--arch", "sm_80")["verdict"] == "native"
 
 
 def test_a_library_in_the_directory_wins_over_the_systems(tmp_path):

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define GATE_KERNELS BUILD_DIR "/tests/plugins/gate/accel-kernels.so"
+#define LASTING_KERNELS BUILD_DIR "/tests/plugins/gate/accel-lasting.so"
 #define assert_invalid(call, part) assert_fails(call, ACCEL_ERROR_INVALID_ARGUMENT, part)
 
 enum {
@@ -377,6 +378,56 @@ static void long_copies_are_staged(void **state)
     free(data);
 }
 
+static void only_reached_events_of_one_device_are_timed(void **state)
+{
+    (void)state;
+    accel_queue_options timed = {sizeof timed, ACCEL_QUEUE_TIMING, 0};
+    accel_event *events[2];
+    int64_t ns = -1;
+    for (int i = 0; i < 2; i++) {
+        accel_queue_release(rigs[i].queue);
+        assert_ok(accel_queue_create(rigs[i].device, &timed, &rigs[i].queue));
+        hold(&rigs[i]);
+        assert_ok(accel_queue_record(rigs[i].queue, &events[i]));
+    }
+    assert_fails(accel_event_elapsed(events[0], events[0], &ns), ACCEL_ERROR_BUSY, "not been");
+    assert_invalid(accel_event_elapsed(events[0], events[1], &ns), "flawed:1");
+    assert_invalid(accel_event_elapsed(events[0], NULL, &ns), "end is NULL");
+    assert_invalid(accel_event_wait(events[0], -2), "-2");
+
+    accel_event_release(accel_event_retain(events[0]));
+    first->is_open = second->is_open = 1;
+    assert_ok(accel_event_wait(events[0], 30000));
+    assert_ok(accel_event_elapsed(events[0], events[0], &ns));
+    assert_int_equal(ns, 0);
+    accel_event_release(events[0]);
+    accel_event_release(events[1]);
+}
+
+/* A C++ image with a unique symbol is one: the loader remembers its path for good. */
+static void an_image_that_cannot_be_unloaded_is_not_taken_for_the_next(void **state)
+{
+    (void)state;
+    accel_kernel_release(kernel_from(first->device, LASTING_KERNELS, "gate"));
+    accel_module *loaded;
+    accel_kernel *kernel;
+    assert_ok(accel_module_load(first->device, BUILD_DIR "/tests/plugins/acme/accel-acme.so", NULL,
+                                &loaded));
+    assert_fails(accel_kernel_create(loaded, "gate", &kernel), ACCEL_ERROR_NOT_FOUND, "gate");
+    accel_module_release(loaded);
+}
+
+static void a_buffer_tells_its_kind(void **state)
+{
+    (void)state;
+    for (accel_memory_kind kind = ACCEL_MEMORY_DEVICE; kind <= ACCEL_MEMORY_HOST; kind++) {
+        accel_buffer *buffer;
+        assert_ok(accel_buffer_create(first->device, kind, 1, &buffer));
+        assert_int_equal(accel_buffer_kind(buffer), kind);
+        accel_buffer_release(buffer);
+    }
+}
+
 static void a_lost_device_fails_only_its_own_handles(void **state)
 {
     (void)state;
@@ -475,6 +526,9 @@ int main(void)
         TEST(releases_wait_for_the_work_but_do_not_block),
         TEST(memory_pinned_for_another_device_is_the_callers_after_its_release),
         TEST(long_copies_are_staged),
+        TEST(only_reached_events_of_one_device_are_timed),
+        TEST(an_image_that_cannot_be_unloaded_is_not_taken_for_the_next),
+        TEST(a_buffer_tells_its_kind),
         TEST(a_lost_device_fails_only_its_own_handles),
         TEST(acquire_moves_on_from_a_full_device),
         TEST(a_forked_child_gets_errors),

@@ -75,6 +75,21 @@ static void each_device_of_a_set_keeps_its_own_lease(void **state)
     accel_context_release(context);
 }
 
+/* The first try assumes that nothing is leased, and must notice the program's own leases too. */
+static void shared_leases_for_workers_spread(void **state)
+{
+    (void)state;
+    accel_context *context = ACME_CONTEXT(NULL, "ACME_COUNT=2");
+    accel_acquire_options how = ACCEL_ACQUIRE_OPTIONS_INIT;
+    how.flags = ACCEL_ACQUIRE_NO_OPEN;
+    accel_device *first = acquire(context, &how);
+    accel_device *second = acquire(context, &how);
+    assert_int_equal(leased_count(context), 2);
+    accel_device_release(first);
+    accel_device_release(second);
+    accel_context_release(context);
+}
+
 enum {
     THREADS = 6,
     TURNS = 40,
@@ -209,6 +224,21 @@ static void an_old_inventory_does_not_decide_what_is_leased(void **state)
     accel_context_release(other);
 }
 
+static void options_out_of_range_are_refused(void **state)
+{
+    (void)state;
+    accel_context *context = ACME_CONTEXT(NULL, "ACME_COUNT=1");
+    accel_device *device = NULL;
+    accel_acquire_options how = exclusive;
+    how.wait_ms = -2;
+    assert_fails(accel_acquire(context, "gpu", &how, &device), ACCEL_ERROR_INVALID_ARGUMENT,
+                 "-2 ms is not a time");
+    how.lease = 9;
+    assert_fails(accel_acquire(context, "gpu", &how, &device), ACCEL_ERROR_INVALID_ARGUMENT,
+                 "9 is not a lease mode");
+    accel_context_release(context);
+}
+
 static const char *value_in(const accel_handover *handover, const char *name)
 {
     for (size_t i = 0; i < accel_handover_variable_count(handover); i++)
@@ -241,6 +271,7 @@ static void a_hand_over_serves_a_worker_and_keeps_its_device(void **state)
     assert_fails(accel_handover_exec(handover, (char *[]){"/no/such/command", NULL}),
                  ACCEL_ERROR_IO, "No such file");
     assert_int_equal(waitpid(-1, NULL, WNOHANG | __WALL), -1);
+    accel_handover_release(accel_handover_retain(handover));
     assert_int_equal(leased_count(context), 1);
 
     assert_null(getenv("ACCEL_LEASE"));
@@ -296,11 +327,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_contexts_never_have_one_device_exclusively),
         cmocka_unit_test(each_device_of_a_set_keeps_its_own_lease),
+        cmocka_unit_test(shared_leases_for_workers_spread),
         cmocka_unit_test(threads_take_turns),
         cmocka_unit_test(a_forked_child_can_neither_use_nor_end_a_lease),
         cmocka_unit_test(a_lease_ends_though_a_child_or_a_new_program_lives),
         cmocka_unit_test(a_wait_can_be_given_up),
         cmocka_unit_test(an_old_inventory_does_not_decide_what_is_leased),
+        cmocka_unit_test(options_out_of_range_are_refused),
         cmocka_unit_test(a_hand_over_serves_a_worker_and_keeps_its_device),
         cmocka_unit_test(the_lock_directory_tells_how_it_stands),
     };

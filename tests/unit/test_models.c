@@ -44,6 +44,7 @@ static accel_stream *open_stream(accel_model *model, uint32_t capacity)
     accel_stream *stream = NULL;
     assert_ok(accel_stream_create(
         model, &(accel_stream_options){sizeof(accel_stream_options), capacity}, &stream));
+    accel_stream_release(accel_stream_retain(stream));
     return stream;
 }
 

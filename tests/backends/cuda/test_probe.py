@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from support import nvidia
-from support.machine import code_of
+from support.machine import code_of, parse_listing, run
 from support.nvidia import (
     A100,
     GB10,
@@ -22,6 +22,7 @@ from support.nvidia import (
     column,
     mixed_server,
 )
+from support.paths import ACCEL_LS
 
 MASK = "CUDA_VISIBLE_DEVICES"
 
@@ -76,6 +77,17 @@ def test_no_library_is_loaded_without_hardware_or_for_a_sleeping_card(machine):
     machine.write(f"{card.directory}/power/runtime_status", "suspended")
     assert (codes(probe(machine)), machine.calls()) == ([None], [])
     assert probe(machine, "--wake")[0]["uuid"] == card.uuid
+
+
+def test_a_replay_under_another_mask_can_be_recorded_again(machine, tmp_path):
+    nvidia.mixed_server(machine)
+    first = machine.assert_snapshot_replays({"CUDA_VISIBLE_DEVICES": "0"}, live=True)
+    env = {"CUDA_VISIBLE_DEVICES": "1", "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+    run([ACCEL_LS, "--root", first, "--snapshot", tmp_path / "again"], env)
+    listing = parse_listing(run([ACCEL_LS, "--json", "--root", tmp_path / "again"]).stdout)
+    cards = [device for device in listing["devices"] if device["backend"] == "cuda"]
+    assert nvidia.column(cards, "device_index") == [None, 0] + [None] * 4
+    assert cards[1]["memory_total"] is not None
 
 
 def test_nvml_holds_the_cards_from_the_first_question_to_the_last_and_no_longer(machine):

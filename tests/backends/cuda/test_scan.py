@@ -208,6 +208,17 @@ def test_jetson(machine, name, compatible, node, arch):
     assert code_of(machine.devices()[0]) == "node-permission"
 
 
+def test_a_jetson_without_its_device_tree_and_under_nouveau(machine):
+    nvidia.add_jetson(machine)
+    directory = "sys/devices/platform/bus@0/17000000.gpu"
+    shutil.rmtree(machine.path(f"{directory}/of_node"))
+    machine.write(f"{directory}/uevent", "DRIVER=nouveau\nOF_COMPATIBLE_0=nvidia,gv11b")
+    machine.path(f"{directory}/driver").unlink()
+    machine.link(f"{directory}/driver", "sys/bus/platform/drivers/nouveau")
+    (device,) = machine.devices()
+    assert (device["arch"], device["reason"]["code"]) == ("sm_72", "driver-other")
+
+
 def test_a_jetson_is_known_by_its_release_file_and_another_board_s_gpu_is_not_one(machine):
     machine.write("sys/bus/platform/devices/17000000.gpu/of_node/compatible", b"arm,mali-t860\0")
     assert machine.devices() == []

@@ -66,6 +66,12 @@ def test_objects_are_shared_with_hip_code(machine, amd, pair, major, scenario):
     use_hip(machine, scenario)
 
 
+def test_elapsed_time_is_in_nanoseconds(machine, amd, pair):
+    amd.simulate()
+    # The simulator's clock gives the fill 1 ms, and each step 1 us.
+    assert int(use_hip(machine, "time")["ns"]) == pytest.approx(1_002_000, abs=1)
+
+
 def test_a_gpu_that_hangs_and_is_lost_fails_alone(machine, amd, pair):
     amd.simulate()
     use_hip(machine, "hang")

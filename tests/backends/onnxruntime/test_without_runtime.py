@@ -22,12 +22,19 @@ def test_the_library_gives_the_cpu_a_route(machine):
     machine.assert_snapshot_replays()
 
 
-def test_a_library_that_only_the_loaders_cache_knows_is_found(machine):
+def old_cache(count):
+    """What came first in the cache before glibc 2.32. The rest is aligned to 8 bytes."""
+    table = b"ld.so-1.7.0\0" + struct.pack("<I", count) + bytes(12 * count)
+    return table + bytes(-len(table) % 8)
+
+
+@pytest.mark.parametrize("before", [b"", old_cache(2), old_cache(3)])
+def test_a_library_that_only_the_loaders_cache_knows_is_found(machine, before):
     machine.complete().library("libonnxruntime.so.1", directory="opt/ort")
     path, name = b"/opt/ort/libonnxruntime.so.1\0", b"libonnxruntime.so.1\0"
     header = b"glibc-ld.so.cache1.1" + struct.pack("<II20x", 1, len(path + name))
     entry = struct.pack("<III12x", 0x303, 72 + len(path), 72)
-    machine.write("etc/ld.so.cache", header + entry + path + name)
+    machine.write("etc/ld.so.cache", before + header + entry + path + name)
     assert machine.backend("onnxruntime")["library"] == "/opt/ort/libonnxruntime.so.1"
 
 

@@ -94,6 +94,23 @@ static void later_work_that_hangs_holds_up_no_release(void)
     accel_queue_release(other);
 }
 
+/* Shared memory goes in stages, and the last of them runs on a queue that the caller cannot see. */
+static void a_staged_copy_is_not_done_until_the_other_card_is(void)
+{
+    accel_queue_options options = ACCEL_QUEUE_OPTIONS_INIT;
+    options.bridge_timeout_ms = 200;
+    accel_queue *queue;
+    accel_buffer *far;
+    assert_ok(accel_queue_create(cards[0].device, &options, &queue));
+    assert_ok(accel_buffer_create(cards[1].device, ACCEL_MEMORY_SHARED, BYTES, &far));
+    set_flag("stall-1", true);
+    assert_fails(accel_queue_copy(queue, far, 0, cards[0].buffer, 0, BYTES), ACCEL_ERROR_TIMEOUT,
+                 "200 ms");
+    set_flag("stall-1", false);
+    accel_buffer_release(far);
+    accel_queue_release(queue);
+}
+
 static void a_full_card_stays_usable(void)
 {
     const card *c = &cards[0];
@@ -140,6 +157,7 @@ const story fault_stories[] = {
     STORY(a_wait_for_a_lost_card_spares_the_other),
     STORY(a_hung_card_times_out),
     STORY(later_work_that_hangs_holds_up_no_release),
+    STORY(a_staged_copy_is_not_done_until_the_other_card_is),
     STORY(a_full_card_stays_usable),
     STORY(too_much_host_memory_is_called_that),
     STORY(a_mask_that_is_set_too_late_opens_the_right_card),

@@ -298,7 +298,31 @@ static void a_launch_takes_all_shared_memory(void)
     accel_kernel_release(reverse);
 }
 
+/* The simulator's clock gives this fill 1 ms, and each step 1 us. */
+static void elapsed_time_is_in_nanoseconds(void)
+{
+    accel_queue_options options = ACCEL_QUEUE_OPTIONS_INIT;
+    options.flags = ACCEL_QUEUE_TIMING;
+    accel_queue *queue;
+    accel_buffer *buffer;
+    accel_event *marks[2];
+    int64_t ns;
+    assert_ok(accel_queue_create(cards[0].device, &options, &queue));
+    assert_ok(accel_buffer_create(cards[0].device, ACCEL_MEMORY_DEVICE, 16000000, &buffer));
+    assert_ok(accel_queue_record(queue, &marks[0]));
+    assert_ok(accel_queue_fill(queue, buffer, 0, 16000000, "time", 4));
+    assert_ok(accel_queue_record(queue, &marks[1]));
+    assert_ok(accel_event_wait(marks[1], PATIENCE_MS));
+    assert_ok(accel_event_elapsed(marks[0], marks[1], &ns));
+    assert_in_range(ns, 1001999, 1002001);
+    accel_event_release(marks[0]);
+    accel_event_release(marks[1]);
+    accel_buffer_release(buffer);
+    accel_queue_release(queue);
+}
+
 const story interop_stories[] = {
+    STORY(elapsed_time_is_in_nanoseconds),
     STORY(the_primary_context_is_shared_and_outlives_us),
     STORY(another_current_context_stays),
     STORY(the_driver_takes_our_objects),

@@ -121,6 +121,29 @@ static void describe_kernel(const char *path, const char *name, const char *buil
     close_gpu(g);
 }
 
+static void time_a_fill(void)
+{
+    gpu g = open_gpu("hip:0");
+    accel_queue_options options = ACCEL_QUEUE_OPTIONS_INIT;
+    options.flags = ACCEL_QUEUE_TIMING;
+    accel_queue *queue;
+    accel_event *marks[2];
+    int64_t ns;
+    accel_buffer *buffer = new_buffer(g, 16000000);
+    OK(accel_queue_create(g.device, &options, &queue));
+    OK(accel_queue_record(queue, &marks[0]));
+    OK(accel_queue_fill(queue, buffer, 0, 16000000, "time", 4));
+    OK(accel_queue_record(queue, &marks[1]));
+    OK(accel_event_wait(marks[1], ACCEL_FOREVER));
+    OK(accel_event_elapsed(marks[0], marks[1], &ns));
+    printf("ns=%lld\n", (long long)ns);
+    accel_event_release(marks[0]);
+    accel_event_release(marks[1]);
+    accel_buffer_release(buffer);
+    accel_queue_release(queue);
+    close_gpu(g);
+}
+
 static void run_scenario(const char *name)
 {
     static const struct {
@@ -129,7 +152,7 @@ static void run_scenario(const char *name)
     } scenarios[] = {
         {"manners", keep_manners}, {"share", share_objects},         {"capture", capture_graph},
         {"pin-twice", pin_twice},  {"pin-read-only", pin_read_only}, {"hang", hang_then_lose},
-        {"limits", pass_limits},   {"memory", tell_memory_apart},
+        {"limits", pass_limits},   {"memory", tell_memory_apart},    {"time", time_a_fill},
     };
     size_t i = 0;
     while (strcmp(scenarios[i].name, name) != 0)
