@@ -70,8 +70,8 @@ def test_the_selectors_in_the_tables_are_understood(machine):
         assert result.returncode in (0, 1), result.stderr
 
 
-def test_every_sample_is_of_a_kind_that_is_run():
-    assert [str(s) for s in SAMPLES if s.kind not in ("command", "c", "python")] == []
+def test_every_sample_is_of_a_kind_that_is_run_or_is_a_figure():
+    assert [str(s) for s in SAMPLES if s.kind not in ("command", "c", "python", "text")] == []
 
 
 def test_samples_are_found_in_every_form():
