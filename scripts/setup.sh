@@ -34,12 +34,20 @@ packages() {
             $missing; } >&2 || echo "setup: could not install$missing" >&2
 }
 
-# Takes HEADER from one of NVIDIA's own PyPI packages unless a toolkit has it.
-nvidia_header() {
+has_header() {
     for directory in "${CUDA_HOME:-/usr/local/cuda}/include" /usr/include .deps/include; do
         [ ! -f "$directory/$1" ] || return 0
     done
-    packages python3 python3-pip ca-certificates
+    return 1
+}
+
+# Takes HEADER from one of NVIDIA's own PyPI packages unless a toolkit has it.
+nvidia_header() {
+    ! has_header "$1" || return 0
+    if ! python3 -m pip --version >/dev/null 2>&1; then
+        echo "setup: going on without $1; install pip for python3, or NVIDIA's CUDA toolkit" >&2
+        return
+    fi
     echo "setup: fetching $1 from $2" >&2
     wheel=$(mktemp -d)
     if python3 -m pip download -q --disable-pip-version-check --no-deps -d "$wheel" "$2" >&2; then
@@ -47,7 +55,7 @@ nvidia_header() {
         mkdir -p .deps/include
         cp "$(dirname "$(find "$wheel/files" -name "$1")")"/*.h .deps/include/
     else
-        echo "setup: could not fetch $1, so the cuda backend will only scan" >&2
+        echo "setup: going on without $1, which could not be fetched" >&2
     fi
     rm -rf "$wheel"
 }
@@ -103,8 +111,16 @@ unpacked() {
 
 case ${1-} in
 build)
+    pip='python3 python3-pip ca-certificates'
+    ! { has_header cuda.h && has_header nvml.h; } || pip=
+    # shellcheck disable=SC2086
     packages gcc libc6-dev cmake pci.ids libamdhip64-dev libze-dev opencl-c-headers \
-        libarchive-dev zlib1g-dev libzstd-dev liblz4-dev
+        libarchive-dev zlib1g-dev libzstd-dev liblz4-dev $pip
+    compiler=${CC:-cc}
+    if ! command -v cmake >/dev/null || ! command -v "${compiler%% *}" >/dev/null; then
+        echo "setup: nothing can be built without cmake and a C compiler; the rest is optional" >&2
+        exit 1
+    fi
     nvidia_header cuda.h 'nvidia-cuda-runtime==13.*'
     nvidia_header nvml.h 'nvidia-nvml-dev==13.*'
     ;;
@@ -112,7 +128,7 @@ test)
     packages g++ binutils libcmocka-dev libdrm-dev python3-pytest python3-pytest-xdist \
         python3-pytest-timeout python3-dev python3-numpy \
         python3-jsonschema python3-prometheus-client mount util-linux strace ocl-icd-libopencl1 \
-        pocl-opencl-icd clinfo clang lld llvm llvm-spirv-14 librocrand1 clang-14 spirv-tools \
+        pocl-opencl-icd clinfo clang clang-tools lld llvm llvm-spirv-14 librocrand1 clang-14 spirv-tools \
         pkg-config help2man abigail-tools
     ;;
 coverage)
