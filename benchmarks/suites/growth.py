@@ -69,7 +69,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     for name in CROWDS:
         yield from partition_rows(scratch, name)
 
-    check = [TOOLS / "accel-check", "--arch=sm_80"]
+    check: list[str | Path] = [TOOLS / "accel-check", "--arch=sm_80"]
     many, few = ([*check, crowds.packages(scratch / str(n), n)] for n in (50_000, 5_000))
     times = [min(processor_seconds(command) for _ in range(3)) for command in (many, few)]
     what = "accel-check, 50,000 files"
