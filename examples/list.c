@@ -16,7 +16,7 @@ int main(void)
         const accel_device_info *info = accel_inventory_device(inventory, i);
         printf("%s: %s, %s\n", info->id, info->name, accel_state_name(info->state));
         if (info->reason)
-            printf("  %s. %s\n", info->reason->message, info->reason->remedy);
+            printf("  %s\n  %s\n", info->reason->message, info->reason->remedy);
     }
     accel_inventory_release(inventory);
     accel_context_release(context);

@@ -84,7 +84,9 @@ static const char *why_passed_over(const story *s, const ax_judgement *judgement
                    ? "another partition of its card is in the set"
                    : "a set comes from one backend, and it belongs to another";
     if (judgement->fault)
-        return ax_format(s->arena, "%s. %s", judgement->fault->message, judgement->fault->remedy);
+        return ax_format(s->arena, "%s%s %s", judgement->fault->message,
+                         accel_has_suffix(judgement->fault->message, ".") ? "" : ".",
+                         judgement->fault->remedy);
     const ax_alternative *first = judgement->term->alternatives[0];
     if (first->key == AX_KEY_RUNS)
         return ax_format(s->arena, "does not meet %s. %s", judgement->term->source,

@@ -27,6 +27,14 @@ def test_the_table(machine):
     )
 
 
+def test_a_reason_that_is_a_sentence_gets_no_second_stop(machine):
+    amd.AmdMachine(machine).gpu("0000:03:00.0")
+    env = {"HSA_OVERRIDE_GFX_VERSION": "x"}
+    listed = machine.ls("--wide", env=env).stdout
+    refused = machine.ls("--select", "gpu", env=env, status=1).stderr
+    assert "from starting.\n" in listed and "from starting. Write" in refused
+
+
 def test_no_accelerator_is_one_plain_line_and_no_failure(machine):
     assert machine.ls().stdout.splitlines()[2:] == ["No accelerator was found."]
 

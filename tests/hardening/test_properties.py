@@ -43,6 +43,7 @@ def add_amd(builder, draw, addresses):
 
 def add_intel(machine, draw, addresses):
     builder = intel.Intel(machine)
+    builder.node_count = 32  # past AMD's render nodes
     for name in (intel.LOADER, intel.GPU_DRIVER, intel.NPU_DRIVER):
         machine.library(name)
     model, tiles = draw.choice([(intel.MAX, 2), (intel.MAX, 2), (intel.B580, 1)])

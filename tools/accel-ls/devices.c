@@ -111,9 +111,10 @@ static void print_reason(const ls_view *view, const run *runs, size_t count, siz
             unnamed += runs[i].count;
     }
     putchar('\n');
-    print_wrapped(tool_format("%s%s: %s.", names,
-                              unnamed ? tool_format(" and %zu more", unnamed) : "",
-                              info->reason->message),
+    const char *message = info->reason->message;
+    const char *stop = *message && message[strlen(message) - 1] == '.' ? "" : ".";
+    print_wrapped(tool_format("%s%s: %s%s", names,
+                              unnamed ? tool_format(" and %zu more", unnamed) : "", message, stop),
                   0, 2, columns);
     print_wrapped(info->reason->remedy, 2, 2, columns);
 }
