@@ -41,9 +41,8 @@ WITHOUT_NETWORK = [*UNSHARE, "--net", sys.executable, Path(__file__).with_name("
 INHERITED = ("PATH", "HOME", "ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
 INHERITED += ("ACCEL_LOCK_DIR",)  # conftest.py gives each test its own
 # Root with no capabilities: file modes count, as they do for everyone else.
-WITHOUT_PRIVILEGE = (
-    ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
-)
+DROP_PRIVILEGE = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]  # a live run is always root
+WITHOUT_PRIVILEGE = DROP_PRIVILEGE if os.geteuid() == 0 else []
 
 
 def environment(env):

@@ -19,7 +19,7 @@ from support.amd import (
     in_hip_order,
     use_hip,
 )
-from support.machine import WITHOUT_PRIVILEGE, code_of, parse_listing
+from support.machine import DROP_PRIVILEGE, code_of, parse_listing
 from support.mask_cases import mask_cases
 from support.paths import ACCEL_LS, BUILD, DOWNLOADS, require
 
@@ -153,7 +153,7 @@ def test_one_render_node_out_of_reach_stops_hip_altogether(machine, amd, library
     closed = amd.gpu(B).render_node
     amd.fake_kernel()
     shut = f'umount /{closed} && chmod 0 /{closed} && exec "$@"'
-    command = ["env", "-u", "LD_PRELOAD", "sh", "-c", shut, "sh", *WITHOUT_PRIVILEGE]
+    command = ["env", "-u", "LD_PRELOAD", "sh", "-c", shut, "sh", *DROP_PRIVILEGE]
     command += ["env", f"LD_PRELOAD={machine.env['LD_PRELOAD']}", ACCEL_LS, "--json"]
     devices = parse_listing(machine.run_live(command).stdout)["devices"]
     codes = {d["pci"]: code_of(d) for d in devices if d["backend"] == "hip"}
