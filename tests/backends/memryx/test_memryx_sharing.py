@@ -12,7 +12,7 @@ from contextlib import chdir
 import pytest
 
 from support.dfp import dfp
-from support.machine import WITHOUT_PRIVILEGE, code_of
+from support.machine import DROP_PRIVILEGE, code_of
 from support.memryx import Memryx
 from support.models import MODEL_RUN, floats, run_model
 from support.paths import ACCEL_LS, BUILD
@@ -83,8 +83,7 @@ def test_a_new_lock_file_serves_every_user(two):
 
 
 def unprivileged(memryx):
-    drop = WITHOUT_PRIVILEGE or ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
-    return lambda command, env: memryx.machine.run_live([*drop, *command], env)
+    return lambda command, env: memryx.machine.run_live([*DROP_PRIVILEGE, *command], env)
 
 
 @pytest.mark.parametrize("how", [fcntl.LOCK_EX, fcntl.LOCK_SH])
