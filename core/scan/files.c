@@ -15,12 +15,18 @@ static const ax_root *root_of(const ax_scan *scan)
     return &scan->context->root;
 }
 
+/* No snapshot is written during a shortage, and one that says so tells nothing of this process. */
+static int replayed(int64_t error)
+{
+    return ax_is_shortage((int)error) ? EIO : (int)error;
+}
+
 /* The error that a snapshot has for path. Absence needs no help: its tree shows that. */
 static int kept_error(const ax_scan *scan, const char *path)
 {
     int64_t error =
         ax_parse_number(ax_manifest_value(&scan->context->manifest, AX_KEPT_ERROR, path), 10);
-    return error > 0 && error < 4096 && error != ENOENT ? (int)error : 0;
+    return error > 0 && error < 4096 && error != ENOENT ? replayed(error) : 0;
 }
 
 int ax_heed(ax_scan *scan, int error)
@@ -242,7 +248,7 @@ ax_node ax_look_at_node(ax_scan *scan, const char *path)
     const ax_record *kept = ax_manifest_find(&scan->context->manifest, AX_KEPT_NODE, path);
     int64_t error = kept ? ax_parse_number(kept->word[2], 10) : ACCEL_UNKNOWN;
     if (error >= 0 && error < 4096 && error != ENOENT && (error || node.error != ENOENT))
-        node = (ax_node){(int)error, (uint32_t)ax_parse_number(kept->word[3], 10) & 0777,
+        node = (ax_node){replayed(error), (uint32_t)ax_parse_number(kept->word[3], 10) & 0777,
                          (uint32_t)ax_parse_number(kept->word[4], 10)};
     AX_KEEP(scan->recorder, AX_KEPT_NODE, path, AX_WORD(node.error), AX_WORD(node.mode),
             AX_WORD(node.group));

@@ -1,3 +1,5 @@
+import errno
+
 import pytest
 
 from support import nvidia
@@ -94,3 +96,16 @@ def test_a_root_must_be_a_machines_directory(tmp_path):
     assert "No such file" in run([ACCEL_LS, "--root", tmp_path / "no"], status=2).stderr
     assert "unpack it" in run([ACCEL_LS, "--root", tmp_path / "a.tar.gz"], status=2).stderr
     assert "has no sys, proc or dev" in run([ACCEL_LS], {"ACCEL_ROOT": tmp_path}).stderr
+
+
+@pytest.mark.parametrize("shortage", [errno.EMFILE, errno.ENFILE, errno.ENOMEM])
+def test_a_kept_shortage_is_not_taken_for_our_own(machine, shortage):
+    (card,) = nvidia.add_cards(machine, [nvidia.T4])
+    machine.write(f"{card.directory}/numa_node", 1)
+    snapshot = machine.assert_snapshot_replays()
+    assert replay(snapshot)[0]["numa_node"] == 1
+    header, rest = (snapshot / MANIFEST).read_text().split("\n", 1)
+    kept = f"error\t/sys/bus/pci/devices/{card.pci}/numa_node\t{shortage}"
+    (snapshot / MANIFEST).write_text(f"{header}\n{kept}\n{rest}")
+    (device,) = replay(snapshot)
+    assert (device["id"], device["numa_node"]) == (card.id, None)
