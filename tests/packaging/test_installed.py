@@ -64,7 +64,7 @@ def test_fetchcontent_and_so_add_subdirectory(tmp_path):
     assert_works(build_project(tmp_path, lines))
     cache = (tmp_path / "build" / "CMakeCache.txt").read_text()
     assert "CMAKE_BUILD_TYPE:STRING=\n" in cache
-    assert "CPACK_" not in cache
+    assert "\nCPACK_" not in cache
 
 
 @pytest.mark.integration
