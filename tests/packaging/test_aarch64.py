@@ -28,10 +28,10 @@ def test_the_unit_tests_pass_on_aarch64(tmp_path):
     run(["cmake", "--build", tmp_path, "-j2"], timeout=1200)
 
     # The kernel here cannot start an aarch64 program by itself.
-    for program in (tmp_path / "lib/accel/accel-probe", tmp_path / "bin/accel-run"):
-        program.rename(f"{program}.aarch64")
-        program.write_text(f'#!/bin/sh\nexec /usr/bin/{EMULATOR} {program}.aarch64 "$@"\n')
-        program.chmod(0o755)
+    helper = tmp_path / "lib" / "accel" / "accel-probe"
+    helper.rename(f"{helper}.aarch64")
+    helper.write_text(f'#!/bin/sh\nexec /usr/bin/{EMULATOR} {helper}.aarch64 "$@"\n')
+    helper.chmod(0o755)
     ctest = ["ctest", "--output-on-failure", "--no-tests=error", "-j2"]
-    output = run(ctest, cwd=tmp_path, timeout=1200).stdout
+    output = run(ctest, {"ACCEL_TEST_EMULATED": 1}, cwd=tmp_path, timeout=1200).stdout
     assert int(re.search(r"100% tests passed, 0 tests failed out of (\d+)", output)[1]) >= 8

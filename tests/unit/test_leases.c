@@ -250,6 +250,8 @@ static const char *value_in(const accel_handover *handover, const char *name)
 static void a_hand_over_serves_a_worker_and_keeps_its_device(void **state)
 {
     (void)state;
+    if (getenv("ACCEL_TEST_EMULATED")) /* qemu-user cannot start a child that has no exit signal */
+        skip();
     accel_context *context = ACME_CONTEXT(NULL, "ACME_COUNT=3", "ACCEL_GROUP_IDS=stale");
     accel_selection *set = NULL;
     accel_handover *handover = NULL;
