@@ -79,6 +79,12 @@ static int compare(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static double median(double *values_of_rounds, long count)
+{
+    qsort(values_of_rounds, (size_t)count, sizeof(double), compare);
+    return values_of_rounds[count / 2];
+}
+
 int main(int argc, char **argv)
 {
     long rounds = argc == 4 ? strtol(argv[2], NULL, 10) : 0;
@@ -109,9 +115,15 @@ int main(int argc, char **argv)
             times[WAYS + way][round] = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - cpu;
         }
     }
-    for (int i = 0; i < 2 * WAYS; i++) {
-        qsort(times[i], (size_t)rounds, sizeof(double), compare);
-        printf("%.12f\n", times[i][rounds / 2] / (double)frames);
+    /* A processor's speed drifts, so each way is set against the direct run of its own round. */
+    for (int first = 0; first < 2 * WAYS; first += WAYS) {
+        double *direct = times[first + DIRECT];
+        for (int i = first + 1; i < first + WAYS; i++)
+            for (int round = 0; round < rounds; round++)
+                times[i][round] /= direct[round];
+        double usual = median(direct, rounds) / (double)frames;
+        for (int i = first; i < first + WAYS; i++)
+            printf("%.12f\n", i == first ? usual : usual * median(times[i], rounds));
     }
     return memcmp(direct_output, output.data, output.bytes) != 0;
 }

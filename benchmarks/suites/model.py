@@ -27,8 +27,10 @@ def rows(scratch: Path) -> Iterator[Row]:
     yield Row(what, ours, peer, "round robin", "frames/s", "simulated", at_least=1.5)
 
     small = sleepy_model(scratch, "small")
+    env = sleepy([0] * 4, DEPTH)
+    # Where the libraries happen to be mapped moves a run by a tenth.
     many, few = (
-        peak_resident_bytes([SCALING, small, "npu", frames], sleepy([0] * 4, DEPTH))
+        median(peak_resident_bytes([SCALING, small, "npu", frames], env) for _ in range(5))
         for frames in ("1000000", "10000")
     )
     what = "peak memory over 1,000,000 frames"
