@@ -5,6 +5,7 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <locale.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +19,6 @@ struct accel_archive {
     void *user;
     int64_t size;
     int64_t position;
-    locale_t utf8; /* in any other locale libarchive drops names that are not ASCII */
     bool opened;
     bool failed;
 };
@@ -66,11 +66,8 @@ accel_archive *unpack_open(accel_fetch_fn *fetch, void *user, uint64_t size_byte
         free(archive);
         return NULL;
     }
-    *archive = (accel_archive){.handle = handle,
-                               .fetch = fetch,
-                               .user = user,
-                               .size = (int64_t)size_bytes,
-                               .utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)};
+    *archive = (accel_archive){
+        .handle = handle, .fetch = fetch, .user = user, .size = (int64_t)size_bytes};
     /* Only through its directory: read as a stream, a zip file that is cut short can seem whole. */
     archive_read_support_format_zip_seekable(handle);
     archive_read_support_format_ar(handle);
@@ -107,9 +104,21 @@ static bool advance(accel_archive *archive, const char **out_name, int64_t *out_
     return false;
 }
 
+/* In any other locale libarchive drops names that are not ASCII. It is kept, since making one reads
+ * files. NULL, which changes no locale, if it cannot be made. */
+static locale_t utf8_locale(void)
+{
+    static _Atomic(locale_t) kept;
+    locale_t before = kept;
+    locale_t made = before ? NULL : newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    if (made && !atomic_compare_exchange_strong(&kept, &before, made))
+        freelocale(made);
+    return kept;
+}
+
 bool unpack_next(accel_archive *archive, const char **out_name, int64_t *out_size_bytes)
 {
-    locale_t callers = uselocale(archive->utf8);
+    locale_t callers = uselocale(utf8_locale());
     bool found = advance(archive, out_name, out_size_bytes);
     uselocale(callers);
     return found;
@@ -139,7 +148,5 @@ const char *unpack_error(const accel_archive *archive)
 void unpack_close(accel_archive *archive)
 {
     archive_read_free(archive->handle);
-    if (archive->utf8)
-        freelocale(archive->utf8);
     free(archive);
 }
