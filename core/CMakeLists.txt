@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/probe/helper.c)
 add_library(accel-core OBJECT ${sources})
 target_include_directories(accel-core PRIVATE . ${PROJECT_SOURCE_DIR}/include)
-set_source_files_properties(context.c PROPERTIES
+set_source_files_properties(context/context.c PROPERTIES
   COMPILE_DEFINITIONS AX_MODULE_DIR="${CMAKE_INSTALL_FULL_LIBDIR}/accel")
 
 add_library(accel-headers INTERFACE)

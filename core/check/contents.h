@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "check/unpack_table.h"
+#include "host/scan.h"
 #include "os/file.h"
-#include "scan/scan.h"
 
 #include <pthread.h>
 

@@ -7,28 +7,29 @@ enum {
     STAGE_BYTES = 8 << 20 /* twice over, so that one stage is read while the other is written */
 };
 
-static accel_status end_finished_visits(void *subject)
+static accel_status end_finished_peer_buffers(void *subject)
 {
     accel_queue *queue = subject;
     for (;;) {
         pthread_mutex_lock(&queue->device->engine.lock);
-        ax_visit *visit = queue->visits;
-        bool is_done = visit && (!ax_is_usable(queue->device) ||
-                                 queue->table->query_event(visit->event) != ACCEL_ERROR_TIMEOUT);
+        ax_peer_buffer *peer = queue->peer_buffers;
+        bool is_done = peer && (!ax_is_usable(queue->device) ||
+                                queue->table->query_event(peer->event) != ACCEL_ERROR_TIMEOUT);
         if (is_done)
-            queue->visits = visit->next;
+            queue->peer_buffers = peer->next;
         pthread_mutex_unlock(&queue->device->engine.lock);
         if (!is_done)
-            return visit ? ACCEL_ERROR_TIMEOUT : ACCEL_OK;
-        queue->table->destroy_event(visit->event);
-        accel_buffer_release(visit->buffer); /* takes the other device's lock */
-        free(visit);
+            return peer ? ACCEL_ERROR_TIMEOUT : ACCEL_OK;
+        queue->table->destroy_event(peer->event);
+        accel_buffer_release(peer->buffer); /* takes the other device's lock */
+        free(peer);
     }
 }
 
-bool ax_end_visits(accel_queue *queue, int64_t timeout_ms)
+bool ax_end_peer_buffers(accel_queue *queue, int64_t timeout_ms)
 {
-    return !queue->visits || ax_poll(end_finished_visits, queue, timeout_ms) == ACCEL_OK;
+    return !queue->peer_buffers ||
+           ax_poll(end_finished_peer_buffers, queue, timeout_ms) == ACCEL_OK;
 }
 
 /* The other device's releases know nothing of this queue, so the queue holds the buffer. */
@@ -36,19 +37,19 @@ static accel_status keep_until_copied(accel_queue *queue, accel_buffer *buffer)
 {
     if (queue->is_wrapped)
         return ACCEL_OK;
-    ax_end_visits(queue, 0);
-    ax_visit *visit = calloc(1, sizeof *visit);
-    if (!visit || queue->table->record(queue->handle, &visit->event) != ACCEL_OK) {
-        free(visit);
+    ax_end_peer_buffers(queue, 0);
+    ax_peer_buffer *peer = calloc(1, sizeof *peer);
+    if (!peer || queue->table->record(queue->handle, &peer->event) != ACCEL_OK) {
+        free(peer);
         return accel_queue_wait(queue, ACCEL_FOREVER);
     }
-    visit->buffer = accel_buffer_retain(buffer);
+    peer->buffer = accel_buffer_retain(buffer);
     pthread_mutex_lock(&queue->device->engine.lock);
-    if (queue->visits)
-        queue->last_visit->next = visit;
+    if (queue->peer_buffers)
+        queue->last_peer_buffer->next = peer;
     else
-        queue->visits = visit;
-    queue->last_visit = visit;
+        queue->peer_buffers = peer;
+    queue->last_peer_buffer = peer;
     pthread_mutex_unlock(&queue->device->engine.lock);
     return ACCEL_OK;
 }

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-static void destroy_buffer(ax_retiree *retiree, bool call_plugin)
+static void destroy_buffer(ax_deferred *deferred, bool call_plugin)
 {
-    accel_buffer *buffer = AX_CONTAINER(accel_buffer, retiree, retiree);
+    accel_buffer *buffer = AX_CONTAINER(accel_buffer, deferred, deferred);
     if (call_plugin)
         ax_table_of(buffer->device)->free(buffer->device->opened, &buffer->memory);
     free(buffer);
@@ -191,7 +191,7 @@ void accel_buffer_release(accel_buffer *buffer)
     accel_buffer *whole = buffer->whole == buffer ? NULL : buffer->whole;
     bool is_callers = buffer->is_pinned;
     if (buffer->has_plugin_part)
-        ax_retire(device, &buffer->retiree, destroy_buffer);
+        ax_retire(device, &buffer->deferred, destroy_buffer);
     else
         free(buffer);
     if (is_callers && !ax_is_inherited(device) && !ax_reap(device, AX_RETIRE_TIMEOUT_MS))

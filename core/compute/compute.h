@@ -3,7 +3,7 @@
 #define AX_COMPUTE_H
 
 #include "base/error.h"
-#include "device.h"
+#include "compute/engine.h"
 #include "os/fork.h"
 
 #include <accel/native.h>
@@ -19,15 +19,15 @@ struct accel_buffer {
     size_t offset;       /* in whole */
     bool is_pinned;
     bool has_plugin_part;
-    ax_retiree retiree;
+    ax_deferred deferred;
 };
 
 /* Another device's buffer, kept alive until a copy has been done. */
-typedef struct ax_visit {
-    struct ax_visit *next;
+typedef struct ax_peer_buffer {
+    struct ax_peer_buffer *next;
     accel_buffer *buffer;
     void *event;
-} ax_visit;
+} ax_peer_buffer;
 
 struct accel_queue {
     accel_device *device;
@@ -36,10 +36,10 @@ struct accel_queue {
     ax_count references;
     accel_queue_options options;
     bool is_wrapped;
-    struct accel_queue *next;   /* of the device's own queues */
-    _Atomic(ax_visit *) visits; /* changed under the device's lock */
-    ax_visit *last_visit;
-    ax_retiree retiree;
+    struct accel_queue *next;               /* of the device's own queues */
+    _Atomic(ax_peer_buffer *) peer_buffers; /* changed under the device's lock */
+    ax_peer_buffer *last_peer_buffer;
+    ax_deferred deferred;
 };
 
 struct accel_event {
@@ -54,7 +54,7 @@ struct accel_module {
     accel_device *device;
     void *handle;
     void *image;
-    ax_retiree retiree;
+    ax_deferred deferred;
 };
 
 #define AX_CONTAINER(type, member, pointer) ((type *)((char *)(pointer)-offsetof(type, member)))
@@ -109,7 +109,7 @@ enum {
 
 /* Calls destroy once the work that is on the device's queues now has been done, in the order of
  * retiring. In a forked child it is called at once, and told not to touch the plugin. */
-void ax_retire(accel_device *device, ax_retiree *retiree, ax_destroy_fn *destroy);
+void ax_retire(accel_device *device, ax_deferred *deferred, ax_destroy_fn *destroy);
 
 /* Destroys what is due, waiting for the rest. False if something is left. */
 bool ax_reap(accel_device *device, int64_t timeout_ms);
@@ -126,7 +126,7 @@ accel_status ax_copy_across(accel_queue *queue, accel_buffer *to, size_t to_offs
                             accel_buffer *from, size_t from_offset, size_t bytes);
 
 /* Lets go of the buffers whose copies are done, waiting for the rest. False if one is left. */
-bool ax_end_visits(accel_queue *queue, int64_t timeout_ms);
+bool ax_end_peer_buffers(accel_queue *queue, int64_t timeout_ms);
 
 /* Whether one plugin drives both. */
 static inline bool ax_are_peers(const accel_device *a, const accel_device *b)

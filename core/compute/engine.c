@@ -1,16 +1,6 @@
 /* Starting and stopping a device's engine, and what its failures say. */
 #include "compute/compute.h"
 
-bool ax_engine_table_is_complete(const accel_compute_table *t)
-{
-    bool complete = t->describe && t->test_image && t->allocate && t->pin && t->free &&
-                    t->create_queue && t->destroy_queue && t->fill && t->write && t->read &&
-                    t->copy && t->finish_queue && t->record && t->destroy_event && t->after &&
-                    t->finish_event && t->query_event && t->elapsed && t->load_module &&
-                    t->destroy_module && t->create_kernel && t->destroy_kernel && t->launch;
-    return complete || !t->struct_size;
-}
-
 accel_status ax_engine_prepare(accel_device *device)
 {
     const ax_plugin *plugin = device->backend.plugin;

@@ -104,9 +104,9 @@ accel_kernel *accel_kernel_retain(accel_kernel *kernel)
     return kernel;
 }
 
-static void destroy_kernel(ax_retiree *retiree, bool call_plugin)
+static void destroy_kernel(ax_deferred *deferred, bool call_plugin)
 {
-    accel_kernel *kernel = AX_CONTAINER(accel_kernel, retiree, retiree);
+    accel_kernel *kernel = AX_CONTAINER(accel_kernel, deferred, deferred);
     if (call_plugin)
         ax_table_of(kernel->device)->destroy_kernel(kernel->handle);
     free(kernel);
@@ -117,7 +117,7 @@ void accel_kernel_release(accel_kernel *kernel)
     if (!kernel || !ax_count_down(&kernel->references))
         return;
     accel_module *loaded = kernel->module;
-    ax_retire(kernel->device, &kernel->retiree, destroy_kernel);
+    ax_retire(kernel->device, &kernel->deferred, destroy_kernel);
     accel_module_release(loaded);
 }
 

@@ -23,7 +23,7 @@ struct accel_kernel {
     accel_kernel_info info;
     ax_count references;
     accel_module *module;
-    ax_retiree retiree;
+    ax_deferred deferred;
     /* For each parameter: whose buffers it takes (if none, no buffer's device), and what sizes. */
     const accel_device *buffer_device[ACCEL_MAX_ARGUMENTS];
     size_t least_bytes[ACCEL_MAX_ARGUMENTS];

@@ -143,9 +143,9 @@ accel_module *accel_module_retain(accel_module *loaded)
     return loaded;
 }
 
-static void destroy_module(ax_retiree *retiree, bool call_plugin)
+static void destroy_module(ax_deferred *deferred, bool call_plugin)
 {
-    accel_module *loaded = AX_CONTAINER(accel_module, retiree, retiree);
+    accel_module *loaded = AX_CONTAINER(accel_module, deferred, deferred);
     if (call_plugin)
         ax_table_of(loaded->device)->destroy_module(loaded->handle);
     free(loaded->image);
@@ -157,6 +157,6 @@ void accel_module_release(accel_module *loaded)
     if (!loaded || !ax_count_down(&loaded->references))
         return;
     accel_device *device = loaded->device;
-    ax_retire(device, &loaded->retiree, destroy_module);
+    ax_retire(device, &loaded->deferred, destroy_module);
     accel_device_release(device);
 }

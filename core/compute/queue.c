@@ -69,9 +69,9 @@ accel_queue *accel_queue_retain(accel_queue *queue)
     return queue;
 }
 
-static void destroy_queue(ax_retiree *retiree, bool call_plugin)
+static void destroy_queue(ax_deferred *deferred, bool call_plugin)
 {
-    accel_queue *queue = AX_CONTAINER(accel_queue, retiree, retiree);
+    accel_queue *queue = AX_CONTAINER(accel_queue, deferred, deferred);
     if (call_plugin)
         queue->table->destroy_queue(queue->handle);
     free(queue);
@@ -82,7 +82,7 @@ void accel_queue_release(accel_queue *queue)
     if (!queue || !ax_count_down(&queue->references))
         return;
     accel_device *device = queue->device;
-    if (!ax_is_inherited(device) && !ax_end_visits(queue, AX_RETIRE_TIMEOUT_MS)) {
+    if (!ax_is_inherited(device) && !ax_end_peer_buffers(queue, AX_RETIRE_TIMEOUT_MS)) {
         ax_log(device->scan.context, ACCEL_LOG_WARNING,
                "%s has not finished a copy with another device, so both are left open",
                device->engine.label);
@@ -90,9 +90,9 @@ void accel_queue_release(accel_queue *queue)
     }
     /* A wrapped queue may be destroyed by its owner as soon as this returns. */
     if (queue->is_wrapped)
-        destroy_queue(&queue->retiree, !ax_is_inherited(device));
+        destroy_queue(&queue->deferred, !ax_is_inherited(device));
     else
-        ax_retire(device, &queue->retiree, destroy_queue);
+        ax_retire(device, &queue->deferred, destroy_queue);
     accel_device_release(device);
 }
 

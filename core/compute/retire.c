@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* Marks the present end of each busy queue. If that fails, only waiting is safe. */
-static void mark_queues(accel_device *device, ax_retiree *retiree)
+static void mark_queues(accel_device *device, ax_deferred *deferred)
 {
     const accel_compute_table *table = ax_table_of(device);
     size_t count = 0;
@@ -14,23 +14,24 @@ static void mark_queues(accel_device *device, ax_retiree *retiree)
     for (accel_queue *queue = device->engine.queues; queue; queue = queue->next) {
         if (table->query_queue && table->query_queue(queue->handle) == ACCEL_OK)
             continue;
-        if (!retiree->events)
-            retiree->events = calloc(count, sizeof *retiree->events);
+        if (!deferred->events)
+            deferred->events = calloc(count, sizeof *deferred->events);
         accel_status status =
-            retiree->events ? table->record(queue->handle, &retiree->events[retiree->event_count])
-                            : ACCEL_ERROR_OUT_OF_MEMORY;
+            deferred->events
+                ? table->record(queue->handle, &deferred->events[deferred->event_count])
+                : ACCEL_ERROR_OUT_OF_MEMORY;
         if (status == ACCEL_OK)
-            retiree->event_count++;
+            deferred->event_count++;
         else if (status != ACCEL_ERROR_DEVICE_LOST)
             table->finish_queue(queue->handle);
     }
 }
 
-static bool is_due(const accel_device *device, ax_retiree *retiree)
+static bool is_due(const accel_device *device, ax_deferred *deferred)
 {
     const accel_compute_table *table = ax_table_of(device);
-    for (; retiree->event_count; retiree->event_count--) {
-        void *event = retiree->events[retiree->event_count - 1];
+    for (; deferred->event_count; deferred->event_count--) {
+        void *event = deferred->events[deferred->event_count - 1];
         if (ax_is_usable(device) && table->query_event(event) == ACCEL_ERROR_TIMEOUT)
             return false;
         table->destroy_event(event);
@@ -47,8 +48,8 @@ static bool might_block(const accel_device *device, bool is_needed)
     for (accel_queue *queue = device->engine.queues; queue && !is_needed; queue = queue->next)
         if (table->query_queue(queue->handle) == ACCEL_ERROR_TIMEOUT)
             return true;
-    for (ax_retiree *retiree = device->engine.retired; retiree; retiree = retiree->next)
-        if (!is_due(device, retiree))
+    for (ax_deferred *deferred = device->engine.retired; deferred; deferred = deferred->next)
+        if (!is_due(device, deferred))
             return true;
     return false;
 }
@@ -59,15 +60,15 @@ static accel_status destroy_due(accel_device *device, bool is_needed)
     ax_engine *engine = &device->engine;
     pthread_mutex_lock(&engine->lock);
     bool is_put_off = might_block(device, is_needed);
-    ax_retiree *retiree;
-    while ((retiree = engine->retired) && !is_put_off && is_due(device, retiree)) {
-        ax_retiree *next = retiree->next;
-        free(retiree->events);
-        retiree->destroy(retiree, true);
+    ax_deferred *deferred;
+    while ((deferred = engine->retired) && !is_put_off && is_due(device, deferred)) {
+        ax_deferred *next = deferred->next;
+        free(deferred->events);
+        deferred->destroy(deferred, true);
         engine->retired = next; /* only now, since ax_reap looks without the lock */
     }
     pthread_mutex_unlock(&engine->lock);
-    return retiree ? ACCEL_ERROR_TIMEOUT : ACCEL_OK;
+    return deferred ? ACCEL_ERROR_TIMEOUT : ACCEL_OK;
 }
 
 static accel_status destroy_needed(void *device)
@@ -81,29 +82,29 @@ bool ax_reap(accel_device *device, int64_t timeout_ms)
                                                   : destroy_due(device, false)) == ACCEL_OK;
 }
 
-void ax_retire(accel_device *device, ax_retiree *retiree, ax_destroy_fn *destroy)
+void ax_retire(accel_device *device, ax_deferred *deferred, ax_destroy_fn *destroy)
 {
     ax_engine *engine = &device->engine;
-    *retiree = (ax_retiree){.destroy = destroy};
+    *deferred = (ax_deferred){.destroy = destroy};
     if (ax_is_inherited(device)) {
-        destroy(retiree, false);
+        destroy(deferred, false);
         return;
     }
     pthread_mutex_lock(&engine->lock);
     if (ax_is_usable(device))
-        mark_queues(device, retiree);
+        mark_queues(device, deferred);
     /* A queue that retires needs no more marks: all that follows it waits behind it. */
     for (accel_queue **link = &engine->queues; *link; link = &(*link)->next) {
-        if (&(*link)->retiree == retiree) {
+        if (&(*link)->deferred == deferred) {
             *link = (*link)->next;
             break;
         }
     }
     if (engine->retired)
-        engine->last_retired->next = retiree;
+        engine->last_retired->next = deferred;
     else
-        engine->retired = retiree;
-    engine->last_retired = retiree;
+        engine->retired = deferred;
+    engine->last_retired = deferred;
     pthread_mutex_unlock(&engine->lock);
     destroy_due(device, false);
 }

@@ -82,8 +82,8 @@ accel_status accel_queue_wait(accel_queue *queue, int64_t timeout_ms)
         timeout_ms < 0 ? queue->table->finish_queue(queue->handle) : await_queue(queue, timeout_ms);
     if (status != ACCEL_OK)
         return report(device, status, timeout_ms);
-    if (queue->visits)
-        ax_end_visits(queue, 0);
+    if (queue->peer_buffers)
+        ax_end_peer_buffers(queue, 0);
     if (device->engine.retired)
         ax_reap(device, 0);
     return ACCEL_OK;

@@ -2,7 +2,7 @@
 #ifndef AX_DIAGNOSIS_H
 #define AX_DIAGNOSIS_H
 
-#include "inventory.h"
+#include "inventory/inventory.h"
 
 #include <accel/plugin/diagnosis.h>
 

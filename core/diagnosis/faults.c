@@ -1,6 +1,6 @@
 /* From a device's faults to findings: their layer, their severity, and further evidence. */
 #include "diagnosis/diagnosis.h"
-#include "scan/entry.h"
+#include "host/entry.h"
 
 /* A card that is only masked, busy or not yet asked would work for whoever has it. */
 static bool works(const accel_device_info *info)

@@ -1,6 +1,6 @@
 /* Making and changing findings, for the core and for plugins. */
 #include "diagnosis/diagnosis.h"
-#include "scan/entry.h"
+#include "host/entry.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* The line for each layer of a device, before any finding. link.c has the link's. */
 #include "diagnosis/diagnosis.h"
-#include "scan/entry.h"
+#include "host/entry.h"
 
 static void describe_bus(ax_case *c, const accel_device_info *info)
 {

@@ -90,8 +90,9 @@ static const char *private_mount(ax_diagnosis *diagnosis, const char *path)
     mount_search search = {diagnosis->arena,
                            .path =
                                ax_root_resolve(root, path, true, NULL, resolved) ? path : resolved};
-    ax_heed(diagnosis->scan, ax_root_read_lines(root, "/proc/self/mountinfo", MAX_MOUNT_TABLE_BYTES,
-                                                take_mounts, &search));
+    ax_note_shortage(diagnosis->scan,
+                     ax_root_read_lines(root, "/proc/self/mountinfo", MAX_MOUNT_TABLE_BYTES,
+                                        take_mounts, &search));
     bool is_own =
         ax_equal(search.point, "/") || (search.is_whole && ax_is_listed(made_afresh, search.point));
     return is_own ? search.point : NULL;

@@ -1,7 +1,7 @@
 /* Masks that do not do what they were meant to: a vendor's, and ACCEL_VISIBLE_DEVICES alone and on
  * top of those. */
 #include "diagnosis/diagnosis.h"
-#include "scan/entry.h"
+#include "host/entry.h"
 
 #include <string.h>
 

@@ -1,7 +1,8 @@
 #include "lease/board.h"
 
+#include "host/entry.h"
+#include "lease/registry.h"
 #include "os/system.h"
-#include "registry.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,20 +10,20 @@
 /* A lock whose slot was wiped, or has a role that we do not know, could be anything. */
 static const ax_slot unknown_holder = {.role = AX_ROLE_EXCLUSIVE, .pid = ACCEL_UNKNOWN};
 
-ax_asker ax_asker_of(ax_arena *arena, const accel_context *context)
+ax_requester ax_requester_of(ax_arena *arena, const accel_context *context)
 {
-    ax_asker asker = {.mode = ACCEL_LEASE_NONE};
+    ax_requester requester = {.mode = ACCEL_LEASE_NONE};
     const char *value = ax_context_setting(context, AX_LEASE_VARIABLE);
     size_t count = 0;
     const char **words = value ? ax_split(arena, value, ",", &count) : NULL;
     uint64_t *tokens = count ? ax_alloc(arena, count, sizeof *tokens) : NULL;
     for (size_t i = 0; tokens && i < count; i++) {
         char *end;
-        tokens[asker.ancestor_count] = strtoull(words[i], &end, 16);
-        asker.ancestor_count += !*end && tokens[asker.ancestor_count];
+        tokens[requester.ancestor_count] = strtoull(words[i], &end, 16);
+        requester.ancestor_count += !*end && tokens[requester.ancestor_count];
     }
-    asker.ancestors = tokens;
-    return asker;
+    requester.ancestors = tokens;
+    return requester;
 }
 
 bool ax_slot_is_waiter(const ax_slot *slot)
@@ -45,14 +46,15 @@ bool ax_slot_touches(const ax_slot *slot, const char *id)
 
 /* Requests made under a lease queue only among themselves, and a process that holds a lease does
  * not queue at all: the waiter may be waiting for that very lease to end. */
-static bool waits_ahead(const ax_slot *waiter, const ax_asker *asker, int64_t now_us)
+static bool waits_ahead(const ax_slot *waiter, const ax_requester *requester, int64_t now_us)
 {
-    bool rivals = asker->mode == ACCEL_LEASE_EXCLUSIVE ||
-                  (asker->mode == ACCEL_LEASE_SHARED && waiter->role == AX_ROLE_AWAITS_EXCLUSIVE);
-    bool earlier = waiter->since_us < asker->since_us ||
-                   (waiter->since_us == asker->since_us && waiter->token < asker->token);
+    bool rivals =
+        requester->mode == ACCEL_LEASE_EXCLUSIVE ||
+        (requester->mode == ACCEL_LEASE_SHARED && waiter->role == AX_ROLE_AWAITS_EXCLUSIVE);
+    bool earlier = waiter->since_us < requester->since_us ||
+                   (waiter->since_us == requester->since_us && waiter->token < requester->token);
     return rivals && earlier && ax_slot_is_fresh_waiter(waiter, now_us) &&
-           waiter->parent == ax_asker_parent(asker);
+           waiter->parent == ax_requester_parent(requester);
 }
 
 /* One waiter in the way is enough, so the others need not be asked after. */
@@ -73,7 +75,7 @@ static bool has_ended(const ax_slot *slot)
            slot->pid_namespace == ax_pid_namespace();
 }
 
-ax_card ax_card_read(ax_arena *arena, int fd, int64_t file_bytes, const ax_asker *asker)
+ax_card ax_card_read(ax_arena *arena, int fd, int64_t file_bytes, const ax_requester *requester)
 {
     ax_card card = {0};
     card.is_vacant = !ax_range_is_locked(fd, ax_slot_offset(0), 0, &card.error);
@@ -87,12 +89,12 @@ ax_card ax_card_read(ax_arena *arena, int fd, int64_t file_bytes, const ax_asker
     if (card.error)
         return card;
     int64_t now_us = ax_wall_clock_us();
-    bool queues = asker->mode != ACCEL_LEASE_NONE && !ax_registry_holds_any();
+    bool queues = requester->mode != ACCEL_LEASE_NONE && !ax_registry_holds_any();
     for (int64_t i = 0; i < count; i++) {
         ax_slot *slot = &slots[i];
         slot->partition[sizeof slot->partition - 1] = '\0';
         slot->command[sizeof slot->command - 1] = '\0';
-        bool is_ahead = queues && waits_ahead(slot, asker, now_us);
+        bool is_ahead = queues && waits_ahead(slot, requester, now_us);
         card.ahead += is_ahead;
         if (ax_slot_is_waiter(slot) && (!is_ahead || is_covered(&card, slot)))
             continue;
@@ -109,51 +111,52 @@ ax_card ax_card_read(ax_arena *arena, int fd, int64_t file_bytes, const ax_asker
     return card;
 }
 
-static bool is_ancestor(const ax_asker *asker, uint64_t token)
+static bool is_ancestor(const ax_requester *requester, uint64_t token)
 {
-    for (size_t i = 0; i < asker->ancestor_count; i++)
-        if (asker->ancestors[i] == token)
+    for (size_t i = 0; i < requester->ancestor_count; i++)
+        if (requester->ancestors[i] == token)
             return true;
     return false;
 }
 
 /* Within one process, only two exclusive leases are in each other's way. */
-ax_standing ax_card_standing(const ax_card *card, const char *id, const ax_asker *asker)
+ax_occupancy ax_card_occupancy(const ax_card *card, const char *id, const ax_requester *requester)
 {
-    ax_standing standing = {0};
+    ax_occupancy occupancy = {0};
     for (size_t i = 0; i < card->count; i++) {
         const ax_slot *slot = card->slots[i];
         if (!ax_slot_touches(slot, id))
             continue;
         if (ax_slot_is_waiter(slot)) {
-            standing.blocker = standing.blocker ? standing.blocker : slot;
-            standing.ahead = card->ahead;
+            occupancy.blocker = occupancy.blocker ? occupancy.blocker : slot;
+            occupancy.ahead = card->ahead;
             continue;
         }
         bool own = ax_registry_holds(slot->token);
-        if (!own && is_ancestor(asker, slot->token))
+        if (!own && is_ancestor(requester, slot->token))
             continue;
-        int exclusives = (slot->role == AX_ROLE_EXCLUSIVE) + (asker->mode == ACCEL_LEASE_EXCLUSIVE);
-        standing.lease_count++;
+        int exclusives =
+            (slot->role == AX_ROLE_EXCLUSIVE) + (requester->mode == ACCEL_LEASE_EXCLUSIVE);
+        occupancy.lease_count++;
         if (!own)
-            standing.sharer = slot;
+            occupancy.sharer = slot;
         if (exclusives > own)
-            standing.blocker = slot;
+            occupancy.blocker = slot;
     }
-    return standing;
+    return occupancy;
 }
 
-static int heed(ax_board *board, int error)
+static int note_shortage(ax_board *board, int error)
 {
     if (ax_is_shortage(error))
         board->shortage = error;
     return error;
 }
 
-ax_board ax_board_open(ax_arena *arena, const accel_context *context, const ax_asker *asker)
+ax_board ax_board_open(ax_arena *arena, const accel_context *context, const ax_requester *requester)
 {
-    ax_board board = {.arena = arena, .asker = asker};
-    heed(&board, ax_open_lock_dir(context, &board.directory));
+    ax_board board = {.arena = arena, .requester = requester};
+    note_shortage(&board, ax_open_lock_dir(context, &board.directory));
     return board;
 }
 
@@ -177,10 +180,11 @@ const ax_card *ax_board_card(ax_board *board, const accel_device_info *info)
         return &empty;
     int fd;
     int64_t bytes;
-    if (heed(board, ax_lock_file_open(board->directory, name, false, &fd, &bytes)) == 0) {
-        *card = ax_card_read(board->arena, fd, bytes, board->asker);
+    if (note_shortage(board, ax_lock_file_open(board->directory, name, false, &fd, &bytes)) == 0) {
+        *card = ax_card_read(board->arena, fd, bytes, board->requester);
         /* Locks in a file that is not of our layout say nothing that we could show. */
-        if (heed(board, card->error) || (card->count && heed(board, ax_check_header(fd, bytes))))
+        if (note_shortage(board, card->error) ||
+            (card->count && note_shortage(board, ax_check_header(fd, bytes))))
             card->count = 0;
         ax_close(fd);
     }
@@ -189,7 +193,24 @@ const ax_card *ax_board_card(ax_board *board, const accel_device_info *info)
     return card;
 }
 
-ax_standing ax_board_standing(ax_board *board, const accel_device_info *info)
+ax_occupancy ax_board_occupancy(ax_board *board, const accel_device_info *info)
 {
-    return ax_card_standing(ax_board_card(board, info), info->id, board->asker);
+    return ax_card_occupancy(ax_board_card(board, info), info->id, board->requester);
+}
+
+const char *ax_slot_command(ax_arena *arena, const ax_slot *slot)
+{
+    return ax_escaped(arena, slot->command, AX_MAX_FIELD_BYTES);
+}
+
+/* It names no user, since a waiter has it written at every look, and finding a name can be slow. */
+const char *ax_describe_slot(ax_arena *arena, const ax_slot *slot)
+{
+    if (slot->pid <= 0)
+        return "leased by a process whose record was overwritten";
+    const char *command = ax_slot_command(arena, slot);
+    const char *verb = ax_slot_is_waiter(slot)        ? "kept for the earlier waiter"
+                       : slot->role == AX_ROLE_SHARED ? "in shared use by"
+                                                      : "leased by";
+    return ax_format(arena, "%s pid %d (%s)", verb, slot->pid, command ? command : "?");
 }

@@ -70,9 +70,10 @@ static int prepare(ax_transaction *t, int directory, ax_bid *bid)
                       : ax_write_at(claim->guard.fd, header, sizeof header, 0);
     if (error || t->to_queue)
         return error;
-    ax_card card = ax_card_read(t->arena, claim->guard.fd, bytes ? bytes : AX_SLOT_BYTES, t->asker);
+    ax_card card =
+        ax_card_read(t->arena, claim->guard.fd, bytes ? bytes : AX_SLOT_BYTES, t->requester);
     bid->is_vacant = card.is_vacant;
-    ax_standing now = ax_card_standing(&card, bid->id, t->asker);
+    ax_occupancy now = ax_card_occupancy(&card, bid->id, t->requester);
     if (t->arena->failed || card.error)
         return card.error ? card.error : ENOMEM;
     return now.blocker || now.lease_count > bid->expected.lease_count ||
@@ -121,18 +122,18 @@ static int take_slot(ax_transaction *t, const ax_bid *bid, const ax_slot *common
 
 static ax_slot slot_for(const ax_transaction *t)
 {
-    bool shared = t->asker->mode == ACCEL_LEASE_SHARED;
+    bool shared = t->requester->mode == ACCEL_LEASE_SHARED;
     int64_t now_us = ax_wall_clock_us();
     ax_slot slot = {
-        .token = t->asker->token,
-        .parent = ax_asker_parent(t->asker),
+        .token = t->requester->token,
+        .parent = ax_requester_parent(t->requester),
         .since_us = now_us,
         .pid = ax_process_id(),
         .uid = ax_user_id(),
         .role = shared ? AX_ROLE_SHARED : AX_ROLE_EXCLUSIVE,
     };
     if (t->to_queue) {
-        slot.since_us = t->asker->since_us;
+        slot.since_us = t->requester->since_us;
         slot.alive_us = now_us;
         slot.role = shared ? AX_ROLE_AWAITS_SHARED : AX_ROLE_AWAITS_EXCLUSIVE;
     }

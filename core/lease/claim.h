@@ -3,7 +3,7 @@
 #define AX_CLAIM_H
 
 #include "lease/board.h"
-#include "registry.h"
+#include "lease/registry.h"
 
 /* One slot that this process has: a lease on a device, or a place in the queue for it. */
 typedef struct ax_claim {
@@ -25,15 +25,15 @@ void ax_claim_store(const ax_claim *claim, const ax_slot *slot);
 /* One device of a transaction. */
 typedef struct ax_bid {
     const char *id;
-    ax_standing expected; /* what the choice of this device rested on */
-    ax_claim *claim;      /* the result */
-    bool is_vacant;       /* its card's file was seen to have no lock */
+    ax_occupancy expected; /* what the choice of this device rested on */
+    ax_claim *claim;       /* the result */
+    bool is_vacant;        /* its card's file was seen to have no lock */
 } ax_bid;
 
 typedef struct ax_transaction {
     ax_arena *arena;
     const accel_context *context;
-    const ax_asker *asker;
+    const ax_requester *requester;
     bool to_queue; /* places in the queue are wanted, and not leases */
     ax_bid *bids;
     size_t count;

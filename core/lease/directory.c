@@ -1,8 +1,8 @@
 #include "lease/directory.h"
 
 #include "base/error.h"
+#include "host/scan.h"
 #include "os/system.h"
-#include "scan/scan.h"
 
 #include <accel/lease.h>
 #include <stdlib.h>
@@ -10,31 +10,6 @@
 
 #define DEFAULT_PARENT "/run/lock"
 #define OR_ANOTHER ", or set ACCEL_LOCK_DIR to another directory that all jobs share."
-
-/* A root's directory is named by the root's inode, so every path to the root gives the same. */
-static const char *default_directory(accel_context *context)
-{
-    if (context->root.live)
-        return ACCEL_DEFAULT_LOCK_DIR;
-    const char *temporary = ax_context_setting(context, "TMPDIR");
-    return ax_format(&context->arena, "%s/accel-locks-%s", temporary ? temporary : "/tmp",
-                     ax_file_identity(&context->arena, context->root.fd));
-}
-
-void ax_settle_lock_dir(accel_context *context)
-{
-    ax_arena *arena = &context->arena;
-    const char *path = context->options.lock_dir;
-    context->lock_dir_is_given = path != NULL;
-    path = path ? path : default_directory(context);
-    const char *working = *path == '/' ? NULL : ax_absolute_path(arena, ".");
-    if (working)
-        path = ax_format(arena, "%s/%s", working, path);
-    size_t length = strlen(path);
-    while (length > 1 && path[length - 1] == '/')
-        length--;
-    context->options.lock_dir = ax_copy_n(arena, path, length);
-}
 
 /* Anyone can plant a link where the defaults are. A path that the user gave is the user's own. */
 int ax_open_lock_dir(const accel_context *context, int *out_fd)

@@ -2,7 +2,7 @@
 #ifndef AX_DIRECTORY_H
 #define AX_DIRECTORY_H
 
-#include "context.h"
+#include "context/context.h"
 #include "lease/layout.h"
 #include "os/locks.h"
 
@@ -10,9 +10,6 @@
 #define AX_EVERSION EPROTO
 /* A card with no slot left. */
 #define AX_ECROWDED EUSERS
-
-/* Sets the context's lock_dir and lock_dir_is_given. Its root must be open. */
-void ax_settle_lock_dir(accel_context *context);
 
 /* These return 0 or an errno. */
 int ax_open_lock_dir(const accel_context *context, int *out_fd);

@@ -2,7 +2,7 @@
 #ifndef AX_MODEL_H
 #define AX_MODEL_H
 
-#include "device.h"
+#include "device/device.h"
 #include "os/fork.h"
 
 #include <accel/model.h>

@@ -35,7 +35,8 @@ typedef struct ax_visitor {
 int ax_root_resolve(const ax_root *root, const char *path, bool follow, const ax_visitor *visitor,
                     char out_path[PATH_MAX]);
 
-int ax_root_exists(const ax_root *root, const char *path);
+/* 0 if the file exists. */
+int ax_root_access(const ax_root *root, const char *path);
 int ax_root_read_link(const ax_root *root, const char *path, char out_target[PATH_MAX]);
 
 /* Reads the start of a file. */

@@ -176,7 +176,7 @@ static int close_with(int fd, int error)
     return error;
 }
 
-int ax_root_exists(const ax_root *root, const char *path)
+int ax_root_access(const ax_root *root, const char *path)
 {
     int fd = open_in(root, path, O_PATH);
     return fd < 0 ? errno : close_with(fd, 0);

@@ -1,9 +1,9 @@
 /* accel-probe: runs one module's probe for libaccel, so that the vendor's runtime can crash, hang,
  * print and spoil fork() in a process that does not matter. */
-#include "loader.h"
+#include "loader/loader.h"
 #include "os/child.h"
-#include "probe/journal.h"
 #include "probe/probe.h"
+#include "probe/replay.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 #include "probe/probe.h"
 
 #include "base/error.h"
+#include "host/entry.h"
+#include "host/fields.h"
 #include "os/child.h"
 #include "os/system.h"
-#include "probe/journal.h"
-#include "scan/entry.h"
-#include "scan/fields.h"
+#include "probe/replay.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef AX_PROBE_H
 #define AX_PROBE_H
 
-#include "scan/scan.h"
+#include "host/scan.h"
 
 /* What to do about one backend. */
 typedef enum ax_plan {

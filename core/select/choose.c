@@ -1,10 +1,10 @@
 #include "select/choose.h"
 
-#include "registry.h"
+#include "lease/registry.h"
 
 #include <string.h>
 
-ax_verdict ax_accepted(const ax_request *request)
+ax_grade ax_accepted(const ax_request *request)
 {
     return request->to_open                        ? AX_READY
            : request->count == ACCEL_COUNT_LISTING ? AX_TAKEN
@@ -17,13 +17,13 @@ static bool is_struck_out(const accel_inventory *inventory, const ax_attempt *at
 {
     bool picks_any = false;
     for (size_t i = 0; i < inventory->device_count; i++) {
-        const ax_judgement *judgement = &attempt->judgements[i];
-        if (!ax_picks(inventory, list->alternatives[item], &judgement->entry->info))
+        const ax_match *match = &attempt->matches[i];
+        if (!ax_picks(inventory, list->alternatives[item], &match->entry->info))
             continue;
         picks_any = true;
-        bool excluded = judgement->verdict == AX_UNLIKE && judgement->term->negated &&
-                        judgement->term->alternatives[0]->key <= AX_KEY_GROUP;
-        if (!excluded && judgement->item >= item)
+        bool excluded = match->grade == AX_UNLIKE && match->term->negated &&
+                        match->term->alternatives[0]->key <= AX_KEY_GROUP;
+        if (!excluded && match->item >= item)
             return false;
     }
     return picks_any;
@@ -46,24 +46,23 @@ static void judge_all(const accel_inventory *inventory, ax_attempt *attempt,
 {
     for (size_t i = 0; i < inventory->device_count; i++) {
         const ax_entry *entry = inventory->devices[i];
-        ax_judgement *judgement = &attempt->judgements[i];
-        ax_standing standing = request->board ? ax_board_standing(request->board, &entry->info)
-                               : inventory->standings ? inventory->standings[i]
-                                                      : (ax_standing){0};
-        *judgement = ax_judge(inventory, attempt->choice, entry, &standing, ax_accepted(request));
-        judgement->open_here =
-            inventory->scan.context->root.live && ax_registry_has(entry->info.id);
-        for (size_t r = 0; r < request->refusal_count && judgement->verdict == AX_READY; r++) {
+        ax_match *match = &attempt->matches[i];
+        ax_occupancy occupancy = request->board ? ax_board_occupancy(request->board, &entry->info)
+                                 : inventory->occupancies ? inventory->occupancies[i]
+                                                          : (ax_occupancy){0};
+        *match = ax_judge(inventory, attempt->choice, entry, &occupancy, ax_accepted(request));
+        match->open_here = inventory->scan.context->root.live && ax_registry_has(entry->info.id);
+        for (size_t r = 0; r < request->refusal_count && match->grade == AX_READY; r++) {
             if (ax_equal(request->refusals[r]->id, entry->info.id)) {
-                judgement->verdict = request->refusals[r]->is_passing ? AX_TAKEN : AX_UNUSABLE;
-                judgement->refusal = request->refusals[r]->message;
+                match->grade = request->refusals[r]->is_passing ? AX_TAKEN : AX_UNUSABLE;
+                match->refusal = request->refusals[r]->message;
             }
         }
     }
 }
 
 /* A backend that only lists devices has several vendors', which no one runtime could drive. */
-bool ax_go_together(const ax_judgement *a, const ax_judgement *b)
+bool ax_go_together(const ax_match *a, const ax_match *b)
 {
     return ax_equal(a->route->backend, b->route->backend) &&
            (a->entry->backend->plugin->table.role != ACCEL_ROLE_LISTING ||
@@ -71,11 +70,11 @@ bool ax_go_together(const ax_judgement *a, const ax_judgement *b)
 }
 
 /* Moves the best device of each listed item ahead of the rest, and counts those. */
-static size_t spread_over_items(const ax_judgement **family, size_t count)
+static size_t spread_over_items(const ax_match **family, size_t count)
 {
     size_t firsts = 0;
     for (size_t i = 0; i < count; i++) {
-        const ax_judgement *candidate = family[i];
+        const ax_match *candidate = family[i];
         if (firsts && family[firsts - 1]->item == candidate->item)
             continue;
         memmove(family + firsts + 1, family + firsts, (i - firsts) * sizeof *family);
@@ -86,13 +85,13 @@ static size_t spread_over_items(const ax_judgement **family, size_t count)
 
 /* Takes the family of the best candidate that has a large enough one. */
 static void pick_from_one_backend(ax_arena *arena, ax_attempt *attempt, const ax_request *request,
-                                  const ax_judgement **candidates)
+                                  const ax_match **candidates)
 {
     const ax_term *list = ax_listing_term(attempt->choice);
     bool listed = list && list->count > 1;
     for (size_t left = attempt->candidate_count; candidates && left && !attempt->met;) {
-        const ax_judgement *first = candidates[0];
-        const ax_judgement **family = NULL;
+        const ax_match *first = candidates[0];
+        const ax_match **family = NULL;
         size_t size = 0;
         size_t others = 0;
         for (size_t i = 0; i < left; i++) {
@@ -123,20 +122,20 @@ ax_attempt ax_try_choice(ax_arena *arena, const accel_inventory *inventory, cons
                          const ax_request *request)
 {
     ax_attempt attempt = {.choice = choice};
-    attempt.judgements = ax_alloc(arena, inventory->device_count, sizeof *attempt.judgements);
-    if (!attempt.judgements)
+    attempt.matches = ax_alloc(arena, inventory->device_count, sizeof *attempt.matches);
+    if (!attempt.matches)
         return attempt;
     judge_all(inventory, &attempt, request);
     count_wanted(inventory, &attempt, request);
     if (request->ranks)
-        ax_deal(arena, &attempt, inventory->device_count, request);
+        ax_keep_for_rank(arena, &attempt, inventory->device_count, request);
     else if (request->patient)
-        ax_hold_out(&attempt, inventory->device_count, request);
+        ax_keep_best_class(&attempt, inventory->device_count, request);
 
-    const ax_judgement **candidates = NULL;
+    const ax_match **candidates = NULL;
     for (size_t i = 0; i < inventory->device_count; i++)
-        if (attempt.judgements[i].verdict <= ax_accepted(request))
-            AX_APPEND(arena, candidates, attempt.candidate_count, &attempt.judgements[i]);
+        if (attempt.matches[i].grade <= ax_accepted(request))
+            AX_APPEND(arena, candidates, attempt.candidate_count, &attempt.matches[i]);
     ax_sort(candidates, attempt.candidate_count, ax_compare_candidates);
     if (request->count != ACCEL_COUNT_LISTING) {
         pick_from_one_backend(arena, &attempt, request, candidates);

@@ -39,35 +39,36 @@ typedef struct ax_request {
 /* How one choice fared. */
 typedef struct ax_attempt {
     const ax_choice *choice;
-    ax_judgement *judgements; /* one for each device of the inventory */
-    size_t listed;            /* how many devices the choice lists one by one */
-    size_t wanted;            /* 0 for as many as there are */
-    const ax_judgement **picks;
+    ax_match *matches; /* one for each device of the inventory */
+    size_t listed;     /* how many devices the choice lists one by one */
+    size_t wanted;     /* 0 for as many as there are */
+    const ax_match **picks;
     size_t pick_count; /* if the choice was not met, the most that could be had */
     size_t candidate_count;
     bool met;
 } ax_attempt;
 
-/* The worst verdict that the request can use. */
-ax_verdict ax_accepted(const ax_request *request);
+/* The worst grade that the request can use. */
+ax_grade ax_accepted(const ax_request *request);
 
-/* Tries one choice. On running out of memory, judgements is NULL. */
+/* Tries one choice. On running out of memory, matches is NULL. */
 ax_attempt ax_try_choice(ax_arena *arena, const accel_inventory *inventory, const ax_choice *choice,
                          const ax_request *request);
 
 /* Whether two devices can be in one set. */
-bool ax_go_together(const ax_judgement *a, const ax_judgement *b);
+bool ax_go_together(const ax_match *a, const ax_match *b);
 
-/* ---- narrow.c: count is that of the attempt's judgements ---- */
+/* ---- narrow.c: count is that of the attempt's matches ---- */
 
 /* Whether the request could use a device now, or once some passing condition has passed. */
-bool ax_is_hopeful(const ax_judgement *judgement, const ax_request *request);
+bool ax_is_hopeful(const ax_match *match, const ax_request *request);
 
 /* Sets aside the devices of a worse class than the best that could ever meet the choice. */
-void ax_hold_out(ax_attempt *attempt, size_t count, const ax_request *request);
+void ax_keep_best_class(ax_attempt *attempt, size_t count, const ax_request *request);
 
 /* Sets aside the devices that are not this rank's. */
-void ax_deal(ax_arena *arena, ax_attempt *attempt, size_t count, const ax_request *request);
+void ax_keep_for_rank(ax_arena *arena, ax_attempt *attempt, size_t count,
+                      const ax_request *request);
 
 /* ---- sets.c ---- */
 
@@ -75,7 +76,7 @@ void ax_deal(ax_arena *arena, ax_attempt *attempt, size_t count, const ax_reques
 int ax_compare_candidates(const void *a, const void *b);
 
 /* Reorders ranked candidates so that the first wanted of them make the best set. */
-void ax_arrange_set(ax_arena *arena, const ax_judgement **candidates, size_t count, size_t wanted);
+void ax_arrange_set(ax_arena *arena, const ax_match **candidates, size_t count, size_t wanted);
 
 /* ---- explain.c ---- */
 

@@ -9,19 +9,19 @@ enum {
     MAX_HINTS = 4,
 };
 
-typedef struct story {
+typedef struct explainer {
     ax_text *text;
     ax_arena *arena;
     const accel_inventory *inventory;
     const ax_attempt *attempt;
     const ax_request *request;
-} story;
+} explainer;
 
 /* "backend:N" for a device that has a number, else its id. */
-static const char *label_of(ax_arena *arena, const ax_judgement *judgement)
+static const char *label_of(ax_arena *arena, const ax_match *match)
 {
-    const accel_route *route = judgement->route;
-    return route->device_index < 0 ? judgement->entry->info.id
+    const accel_route *route = match->route;
+    return route->device_index < 0 ? match->entry->info.id
                                    : ax_format(arena, "%s:%d", route->backend, route->device_index);
 }
 
@@ -49,12 +49,12 @@ static const char *fact_for(ax_arena *arena, const accel_device_info *info, ax_k
     return NULL;
 }
 
-static const char *why_undecided(const story *s, const ax_judgement *judgement)
+static const char *why_undecided(const explainer *s, const ax_match *match)
 {
-    const accel_device_info *info = &judgement->entry->info;
-    const ax_backend *backend = judgement->entry->backend;
-    const char *term = judgement->term->source;
-    if (judgement->term->alternatives[0]->key == AX_KEY_ARCH && info->arch)
+    const accel_device_info *info = &match->entry->info;
+    const ax_backend *backend = match->entry->backend;
+    const char *term = match->term->source;
+    if (match->term->alternatives[0]->key == AX_KEY_ARCH && info->arch)
         return ax_format(s->arena, "%s cannot be compared with %s", info->arch, term);
     bool askable = backend->outcome.result != ACCEL_PROBE_DONE &&
                    (backend->plugin->probe.probe || backend->plugin->telemetry.sample);
@@ -69,51 +69,51 @@ static const char *why_undecided(const story *s, const ax_judgement *judgement)
         backend->outcome.message ? ax_format(s->arena, " (%s)", backend->outcome.message) : "");
 }
 
-static const char *why_passed_over(const story *s, const ax_judgement *judgement)
+static const char *why_passed_over(const explainer *s, const ax_match *match)
 {
-    const accel_device_info *info = &judgement->entry->info;
-    if (judgement->refusal)
-        return ax_format(s->arena, "could not be opened: %s", judgement->refusal);
-    if (judgement->aside)
-        return judgement->aside;
-    if (judgement->standing.blocker && judgement->verdict <= AX_NOT_NOW)
-        return ax_describe_slot(s->arena, judgement->standing.blocker);
-    if (judgement->verdict <= ax_accepted(s->request) && s->attempt->pick_count)
-        return ax_equal(judgement->route->backend, s->attempt->picks[0]->route->backend) &&
+    const accel_device_info *info = &match->entry->info;
+    if (match->refusal)
+        return ax_format(s->arena, "could not be opened: %s", match->refusal);
+    if (match->aside)
+        return match->aside;
+    if (match->occupancy.blocker && match->grade <= AX_NOT_NOW)
+        return ax_describe_slot(s->arena, match->occupancy.blocker);
+    if (match->grade <= ax_accepted(s->request) && s->attempt->pick_count)
+        return ax_equal(match->route->backend, s->attempt->picks[0]->route->backend) &&
                        ax_equal(info->vendor, s->attempt->picks[0]->entry->info.vendor)
                    ? "another partition of its card is in the set"
                    : "a set comes from one backend, and it belongs to another";
-    if (judgement->fault)
-        return ax_format(s->arena, "%s%s %s", judgement->fault->message,
-                         accel_has_suffix(judgement->fault->message, ".") ? "" : ".",
-                         judgement->fault->remedy);
-    const ax_alternative *first = judgement->term->alternatives[0];
+    if (match->fault)
+        return ax_format(s->arena, "%s%s %s", match->fault->message,
+                         accel_has_suffix(match->fault->message, ".") ? "" : ".",
+                         match->fault->remedy);
+    const ax_alternative *first = match->term->alternatives[0];
     if (first->key == AX_KEY_RUNS)
-        return ax_format(s->arena, "does not meet %s. %s", judgement->term->source,
+        return ax_format(s->arena, "does not meet %s. %s", match->term->source,
                          ax_fitness_of(s->inventory, first, info)->reason);
-    if (judgement->verdict == AX_UNDECIDED)
-        return why_undecided(s, judgement);
+    if (match->grade == AX_UNDECIDED)
+        return why_undecided(s, match);
     ax_key key = first->key;
-    const char *fact = key == AX_KEY_IDLE && judgement->standing.sharer
-                           ? ax_describe_slot(s->arena, judgement->standing.sharer)
+    const char *fact = key == AX_KEY_IDLE && match->occupancy.sharer
+                           ? ax_describe_slot(s->arena, match->occupancy.sharer)
                            : fact_for(s->arena, info, key);
     if (!fact && info->state >= ACCEL_STATE_NO_DRIVER && info->state <= ACCEL_STATE_HIDDEN &&
         key == AX_KEY_INDEX)
         return info->reason->message;
-    return ax_format(s->arena, "does not meet %s%s", judgement->term->source,
+    return ax_format(s->arena, "does not meet %s%s", match->term->source,
                      fact ? ax_format(s->arena, " (%s)", fact) : "");
 }
 
-static bool is_picked(const ax_attempt *attempt, const ax_judgement *judgement)
+static bool is_picked(const ax_attempt *attempt, const ax_match *match)
 {
     for (size_t i = 0; i < attempt->pick_count; i++)
-        if (attempt->picks[i] == judgement)
+        if (attempt->picks[i] == match)
             return true;
     return false;
 }
 
 /* Writes one line for the device at first and all later ones with the same reason. */
-static void add_group(const story *s, const char **reasons, size_t first)
+static void add_group(const explainer *s, const char **reasons, size_t first)
 {
     const char *reason = reasons[first];
     size_t members = 0;
@@ -123,7 +123,7 @@ static void add_group(const story *s, const char **reasons, size_t first)
         reasons[i] = NULL;
         if (members++ < MAX_LABELS)
             ax_text_printf(s->text, "%s%s", members == 1 ? "\n  " : ", ",
-                           label_of(s->arena, &s->attempt->judgements[i]));
+                           label_of(s->arena, &s->attempt->matches[i]));
     }
     if (members > MAX_LABELS)
         ax_text_printf(s->text, " and %zu more", members - MAX_LABELS);
@@ -131,23 +131,23 @@ static void add_group(const story *s, const char **reasons, size_t first)
 }
 
 /* The nearest misses come first. */
-static void add_devices(const story *s, ax_verdict worst)
+static void add_devices(const explainer *s, ax_grade worst)
 {
     size_t count = s->inventory->device_count;
     const char **reasons = ax_alloc(s->arena, count, sizeof *reasons);
     if (!reasons)
         return;
     for (size_t i = 0; i < count; i++) {
-        const ax_judgement *judgement = &s->attempt->judgements[i];
-        bool merely_unneeded = s->attempt->met && s->attempt->wanted && !judgement->refusal;
-        if (judgement->verdict <= worst && !merely_unneeded && !is_picked(s->attempt, judgement))
-            reasons[i] = why_passed_over(s, judgement);
+        const ax_match *match = &s->attempt->matches[i];
+        bool merely_unneeded = s->attempt->met && s->attempt->wanted && !match->refusal;
+        if (match->grade <= worst && !merely_unneeded && !is_picked(s->attempt, match))
+            reasons[i] = why_passed_over(s, match);
     }
     size_t lines = 0;
     size_t untold = 0;
-    for (ax_verdict verdict = AX_READY; verdict <= worst; verdict++) {
+    for (ax_grade grade = AX_READY; grade <= worst; grade++) {
         for (size_t i = 0; i < count; i++) {
-            if (!reasons[i] || s->attempt->judgements[i].verdict != verdict)
+            if (!reasons[i] || s->attempt->matches[i].grade != grade)
                 continue;
             if (lines++ < MAX_LINES)
                 add_group(s, reasons, i);
@@ -160,15 +160,15 @@ static void add_devices(const story *s, ax_verdict worst)
 }
 
 /* The device that a user who asks for a number in vain most likely means. */
-static const accel_device_info *meant_by(const story *s, const ax_alternative *a)
+static const accel_device_info *meant_by(const explainer *s, const ax_alternative *a)
 {
     const accel_device_info *meant = NULL;
     for (size_t i = 0; i < s->inventory->device_count; i++) {
-        const ax_judgement *judgement = &s->attempt->judgements[i];
-        const accel_device_info *info = &judgement->entry->info;
+        const ax_match *match = &s->attempt->matches[i];
+        const accel_device_info *info = &match->entry->info;
         if (ax_picks(s->inventory, a, info))
             return NULL;
-        if (ax_equal_folded(info->backend, a->text) && judgement->entry->backend->info.mask &&
+        if (ax_equal_folded(info->backend, a->text) && match->entry->backend->info.mask &&
             (info->unmasked_index < 0 ? info->group_id : info->unmasked_index) == a->number &&
             !meant)
             meant = info;
@@ -176,7 +176,7 @@ static const accel_device_info *meant_by(const story *s, const ax_alternative *a
     return meant;
 }
 
-static bool add_renumbering(const story *s, const ax_alternative *a)
+static bool add_renumbering(const explainer *s, const ax_alternative *a)
 {
     const accel_device_info *meant = a->key == AX_KEY_INDEX ? meant_by(s, a) : NULL;
     if (!meant || meant->device_index < 0)
@@ -194,7 +194,7 @@ static bool add_renumbering(const story *s, const ax_alternative *a)
 }
 
 /* A backend that the choice names may have had no chance to list anything. */
-static bool add_backend_trouble(const story *s, const ax_alternative *a)
+static bool add_backend_trouble(const explainer *s, const ax_alternative *a)
 {
     for (size_t i = 0; i < s->inventory->backend_count; i++) {
         const accel_backend_info *info = &s->inventory->backends[i].info;
@@ -214,7 +214,7 @@ static bool add_backend_trouble(const story *s, const ax_alternative *a)
     return false;
 }
 
-static void add_hints(const story *s)
+static void add_hints(const explainer *s)
 {
     const ax_choice *choice = s->attempt->choice;
     size_t hints = 0;
@@ -226,10 +226,10 @@ static void add_hints(const story *s)
     }
 }
 
-static bool has_refusal(const story *s)
+static bool has_refusal(const explainer *s)
 {
     for (size_t i = 0; i < s->inventory->device_count; i++)
-        if (s->attempt->judgements[i].refusal)
+        if (s->attempt->matches[i].refusal)
             return true;
     return false;
 }
@@ -242,7 +242,7 @@ static bool has_accelerator(const accel_inventory *inventory)
 void ax_explain(ax_text *text, ax_arena *arena, const accel_inventory *inventory,
                 const ax_attempt *attempt, const ax_request *request)
 {
-    story s = {text, arena, inventory, attempt, request};
+    explainer s = {text, arena, inventory, attempt, request};
     const char *source = attempt->choice->source;
     size_t listed = attempt->wanted ? 0 : attempt->listed;
     if (attempt->met && attempt->pick_count >= listed && !has_refusal(&s))

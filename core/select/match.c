@@ -15,7 +15,7 @@ typedef struct subject {
     const accel_inventory *inventory;
     const accel_device_info *info;
     const accel_route *route;
-    const ax_standing *standing;
+    const ax_occupancy *occupancy;
 } subject;
 
 static truth truth_of(bool value)
@@ -118,7 +118,7 @@ static truth has_index(const subject *s, const accel_route *route, const ax_alte
                                                                                         : UNKNOWN;
 }
 
-/* What an inventory says of leases may be out of date, so only the standing counts. */
+/* What an inventory says of leases may be out of date, so only the occupancy counts. */
 static bool is_lease(const accel_reason *fault)
 {
     return ax_equal(fault->code, "leased");
@@ -127,7 +127,7 @@ static bool is_lease(const accel_reason *fault)
 static truth is_idle(const subject *s)
 {
     const accel_device_info *info = s->info;
-    if (s->standing->sharer || (info->state == ACCEL_STATE_BUSY && !is_lease(info->reason)))
+    if (s->occupancy->sharer || (info->state == ACCEL_STATE_BUSY && !is_lease(info->reason)))
         return NO;
     /* The kernel lets a card sleep only while nothing uses it. */
     return info->suspended == 1 ? YES : compare(info->process_count, AX_EQUAL, 0);
@@ -203,8 +203,8 @@ static truth excludes(const subject *s, const ax_alternative *a)
 bool ax_picks(const accel_inventory *inventory, const ax_alternative *alternative,
               const accel_device_info *info)
 {
-    return excludes(&(subject){inventory, info, info->routes[0], &(ax_standing){0}}, alternative) ==
-           YES;
+    return excludes(&(subject){inventory, info, info->routes[0], &(ax_occupancy){0}},
+                    alternative) == YES;
 }
 
 static truth term_holds(const subject *s, const ax_term *term, size_t *out_item)
@@ -267,7 +267,7 @@ const ax_term *ax_listing_term(const ax_choice *choice)
     return single;
 }
 
-static ax_verdict verdict_on(const accel_reason *fault)
+static ax_grade grade_for(const accel_reason *fault)
 {
     if (ax_equal(fault->code, "library-missing") || ax_equal(fault->code, "no-plugin"))
         return AX_NO_RUNTIME;
@@ -276,7 +276,7 @@ static ax_verdict verdict_on(const accel_reason *fault)
     return fault->state == ACCEL_STATE_UNKNOWN ? AX_UNDECIDED : AX_UNUSABLE;
 }
 
-static void judge_faults(const subject *s, ax_judgement *judgement)
+static void judge_faults(const subject *s, ax_match *match)
 {
     for (size_t i = 0; i < s->info->fault_count; i++) {
         const accel_reason *fault = s->info->faults[i];
@@ -287,55 +287,54 @@ static void judge_faults(const subject *s, ax_judgement *judgement)
             fault->state == ACCEL_STATE_NO_RUNTIME || ax_starts_with(fault->code, "probe-");
         if (s->route != s->info->routes[0] && of_runtime)
             continue;
-        judgement->lacks_runtime |= verdict_on(fault) == AX_NO_RUNTIME;
-        if (verdict_on(fault) > judgement->verdict) {
-            judgement->verdict = verdict_on(fault);
-            judgement->fault = fault;
+        match->lacks_runtime |= grade_for(fault) == AX_NO_RUNTIME;
+        if (grade_for(fault) > match->grade) {
+            match->grade = grade_for(fault);
+            match->fault = fault;
         }
     }
-    if (s->standing->blocker && judgement->verdict < AX_TAKEN) {
-        judgement->verdict = AX_TAKEN;
-        judgement->fault = NULL;
+    if (s->occupancy->blocker && match->grade < AX_TAKEN) {
+        match->grade = AX_TAKEN;
+        match->fault = NULL;
     }
 }
 
-static ax_judgement judge_route(const subject *s, const ax_choice *choice)
+static ax_match judge_route(const subject *s, const ax_choice *choice)
 {
-    ax_judgement judgement = {
-        .entry = ax_entry_of(s->info), .route = s->route, .standing = *s->standing};
+    ax_match match = {.entry = ax_entry_of(s->info), .route = s->route, .occupancy = *s->occupancy};
     if (s->info->kind == ACCEL_KIND_CPU && !names_cpu(s, choice)) {
-        judgement.verdict = AX_UNNAMED;
-        return judgement;
+        match.grade = AX_UNNAMED;
+        return match;
     }
-    judge_faults(s, &judgement);
+    judge_faults(s, &match);
     const ax_term *list = ax_listing_term(choice);
     for (size_t i = 0, item; i < choice->count; i++) {
         const ax_term *term = choice->terms[i];
         truth result = term_holds(s, term, &item);
-        ax_verdict verdict = result == YES             ? AX_READY
-                             : result == UNKNOWN       ? AX_UNDECIDED
-                             : can_pass(s->info, term) ? AX_NOT_NOW
-                                                       : AX_UNLIKE;
+        ax_grade grade = result == YES             ? AX_READY
+                         : result == UNKNOWN       ? AX_UNDECIDED
+                         : can_pass(s->info, term) ? AX_NOT_NOW
+                                                   : AX_UNLIKE;
         if (term == list)
-            judgement.item = item;
-        if (verdict > judgement.verdict) {
-            judgement.verdict = verdict;
-            judgement.term = term;
-            judgement.fault = NULL;
+            match.item = item;
+        if (grade > match.grade) {
+            match.grade = grade;
+            match.term = term;
+            match.fault = NULL;
         }
     }
-    return judgement;
+    return match;
 }
 
-ax_judgement ax_judge(const accel_inventory *inventory, const ax_choice *choice,
-                      const ax_entry *entry, const ax_standing *standing, ax_verdict accepted)
+ax_match ax_judge(const accel_inventory *inventory, const ax_choice *choice, const ax_entry *entry,
+                  const ax_occupancy *occupancy, ax_grade accepted)
 {
     const accel_device_info *info = &entry->info;
-    ax_judgement best = judge_route(&(subject){inventory, info, info->routes[0], standing}, choice);
-    for (size_t i = 1; i < info->route_count && best.verdict > accepted; i++) {
-        ax_judgement other =
-            judge_route(&(subject){inventory, info, info->routes[i], standing}, choice);
-        if (other.verdict < best.verdict)
+    ax_match best = judge_route(&(subject){inventory, info, info->routes[0], occupancy}, choice);
+    for (size_t i = 1; i < info->route_count && best.grade > accepted; i++) {
+        ax_match other =
+            judge_route(&(subject){inventory, info, info->routes[i], occupancy}, choice);
+        if (other.grade < best.grade)
             best = other;
     }
     return best;

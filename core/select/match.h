@@ -5,7 +5,7 @@
 #include "select/selector.h"
 
 /* From best to worst. */
-typedef enum ax_verdict {
+typedef enum ax_grade {
     AX_READY,
     AX_NO_RUNTIME, /* it matches, and only lacks a library or a plugin */
     AX_TAKEN,      /* it matches, and another process owns it */
@@ -14,26 +14,26 @@ typedef enum ax_verdict {
     AX_UNUSABLE,   /* it matches, as far as is known, but has a fault */
     AX_UNLIKE,
     AX_UNNAMED, /* a CPU, which the choice would have to name */
-} ax_verdict;
+} ax_grade;
 
-typedef struct ax_judgement {
+typedef struct ax_match {
     const ax_entry *entry;
     const accel_route *route;
-    ax_verdict verdict;
+    ax_grade grade;
     const ax_term *term;       /* the one that decided against it, if any */
     const accel_reason *fault; /* likewise */
     const char *refusal;       /* why it cannot be opened, if that was tried */
     const char *aside;         /* why it was set aside although it matches, if it was */
-    ax_standing standing;      /* its slots last only while the choice is being made */
+    ax_occupancy occupancy;    /* its slots last only while the choice is being made */
     size_t item;               /* its place in the choice's list of devices; 0 with no list */
     bool open_here;
     bool lacks_runtime;
-} ax_judgement;
+} ax_match;
 
-/* Takes the first of the entry's routes on which the verdict is as good as accepted, else the best.
+/* Takes the first of the entry's routes on which the grade is as good as accepted, else the best.
  */
-ax_judgement ax_judge(const accel_inventory *inventory, const ax_choice *choice,
-                      const ax_entry *entry, const ax_standing *standing, ax_verdict accepted);
+ax_match ax_judge(const accel_inventory *inventory, const ax_choice *choice, const ax_entry *entry,
+                  const ax_occupancy *occupancy, ax_grade accepted);
 
 /* The choice's first term that lists devices one by one, or NULL. */
 const ax_term *ax_listing_term(const ax_choice *choice);

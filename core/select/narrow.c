@@ -6,28 +6,28 @@ enum {
     CLASS_COUNT = 4
 };
 
-bool ax_is_hopeful(const ax_judgement *judgement, const ax_request *request)
+bool ax_is_hopeful(const ax_match *match, const ax_request *request)
 {
-    return judgement->verdict <= AX_NOT_NOW && !(request->to_open && judgement->lacks_runtime);
+    return match->grade <= AX_NOT_NOW && !(request->to_open && match->lacks_runtime);
 }
 
 /* Lower is better. */
-static int class_of(const ax_judgement *judgement)
+static int class_of(const ax_match *match)
 {
-    return judgement->lacks_runtime * 2 + (judgement->entry->info.integrated == 1);
+    return match->lacks_runtime * 2 + (match->entry->info.integrated == 1);
 }
 
 /* Hopeful devices of one backend, up to some class. */
 typedef struct family {
-    const ax_judgement *first;
+    const ax_match *first;
     int worst_class;
     size_t size;
 } family;
 
-static bool is_member(const family *f, const ax_judgement *judgement, const ax_request *request)
+static bool is_member(const family *f, const ax_match *match, const ax_request *request)
 {
-    return ax_is_hopeful(judgement, request) && class_of(judgement) <= f->worst_class &&
-           ax_go_together(f->first, judgement);
+    return ax_is_hopeful(match, request) && class_of(match) <= f->worst_class &&
+           ax_go_together(f->first, match);
 }
 
 /* The largest family of the best class that has one of the size needed; else the largest of all. */
@@ -37,44 +37,44 @@ static family best_family(const ax_attempt *attempt, size_t count, const ax_requ
     family best = {0};
     for (int worst = 0; worst < CLASS_COUNT && best.size < needed; worst++) {
         family f = {0};
-        for (const ax_judgement *j = attempt->judgements; j < attempt->judgements + count; j++) {
+        for (const ax_match *j = attempt->matches; j < attempt->matches + count; j++) {
             if (!ax_is_hopeful(j, request) || (f.first && ax_go_together(f.first, j)))
                 continue;
             f = (family){j, worst, 0};
             for (size_t i = 0; i < count; i++)
-                f.size += is_member(&f, &attempt->judgements[i], request);
+                f.size += is_member(&f, &attempt->matches[i], request);
             best = f.size > best.size ? f : best;
         }
     }
     return best;
 }
 
-static void set_aside(ax_judgement *judgement, const char *why)
+static void set_aside(ax_match *match, const char *why)
 {
-    judgement->verdict = AX_UNUSABLE;
-    judgement->aside = why;
+    match->grade = AX_UNUSABLE;
+    match->aside = why;
 }
 
-void ax_hold_out(ax_attempt *attempt, size_t count, const ax_request *request)
+void ax_keep_best_class(ax_attempt *attempt, size_t count, const ax_request *request)
 {
     size_t needed = attempt->wanted ? attempt->wanted : 1;
     family best = best_family(attempt, count, request, needed);
     bool any_now = false;
     for (size_t i = 0; i < count; i++)
-        any_now |= attempt->judgements[i].verdict <= ax_accepted(request) &&
-                   class_of(&attempt->judgements[i]) <= best.worst_class;
+        any_now |= attempt->matches[i].grade <= ax_accepted(request) &&
+                   class_of(&attempt->matches[i]) <= best.worst_class;
     /* One who wants all that there are waits only for the first. */
     if (best.size < needed || (!attempt->wanted && any_now))
         return;
-    for (ax_judgement *j = attempt->judgements; j < attempt->judgements + count; j++)
+    for (ax_match *j = attempt->matches; j < attempt->matches + count; j++)
         if (ax_is_hopeful(j, request) && class_of(j) > best.worst_class)
             set_aside(j, "passed over, to wait for a better kind of device");
 }
 
 static int compare_lasting(const void *a, const void *b)
 {
-    const ax_judgement *left = *(const ax_judgement *const *)a;
-    const ax_judgement *right = *(const ax_judgement *const *)b;
+    const ax_match *left = *(const ax_match *const *)a;
+    const ax_match *right = *(const ax_match *const *)b;
     int order = ax_compare((int64_t)left->item, (int64_t)right->item);
     order = order ? order : class_of(left) - class_of(right);
     return order ? order : left < right ? -1 : left > right;
@@ -83,7 +83,7 @@ static int compare_lasting(const void *a, const void *b)
 /* Whether this process is kept from other devices of the family's backend. */
 static bool is_narrowed(const ax_attempt *attempt, size_t count, const family *f)
 {
-    for (const ax_judgement *j = attempt->judgements; j < attempt->judgements + count; j++) {
+    for (const ax_match *j = attempt->matches; j < attempt->matches + count; j++) {
         accel_state state = j->entry->info.state;
         if ((state == ACCEL_STATE_HIDDEN || state == ACCEL_STATE_NO_ACCESS) &&
             ax_go_together(f->first, j))
@@ -94,7 +94,7 @@ static bool is_narrowed(const ax_attempt *attempt, size_t count, const family *f
 
 /* The family is cut into hands, one rank's worth each, and those are dealt round. A rank takes from
  * its first hand if it can, and else from a later one, so two jobs can share a large machine. */
-void ax_deal(ax_arena *arena, ax_attempt *attempt, size_t count, const ax_request *request)
+void ax_keep_for_rank(ax_arena *arena, ax_attempt *attempt, size_t count, const ax_request *request)
 {
     const ax_ranks *ranks = request->ranks;
     size_t players = ranks->count ? ranks->count : ranks->own + 1;
@@ -115,9 +115,9 @@ void ax_deal(ax_arena *arena, ax_attempt *attempt, size_t count, const ax_reques
                         ranks->count ? "" : "at least ", players, players * each,
                         f.size == 1 ? "is" : "are", f.size);
 
-    ax_judgement **members = NULL;
+    ax_match **members = NULL;
     size_t size = 0;
-    for (ax_judgement *j = attempt->judgements; j < attempt->judgements + count; j++) {
+    for (ax_match *j = attempt->matches; j < attempt->matches + count; j++) {
         if (is_member(&f, j, request))
             AX_APPEND(arena, members, size, j);
         else if (ax_is_hopeful(j, request))

@@ -2,6 +2,7 @@
 #include "select/selection.h"
 
 #include "base/error.h"
+#include "survey/survey.h"
 
 #include <stdlib.h>
 
@@ -48,16 +49,16 @@ static void find_needs(needs *n, const ax_attempt *attempt, const ax_request *re
 {
     bool ranked = attempt->met && attempt->candidate_count > 1 && !request->unranked;
     for (size_t i = 0; i < n->inventory->device_count; i++) {
-        const ax_judgement *judgement = &attempt->judgements[i];
-        const accel_device_info *info = &judgement->entry->info;
-        if (judgement->verdict == AX_UNDECIDED)
-            need(n, judgement->entry->backend, info->suspended == 1);
-        else if (judgement->verdict <= ax_accepted(request) && ranked && !attempt->listed &&
+        const ax_match *match = &attempt->matches[i];
+        const accel_device_info *info = &match->entry->info;
+        if (match->grade == AX_UNDECIDED)
+            need(n, match->entry->backend, info->suspended == 1);
+        else if (match->grade <= ax_accepted(request) && ranked && !attempt->listed &&
                  (info->memory_free_bytes < 0 || info->process_count < 0))
-            need(n, judgement->entry->backend, false);
+            need(n, match->entry->backend, false);
     }
     for (size_t i = 0; attempt->met && !request->unranked && i < attempt->pick_count; i++) {
-        const ax_judgement *pick = attempt->picks[i];
+        const ax_match *pick = attempt->picks[i];
         if (pick->route->device_index < 0)
             need(n, pick->entry->backend, request->to_open && pick->entry->info.suspended == 1);
     }
@@ -80,7 +81,7 @@ static bool could_be_met_later(const accel_inventory *inventory, const ax_attemp
     for (size_t b = 0; b < inventory->backend_count; b++) {
         size_t hopeful = 0;
         for (size_t i = 0; i < inventory->device_count; i++) {
-            const ax_judgement *j = &attempt->judgements[i];
+            const ax_match *j = &attempt->matches[i];
             hopeful += ax_equal(j->route->backend, inventory->backends[b].info.name) &&
                        ax_is_hopeful(j, request);
         }
@@ -226,7 +227,7 @@ void accel_selection_release(accel_selection *selection)
     if (!selection || !ax_count_down(&selection->references))
         return;
     for (size_t i = 0; selection->devices && i < selection->count; i++)
-        accel_device_release(selection->devices[i]);
+        selection->release_device(selection->devices[i]);
     accel_inventory_release(selection->inventory);
     ax_arena_free(&selection->arena);
     free(selection);

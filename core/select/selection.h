@@ -10,10 +10,11 @@ struct accel_selection {
     ax_arena arena;
     accel_inventory *inventory;
     ax_attempt attempt; /* the last choice that was tried */
-    const ax_judgement **picks;
+    const ax_match **picks;
     size_t count;
     const char *explanation;
     accel_device **devices; /* one for each pick, if they were acquired */
+    void (*release_device)(accel_device *device);
 };
 
 accel_status ax_check_count(int32_t count, bool allow_listing);

@@ -3,7 +3,7 @@
 #ifndef AX_SELECTOR_H
 #define AX_SELECTOR_H
 
-#include "inventory.h"
+#include "inventory/inventory.h"
 
 enum {
     AX_MAX_SELECTOR_BYTES = 16384,

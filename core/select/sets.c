@@ -9,22 +9,22 @@ enum {
 };
 
 /* What counts before free memory, and is never given up for a better set. Lower is better. */
-static int class_of(const ax_judgement *candidate)
+static int class_of(const ax_match *candidate)
 {
     const accel_device_info *info = &candidate->entry->info;
     int integrated = info->integrated == 1 ? 2 : info->integrated < 0;
-    uint32_t leases = candidate->standing.lease_count;
+    uint32_t leases = candidate->occupancy.lease_count;
     int used = leases ? 1 + (int)leases : info->process_count > 0;
-    return (((int)candidate->verdict * 2 + !candidate->open_here) * 3 + integrated) *
+    return (((int)candidate->grade * 2 + !candidate->open_here) * 3 + integrated) *
                (AX_MAX_SLOTS + 3) +
            used;
 }
 
 int ax_compare_candidates(const void *a, const void *b)
 {
-    const ax_judgement *left = *(const ax_judgement *const *)a;
-    const ax_judgement *right = *(const ax_judgement *const *)b;
-    int order = ax_compare(left->verdict == AX_TAKEN, right->verdict == AX_TAKEN);
+    const ax_match *left = *(const ax_match *const *)a;
+    const ax_match *right = *(const ax_match *const *)b;
+    int order = ax_compare(left->grade == AX_TAKEN, right->grade == AX_TAKEN);
     if (!order)
         order = ax_compare((int64_t)left->item, (int64_t)right->item);
     if (!order)
@@ -115,7 +115,7 @@ static bool is_better(const set *a, const set *b)
     return a->misfit != b->misfit ? a->misfit < b->misfit : a->rank_sum < b->rank_sum;
 }
 
-void ax_arrange_set(ax_arena *arena, const ax_judgement **candidates, size_t count, size_t wanted)
+void ax_arrange_set(ax_arena *arena, const ax_match **candidates, size_t count, size_t wanted)
 {
     if (wanted < 2 || wanted == count)
         return;

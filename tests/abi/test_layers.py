@@ -1,10 +1,12 @@
 """The source keeps to the layers of docs/architecture.md."""
 
 import re
+from pathlib import Path
 
 import pytest
 
-from support.paths import SOURCE
+from support.machine import run
+from support.paths import BUILD, SOURCE
 
 MODULES = sorted(
     listed.parent
@@ -51,3 +53,65 @@ def test_a_module_has_the_usual_files_and_includes_only_its_own(module):
         for name in re.findall(r'^#include "(.*)"', path.read_text(), re.M):
             header = (path.parent / name).resolve()
             assert header.exists() and module.resolve() in header.parents, f"{path}: {name}"
+
+
+def core_order():
+    """The folders of core/, lowest first, from the picture in the manual."""
+    page = (SOURCE / "docs" / "architecture.md").read_text()
+    picture = re.search(r"## The layers of the core.*?```text\n(.*?)```", page, re.S)[1]
+    return re.findall(r"^(\w+)/", picture, re.M)[::-1]
+
+
+def against_the_order(uses):
+    order = core_order()
+    return sorted(
+        f"{path} uses {name} of {folder}/"
+        for path, name, folder in uses
+        if order.index(folder) > order.index(path.parts[0])
+    )
+
+
+def core_files(pattern):
+    return sorted(path.relative_to(SOURCE / "core") for path in (SOURCE / "core").rglob(pattern))
+
+
+def includes():
+    for path in core_files("*.[ch]"):
+        for name in re.findall(r'^#include "(.*)"', (SOURCE / "core" / path).read_text(), re.M):
+            yield path, name, name.split("/")[0]
+
+
+def calls():
+    """From the compiled objects, so that a call through a public header counts too."""
+    objects = {
+        str(found): path
+        for path in core_files("*.c")
+        for found in (BUILD / "core" / "CMakeFiles").glob(f"*.dir/{path}.o")
+    }
+    assert set(objects.values()) == set(core_files("*.c"))
+    listed = re.findall(r"^(.*): (\w+) (\w)", run(["nm", "-AgP", *objects]).stdout, re.M)
+    homes = {name: objects[file].parts[0] for file, name, kind in listed if kind != "U"}
+    return [
+        (objects[file], name, homes[name])
+        for file, name, kind in listed
+        if kind == "U" and name in homes
+    ]
+
+
+def test_every_file_of_the_core_is_in_a_layer():
+    assert {path.parts[0] for path in core_files("*.[ch]")} == set(core_order())
+
+
+def test_a_layer_includes_only_those_below_it():
+    assert against_the_order(includes()) == []
+
+
+def test_a_layer_calls_only_those_below_it():
+    found = calls()
+    assert (Path("acquire/acquire.c"), "ax_try_select", "select") in found
+    assert against_the_order(found) == []
+
+
+def test_a_use_against_the_order_would_be_found():
+    uses = [(Path("select/a.c"), "up", "device"), (Path("select/a.c"), "down", "base")]
+    assert against_the_order(uses) == ["select/a.c uses up of device/"]

@@ -3,7 +3,7 @@
 #include "fuzz.h"
 
 #include "os/child.h"
-#include "probe/journal.h"
+#include "probe/replay.h"
 
 #include <fcntl.h>
 #include <stdio.h>

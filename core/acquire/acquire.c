@@ -1,0 +1,289 @@
+/* Acquiring devices: choose, lease, open, and try again until that works or cannot.
+ *
+ * Choosing can probe, so it is done with no lock held. The leases are then taken in one transaction
+ * that fails if any chosen device has been leased meanwhile. */
+#include "acquire/open.h"
+#include "acquire/waiter.h"
+#include "base/error.h"
+#include "os/system.h"
+
+enum {
+    KNOWN_FLAGS = ACCEL_ACQUIRE_NO_PROBE | ACCEL_ACQUIRE_NO_OPEN | ACCEL_ACQUIRE_DRY_RUN |
+                  ACCEL_ACQUIRE_BY_RANK | ACCEL_ACQUIRE_RANK_MASKED,
+};
+
+typedef struct acquisition {
+    accel_acquire_options options;
+    ax_arena arena;
+    accel_inventory *inventory;
+    ax_request request;
+    ax_ranks ranks;
+    ax_runs runs;
+    ax_requester requester;
+    ax_waiter waiter;
+    /* The first try assumes that nothing is leased. Leases only make devices worse, so if none is
+     * on those that it picks, the choice stands, and no other card's file need be read. */
+    bool assuming;
+    accel_selection *result;
+} acquisition;
+
+static bool takes_leases(const acquisition *a)
+{
+    return a->requester.mode != ACCEL_LEASE_NONE && !(a->options.flags & ACCEL_ACQUIRE_DRY_RUN);
+}
+
+static ax_transaction transaction_for(const acquisition *a, ax_arena *arena)
+{
+    return (ax_transaction){
+        .arena = arena, .context = a->inventory->scan.context, .requester = &a->requester};
+}
+
+static accel_status fail_short(int error)
+{
+    if (error == ENOMEM)
+        return ax_fail_memory();
+    return ax_fail(ACCEL_ERROR_IO, "the lock files cannot be opened, because too many files are "
+                                   "open already; raise the limit (ulimit -n)");
+}
+
+static accel_status fail_with(const ax_transaction *t, int error)
+{
+    if (ax_is_shortage(error))
+        return fail_short(error);
+    accel_reason problem = ax_lock_dir_problem(t->arena, t->context, t->failed_file, error);
+    return ax_fail(ACCEL_ERROR_IO, "%s. %s", problem.message, problem.remedy);
+}
+
+/* A program that did not ask for an exclusive lease is better off running without one, if it is the
+ * directory that is at fault. */
+static accel_status go_without(const acquisition *a, accel_selection *selection, int error,
+                               accel_status status)
+{
+    if (a->requester.mode != ACCEL_LEASE_SHARED || ax_is_shortage(error))
+        return status;
+    const char *before = selection->explanation;
+    selection->explanation =
+        ax_format(&selection->arena, "%s%sgoing ahead without a lease: %s", before ? before : "",
+                  before ? "\n" : "", accel_last_error());
+    return selection->arena.failed ? ax_fail_memory() : ACCEL_OK;
+}
+
+static accel_status create_devices(accel_selection *selection, const ax_transaction *t)
+{
+    selection->devices = ax_alloc(&selection->arena, selection->count, sizeof *selection->devices);
+    selection->release_device = accel_device_release;
+    bool failed = !selection->devices;
+    for (size_t i = 0, bid = 0; i < selection->count; i++) {
+        const ax_match *pick = selection->picks[i];
+        bool has_bid = bid < t->count && t->bids[bid].id == pick->entry->info.id;
+        ax_claim *lease = has_bid ? t->bids[bid++].claim : NULL;
+        accel_device *device = failed ? NULL
+                                      : ax_device_create(selection->inventory, &pick->entry->info,
+                                                         pick->route, selection->explanation);
+        failed = !device || device->scan.arena.failed;
+        if (device) {
+            selection->devices[i] = device;
+            device->lease = lease;
+        } else {
+            ax_claim_release(lease);
+        }
+    }
+    return failed ? ax_fail_memory() : ACCEL_OK;
+}
+
+/* Gives the selection its devices, with their leases; or leaves it with none, to try again. */
+static accel_status lease_all(acquisition *a, ax_arena *arena, accel_selection *selection)
+{
+    ax_transaction t = transaction_for(a, arena);
+    t.bids = ax_alloc(arena, selection->count, sizeof *t.bids);
+    if (!t.bids)
+        return ax_fail_memory();
+    for (size_t i = 0; takes_leases(a) && i < selection->count; i++) {
+        const ax_match *pick = selection->picks[i];
+        if (ax_is_leasable(&pick->entry->info))
+            t.bids[t.count++] = (ax_bid){.id = pick->entry->info.id, .expected = pick->occupancy};
+    }
+    int error = ax_transact(&t);
+    if (error != AX_EGATE)
+        a->waiter.gate_shut_since_us = 0;
+    /* Only a choice that saw the others' leases may go ahead without one of its own. */
+    if (error == AX_ECHANGED || (error && a->assuming))
+        return ACCEL_OK;
+    accel_status status = ACCEL_OK;
+    if (error) {
+        status = error == AX_EGATE ? ax_waiter_stand_at_gate(&a->waiter, t.context)
+                                   : fail_with(&t, error);
+        if (status == ACCEL_OK)
+            return status;
+        status = a->waiter.given_up ? status : go_without(a, selection, error, status);
+    }
+    int spent_watch = ax_waiter_end(&a->waiter);
+    if (t.count && t.bids[0].claim) /* the last is released last, so closing it delays no other */
+        t.bids[t.count - 1].claim->spent_watch = spent_watch;
+    else
+        ax_close(spent_watch);
+    return status == ACCEL_OK ? create_devices(selection, &t) : status;
+}
+
+/* Makes the selection the result, unless a device will not open: that joins the refusals. */
+static accel_status open_all(acquisition *a, accel_selection *selection)
+{
+    ax_request *request = &a->request;
+    for (size_t i = 0; request->to_open && i < selection->count; i++) {
+        accel_device *device = selection->devices[i];
+        accel_status status = ax_device_open(device);
+        if (device->scan.arena.failed)
+            return ax_fail_memory();
+        if (status == ACCEL_OK)
+            continue;
+        ax_refusal *refusal = ax_alloc(&a->arena, 1, sizeof *refusal);
+        if (refusal) {
+            *refusal = (ax_refusal){ax_copy(&a->arena, device->info->id),
+                                    ax_escaped(&a->arena, accel_last_error(), 512),
+                                    status == ACCEL_ERROR_BUSY};
+            refusal->message = refusal->message ? refusal->message : accel_status_name(status);
+            AX_APPEND(&a->arena, request->refusals, request->refusal_count, refusal);
+        }
+        return a->arena.failed ? ax_fail_memory() : ACCEL_OK;
+    }
+    a->result = accel_selection_retain(selection);
+    return ACCEL_OK;
+}
+
+static accel_status wait_for(acquisition *a, ax_arena *arena, const accel_selection *unmet)
+{
+    ax_transaction places = transaction_for(a, arena);
+    int error = takes_leases(a) ? ax_waiter_queue(&a->waiter, unmet, &a->request, &places) : 0;
+    if (ax_is_shortage(error) || (error && a->requester.mode == ACCEL_LEASE_EXCLUSIVE))
+        return fail_with(&places, error);
+    accel_status status = ax_waiter_sleep(&a->waiter, unmet, &a->request, &a->inventory);
+    /* With each new look at the machine, a device that was taken is tried again. */
+    ax_request *request = &a->request;
+    for (size_t i = request->refusal_count; a->inventory != unmet->inventory && i--;)
+        if (request->refusals[i]->is_passing)
+            ax_remove(request->refusals, &request->refusal_count, i);
+    return status;
+}
+
+/* Sets the result, or fails, or does neither so as to be called again. */
+static accel_status try_once(acquisition *a, ax_arena *arena)
+{
+    ax_board board = a->assuming ? (ax_board){.directory = -1, .requester = &a->requester}
+                                 : ax_board_open(arena, a->inventory->scan.context, &a->requester);
+    accel_selection *selection = NULL;
+    a->request.board = &board;
+    accel_status status = ax_try_select(a->inventory, &a->request, &selection);
+    a->request.board = NULL;
+    ax_board_close(&board);
+    int shortage = !selection || arena->failed ? ENOMEM : board.shortage;
+    if (shortage) {
+        accel_selection_release(selection);
+        return fail_short(shortage);
+    }
+    accel_inventory_release(a->inventory); /* the selection's may know more */
+    a->inventory = accel_inventory_retain(selection->inventory);
+
+    if (a->assuming && (selection->explanation || status == ACCEL_ERROR_BUSY))
+        status = ACCEL_OK; /* an explanation must be true, so it cannot rest on an assumption */
+    else if (status == ACCEL_ERROR_BUSY && a->request.patient)
+        status = wait_for(a, arena, selection);
+    else if (status == ACCEL_OK)
+        status = lease_all(a, arena, selection);
+    if (status == ACCEL_OK && selection->devices)
+        status = open_all(a, selection);
+    accel_selection_release(selection);
+    a->assuming = false;
+    return status;
+}
+
+static accel_status acquire(acquisition *a, accel_context *context)
+{
+    a->waiter = ax_waiter_begin(&a->options);
+    a->requester = ax_requester_of(&a->arena, context);
+    a->requester.mode = a->options.lease;
+    a->requester.token = takes_leases(a) ? ax_random() : 0;
+    a->requester.since_us = ax_wall_clock_us();
+    a->assuming = takes_leases(a);
+    a->inventory = accel_inventory_retain(a->options.inventory);
+    accel_status status = a->arena.failed ? ax_fail_memory() : ACCEL_OK;
+    if (status == ACCEL_OK && !a->inventory)
+        status = accel_inventory_create(
+            context, ACCEL_INVENTORY_TELEMETRY | ACCEL_INVENTORY_NO_LEASES, &a->inventory);
+    while (status == ACCEL_OK && !a->result) {
+        ax_arena arena = {0};
+        status = try_once(a, &arena);
+        ax_arena_free(&arena);
+    }
+    ax_close(ax_waiter_end(&a->waiter));
+    accel_inventory_release(a->inventory);
+    ax_runs_free(&a->runs);
+    ax_arena_free(&a->arena);
+    return status;
+}
+
+static accel_status check_options(const accel_acquire_options *options,
+                                  const accel_context *context)
+{
+    if (options->lease < ACCEL_LEASE_SHARED || options->lease > ACCEL_LEASE_EXCLUSIVE)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "%d is not a lease mode", options->lease);
+    if (options->wait_ms < ACCEL_FOREVER)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "%d ms is not a time to wait",
+                       options->wait_ms);
+    if (options->inventory && options->inventory->scan.context != context)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "the inventory is another context's");
+    if (options->rank_count && options->rank >= options->rank_count)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "there is no rank %u among %u", options->rank,
+                       options->rank_count);
+    return ax_check_flags(options->flags, KNOWN_FLAGS, "accel_acquire");
+}
+
+accel_status accel_acquire_set(accel_context *context, const char *selector, int32_t count,
+                               const accel_acquire_options *options,
+                               accel_selection **out_selection)
+{
+    AX_BEGIN(context, out_selection);
+    acquisition a = {0};
+    accel_status status =
+        ax_read_options(&a.options, sizeof a.options, options, "accel_acquire_options");
+    if (status == ACCEL_OK)
+        status = check_options(&a.options, context);
+    if (status == ACCEL_OK)
+        status = ax_check_count(count, false);
+    if (status != ACCEL_OK)
+        return status;
+    uint32_t flags = a.options.flags;
+    bool by_rank = flags & ACCEL_ACQUIRE_BY_RANK;
+    a.ranks =
+        (ax_ranks){a.options.rank, a.options.rank_count, a.options.lease != ACCEL_LEASE_EXCLUSIVE,
+                   flags & ACCEL_ACQUIRE_RANK_MASKED};
+    a.request = (ax_request){
+        .selector = selector,
+        .count = by_rank && count == ACCEL_COUNT_DEFAULT ? 1 : count,
+        .may_probe = !(flags & ACCEL_ACQUIRE_NO_PROBE),
+        .to_open = !(flags & (ACCEL_ACQUIRE_NO_OPEN | ACCEL_ACQUIRE_DRY_RUN)) && context->root.live,
+        .patient = a.options.wait_ms != 0,
+        .ranks = by_rank ? &a.ranks : NULL,
+        .runs = &a.runs,
+    };
+    status = acquire(&a, context);
+    *out_selection = a.result;
+    return status;
+}
+
+accel_status accel_acquire(accel_context *context, const char *selector,
+                           const accel_acquire_options *options, accel_device **out_device)
+{
+    AX_BEGIN(context, out_device);
+    accel_selection *selection = NULL;
+    accel_status status = accel_acquire_set(context, selector, 1, options, &selection);
+    *out_device = accel_device_retain(accel_selection_device(selection, 0));
+    accel_selection_release(selection);
+    return status;
+}
+
+accel_lease_mode accel_device_lease(const accel_device *device)
+{
+    while (device && device->original)
+        device = device->original;
+    return ax_claim_mode(device ? device->lease : NULL);
+}

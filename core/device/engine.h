@@ -1,0 +1,34 @@
+/* The part of an open device that runs kernels. */
+#ifndef AX_DEVICE_ENGINE_H
+#define AX_DEVICE_ENGINE_H
+
+#include <accel/plugin/compute.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+typedef struct ax_deferred ax_deferred;
+typedef void ax_destroy_fn(ax_deferred *deferred, bool call_plugin);
+
+/* An object that has been released while work may still use it. */
+struct ax_deferred {
+    ax_deferred *next;
+    ax_destroy_fn *destroy;
+    void **events; /* the plugin's, one for each queue that was busy */
+    size_t event_count;
+};
+
+typedef struct ax_engine {
+    _Atomic uint32_t generation; /* equals born until the device is lost; then 0 */
+    uint32_t born;     /* the ax_fork_generation that opened it; 0 if there is no engine */
+    const char *label; /* "backend:N" */
+    accel_capabilities capabilities;
+    accel_compute_device natives;
+
+    pthread_mutex_t lock; /* for the rest */
+    char loss[256];
+    struct accel_queue *queues;
+    _Atomic(ax_deferred *) retired;
+    ax_deferred *last_retired;
+} ax_engine;
+
+#endif

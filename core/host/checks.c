@@ -1,0 +1,92 @@
+/* The faults that look the same for every vendor: the kernel driver and the device node. */
+#include "base/error.h"
+#include "host/entry.h"
+
+#include <errno.h>
+
+bool ax_is_passed_on(const char *driver)
+{
+    return ax_contains_folded(driver, "vfio") || ax_equal(driver, "pci-stub") ||
+           ax_equal(driver, "pciback");
+}
+
+bool ax_check_driver(const accel_host *host, const accel_entry *entry, const char *const *drivers,
+                     const char *install)
+{
+    ax_scan *scan = ax_scan_of(host);
+    ax_arena *arena = &scan->arena;
+    if (entry->driver ? ax_is_listed(drivers, entry->driver) : ax_pci_lacks_drivers(scan))
+        return true;
+    if (!entry->driver) {
+        ax_entry *own = ax_entry_of(entry);
+        for (size_t i = 0; drivers && drivers[i]; i++)
+            AX_APPEND(arena, own->wanted_drivers, own->wanted_driver_count,
+                      ax_copy(arena, drivers[i]));
+        ax_add_fault(entry, ACCEL_STATE_NO_DRIVER, "driver-unbound",
+                     "no kernel driver is bound to it", install);
+        return false;
+    }
+    const char *wanted = drivers && drivers[0] ? drivers[0] : "its own driver";
+    bool passed_on = ax_is_passed_on(entry->driver);
+    ax_add_fault(entry, ACCEL_STATE_NO_DRIVER, "driver-other",
+                 ax_format(arena, "it is bound to %s%s, not to %s", entry->driver,
+                           passed_on ? " (for a virtual machine)" : "", wanted),
+                 passed_on ? ax_format(arena,
+                                       "If no virtual machine needs it, unbind it from %s and bind "
+                                       "it to %s.",
+                                       entry->driver, wanted)
+                           : ax_format(arena, "Keep %s from binding to it. %s", entry->driver,
+                                       install ? install : ""));
+    return false;
+}
+
+static void add_missing(ax_scan *scan, const accel_entry *entry, const char *path)
+{
+    ax_arena *arena = &scan->arena;
+    ax_add_fault(entry, ACCEL_STATE_NO_ACCESS, "node-missing",
+                 ax_format(arena, "%s does not exist", path),
+                 ax_in_container(scan)
+                     ? ax_format(arena, "Pass it to the container, as with --device %s.", path)
+                     : ax_format(arena,
+                                 "Look in the kernel log (dmesg) for why the driver did not make "
+                                 "it. In a container, pass it in with --device %s.",
+                                 path));
+}
+
+static void add_refused(ax_scan *scan, const accel_entry *entry, const char *path, ax_node node)
+{
+    ax_arena *arena = &scan->arena;
+    bool group_helps = (node.mode & 060) == 060 && node.group != 0;
+    const char *message =
+        node.error == EACCES && (node.mode || node.group)
+            ? ax_format(arena, "this user may not open %s (mode %04o, group %u)", path, node.mode,
+                        node.group)
+            : ax_format(arena, "this user may not open %s (%s)", path, ax_errno_text(node.error));
+    const char *remedy =
+        group_helps ? ax_format(arena,
+                                "Join that group (sudo usermod -aG %u $USER) and log in again; "
+                                "for a container, use --group-add %u.",
+                                node.group, node.group)
+                    : "Install the vendor's udev rule, or give the node a group of yours and mode "
+                      "0660.";
+    ax_add_fault(entry, ACCEL_STATE_NO_ACCESS, "node-permission", message, remedy);
+}
+
+int ax_check_node(const accel_host *host, const accel_entry *entry, const char *path)
+{
+    ax_scan *scan = ax_scan_of(host);
+    if (!path || ax_lacks(scan, "/dev"))
+        return 0;
+    ax_node node = ax_look_at_node(scan, path);
+    int error = !node.error || node.error == EPERM || node.error == EACCES ? node.error : ENOENT;
+    if (entry && error == ENOENT)
+        add_missing(scan, entry, path);
+    else if (entry && error == EACCES)
+        add_refused(scan, entry, path, node);
+    else if (entry && error == EPERM)
+        ax_add_fault(entry, ACCEL_STATE_NO_ACCESS, "cgroup-denied",
+                     ax_format(&scan->arena, "the device cgroup denies %s", path),
+                     "Ask the scheduler for this device, or start the container again with it "
+                     "passed in.");
+    return error;
+}

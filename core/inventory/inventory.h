@@ -1,0 +1,41 @@
+/* The finished list of devices, which never changes. */
+#ifndef AX_INVENTORY_H
+#define AX_INVENTORY_H
+
+#include "lease/board.h"
+#include "probe/probe.h"
+
+#include <accel/inventory.h>
+
+#define AX_VISIBLE_DEVICES "ACCEL_VISIBLE_DEVICES"
+#define AX_ID_SEPARATORS ", \t"
+
+struct accel_inventory {
+    ax_count references;
+    uint32_t flags;
+    ax_scan scan;
+    ax_backend *backends; /* one for each of the context's plugins, in their order */
+    size_t backend_count;
+    const ax_entry **devices;
+    size_t device_count;
+    ax_occupancy *occupancies;            /* one for each device; NULL if none is leased */
+    const struct ax_diagnosis *diagnosis; /* NULL unless it was asked for */
+};
+
+/* The loaded backend of this name, or NULL. */
+const ax_backend *ax_inventory_backend_named(const accel_inventory *inventory, const char *name);
+
+/* ---- ids.c ---- */
+
+/* Whether given is this id, or that of the card which this id is a partition of. */
+bool ax_id_covers(const char *given, const char *id);
+/* The ids in a list, sorted for ax_ids_cover, which tells whether one of them covers id. */
+const char **ax_sorted_ids(ax_arena *arena, const char *list, size_t *out_count);
+bool ax_ids_cover(const char *const *sorted, size_t count, const char *id);
+bool ax_inventory_has_id(const accel_inventory *inventory, const char *given);
+
+/* ---- topology.c ---- */
+
+void ax_trace_pci_hops(ax_entry *entry, bool with_links);
+
+#endif

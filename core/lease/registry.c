@@ -1,0 +1,129 @@
+#include "lease/registry.h"
+
+#include "base/text.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static ax_registration *first;
+static ax_guard *guards;
+
+static void take_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void drop_lock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+static void start_afresh(void)
+{
+    first = NULL;
+    for (; guards; guards = guards->next) {
+        close(guards->fd);
+        guards->fd = -1;
+    }
+    drop_lock();
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(take_lock, drop_lock, start_afresh);
+}
+
+static void enter(void)
+{
+    pthread_once(&once, watch_forks);
+    take_lock();
+}
+
+void ax_registry_add(ax_registration *registration, const char *id)
+{
+    enter();
+    *registration = (ax_registration){id, first};
+    first = registration;
+    drop_lock();
+}
+
+bool ax_registry_remove(const ax_registration *registration)
+{
+    enter();
+    ax_registration **link = &first;
+    while (*link && *link != registration)
+        link = &(*link)->next;
+    bool found = *link != NULL;
+    if (found)
+        *link = registration->next;
+    drop_lock();
+    return found;
+}
+
+bool ax_registry_has(const char *id)
+{
+    enter();
+    const ax_registration *registration = first;
+    while (registration && !ax_equal(registration->id, id))
+        registration = registration->next;
+    drop_lock();
+    return registration != NULL;
+}
+
+void ax_guard_begin(void)
+{
+    enter();
+}
+
+void ax_guard_end(ax_guard *guard, int fd)
+{
+    *guard = (ax_guard){.fd = fd, .next = guards};
+    if (fd >= 0)
+        guards = guard;
+    drop_lock();
+}
+
+void ax_guard_set_token(ax_guard *guard, uint64_t token)
+{
+    enter();
+    guard->token = token;
+    drop_lock();
+}
+
+void ax_guard_close(ax_guard *guard)
+{
+    if (guard->fd < 0)
+        return;
+    enter();
+    ax_guard **link = &guards;
+    while (*link && *link != guard)
+        link = &(*link)->next;
+    if (*link)
+        *link = guard->next;
+    close(guard->fd);
+    guard->fd = -1;
+    drop_lock();
+}
+
+/* A token of 0 stands for any. */
+static bool has_lease(uint64_t token)
+{
+    enter();
+    const ax_guard *guard = guards;
+    while (guard && !(guard->token && (!token || guard->token == token)))
+        guard = guard->next;
+    drop_lock();
+    return guard != NULL;
+}
+
+bool ax_registry_holds(uint64_t token)
+{
+    return token && has_lease(token);
+}
+
+bool ax_registry_holds_any(void)
+{
+    return has_lease(0);
+}

@@ -1,0 +1,17 @@
+/* Building an inventory. */
+#ifndef AX_SURVEY_H
+#define AX_SURVEY_H
+
+#include "inventory/inventory.h"
+
+/* Scans again, with more flags, and follows a plan for each of earlier's backends. */
+accel_status ax_inventory_rebuild(const accel_inventory *earlier, uint32_t flags,
+                                  const ax_plan *plans, accel_inventory **out_inventory);
+
+/* Makes the list of devices from the backends' entries: one entry for each unit, with an id. */
+void ax_join_entries(accel_inventory *inventory);
+
+/* Gives each device of an inventory that is being built its occupancy, holders and fault. */
+void ax_show_leases(accel_inventory *inventory);
+
+#endif
