@@ -36,7 +36,7 @@ static accel_status open_in(accel_device *device, void *native_context)
     device->opened_in = ax_fork_generation;
     device->open_us = ax_now_us() - start_us;
     if (device->is_open)
-        ax_registry_add(&device->registration, device->info->id);
+        ax_registry_add(&device->registration, device->info->id, &device->has_model);
     else
         plugin->device.close(device->opened);
     return status;

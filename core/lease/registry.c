@@ -41,10 +41,10 @@ static void enter(void)
     take_lock();
 }
 
-void ax_registry_add(ax_registration *registration, const char *id)
+void ax_registry_add(ax_registration *registration, const char *id, const atomic_bool *has_model)
 {
     enter();
-    *registration = (ax_registration){id, first};
+    *registration = (ax_registration){id, has_model, first};
     first = registration;
     drop_lock();
 }
@@ -62,14 +62,15 @@ bool ax_registry_remove(const ax_registration *registration)
     return found;
 }
 
-bool ax_registry_has(const char *id)
+ax_local_use ax_registry_use_of(const char *id)
 {
+    ax_local_use use = AX_CLOSED_HERE;
     enter();
-    const ax_registration *registration = first;
-    while (registration && !ax_equal(registration->id, id))
-        registration = registration->next;
+    for (const ax_registration *r = first; r && use != AX_FULL_HERE; r = r->next)
+        if (ax_equal(r->id, id))
+            use = *r->has_model ? AX_FULL_HERE : AX_OPEN_HERE;
     drop_lock();
-    return registration != NULL;
+    return use;
 }
 
 void ax_guard_begin(void)

@@ -3,21 +3,29 @@
 #ifndef AX_REGISTRY_H
 #define AX_REGISTRY_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 /* Owned by its device, so that registering cannot fail. */
 typedef struct ax_registration {
     const char *id;
+    const atomic_bool *has_model; /* if the device can hold only one */
     struct ax_registration *next;
 } ax_registration;
 
-void ax_registry_add(ax_registration *registration, const char *id);
+void ax_registry_add(ax_registration *registration, const char *id, const atomic_bool *has_model);
 
 /* False if it was not registered in this process, but before a fork. */
 bool ax_registry_remove(const ax_registration *registration);
 
-bool ax_registry_has(const char *id);
+typedef enum ax_local_use {
+    AX_CLOSED_HERE,
+    AX_OPEN_HERE,
+    AX_FULL_HERE, /* it has the one model that it can hold */
+} ax_local_use;
+
+ax_local_use ax_registry_use_of(const char *id);
 
 /* A descriptor that takes locks. A forked child would share them and keep them past this process's
  * death, so there it is closed at once, and fd becomes -1. */

@@ -1,7 +1,5 @@
 #include "select/choose.h"
 
-#include "lease/registry.h"
-
 #include <string.h>
 
 ax_grade ax_accepted(const ax_request *request)
@@ -51,7 +49,8 @@ static void judge_all(const accel_inventory *inventory, ax_attempt *attempt,
                                  : inventory->occupancies ? inventory->occupancies[i]
                                                           : (ax_occupancy){0};
         *match = ax_judge(inventory, attempt->choice, entry, &occupancy, ax_accepted(request));
-        match->open_here = inventory->scan.context->root.live && ax_registry_has(entry->info.id);
+        if (inventory->scan.context->root.live)
+            match->local_use = ax_registry_use_of(entry->info.id);
         for (size_t r = 0; r < request->refusal_count && match->grade == AX_READY; r++) {
             if (ax_equal(request->refusals[r]->id, entry->info.id)) {
                 match->grade = request->refusals[r]->is_passing ? AX_TAKEN : AX_UNUSABLE;
@@ -69,13 +68,20 @@ bool ax_go_together(const ax_match *a, const ax_match *b)
             ax_equal(a->entry->info.vendor, b->entry->info.vendor) || a == b);
 }
 
+static bool has_item(const ax_match *const *matches, size_t count, size_t item)
+{
+    while (count && matches[count - 1]->item != item)
+        count--;
+    return count > 0;
+}
+
 /* Moves the best device of each listed item ahead of the rest, and counts those. */
 static size_t spread_over_items(const ax_match **family, size_t count)
 {
     size_t firsts = 0;
     for (size_t i = 0; i < count; i++) {
         const ax_match *candidate = family[i];
-        if (firsts && family[firsts - 1]->item == candidate->item)
+        if (has_item(family, firsts, candidate->item))
             continue;
         memmove(family + firsts + 1, family + firsts, (i - firsts) * sizeof *family);
         family[firsts++] = candidate;

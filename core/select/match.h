@@ -2,6 +2,7 @@
 #ifndef AX_MATCH_H
 #define AX_MATCH_H
 
+#include "lease/registry.h"
 #include "select/selector.h"
 
 /* From best to worst. */
@@ -26,7 +27,7 @@ typedef struct ax_match {
     const char *aside;         /* why it was set aside although it matches, if it was */
     ax_occupancy occupancy;    /* its slots last only while the choice is being made */
     size_t item;               /* its place in the choice's list of devices; 0 with no list */
-    bool open_here;
+    ax_local_use local_use;
     bool lacks_runtime;
 } ax_match;
 

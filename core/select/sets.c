@@ -8,6 +8,15 @@ enum {
     MAX_PAIRS = 1 << 14, /* compared, after which no other seed is tried */
 };
 
+/* A device that is open already costs least, unless it holds only one model: then whoever opened it
+ * has most likely a use for it. Lower is better. */
+static int local_rank(const ax_match *candidate)
+{
+    if (candidate->local_use != AX_OPEN_HERE)
+        return candidate->local_use == AX_FULL_HERE ? 3 : 1;
+    return candidate->entry->backend->plugin->model.flags & ACCEL_MODEL_ONE_PER_DEVICE ? 2 : 0;
+}
+
 /* What counts before free memory, and is never given up for a better set. Lower is better. */
 static int class_of(const ax_match *candidate)
 {
@@ -15,7 +24,7 @@ static int class_of(const ax_match *candidate)
     int integrated = info->integrated == 1 ? 2 : info->integrated < 0;
     uint32_t leases = candidate->occupancy.lease_count;
     int used = leases ? 1 + (int)leases : info->process_count > 0;
-    return (((int)candidate->grade * 2 + !candidate->open_here) * 3 + integrated) *
+    return (((int)candidate->grade * 4 + local_rank(candidate)) * 3 + integrated) *
                (AX_MAX_SLOTS + 3) +
            used;
 }
@@ -25,6 +34,8 @@ int ax_compare_candidates(const void *a, const void *b)
     const ax_match *left = *(const ax_match *const *)a;
     const ax_match *right = *(const ax_match *const *)b;
     int order = ax_compare(left->grade == AX_TAKEN, right->grade == AX_TAKEN);
+    if (!order)
+        order = ax_compare(left->local_use == AX_FULL_HERE, right->local_use == AX_FULL_HERE);
     if (!order)
         order = ax_compare((int64_t)left->item, (int64_t)right->item);
     if (!order)
