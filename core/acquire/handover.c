@@ -294,15 +294,18 @@ accel_status accel_handover_exec(const accel_handover *handover, char *const *ar
     errno = EINVAL;
     if (!handover || !arguments || !*arguments)
         return ax_fail_null(handover ? "the command" : "handover");
-    int *fds = calloc(handover->count * 2, sizeof *fds);
+    size_t room = 1;
+    for (size_t i = 0; i < handover->count; i++)
+        for (const ax_claim *claim = lease_at(handover, i); claim; claim = claim->next)
+            room++;
+    int *fds = calloc(room * 2, sizeof *fds);
     if (!fds)
         return ax_fail_memory();
-    ax_keeper keeper = {.locked = fds, .others = fds + handover->count};
+    ax_keeper keeper = {.locked = fds, .others = fds + room};
     for (size_t i = 0; i < handover->count; i++) {
-        const ax_claim *lease = lease_at(handover, i);
-        if (lease) {
-            keeper.locked[keeper.count] = lease->guard.fd;
-            keeper.others[keeper.count++] = lease->spent_watch;
+        for (const ax_claim *claim = lease_at(handover, i); claim; claim = claim->next) {
+            keeper.locked[keeper.count] = claim->guard.fd;
+            keeper.others[keeper.count++] = claim->spent_watch;
         }
     }
     accel_status status = ACCEL_ERROR_IO;

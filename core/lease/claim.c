@@ -13,14 +13,15 @@ static const char header[AX_SLOT_BYTES] = AX_LEASE_HEADER;
 
 void ax_claim_release(ax_claim *claim)
 {
-    if (!claim)
-        return;
-    /* Closing wakes the waiters, and the kernel does that before it drops the file's locks. */
-    if (claim->guard.fd >= 0)
-        ax_unlock_all(claim->guard.fd);
-    ax_guard_close(&claim->guard);
-    ax_close(claim->spent_watch);
-    free(claim);
+    for (ax_claim *next; claim; claim = next) {
+        next = claim->next;
+        /* Closing wakes the waiters, and the kernel does that before it drops the file's locks. */
+        if (claim->guard.fd >= 0)
+            ax_unlock_all(claim->guard.fd);
+        ax_guard_close(&claim->guard);
+        ax_close(claim->spent_watch);
+        free(claim);
+    }
 }
 
 accel_lease_mode ax_claim_mode(const ax_claim *claim)
@@ -159,19 +160,33 @@ static int claim_all(ax_transaction *t, int directory)
     return error;
 }
 
+int ax_gate_take(const accel_context *context, ax_guard *out_gate)
+{
+    int error = open_gate(context, out_gate);
+    if (error == ENOENT && !(error = ax_make_lock_dir(context)))
+        error = open_gate(context, out_gate);
+    if (!error && (error = ax_lock_dir_take(out_gate->fd)))
+        ax_guard_close(out_gate);
+    return error;
+}
+
+void ax_gate_drop(ax_guard *gate)
+{
+    if (gate->fd >= 0)
+        ax_lock_dir_drop(gate->fd);
+    ax_guard_close(gate);
+}
+
 int ax_transact(ax_transaction *transaction)
 {
     if (!transaction->count)
         return 0;
-    const accel_context *context = transaction->context;
+    if (transaction->gate)
+        return claim_all(transaction, transaction->gate->fd);
     ax_guard gate;
-    int error = open_gate(context, &gate);
-    if (error == ENOENT && !(error = ax_make_lock_dir(context)))
-        error = open_gate(context, &gate);
-    if (!error && !(error = ax_lock_dir_take(gate.fd))) {
+    int error = ax_gate_take(transaction->context, &gate);
+    if (!error)
         error = claim_all(transaction, gate.fd);
-        ax_lock_dir_drop(gate.fd);
-    }
-    ax_guard_close(&gate);
+    ax_gate_drop(&gate);
     return error;
 }

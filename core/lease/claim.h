@@ -10,7 +10,8 @@ typedef struct ax_claim {
     ax_guard guard;
     int64_t position;
     ax_slot slot;
-    int spent_watch; /* see ax_watch_stop; or -1 */
+    int spent_watch;       /* see ax_watch_stop; or -1 */
+    struct ax_claim *next; /* reservations for other ranks, which end with this claim */
 } ax_claim;
 
 /* Takes NULL too. In a forked child it leaves the parent's slot alone. */
@@ -34,7 +35,8 @@ typedef struct ax_transaction {
     ax_arena *arena;
     const accel_context *context;
     const ax_requester *requester;
-    bool to_queue; /* places in the queue are wanted, and not leases */
+    const ax_guard *gate; /* NULL unless the caller has taken it */
+    bool to_queue;        /* places in the queue are wanted, and not leases */
     ax_bid *bids;
     size_t count;
     const char *failed_file; /* set with an error; NULL if it is the directory's */
@@ -45,6 +47,12 @@ typedef struct ax_transaction {
 /* A device has been leased since it was chosen. No file system may be able to say this, since the
  * answer is to try again at once. */
 #define AX_ECHANGED (-1)
+
+/* While a process has the gate, no other takes a slot. Returns 0 or an errno, and never blocks. */
+int ax_gate_take(const accel_context *context, ax_guard *out_gate);
+
+/* Also for one that could not be taken. */
+void ax_gate_drop(ax_guard *gate);
 
 /* Gives every bid its claim, or none, in one atomic step. Returns 0 or an errno, and never blocks.
  */

@@ -27,6 +27,9 @@ enum {
     AX_ROLE_AWAITS_EXCLUSIVE = 4,
 };
 
+/* The slot only keeps its device for a rank that has yet to come, and that rank voids it. */
+#define AX_SEAT_RESERVED (UINT32_C(1) << 31)
+
 typedef struct ax_slot {
     uint64_t token;  /* random, and the same in all slots of one request */
     uint64_t parent; /* the token of the lease that the request was made under, or 0 */
@@ -37,7 +40,8 @@ typedef struct ax_slot {
     int32_t pid;
     uint32_t uid;
     uint32_t role;
-    uint32_t reserved[3];
+    uint32_t seat;      /* in a job of several ranks: the rank, perhaps with AX_SEAT_RESERVED */
+    uint64_t job;       /* what that job is known by; else 0 */
     char partition[32]; /* the id from its slash on; empty for the whole card */
     char command[32];
 } ax_slot;
