@@ -29,6 +29,7 @@ if(SKBUILD)
 endif()
 
 add_subdirectory(core)
+add_subdirectory(sdk)
 accel_add_each_subdirectory(backends)
 accel_add_each_subdirectory(plugins)
 add_subdirectory(unpack)

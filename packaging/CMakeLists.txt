@@ -2,7 +2,9 @@
 # an installed tree can be moved.
 include(CMakePackageConfigHelpers)
 
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/accel TYPE INCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/accel ${PROJECT_SOURCE_DIR}/sdk/include/accel
+        TYPE INCLUDE)
+install(TARGETS accel-sdk EXPORT accel-targets)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/accel
         FILES_MATCHING PATTERN *.schema.json PATTERN backends EXCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
@@ -19,7 +21,8 @@ install(FILES ${made}/accel-config.cmake ${made}/accel-config-version.cmake
 
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(libaccel.pc.in libaccel.pc @ONLY)
-install(FILES ${made}/libaccel.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+configure_file(accel-sdk.pc.in accel-sdk.pc @ONLY)
+install(FILES ${made}/libaccel.pc ${made}/accel-sdk.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 # Man pages are made from --help, so the two cannot disagree.
 find_program(ACCEL_HELP2MAN help2man)

@@ -15,14 +15,20 @@ LEAST_PERCENT = 90
 
 def measure(build: Path) -> tuple[Counter[str], Counter[str]]:
     """For each folder, how many of its lines ran, and how many it has."""
-    command = ["gcovr", str(build), "-j", str(os.cpu_count()), "--filter=(core|backends|plugins)/"]
+    command = [
+        "gcovr",
+        str(build),
+        "-j",
+        str(os.cpu_count()),
+        "--filter=(core|sdk|backends|plugins)/",
+    ]
     command += [f"--txt={build / 'uncovered.txt'}", f"--json-summary={build / 'coverage.json'}"]
     subprocess.run(command, check=True)
     covered: Counter[str] = Counter()
     total: Counter[str] = Counter()
     for file in json.loads((build / "coverage.json").read_text())["files"]:
         top, below, *_ = Path(file["filename"]).parts
-        folder = top if top == "core" else f"{top}/{below}"
+        folder = top if top in ("core", "sdk") else f"{top}/{below}"
         covered[folder] += file["line_covered"]
         total[folder] += file["line_total"]
     return covered, total
@@ -33,7 +39,7 @@ def main() -> None:
     modules = [*Path().glob("backends/*/"), *Path().glob("plugins/*/")]
     too_low = []
     print(f"{'FOLDER':24}{'LINES':>7}{'RUN':>7}{'SHARE':>8}")
-    for folder in ["core", *sorted(map(str, modules))]:
+    for folder in ["core", "sdk", *sorted(map(str, modules))]:
         percent = 100 * covered[folder] / max(total[folder], 1)
         print(f"{folder:24}{total[folder]:7}{covered[folder]:7}{percent:7.1f}%")
         if percent < LEAST_PERCENT:

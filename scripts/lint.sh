@@ -17,5 +17,6 @@ git ls-files -z -- "$@" | grep -z '\.c$' |
     xargs -0r -n 4 -P "$(nproc)" clang-tidy --quiet -p "$build" --extra-arg=-fno-caret-diagnostics \
         --extra-arg=-Xclang --extra-arg=-analyzer-config \
         --extra-arg=-Xclang --extra-arg=max-nodes=40000 \
-        --extra-arg=-I"$PWD/include" --extra-arg=-idirafter"$downloads/llama/include" \
+        --extra-arg=-I"$PWD/include" --extra-arg=-I"$PWD/sdk/include" \
+        --extra-arg=-idirafter"$downloads/llama/include" \
         --extra-arg=-idirafter"$downloads/onnxruntime/include/onnxruntime/core/session"

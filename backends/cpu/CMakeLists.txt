@@ -9,7 +9,7 @@ set_target_properties(accel-cpu-test-kernels PROPERTIES
 # This backend is linked into libaccel, under the entry point that the loader expects for that.
 add_library(accel-builtin OBJECT plugin.c scan.c
             compute/device.c compute/module.c compute/pool.c compute/queue.c)
-target_include_directories(accel-builtin PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(accel-builtin PRIVATE accel::headers)
 target_compile_definitions(accel-builtin PRIVATE accel_plugin_entry=ax_builtin_plugin_entry)
 add_dependencies(accel-builtin accel-cpu-test-kernels)
 set_source_files_properties(compute/module.c PROPERTIES

@@ -2,7 +2,7 @@
 #ifndef OPENCL_BACKEND_H
 #define OPENCL_BACKEND_H
 
-#include <accel/plugin/runtime.h>
+#include <accel/sdk.h>
 
 #define OPENCL_LOADER "libOpenCL.so.1"
 

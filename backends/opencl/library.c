@@ -1,14 +1,13 @@
 #include "library.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum {
     MAX_TEXT_BYTES = 1 << 20
 };
 
-#define REQUIRED(name) {#name, offsetof(opencl_library, name), false},
-#define OPTIONAL(name) {#name, offsetof(opencl_library, name), true},
+#define REQUIRED(name) ACCEL_REQUIRED(opencl_library, name, #name),
+#define OPTIONAL(name) ACCEL_OPTIONAL(opencl_library, name, #name),
 static const accel_symbol listing_symbols[] = {OPENCL_FUNCTIONS(REQUIRED){0}};
 static const accel_symbol compute_symbols[] = {OPENCL_COMPUTE_FUNCTIONS(REQUIRED)
                                                    OPENCL_OPTIONAL_FUNCTIONS(OPTIONAL){0}};
@@ -16,15 +15,12 @@ static const accel_symbol compute_symbols[] = {OPENCL_COMPUTE_FUNCTIONS(REQUIRED
 const char *opencl_library_load(const accel_host *host, opencl_library *out_library)
 {
     *out_library = (opencl_library){.host = host};
-    const char *error = NULL;
-    void *handle = host->load_library(host, OPENCL_LOADER, NULL, &error);
-    if (!handle)
-        return host->format(host, OPENCL_LOADER " would not load: %s", error);
-    const char *missing = accel_bind_symbols(handle, listing_symbols, out_library);
-    if (missing)
-        return host->format(host, OPENCL_LOADER " has no %s", missing);
-    out_library->lacking = accel_bind_symbols(handle, compute_symbols, out_library);
-    return NULL;
+    const char *error;
+    void *handle =
+        accel_open_library(host, OPENCL_LOADER, NULL, listing_symbols, out_library, &error);
+    if (handle)
+        out_library->lacking = accel_bind_symbols(handle, compute_symbols, out_library);
+    return error;
 }
 
 bool opencl_device_value(const opencl_library *cl, cl_device_id device, cl_device_info query,
@@ -61,13 +57,10 @@ static char *alloc_text(const opencl_library *cl, cl_int status, size_t bytes)
 }
 
 /* Drivers pass on a CPU's brand string with its padding, and end versions with a blank. */
-static const char *trim(char *text)
+static const char *trim(const opencl_library *cl, const char *text)
 {
-    size_t length = strlen(text);
-    while (length > 0 && isspace((unsigned char)text[length - 1]))
-        text[--length] = '\0';
-    text += strspn(text, " \t");
-    return text[0] ? text : NULL;
+    text = accel_trim(cl->host, text);
+    return *text ? text : NULL;
 }
 
 const char *opencl_device_text(const opencl_library *cl, cl_device_id device, cl_device_info query)
@@ -77,7 +70,7 @@ const char *opencl_device_text(const opencl_library *cl, cl_device_id device, cl
     char *text = alloc_text(cl, status, bytes);
     if (!text || cl->clGetDeviceInfo(device, query, bytes, text, NULL) != CL_SUCCESS)
         return NULL;
-    return trim(text);
+    return trim(cl, text);
 }
 
 const char *opencl_platform_text(const opencl_library *cl, cl_platform_id platform,
@@ -88,5 +81,5 @@ const char *opencl_platform_text(const opencl_library *cl, cl_platform_id platfo
     char *text = alloc_text(cl, status, bytes);
     if (!text || cl->clGetPlatformInfo(platform, query, bytes, text, NULL) != CL_SUCCESS)
         return NULL;
-    return trim(text);
+    return trim(cl, text);
 }

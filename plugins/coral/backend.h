@@ -2,7 +2,7 @@
 #ifndef CORAL_BACKEND_H
 #define CORAL_BACKEND_H
 
-#include <accel/plugin/runtime.h>
+#include <accel/sdk.h>
 
 #define CORAL_LIBRARY "libedgetpu.so.1"
 #define CORAL_INSTALL "Install Coral's libedgetpu1-std package."

@@ -4,14 +4,8 @@
 
 #include <string.h>
 
-#define EDGETPU(member)                                                                            \
-    {                                                                                              \
-        "edgetpu_" #member, offsetof(coral_edgetpu, member), false                                 \
-    }
-#define TFLITE(member)                                                                             \
-    {                                                                                              \
-        "TfLite" #member, offsetof(coral_tflite, member), false                                    \
-    }
+#define EDGETPU(member) ACCEL_REQUIRED(coral_edgetpu, member, "edgetpu_" #member)
+#define TFLITE(member) ACCEL_REQUIRED(coral_tflite, member, "TfLite" #member)
 
 static const accel_symbol edgetpu_symbols[] = {
     EDGETPU(list_devices),  EDGETPU(free_devices), EDGETPU(create_delegate),

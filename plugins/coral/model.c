@@ -113,7 +113,7 @@ static accel_status start_interpreter(loaded_model *model)
     const coral_tflite *tflite = &model->tflite;
     void *options = tflite->InterpreterOptionsCreate();
     if (!options)
-        return model->host->fail(model->host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(model->host);
     tflite->InterpreterOptionsSetErrorReporter(options, note_report, model);
     tflite->InterpreterOptionsAddDelegate(options, model->delegate);
     model->interpreter = tflite->InterpreterCreate(model->model, options);
@@ -170,7 +170,7 @@ static accel_status describe_side(loaded_model *model, const accel_model_loader 
                           : tflite->InterpreterGetOutputTensorCount(model->interpreter);
     out->bytes = model->host->alloc(model->host, (size_t)out->count + 1, sizeof *out->bytes);
     if (!out->bytes)
-        return model->host->fail(model->host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(model->host);
     for (int32_t i = 0; i < out->count; i++) {
         const void *tensor = is_input ? tflite->InterpreterGetInputTensor(model->interpreter, i)
                                       : tflite->InterpreterGetOutputTensor(model->interpreter, i);
@@ -204,7 +204,7 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
         return status;
     loaded_model *model = host->alloc(host, 1, sizeof *model);
     if (!model)
-        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(host);
     model->host = host;
     const char *error = coral_load_tflite(host, &model->tflite);
     if (error || (error = coral_load_edgetpu(host, &model->edgetpu)))

@@ -7,8 +7,6 @@
 #include <strings.h>
 
 enum {
-    PCI_VENDOR = 0x1ac1,
-    PCI_DEVICE = 0x089a,
     USB_VENDOR_BEFORE_FIRMWARE = 0x1a6e,
     USB_PRODUCT_BEFORE_FIRMWARE = 0x089a,
     USB_VENDOR_AFTER_FIRMWARE = 0x18d1,
@@ -17,19 +15,13 @@ enum {
 
 #define CLASS "/sys/class/apex"
 
-static void scan_pcie(const accel_host *host)
-{
-    static const char *const drivers[] = {"apex", NULL};
-    const accel_pci_function *function = NULL;
-    while ((function = host->pci_next(host, PCI_VENDOR, 0, 0, function))) {
-        if (function->device_id != PCI_DEVICE)
-            continue;
-        const accel_entry *entry =
-            host->add_pci_entry(host, ACCEL_KIND_NPU, "google", "Coral", function);
-        host->set_text(entry, ACCEL_FIELD_NAME, "Coral Edge TPU");
-        host->check_driver(host, entry, drivers, "Install Coral's gasket-dkms package.");
-    }
-}
+static const accel_family pcie_family = {
+    .vendor = "google",
+    .vendor_id = 0x1ac1,
+    .products = (const accel_product[]){{0x089a, "Coral Edge TPU", NULL}, {0}},
+    .driver = "apex",
+    .install = "Install Coral's gasket-dkms package.",
+};
 
 /* The first PCIe entry with a driver and no node yet that is at address, or anywhere if NULL. */
 static const accel_entry *find_nodeless(const accel_host *host, const char *address)
@@ -39,16 +31,6 @@ static const accel_entry *find_nodeless(const accel_host *host, const char *addr
         if (entry->pci && !host->has_fault(entry, ACCEL_STATE_NO_DRIVER) &&
             !host->property(entry, "node") && (!address || strcasecmp(address, entry->pci) == 0))
             return entry;
-    }
-    return NULL;
-}
-
-static const accel_entry *find_by_node(const accel_host *host, const char *node)
-{
-    for (size_t i = 0; i < host->entry_count(host); i++) {
-        const char *own = host->property(host->entry_at(host, i), "node");
-        if (own && strcmp(own, node) == 0)
-            return host->entry_at(host, i);
     }
     return NULL;
 }
@@ -76,7 +58,7 @@ static void find_nodes(const accel_host *host)
     }
     /* The driver binds in bus order and takes the lowest free number. */
     for (size_t number = 0; (entry = find_nodeless(host, NULL)) && number <= UINT8_MAX; number++) {
-        if (find_by_node(host, host->format(host, "/dev/apex_%zu", number)))
+        if (accel_find_entry(host, "node", host->format(host, "/dev/apex_%zu", number)))
             continue;
         set_node(host, entry, host->format(host, "apex_%zu", number));
         host->set_property(entry, "node_source", "bus-order");
@@ -136,7 +118,7 @@ static int64_t scan_usb(const accel_host *host, int32_t vendor_id, int32_t produ
 
 void coral_scan(const accel_host *host)
 {
-    scan_pcie(host);
+    accel_scan_family(host, &pcie_family);
     find_nodes(host);
     int64_t group_id = count_pcie(host);
     group_id = scan_usb(host, USB_VENDOR_BEFORE_FIRMWARE, USB_PRODUCT_BEFORE_FIRMWARE, group_id);
@@ -144,17 +126,10 @@ void coral_scan(const accel_host *host)
     if (host->entry_count(host) == 0)
         return;
 
-    const accel_library *library = host->find_library(host, CORAL_LIBRARY, NULL);
-    if (library)
-        host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, library->path);
+    accel_require_library(host, CORAL_LIBRARY, NULL, CORAL_INSTALL);
     /* That is no fault of a device: another program can bring its own interpreter. */
     if (!coral_find_tflite(host))
         host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE, CORAL_NO_TFLITE);
-    for (size_t i = 0; i < host->entry_count(host); i++) {
-        const accel_entry *entry = host->entry_at(host, i);
-        host->set_number(entry, ACCEL_FIELD_INTEGRATED, 0);
-        if (!library)
-            host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "library-missing",
-                            CORAL_LIBRARY " was not found", CORAL_INSTALL);
-    }
+    for (size_t i = 0; i < host->entry_count(host); i++)
+        host->set_number(host->entry_at(host, i), ACCEL_FIELD_INTEGRATED, 0);
 }

@@ -2,7 +2,7 @@
 #ifndef GENERIC_BACKEND_H
 #define GENERIC_BACKEND_H
 
-#include <accel/plugin/runtime.h>
+#include <accel/sdk.h>
 
 extern const char *const generic_vendors[];
 

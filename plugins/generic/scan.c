@@ -5,26 +5,22 @@
 
 #define CLASS "/sys/class/accel"
 
-typedef struct product {
-    int32_t device_id;
-    const char *name;
-} product;
-
 /* The ids are those that each vendor's driver binds. */
-static const product deepx_products[] = {
-    {0x0000, "DeepX NPU"},   {0x0100, "DeepX DX-M1"},  {0x0110, "DeepX DX-M1M"},
-    {0x0101, "DeepX DX-H1"}, {0x0111, "DeepX DX-H1M"}, {0, NULL},
+static const accel_product deepx_products[] = {
+    {0x0000, "DeepX NPU", NULL},   {0x0100, "DeepX DX-M1", NULL},  {0x0110, "DeepX DX-M1M", NULL},
+    {0x0101, "DeepX DX-H1", NULL}, {0x0111, "DeepX DX-H1M", NULL}, {0},
 };
-static const product axelera_products[] = {
-    {0x1100, "Axelera Metis"},
-    {0x11aa, "Axelera Metis"},
-    {0x0001, "Axelera Europa"},
-    {0, NULL},
+static const accel_product axelera_products[] = {
+    {0x1100, "Axelera Metis", NULL},
+    {0x11aa, "Axelera Metis", NULL},
+    {0x0001, "Axelera Europa", NULL},
+    {0},
 };
 #define XDNA "AMD XDNA NPU"
-static const product amd_products[] = {
-    {0x1502, XDNA}, {0x17f0, XDNA}, {0x17f1, XDNA}, {0x17f2, XDNA}, {0x17f3, XDNA},
-    {0x1b0a, XDNA}, {0x1b0b, XDNA}, {0x1b0c, XDNA}, {0, NULL},
+static const accel_product amd_products[] = {
+    {0x1502, XDNA, NULL}, {0x17f0, XDNA, NULL}, {0x17f1, XDNA, NULL},
+    {0x17f2, XDNA, NULL}, {0x17f3, XDNA, NULL}, {0x1b0a, XDNA, NULL},
+    {0x1b0b, XDNA, NULL}, {0x1b0c, XDNA, NULL}, {0},
 };
 
 typedef struct maker {
@@ -34,7 +30,7 @@ typedef struct maker {
     int32_t integrated;
     const char *driver;
     /* Only where a device can be recognised without its driver: */
-    const product *products;
+    const accel_product *products;
     const char *install;
 } maker;
 
@@ -78,18 +74,12 @@ static const accel_entry *add_pci_device(const accel_host *host, const maker *ma
 
 static void scan_products(const accel_host *host, const maker *made_by)
 {
-    const char *const drivers[] = {made_by->driver, NULL};
-    const accel_pci_function *function = NULL;
-    while ((function = host->pci_next(host, made_by->pci_vendor_id, 0, 0, function))) {
-        const product *known = made_by->products;
-        while (known->name && known->device_id != function->device_id)
-            known++;
-        if (!known->name)
-            continue;
-        const accel_entry *entry = add_pci_device(host, made_by, function);
-        host->set_text(entry, ACCEL_FIELD_NAME, known->name);
-        host->check_driver(host, entry, drivers, made_by->install);
-    }
+    size_t first = host->entry_count(host);
+    accel_scan_family(host,
+                      &(accel_family){made_by->vendor, made_by->pci_vendor_id, made_by->products,
+                                      made_by->driver, made_by->install, NULL});
+    for (size_t i = first; i < host->entry_count(host); i++)
+        host->set_number(host->entry_at(host, i), ACCEL_FIELD_INTEGRATED, made_by->integrated);
 }
 
 static const accel_entry *add_platform_device(const accel_host *host, const char *path,
@@ -124,8 +114,7 @@ static const accel_entry *find_listed(const accel_host *host, const char *pci, c
 {
     for (size_t i = 0; i < host->entry_count(host); i++) {
         const accel_entry *entry = host->entry_at(host, i);
-        const char *own = pci ? entry->pci : entry->id;
-        if (own && strcmp(own, pci ? pci : id) == 0)
+        if (pci ? accel_same_text(entry->pci, pci) : accel_same_text(entry->id, id))
             return entry;
     }
     return NULL;

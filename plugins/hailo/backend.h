@@ -2,7 +2,7 @@
 #ifndef HAILO_BACKEND_H
 #define HAILO_BACKEND_H
 
-#include <accel/plugin/runtime.h>
+#include <accel/sdk.h>
 
 /* A property of each module that runs no models: why not. */
 #define HAILO_NO_MODELS "no_models"

@@ -16,10 +16,6 @@ enum {
 
     FIELD_HEADER = 1,  /* of ProtoHEFHef */
     FIELD_HW_ARCH = 1, /* of ProtoHEFHeader */
-    WIRE_VARINT = 0,
-    WIRE_FIXED64 = 1,
-    WIRE_BYTES = 2,
-    WIRE_FIXED32 = 5,
 };
 
 /* For each version: its header's size, and where that gives the sizes of the parts after the
@@ -51,18 +47,6 @@ static const char *const chips[][3] = {
     {"hailo12l"},
 };
 
-typedef struct cursor {
-    const uint8_t *at;
-    const uint8_t *end;
-} cursor;
-
-typedef struct field {
-    uint64_t number;
-    uint64_t wire_type;
-    uint64_t value; /* of a varint */
-    cursor content; /* of any other */
-} field;
-
 ACCEL_PRINTF(3) static bool refuse(hailo_hef *hef, uint64_t offset, const char *format, ...)
 {
     va_list arguments;
@@ -75,10 +59,7 @@ ACCEL_PRINTF(3) static bool refuse(hailo_hef *hef, uint64_t offset, const char *
 
 static uint64_t big_endian(const uint8_t *bytes, size_t count)
 {
-    uint64_t value = 0;
-    for (size_t i = 0; i < count; i++)
-        value = value << 8 | bytes[i];
-    return value;
+    return accel_take_big(&(accel_bytes){bytes, count}, count);
 }
 
 bool hailo_hef_recognize(const uint8_t *head, size_t head_bytes)
@@ -114,57 +95,24 @@ bool hailo_hef_read_header(const uint8_t *head, uint64_t file_bytes, hailo_hef *
                   total < file_bytes ? "too long" : "cut short", file_bytes, total);
 }
 
-static bool read_varint(cursor *from, uint64_t *out_value)
+static bool read_arch(accel_bytes header, uint64_t *code)
 {
-    *out_value = 0;
-    for (int shift = 0; shift < 64 && from->at < from->end; shift += 7) {
-        *out_value |= (uint64_t)(*from->at & 0x7f) << shift;
-        if (!(*from->at++ & 0x80))
-            return true;
-    }
-    return false;
-}
-
-static bool read_field(cursor *from, field *out)
-{
-    uint64_t key = 0;
-    if (!read_varint(from, &key) || key >> 3 == 0)
-        return false;
-    *out = (field){.number = key >> 3, .wire_type = key & 7};
-    if (out->wire_type == WIRE_VARINT)
-        return read_varint(from, &out->value);
-    uint64_t bytes = out->wire_type == WIRE_FIXED64 ? 8 : 4;
-    bool has_size = out->wire_type == WIRE_BYTES
-                        ? read_varint(from, &bytes)
-                        : out->wire_type == WIRE_FIXED64 || out->wire_type == WIRE_FIXED32;
-    if (!has_size || bytes > (uint64_t)(from->end - from->at))
-        return false;
-    out->content = (cursor){from->at, from->at + bytes};
-    from->at += bytes;
-    return true;
-}
-
-static bool read_arch(cursor header, uint64_t *code)
-{
-    for (field item; header.at < header.end;) {
-        if (!read_field(&header, &item))
-            return false;
-        if (item.number == FIELD_HW_ARCH && item.wire_type == WIRE_VARINT)
-            *code = item.value;
-    }
-    return true;
+    for (accel_wire_field field; accel_take_field(&header, &field);)
+        if (field.number == FIELD_HW_ARCH && field.type == ACCEL_WIRE_VARINT)
+            *code = field.value;
+    return header.start != NULL;
 }
 
 bool hailo_hef_read_description(const uint8_t *description, hailo_hef *hef)
 {
-    cursor rest = {description, description + hef->description_bytes};
+    accel_bytes rest = {description, hef->description_bytes};
     bool has_header = false;
     uint64_t code = 0;
-    for (field item = {0}; rest.at < rest.end;) {
-        uint64_t offset = hef->header_bytes + (uint64_t)(rest.at - description);
-        bool is_whole = read_field(&rest, &item);
-        bool is_header = is_whole && item.number == FIELD_HEADER && item.wire_type == WIRE_BYTES;
-        if (!is_whole || (is_header && !read_arch(item.content, &code)))
+    for (accel_wire_field field; rest.size;) {
+        uint64_t offset = hef->header_bytes + (uint64_t)(rest.start - description);
+        bool is_whole = accel_take_field(&rest, &field);
+        bool is_header = is_whole && field.number == FIELD_HEADER && field.content.start;
+        if (!is_whole || (is_header && !read_arch(field.content, &code)))
             return refuse(hef, offset, "its description of the network is damaged");
         has_header |= is_header;
     }

@@ -7,10 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NAMED(name, member)                                                                        \
-    {                                                                                              \
-        "hailo_" name, offsetof(hailo_library, member), false                                      \
-    }
+#define NAMED(name, member) ACCEL_REQUIRED(hailo_library, member, "hailo_" name)
 #define SYMBOL(member) NAMED(#member, member)
 // NOLINTBEGIN(bugprone-macro-parentheses): side is a member's name
 #define SIDE(side)                                                                                 \
@@ -122,35 +119,27 @@ const char *hailo_status_name(const hailo_library *library, hailo_status status)
     return name ? name : "a status that it has no name for";
 }
 
-static const struct {
-    hailo_status vendor;
-    accel_status status;
-    const char *meaning;
-} meanings[] = {
-    {HAILO_OUT_OF_HOST_MEMORY, ACCEL_ERROR_OUT_OF_MEMORY, "HailoRT ran out of memory"},
-    {HAILO_OUT_OF_HOST_CMA_MEMORY, ACCEL_ERROR_OUT_OF_MEMORY,
-     "the kernel has too little contiguous memory; raise cma= on its command line"},
-    {HAILO_TIMEOUT, ACCEL_ERROR_TIMEOUT, "the module did not answer in time"},
-    {HAILO_INVALID_DRIVER_VERSION, ACCEL_ERROR_DEVICE,
-     "HailoRT and its kernel driver are of different versions"},
-    {HAILO_INVALID_HEF, ACCEL_ERROR_BAD_FORMAT,
-     "HailoRT refused it: it is damaged, or from a compiler that this release does not support"},
-    {HAILO_HEF_FILE_CORRUPTED, ACCEL_ERROR_BAD_FORMAT, "HailoRT found it damaged"},
-    {HAILO_HEF_NOT_SUPPORTED, ACCEL_ERROR_BAD_FORMAT,
-     "it is from a compiler that this HailoRT does not support"},
-    {HAILO_HEF_NOT_COMPATIBLE_WITH_DEVICE, ACCEL_ERROR_INCOMPATIBLE,
-     "it was compiled for another chip"},
+static const accel_vendor_error errors[] = {
+    ACCEL_MEANS(HAILO_OUT_OF_HOST_MEMORY, OUT_OF_MEMORY, "HailoRT ran out of memory"),
+    ACCEL_MEANS(HAILO_OUT_OF_HOST_CMA_MEMORY, OUT_OF_MEMORY,
+                "the kernel has too little contiguous memory; raise cma= on its command line"),
+    ACCEL_MEANS(HAILO_TIMEOUT, TIMEOUT, "the module did not answer in time"),
+    ACCEL_MEANS(HAILO_INVALID_DRIVER_VERSION, DEVICE,
+                "HailoRT and its kernel driver are of different versions"),
+    ACCEL_MEANS(HAILO_INVALID_HEF, BAD_FORMAT,
+                "HailoRT refused it: it is damaged, or from a compiler that this release does not "
+                "support"),
+    ACCEL_MEANS(HAILO_HEF_FILE_CORRUPTED, BAD_FORMAT, "HailoRT found it damaged"),
+    ACCEL_MEANS(HAILO_HEF_NOT_SUPPORTED, BAD_FORMAT,
+                "it is from a compiler that this HailoRT does not support"),
+    ACCEL_MEANS(HAILO_HEF_NOT_COMPATIBLE_WITH_DEVICE, INCOMPATIBLE,
+                "it was compiled for another chip"),
+    {0},
 };
 
 accel_status hailo_check(const hailo_library *library, const char *function, hailo_status status)
 {
-    if (status == HAILO_SUCCESS)
-        return ACCEL_OK;
-    const accel_host *host = library->host;
-    const char *name = hailo_status_name(library, status);
-    for (size_t i = 0; i < ACCEL_LENGTH_OF(meanings); i++)
-        if (meanings[i].vendor == status)
-            return host->fail(host, meanings[i].status, "%s (%s returned %s)", meanings[i].meaning,
-                              function, name);
-    return host->fail(host, ACCEL_ERROR_DEVICE, "%s returned %s (%d)", function, name, status);
+    return status == HAILO_SUCCESS ? ACCEL_OK
+                                   : accel_fail_call(library->host, errors, function, status,
+                                                     library->get_status_message(status));
 }

@@ -48,8 +48,7 @@ void hailo_check_library(const accel_host *host, const accel_entry *entry, const
     const char *install = host->format(host, "Install HailoRT %s.", needed);
     const accel_library *library = find_nearest(host, driver_version, line);
     if (!library) {
-        host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "library-missing", LIBRARY " was not found",
-                        install);
+        accel_add_library_missing(host, entry, LIBRARY " was not found", install);
         return;
     }
     host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, library->path);

@@ -169,7 +169,7 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
 {
     loaded_model *model = host->alloc(host, 1, sizeof *model);
     if (!model)
-        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(host);
     accel_status status = read_settings(host, loader->settings, model);
     if (status == ACCEL_OK)
         status = prepare(host, loader, model);

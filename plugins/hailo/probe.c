@@ -12,8 +12,7 @@ enum {
 /* HailoRT's names for USB devices are not known, so those are left as the scan found them. */
 static bool can_ask(const accel_host *host, const accel_entry *entry)
 {
-    return entry->pci && !host->has_fault(entry, ACCEL_STATE_NO_DRIVER) &&
-           !host->has_fault(entry, ACCEL_STATE_NO_ACCESS) &&
+    return entry->pci && accel_is_reachable(host, entry) &&
            !host->has_fault(entry, ACCEL_STATE_NO_RUNTIME) &&
            !host->has_fault(entry, ACCEL_STATE_FAILED);
 }

@@ -83,16 +83,6 @@ static const node_class *class_of(const accel_host *host, const accel_entry *ent
     return is_new ? &class_since_5_3 : &class_until_5_2;
 }
 
-static bool is_node_taken(const accel_host *host, const char *path)
-{
-    for (size_t i = 0; i < host->entry_count(host); i++) {
-        const char *node = host->property(host->entry_at(host, i), "node");
-        if (node && strcmp(node, path) == 0)
-            return true;
-    }
-    return false;
-}
-
 /* The node that the class gives to this address. If it gives it none, the first that is not known
  * to be another module's, since the driver binds in bus order and takes the lowest free number. */
 static const char *find_node(const accel_host *host, const accel_entry *entry,
@@ -111,7 +101,8 @@ static const char *find_node(const accel_host *host, const accel_entry *entry,
         const char *path = host->format(host, "/dev/%s", name);
         const char *address =
             host->read_text(host, "%s/%s/%s", class->path, name, class->address_file);
-        bool is_anothers = (address && host->pci_find(host, address)) || is_node_taken(host, path);
+        bool is_anothers =
+            (address && host->pci_find(host, address)) || accel_find_entry(host, "node", path);
         if (!is_anothers || number >= UINT8_MAX)
             return path;
     }
@@ -182,11 +173,7 @@ void hailo_scan(const accel_host *host)
 
     /* HailoRT lists what the driver has taken, whether or not its node opens, in the order of
      * readdir. That order means nothing, so the modules are counted by address. */
-    int64_t next_group_id = 0;
-    for (size_t i = 0; i < host->entry_count(host); i++) {
-        const accel_entry *entry = host->entry_at(host, i);
-        host->set_number(entry, ACCEL_FIELD_INTEGRATED, 0);
-        if (!host->has_fault(entry, ACCEL_STATE_NO_DRIVER))
-            host->set_number(entry, ACCEL_FIELD_GROUP_ID, next_group_id++);
-    }
+    accel_count_groups(host);
+    for (size_t i = 0; i < host->entry_count(host); i++)
+        host->set_number(host->entry_at(host, i), ACCEL_FIELD_INTEGRATED, 0);
 }

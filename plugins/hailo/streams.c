@@ -36,7 +36,7 @@ static accel_status describe_detections(const accel_host *host, const hailo_vstr
     set_shape(&out->tensor, ACCEL_LAYOUT_PLAIN, 1, (int64_t[]){(int64_t)most});
     out->bytes = (classes + most * FLOATS_PER_BOX) * sizeof(float);
     out->boxes = host->alloc(host, 1, out->bytes);
-    return out->boxes ? ACCEL_OK : host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+    return out->boxes ? ACCEL_OK : accel_fail_memory(host);
 }
 
 /* Integers pass as they are where one scale and one whole zero point say what they mean. An output
@@ -130,7 +130,7 @@ accel_status hailo_describe_streams(const hailo_library *library, void *hef, hai
     size_t count = MAX_INFOS;
     hailo_vstream_info *infos = host->alloc(host, count, sizeof *infos);
     if (!infos)
-        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(host);
     accel_status status = hailo_check(library, "hailo_hef_get_all_vstream_infos",
                                       hailo_get_stream_infos(library, hef, infos, &count));
     for (size_t i = 0; status == ACCEL_OK && i < count; i++)

@@ -5,7 +5,7 @@
 #include "library.h"
 
 #include <accel/plugin/model.h>
-#include <accel/plugin/runtime.h>
+#include <accel/sdk.h>
 
 /* The positions in ort_model_table.settings. */
 enum {

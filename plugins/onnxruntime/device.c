@@ -30,7 +30,7 @@ static accel_status open_runtime(const accel_host *host, const accel_device_info
     (void)device_index;
     ort_runtime *ort = calloc(1, sizeof *ort);
     if (!ort)
-        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(host);
     accel_status status = ort_load_library(host, ort)
                               ? ort_check(host, ort, start(ort), ACCEL_ERROR_DEVICE)
                               : ACCEL_ERROR_DEVICE;

@@ -1,7 +1,6 @@
 /* Loading ONNX Runtime, and what its errors become. */
 #include "backend.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 enum {
@@ -32,9 +31,8 @@ bool ort_load_library(const accel_host *host, ort_runtime *ort)
     void *handle = host->load_library(host, s.name, s.directories, &error);
 
     const OrtApiBase *(*get_base)(void);
-    void *address = handle ? dlsym(handle, "OrtGetApiBase") : NULL;
-    memcpy(&get_base, &address, sizeof get_base);
-    ort_slot *const *table = get_base ? get_base()->GetApi(API_VERSION) : NULL;
+    bool has_api = handle && accel_bind_symbol(handle, "OrtGetApiBase", &get_base);
+    ort_slot *const *table = has_api ? get_base()->GetApi(API_VERSION) : NULL;
     if (!table) {
         host->fail(host, ACCEL_ERROR_DEVICE, "cannot load ONNX Runtime: %s",
                    handle ? "the library does not offer its C API" : error);

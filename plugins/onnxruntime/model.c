@@ -143,7 +143,7 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
 {
     ort_model *model = host->alloc(host, 1, sizeof *model);
     if (!model)
-        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(host);
     *model = (ort_model){.host = host, .ort = loader->device};
     int64_t threads = 0; /* the runtime's choice */
     accel_status status = ort_read_number(host, loader, SETTING_THREADS, MAX_THREADS, &threads);

@@ -5,15 +5,11 @@
 
 /* A protobuf tag is a field's number times 8, plus its wire type. */
 enum {
-    WIRE_VARINT = 0,
-    WIRE_64_BITS = 1,
-    WIRE_BYTES = 2,
-    WIRE_32_BITS = 5,
-    TAG_IR_VERSION = 1 * 8 + WIRE_VARINT,
-    TAG_PRODUCER_NAME = 2 * 8 + WIRE_BYTES,
-    TAG_MODEL_VERSION = 5 * 8 + WIRE_VARINT,
-    TAG_GRAPH = 7 * 8 + WIRE_BYTES,
-    TAG_OPSET_IMPORT = 8 * 8 + WIRE_BYTES,
+    TAG_IR_VERSION = 1 * 8 + ACCEL_WIRE_VARINT,
+    TAG_PRODUCER_NAME = 2 * 8 + ACCEL_WIRE_BYTES,
+    TAG_MODEL_VERSION = 5 * 8 + ACCEL_WIRE_VARINT,
+    TAG_GRAPH = 7 * 8 + ACCEL_WIRE_BYTES,
+    TAG_OPSET_IMPORT = 8 * 8 + ACCEL_WIRE_BYTES,
     MAX_IR_VERSION = 63,
 };
 
@@ -25,35 +21,7 @@ bool ort_recognize(const accel_model_file *file)
         return false;
     uint8_t tag = file->data[2];
     return tag == TAG_MODEL_VERSION ||
-           (tag >= TAG_PRODUCER_NAME && tag <= TAG_OPSET_IMPORT && tag % 8 == WIRE_BYTES);
-}
-
-static bool read_varint(const accel_model_file *file, size_t *at, uint64_t *out_value)
-{
-    *out_value = 0;
-    for (unsigned shift = 0; shift < 64 && *at < file->bytes; shift += 7) {
-        uint8_t byte = file->data[(*at)++];
-        *out_value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return true;
-    }
-    return false;
-}
-
-static bool skip_field(const accel_model_file *file, size_t *at, uint64_t *out_tag)
-{
-    if (!read_varint(file, at, out_tag) || *out_tag < 8)
-        return false;
-    uint64_t wire = *out_tag % 8;
-    uint64_t length = wire == WIRE_64_BITS ? 8 : 4;
-    if (wire == WIRE_VARINT)
-        return read_varint(file, at, &length);
-    bool known = wire == WIRE_BYTES ? read_varint(file, at, &length)
-                                    : wire == WIRE_64_BITS || wire == WIRE_32_BITS;
-    if (!known || length > file->bytes - *at)
-        return false;
-    *at += length;
-    return true;
+           (tag >= TAG_PRODUCER_NAME && tag <= TAG_OPSET_IMPORT && tag % 8 == ACCEL_WIRE_BYTES);
 }
 
 accel_status ort_check_file(const accel_host *host, const accel_device_info *info,
@@ -62,16 +30,17 @@ accel_status ort_check_file(const accel_host *host, const accel_device_info *inf
     (void)info;
     bool has_graph = false;
     bool has_opset = false;
-    for (size_t at = 0, start = 0; at < file->bytes; start = at) {
-        uint64_t tag;
-        if (!skip_field(file, &at, &tag))
-            return host->fail(host, ACCEL_ERROR_BAD_FORMAT,
-                              "it is cut short or damaged: the field at byte %zu of %zu is not "
-                              "whole",
-                              start, file->bytes);
+    accel_bytes rest = {file->data, file->bytes};
+    size_t at = 0;
+    for (accel_wire_field field; accel_take_field(&rest, &field); at = file->bytes - rest.size) {
+        uint64_t tag = field.number * 8 + (uint64_t)field.type;
         has_graph |= tag == TAG_GRAPH;
         has_opset |= tag == TAG_OPSET_IMPORT;
     }
+    if (!rest.start)
+        return host->fail(host, ACCEL_ERROR_BAD_FORMAT,
+                          "it is cut short or damaged: the field at byte %zu of %zu is not whole",
+                          at, file->bytes);
     if (!has_graph || !has_opset)
         return host->fail(host, ACCEL_ERROR_BAD_FORMAT, "it is cut short or damaged: it has no %s",
                           has_graph ? "operator set" : "graph");

@@ -128,7 +128,7 @@ static accel_status read_ports(const ort_model *model, ort_ports *ports)
     ports->names = host->alloc(host, count + 1, sizeof *ports->names);
     ports->values = host->alloc(host, count + 1, sizeof(OrtValue *));
     if (!ports->items || !ports->names || !ports->values)
-        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(host);
     ports->count = count;
     for (size_t i = 0; status == ACCEL_OK && i < count; i++)
         status = read_port(model, ports, i);
@@ -218,9 +218,7 @@ static accel_status run_zeros(ort_model *model)
     for (size_t i = 0; inputs && i < model->inputs.count; i++)
         inputs[i] = zeros;
     accel_status status =
-        zeros && inputs
-            ? ort_run_values(model, inputs)
-            : model->host->fail(model->host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        zeros && inputs ? ort_run_values(model, inputs) : accel_fail_memory(model->host);
     ort_drop_values(model, &model->inputs);
     free(zeros);
     return status;

@@ -10,6 +10,8 @@ from support.paths import ACCEL_LS, BUILD, SOURCE, require, sanitizer_flags
 
 FIRST = SOURCE / "tests" / "abi" / "first.inc"
 CURRENT = sorted((SOURCE / "include").rglob("*.h"))
+KIT = SOURCE / "sdk" / "include"
+INLINE_KIT = ["accel/plugin/runtime.h", "accel/plugin/spirv.h"]
 VERSIONS = re.compile(r"ACCEL_(VERSION_|PLUGIN_ABI_MINOR)")
 
 pytestmark = pytest.mark.skipif(bool(sanitizer_flags()), reason="the ABI is that of a plain build")
@@ -40,10 +42,12 @@ def recorded_expressions():
 
 def evaluate(folder, expressions, include):
     lines = [f"#include <{header.relative_to(SOURCE / 'include')}>" for header in CURRENT]
+    if include == SOURCE / "include":
+        lines += [f"#include <{header}>" for header in INLINE_KIT]
     lines += ["#include <stdio.h>", "int main(void) {"]
     lines += [f'printf("%lld\\n", (long long)({expression}));' for expression in expressions]
     (folder / "values.c").write_text("\n".join([*lines, "}"]))
-    run(["gcc", f"-I{include}", folder / "values.c", "-o", folder / "values"])
+    run(["gcc", f"-I{include}", f"-I{KIT}", folder / "values.c", "-o", folder / "values"])
     return dict(zip(expressions, run([folder / "values"]).stdout.split(), strict=True))
 
 
@@ -56,8 +60,7 @@ def test_constants_and_offsets_are_as_recorded(tmp_path, first_headers):
 
 def test_no_struct_has_hidden_padding(tmp_path):
     """A field that was added in it later could not be told by struct_size."""
-    frozen = [header for header in CURRENT if "no part of the ABI" not in header.read_text()]
-    (tmp_path / "all.c").write_text("".join(f'#include "{header}"\n' for header in frozen))
+    (tmp_path / "all.c").write_text("".join(f'#include "{header}"\n' for header in CURRENT))
     command = ["gcc", "-fsyntax-only", "-Werror=padded", f"-I{SOURCE / 'include'}"]
     run([*command, tmp_path / "all.c"])
     with (tmp_path / "all.c").open("a") as source:

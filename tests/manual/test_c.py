@@ -146,6 +146,7 @@ PROGRAMS = [pytest.param(name, text, id=name) for name, text in SAMPLES if name 
 
 def compile_c(source, output, *flags):
     common = ["-Wall", "-Werror", *sanitizer_flags(), f"-I{SOURCE}/include"]
+    common += [f"-I{SOURCE}/sdk/include"]
     run(["gcc", *common, "-x", "c", "-", *flags, "-o", output], input=source)
     return output
 

@@ -42,7 +42,7 @@ def test_every_path_of_the_checkout_exists():
 
 def test_every_name_is_in_the_product():
     name = re.compile(r"\b(?:accel|ACCEL)_(?!TEST_)\w*[^\W_]\b")
-    folders = ("include", "core", "backends", "tools", "bindings", "cmake", "packaging")
+    folders = ("include", "core", "sdk", "backends", "tools", "bindings", "cmake", "packaging")
     files = [file for folder in folders for file in (SOURCE / folder).rglob("*") if file.is_file()]
     files += [SOURCE / "CMakeLists.txt", *SOURCE.glob("tests/**/CMakeLists.txt")]
     known = {word for file in files for word in name.findall(file.read_text(errors="replace"))}

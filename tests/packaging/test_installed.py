@@ -128,3 +128,23 @@ def test_the_skeleton_follows_the_guide(prefix, machine, tmp_path):
     machine.node("skeleton0")
     conform = [own / "bin" / "accel-conform", "-v", "--select", "skeleton"]
     assert "passed  O1" in machine.run_live(conform).stdout
+
+
+def test_a_plugin_builds_on_the_kit_with_pkg_config(prefix, tmp_path):
+    module = tmp_path / "accel-listed.so"
+    source = SOURCE / "tests/plugins/listed/listed.c"
+    variables = {"PKG_CONFIG_PATH": next(prefix.rglob("pkgconfig"))}
+    flags = run(["pkg-config", "--cflags", "--libs", "accel-sdk"], variables).stdout.split()
+    run(["cc", "-shared", "-fPIC", source, *flags, "-Wl,--no-undefined", "-o", module])
+    assert run(["nm", "-D", "--defined-only", module]).stdout.split()[2:] == ["accel_plugin_entry"]
+
+
+def test_the_kits_inline_headers_need_no_library(prefix, tmp_path):
+    (tmp_path / "plugin.c").write_text("""
+        #include <accel/plugin/runtime.h>
+        #include <accel/plugin/spirv.h>
+        const accel_symbol symbols[] = {{"f", 0, false}, {0}};
+    """)
+    flags = ["-Wall", "-Wextra", "-Werror", "-fkeep-inline-functions", "-Wl,--no-undefined"]
+    flags += pkg_config(prefix, "--cflags")
+    run(["cc", "-shared", "-fPIC", *flags, "plugin.c", "-ldl", "-o", "plugin.so"], cwd=tmp_path)

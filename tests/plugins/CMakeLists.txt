@@ -3,8 +3,7 @@
 function(accel_add_test_plugin folder name)
   set(target test-plugin-${folder}-${name})
   add_library(${target} MODULE ${ARGN})
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${target} PRIVATE Threads::Threads)
+  target_link_libraries(${target} PRIVATE accel::sdk Threads::Threads)
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME accel-${name}
                         LIBRARY_OUTPUT_DIRECTORY ${ACCEL_TEST_DIR}/plugins/${folder})
 endfunction()

@@ -6,7 +6,7 @@ file(GLOB support CONFIGURE_DEPENDS *.c)
 list(FILTER support EXCLUDE REGEX "/test_[^/]*$")
 add_library(accel-unit STATIC ${support})
 target_compile_definitions(accel-unit PUBLIC BUILD_DIR="${PROJECT_BINARY_DIR}")
-target_link_libraries(accel-unit PUBLIC accel ${CMOCKA_LIBRARIES} Threads::Threads m)
+target_link_libraries(accel-unit PUBLIC accel accel::sdk ${CMOCKA_LIBRARIES} Threads::Threads m)
 
 foreach(source IN LISTS tests)
   get_filename_component(name ${source} NAME_WE)

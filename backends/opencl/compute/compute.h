@@ -5,7 +5,7 @@
 #include "../devices.h"
 
 #include <accel/plugin/compute.h>
-#include <accel/plugin/spirv.h>
+#include <accel/sdk/spirv.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -45,7 +45,7 @@ static inline cl_mem opencl_mem_of(const accel_compute_memory *memory)
 }
 
 #define opencl_refuse(device, ...) (device)->cl.host->fail((device)->cl.host, __VA_ARGS__)
-#define opencl_fail_memory(device) opencl_refuse(device, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory")
+#define opencl_fail_memory(device) accel_fail_memory((device)->cl.host)
 
 /* ---- errors.c. Each names the call and the code. ---- */
 

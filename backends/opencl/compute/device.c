@@ -86,7 +86,7 @@ static accel_status open_in(const accel_host *host, const accel_device_info *inf
 {
     opencl_opened *device = host->alloc(host, 1, sizeof *device);
     if (!device)
-        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(host);
     const opencl_library *cl = &device->cl;
     const char *problem = opencl_library_load(host, &device->cl);
     if (!problem && cl->lacking)

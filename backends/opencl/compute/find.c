@@ -3,23 +3,18 @@
 #include "compute.h"
 
 #include <string.h>
-#include <strings.h>
 
-/* Other backends put a word such as "GPU-" or "MIG-" before the digits. As when routes are joined,
- * a UUID counts for nothing if the two are in different slots. */
+/* As when routes are joined, a UUID counts for nothing if the two are in different slots. */
 static bool has_uuid(const opencl_device *device, const accel_device_info *info)
 {
-    if (!device->uuid || !info->uuid || strlen(info->uuid) < strlen(device->uuid))
-        return false;
-    if (device->pci && info->pci && strncmp(device->pci, info->pci, strlen(device->pci) - 1) != 0)
-        return false;
-    return strcasecmp(info->uuid + strlen(info->uuid) - strlen(device->uuid), device->uuid) == 0;
+    return accel_same_uuid(device->uuid, info->uuid) &&
+           (!device->pci || !info->pci || accel_same_slot(device->pci, info->pci));
 }
 
 /* A driver may show a card's only partition without saying that it is one. */
 static bool is_at(const opencl_device *device, const accel_device_info *info)
 {
-    return device->pci && info->pci && strcmp(device->pci, info->pci) == 0 &&
+    return accel_same_text(device->pci, info->pci) &&
            (device->partition == info->partition || (device->partition < 0 && !device->uuid));
 }
 

@@ -4,17 +4,7 @@
 
 enum {
     MAX_IDS = 0x3fffff, /* the specification's universal limit */
-    ADDRESSING_PHYSICAL_32 = 1,
-    ADDRESSING_PHYSICAL_64 = 2,
 };
-
-static uint32_t addressing_of(const accel_spirv *spirv)
-{
-    for (accel_spirv_op op = accel_spirv_start(spirv); accel_spirv_next(&op);)
-        if (op.opcode == ACCEL_SPIRV_OP_MEMORY_MODEL)
-            return accel_spirv_operand(&op, 1);
-    return 0;
-}
 
 accel_status opencl_check_spirv(const opencl_opened *device, const void *image, size_t bytes)
 {
@@ -25,11 +15,10 @@ accel_status opencl_check_spirv(const opencl_opened *device, const void *image, 
         return opencl_fail_memory(device);
     if (status != ACCEL_OK)
         return opencl_refuse(device, status, "the SPIR-V is truncated or damaged");
-    uint32_t addressing = addressing_of(&spirv);
-    if (addressing != ADDRESSING_PHYSICAL_32 && addressing != ADDRESSING_PHYSICAL_64)
+    int bits = accel_spirv_address_bits(&spirv);
+    if (!bits)
         return opencl_refuse(device, ACCEL_ERROR_INCOMPATIBLE,
                              "the SPIR-V is for a graphics API, not for OpenCL");
-    int bits = addressing == ADDRESSING_PHYSICAL_32 ? 32 : 64;
     if (bits != device->address_bits)
         return opencl_refuse(device, ACCEL_ERROR_INCOMPATIBLE,
                              "the SPIR-V has %d-bit addresses, and the device %d-bit ones", bits,

@@ -25,7 +25,7 @@ def include_flag(name):
 @pytest.mark.parametrize("source", USERS)
 def test_the_machine_code_is_the_same_with_either(source):
     command = ["cc", "-std=c11", "-D_GNU_SOURCE", "-O1", "-Werror", "-S", "-o-", BACKEND / source]
-    command += ["-I", SOURCE / "include", *include_flag("CUDA")]
+    command += ["-I", SOURCE / "include", "-I", SOURCE / "sdk/include", *include_flag("CUDA")]
     theirs = run([*command, "-DHAVE_NVML_H", *include_flag("NVML")]).stdout
     assert "cuda_" in theirs
     assert run(command).stdout == theirs

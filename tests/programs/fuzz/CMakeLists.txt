@@ -2,7 +2,7 @@
 add_executable(accel-fuzz fuzz.c binaries.c machine.c)
 target_include_directories(accel-fuzz PRIVATE ${PROJECT_SOURCE_DIR}/core ${PROJECT_SOURCE_DIR})
 target_compile_definitions(accel-fuzz PRIVATE MODULE_DIR="${ACCEL_MODULE_BUILD_DIR}")
-target_link_libraries(accel-fuzz PRIVATE accel-static)
+target_link_libraries(accel-fuzz PRIVATE accel-static accel::sdk)
 if(ACCEL_SANITIZE MATCHES "fuzzer-no-link")
   target_link_options(accel-fuzz PRIVATE -fsanitize=fuzzer)
 else()

@@ -1,5 +1,5 @@
-/* Conveniences for a plugin over a vendor's runtime. They are compiled into the plugin, use only
- * the host's services, and are no part of the ABI. The rules for those services apply. */
+/* The part of the plugin kit, <accel/sdk.h>, that is inline and needs no library. It uses only the
+ * host's services, whose rules apply, and is no part of the ABI. */
 #ifndef ACCEL_PLUGIN_RUNTIME_H
 #define ACCEL_PLUGIN_RUNTIME_H
 
@@ -8,6 +8,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Around the declarations of the kit's library. */
+#ifdef __cplusplus
+#define ACCEL_BEGIN_C extern "C" {
+#define ACCEL_END_C }
+#else
+#define ACCEL_BEGIN_C
+#define ACCEL_END_C
+#endif
 
 #define ACCEL_LENGTH_OF(array) (sizeof(array) / sizeof *(array))
 
@@ -18,17 +27,21 @@ typedef struct accel_symbol {
     bool is_optional; /* if the library lacks it, the pointer becomes NULL */
 } accel_symbol;
 
-/* Fills in out_pointers from a loaded library's symbols, which end at a NULL name. Returns the
- * first that is missing and not optional, or NULL. */
+/* Fills in out_pointers from a loaded library's symbols, which end at a NULL name. Rows that follow
+ * with the same offset give a symbol's older names, which are tried in turn. Returns the first
+ * symbol that is missing and not optional, or NULL. */
 static inline const char *accel_bind_symbols(void *handle, const accel_symbol *symbols,
                                              void *out_pointers)
 {
     const char *missing = NULL;
-    for (; symbols->name; symbols++) {
-        void *address = dlsym(handle, symbols->name);
-        if (!address && !symbols->is_optional && !missing)
-            missing = symbols->name;
-        memcpy((char *)out_pointers + symbols->offset, &address, sizeof address);
+    while (symbols->name) {
+        const accel_symbol *first = symbols;
+        void *address = NULL;
+        for (; symbols->name && symbols->offset == first->offset; symbols++)
+            address = address ? address : dlsym(handle, symbols->name);
+        if (!address && !first->is_optional && !missing)
+            missing = first->name;
+        memcpy((char *)out_pointers + first->offset, &address, sizeof address);
     }
     return missing;
 }

@@ -1,5 +1,6 @@
 /* Walks SPIR-V in memory, for a plugin whose driver takes it: compilers may end the process on a
- * module that is cut short. This is compiled into the plugin, and is no part of the ABI. */
+ * module that is cut short. This part of the plugin kit is inline and needs no library;
+ * <accel/sdk/spirv.h> has the rest. */
 #ifndef ACCEL_PLUGIN_SPIRV_H
 #define ACCEL_PLUGIN_SPIRV_H
 
