@@ -238,6 +238,28 @@ accel_status accel_contents_read_memory(accel_context *context, const void *data
     return finish(contents, job, 1, out_contents);
 }
 
+accel_status ax_read_image(const accel_host *host, const void *bytes, size_t size_bytes,
+                           accel_image_visitor *visit, void *user)
+{
+    const ax_backend *backend = ax_backend_of(host);
+    accel_contents *contents =
+        create(backend->scan->context, &(accel_contents_options){.thread_count = 1});
+    if (!contents)
+        return ax_fail_memory();
+    ax_file file = {.info.struct_size = sizeof file.info, .path = ""};
+    ax_source source;
+    ax_source_init(&source, contents->workers, &file, size_bytes);
+    source.plugin = backend->plugin;
+    source.memory = size_bytes ? bytes : "";
+    ax_parse_elf(&source);
+    accel_status status = visit(&source.reader, user);
+    ax_source_free(&source);
+    if (ran_out(contents))
+        status = ax_fail_memory();
+    accel_contents_release(contents);
+    return status;
+}
+
 accel_contents *accel_contents_retain(accel_contents *contents)
 {
     if (contents)

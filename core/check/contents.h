@@ -34,6 +34,7 @@ typedef struct ax_file {
     const char *path; /* unescaped */
     bool in_archive;
     bool followed;
+    bool is_damaged;
     const char *search_path; /* DT_RUNPATH or DT_RPATH */
     const char **companions;
     size_t companion_count;
@@ -129,6 +130,10 @@ static inline const accel_image_table *ax_images_of(const ax_plugin *plugin)
 
 /* Says that the worker has got this far in its job. */
 void ax_credit(ax_worker *worker, uint64_t done_bytes);
+
+/* accel_compute_device.read_image. */
+accel_status ax_read_image(const accel_host *host, const void *bytes, size_t size_bytes,
+                           accel_image_visitor *visit, void *user);
 
 /* ---- walk.c ---- */
 

@@ -47,11 +47,17 @@ static bool AX_PRINTF(3)
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
+    source->file->is_damaged |= !source->file->info.problem;
     ax_set_problem(source->worker, source->file,
                    "It is truncated or corrupt at offset %llu%s%.256s: %s.",
                    (unsigned long long)offset, source->member ? " of " : "",
                    source->member ? source->member : "", cause);
     return false;
+}
+
+static bool is_damaged(const accel_reader *reader)
+{
+    return ax_source_of(reader)->file->is_damaged;
 }
 
 static bool give_up(const accel_reader *reader, const char *sentence)
@@ -184,6 +190,7 @@ void ax_lend_findings(accel_reader *reader)
     reader->add_companion = add_companion;
     reader->damaged = damaged;
     reader->give_up = give_up;
+    reader->is_damaged = is_damaged;
 }
 
 typedef struct kind {

@@ -238,6 +238,7 @@ void ax_source_init(ax_source *source, ax_worker *worker, ax_file *file, uint64_
         .find = find,
         .open_part = open_part,
         .cannot_unpack = cannot_unpack,
+        .file = &file->info,
     };
     ax_lend_findings(&source->reader);
 }

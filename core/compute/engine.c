@@ -1,4 +1,5 @@
 /* Starting and stopping a device's engine, and what its failures say. */
+#include "check/contents.h"
 #include "compute/compute.h"
 
 accel_status ax_engine_prepare(accel_device *device)
@@ -21,7 +22,8 @@ accel_status ax_engine_start(accel_device *device)
         return ACCEL_OK;
     engine->capabilities.struct_size = sizeof engine->capabilities;
     engine->natives = (accel_compute_device){.struct_size = sizeof engine->natives,
-                                             .capabilities = &engine->capabilities};
+                                             .capabilities = &engine->capabilities,
+                                             .read_image = ax_read_image};
     accel_status status = table->describe(device->opened, &engine->natives);
     if (status != ACCEL_OK)
         return status == ACCEL_ERROR_UNSUPPORTED ? ACCEL_OK : status;

@@ -14,7 +14,10 @@
 #define ACCEL_PLUGIN_COMPUTE_H
 
 #include <accel/kernel.h>
-#include <accel/plugin.h>
+#include <accel/plugin/images.h>
+
+/* Looks at an image through a reader. What it returns is read_image's result. */
+typedef accel_status accel_image_visitor(const accel_reader *reader, void *user);
 
 /* The host makes and zeroes each of the next three structs, and sets what is marked "in". */
 
@@ -25,6 +28,12 @@ typedef struct accel_compute_device {
     accel_capabilities *capabilities;
     void *native_context;
     uintptr_t native_device;
+    /* In, since ABI 1.1; keep it for load_module. It calls visit with a reader over bytes, as the
+     * image table's read would get: ELF is parsed, and open_part decompresses. So loading can share
+     * that table's code. host is the one that open got; the reader has one of its own, whose text
+     * services visit may use. Gives OUT_OF_MEMORY, with a message, if the reader ran out. */
+    accel_status (*read_image)(const accel_host *host, const void *bytes, size_t size_bytes,
+                               accel_image_visitor *visit, void *user);
 } accel_compute_device;
 
 typedef struct accel_compute_memory {

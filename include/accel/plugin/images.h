@@ -85,6 +85,12 @@ struct accel_reader {
     bool (*damaged)(const accel_reader *reader, uint64_t offset, const char *format, ...)
         ACCEL_PRINTF(3);
     bool (*give_up)(const accel_reader *reader, const char *sentence);
+
+    /* Since ABI 1.1. What has been found so far, in parts too: only images, image_count,
+     * container_count, properties and problem are set. */
+    const accel_file_info *file;
+    /* Whether the file's problem came from damaged. */
+    bool (*is_damaged)(const accel_reader *reader);
 };
 
 /* What code is judged for: one of this plugin's devices, or else a description. */
