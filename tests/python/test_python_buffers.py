@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from support.amd import AmdMachine
 from support.inside import raises
 from support.models import sleepy
 from support.nvidia import A100, add_cards
@@ -110,6 +111,72 @@ def test_a_gpus_memory_goes_only_to_that_gpu(machine, python):
         shared.close()
 
 
+@pytest.mark.parametrize("backend", ["cuda", "hip"])
+def test_copies_wait_for_a_consumers_work(machine, python, backend):
+    """The simulators do no work until it is waited for."""
+    add_cards(machine, [A100])
+    amd = AmdMachine(machine)
+    amd.gpu("0000:03:00.0")
+    library = "libcuda.so.1" if backend == "cuda" else str(amd.simulate())
+
+    @python(live=True)
+    def _():
+        from ctypes import CDLL, byref, c_size_t, c_void_p
+
+        runtime, stream, context = CDLL(library), c_void_p(), c_void_p()
+        device = libaccel.acquire(backend)
+        buffer, other = libaccel.Buffer(device, 4, "int32"), libaccel.Buffer(device, 4, "int32")
+        names = ["hipStreamCreateWithFlags", "hipMemsetD32Async", "hipStreamDestroy"]
+        if backend == "cuda":
+            names = ["cuStreamCreate", "cuMemsetD32Async", "cuStreamDestroy_v2"]
+            runtime.cuDevicePrimaryCtxRetain(byref(context), 0)
+            runtime.cuCtxPushCurrent_v2(context)
+        create, memset, destroy = (getattr(runtime, name) for name in names)
+        create(byref(stream), 1)
+
+        def fill(value):
+            assert memset(c_void_p(buffer.native), value, c_size_t(4), stream) == 0
+
+        buffer.__dlpack__(stream=stream.value)
+        fill(1)
+        assert buffer.read().tolist() == [1] * 4
+        fill(2)
+        other.write(buffer)
+        assert other.read().tolist() == [2] * 4
+        fill(3)
+        buffer.write(np.full(4, 4, "int32"))
+        destroy(stream)
+        assert buffer.read().tolist() == [4] * 4
+        if backend == "cuda":
+            runtime.cuCtxPopCurrent_v2(byref(context))
+            runtime.cuDevicePrimaryCtxRelease_v2(0)
+
+
+def test_copies_wait_for_a_producers_later_work(machine, python):
+    add_cards(machine, [A100])
+
+    @python(live=True)
+    def _():
+        class Producer:
+            """Does its work only when it is asked to order that before a stream."""
+
+            pending = 0
+
+            def __dlpack_device__(self):
+                return own.__dlpack_device__()
+
+            def __dlpack__(self, stream, max_version):
+                assert stream > 2 and threading.current_thread() is threading.main_thread()
+                own.write(np.full(2, self.pending, "int32"))
+                return own.__dlpack__()
+
+        device = libaccel.acquire("cuda")
+        own = libaccel.Buffer(device, 2, "int32")
+        shared = libaccel.Buffer.from_dlpack(device, producer := Producer())
+        producer.pending = 7
+        assert shared.read().tolist() == [7, 7]
+
+
 def test_opencls_own_memory_is_copied_not_shared(machine, either):
     install_pocl(machine)
 
@@ -172,8 +239,6 @@ def test_pytorch_and_dlpack_1(machine):
         import torch
 
         assert page["x"].device.type == "cpu"
-        with raises(libaccel.TooLateError, "torch is already imported"):
-            npus.set_masks()
 
         with libaccel.acquire("cpu") as device:
             for dtype in (torch.bfloat16, torch.bool, torch.int64, torch.float32):

@@ -5,8 +5,6 @@ import sys
 import threading
 from typing import TYPE_CHECKING
 
-import pytest
-
 from support.amd import AmdMachine
 from support.inside import ctrl_c, eventually, raises
 from support.jobs import ACCEL_RUN
@@ -125,23 +123,6 @@ def test_the_runtime_sees_only_what_was_reserved(machine, python):
         with raises(libaccel.TooLateError, "already reserved"):
             libaccel.reserve("gpu", wait=True)
         assert libaccel.acquire("gpu").torch_device == "cuda:0"
-
-
-@pytest.mark.parametrize("culprit", ["torch", "libcuda"])
-def test_masks_that_come_too_late_change_nothing(machine, python, culprit):
-    add_cards(machine, [A100] * 2)
-
-    @python(live=True)
-    def _():
-        if culprit == "torch":
-            sys.modules["torch"] = type(sys)("torch")
-        else:
-            libaccel.acquire("cuda:0").close()
-        before = dict(os.environ)
-        with raises(libaccel.TooLateError, f"too late.*{culprit}") as caught:
-            libaccel.reserve("gpu")
-        assert "accel-run" in caught[0].remedy and os.environ == before
-        assert not any(device.holders for device in libaccel.scan())
 
 
 def test_a_script_that_is_run_again_by_its_trainer_keeps_its_devices(machine, python):

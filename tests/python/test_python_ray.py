@@ -11,9 +11,10 @@ from support.memryx import Memryx
 from support.npus import two_memryx_modules
 from support.nvidia import A100, add_cards
 from support.paths import SOURCE, require
-from support.python import RAY_PYTHON, variables
+from support.python import OLDER_RAY_PYTHON, RAY_PYTHON, variables
 
 FRAMES = 120
+ALONE = [*WITHOUT_NETWORK, "unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
 
 def test_a_node_advertises_what_can_be_used(machine, python):
@@ -51,15 +52,26 @@ def test_frames_stream_over_two_nodes_and_outlive_a_worker(tmp_path):
 
     example = [SOURCE / "examples" / "python" / "ray_frames.py", tmp_path / "a" / "net"]
     example += [tmp_path / "frames.npy", "--batch=10"]
-    alone = [*WITHOUT_NETWORK, "unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
     env = variables() | {"RAY_USAGE_STATS_ENABLED": 0}
     with tempfile.TemporaryDirectory() as scratch:  # pytest's is too long for a socket's path
         cluster = [RAY_PYTHON, Path(__file__).with_name("ray_cluster.py"), scratch]
         env |= {"RAY_TMPDIR": scratch, "HOME": scratch}
-        result = run([*alone, *cluster, json.dumps(nodes), *example], env, timeout=300)
+        result = run([*ALONE, *cluster, json.dumps(nodes), *example], env, timeout=300)
 
     rows = [line.split() for line in result.stdout.splitlines() if line[:1].isdigit()]
     answers = [(int(number), int(best), float(score)) for number, _, _, best, score in rows]
     assert answers == [(n, n % 12, n + 1) for n in range(FRAMES)]
     assert len({(node_id, module) for _, node_id, module, _, _ in rows}) == 3
     assert not list(tmp_path.glob("*/sim/violations"))
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("python", [RAY_PYTHON, OLDER_RAY_PYTHON], ids=["2.60", "2.49"])
+def test_num_gpus_and_accel_gpu_never_meet_on_a_card(machine, python):
+    require(python.exists(), str(python))
+    add_cards(machine, [A100] * 3)
+    with tempfile.TemporaryDirectory() as scratch:
+        env = variables() | {"RAY_USAGE_STATS_ENABLED": 0, "RAY_TMPDIR": scratch, "HOME": scratch}
+        script = [python, Path(__file__).with_name("ray_gpus.py"), scratch]
+        result = run([*ALONE, *machine.live_prefix(env), *script], timeout=560)
+    assert "done" in result.stdout.splitlines()

@@ -13,6 +13,8 @@ from support.paths import BUILD, DOWNLOADS, SOURCE, require, sanitizer_flags
 
 PACKAGE_PATH = BUILD / "python"
 TORCH_PYTHON = DOWNLOADS / "torch" / "bin" / "python"
+LIGHTNING_PYTHON = DOWNLOADS / "lightning" / "bin" / "python"
+OLDER_RAY_PYTHON = DOWNLOADS / "ray-2.49" / "bin" / "python"
 RAY_PYTHON = DOWNLOADS / "ray" / "bin" / "python"
 
 

@@ -62,14 +62,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._buffer import Buffer
     from ._check import check
-    from ._device import Device, DeviceSet, acquire, acquire_set, reserve
+    from ._device import Device, DeviceSet, acquire, acquire_set
     from ._model import Model, Result, Stream
+    from ._reserve import reserve
 else:
     _LAZY = {
         "_buffer": ["Buffer"],
         "_check": ["check"],
-        "_device": ["Device", "DeviceSet", "acquire", "acquire_set", "reserve"],
+        "_device": ["Device", "DeviceSet", "acquire", "acquire_set"],
         "_model": ["Model", "Result", "Stream"],
+        "_reserve": ["reserve"],
     }
 
     def __getattr__(name):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
@@ -12,6 +13,7 @@ from ._calls import choice, interruptible, whole_number
 from ._device import Device
 from ._errors import ArrayTypeError, ExchangeError, InvalidArgumentError
 from ._resource import Resource
+from ._runtimes import finish_all_work
 
 if TYPE_CHECKING:
     from ._arrays import Array
@@ -52,7 +54,18 @@ def _queue_of(device: Device) -> Resource:
 
 def _own_memory(device: Device) -> tuple[int, int] | None:
     kind = DEVICE_TYPES.get(device.route.backend)
-    return (kind, device.index) if kind else None
+    if not kind:
+        return None
+    if device._dlpack_number is None:  # it is open, so this no longer changes
+        device._dlpack_number = device._number_in(device.route.backend)
+    return kind, device._dlpack_number
+
+
+def _capsule_of(tensor: Any, **options: object) -> Any:
+    try:
+        return tensor.__dlpack__(max_version=(1, 0), **options)
+    except TypeError:  # a producer from before version 1
+        return tensor.__dlpack__(**options)
 
 
 class Buffer(Resource):
@@ -85,6 +98,7 @@ class Buffer(Resource):
         size = math.prod(self.shape) * TYPES[self.dtype][1] // 8
         self.nbytes = whole_number(size, "the number of bytes", 1, sys.maxsize)
         self._queue = _queue_of(device)._handle
+        self._is_shared = False  # with a framework that cannot be asked about its work
 
     @classmethod
     def from_dlpack(cls, device: Device, tensor: Any) -> Buffer:
@@ -97,10 +111,7 @@ class Buffer(Resource):
         if not on_host and place != _own_memory(device):
             raise ExchangeError(f"the tensor is on DLPack device {place}, not on {device.info.id}")
         stream = {} if on_host else {"stream": _native.queue_native(queue)}
-        try:
-            capsule = tensor.__dlpack__(max_version=(1, 0), **stream)
-        except TypeError:  # a producer from before version 1
-            capsule = tensor.__dlpack__(**stream)
+        capsule = _capsule_of(tensor, **stream)
         owner, address, element, shape, is_dense, read_only = _native.dlpack_import(capsule)
         dtype = next((name for name, known in TYPES.items() if (*known, 1) == element), None)
         if not dtype:
@@ -111,9 +122,31 @@ class Buffer(Resource):
             raise ExchangeError("the tensor is not contiguous", "Pass a contiguous copy of it.")
         request = (device._handle, address, self.nbytes, on_host, self.read_only, owner)
         Resource.__init__(self, interruptible(_native.buffer_adopt, *request), device)
-        if not on_host:  # the producer has made our queue wait for its work
+        if on_host:  # it may be the end of a copy from the device that is still under way
+            self._is_shared = True
+        else:  # the producer has made our queue wait for its work
+            self._companion = tensor
             interruptible(_native.queue_wait, queue)
         return self
+
+    def _wait_for_producer(self) -> bool:
+        """Asks for the tensor again, which puts our queue behind the framework's work so far. This
+        must be on the caller's thread, whose current stream that is."""
+        with suppress(BufferError, RuntimeError):  # PyTorch refuses while another device is current
+            _capsule_of(self._companion, stream=_native.queue_native(self._queue))
+            interruptible(_native.queue_wait, self._queue)
+            return True
+        return False
+
+    def _wait_for_frameworks(self) -> None:
+        """A consumer names its stream only once, and may have left or destroyed it since. So that
+        takes a wait for the whole device."""
+        _native.buffer_addresses(self._handle)  # raises if it is closed
+        refused = self._companion is not None and not self._wait_for_producer()
+        place = _own_memory(self.device) if refused or self._is_shared else None
+        if place:
+            context = _native.device_context(self.device._handle)
+            interruptible(finish_all_work, self.device.route.backend, context, place[1])
 
     def __repr__(self) -> str:
         return f"<Buffer {self.dtype}{list(self.shape)} on {self.device.info.id}>"
@@ -133,7 +166,9 @@ class Buffer(Resource):
         if str(data.dtype) != self.dtype:
             raise ArrayTypeError(f"the source must be of {self.dtype}, not {data.dtype}")
         check_shape(data.shape, self.shape, "the source")
+        self._wait_for_frameworks()
         if isinstance(data, Buffer):
+            data._wait_for_frameworks()
             interruptible(_native.buffer_copy, self._queue, self._handle, data._handle)
         else:
             interruptible(_native.buffer_write, self._queue, self._handle, dense(data))
@@ -146,6 +181,7 @@ class Buffer(Resource):
             array = np.empty(self.shape, self.dtype)
         except TypeError as error:
             raise ArrayTypeError(f"NumPy has no {self.dtype}", "Use DLPack instead.") from error
+        self._wait_for_frameworks()
         interruptible(_native.buffer_read, self._queue, self._handle, array)
         return array
 
@@ -165,7 +201,7 @@ class Buffer(Resource):
     def __dlpack__(
         self,
         *,
-        stream: object = None,  # nothing to order: every copy is done when it returns
+        stream: object = None,  # needs no wait of its own: all work is done when this returns
         max_version: tuple[int, int] | None = None,
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
@@ -174,6 +210,7 @@ class Buffer(Resource):
         wanted = place if dl_device is None else tuple(map(int, dl_device))
         if wanted != place and (wanted != HOST or copy is False):
             raise ExchangeError(f"the buffer is on DLPack device {place}, not {wanted}")
+        self._wait_for_frameworks()
         if copy or wanted != place:
             twin = Buffer(
                 self.device, self.shape, self.dtype, memory="host" if wanted == HOST else "device"
@@ -183,6 +220,7 @@ class Buffer(Resource):
         versioned = max_version is not None and max_version[0] >= 1
         if self.read_only and not versioned:
             raise ExchangeError("the buffer is read-only, which DLPack before version 1 cannot say")
+        self._is_shared = True
         element = TYPES[self.dtype]
         return _native.dlpack_export(
             self._handle, address, place, element, self.shape, versioned, self.read_only

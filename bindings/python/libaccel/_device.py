@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+from weakref import WeakSet
 
 from . import _masks, _native
 from ._calls import choice, interruptible, milliseconds, whole_number
-from ._errors import BusyError, InvalidArgumentError, NoMatchError, TooLateError, UnsupportedError
+from ._errors import BusyError, NoMatchError, TooLateError, UnsupportedError
 from ._inventory import Context, Inventory, add_remedy, native_count, open_context, scan
 from ._resource import Resource
 
@@ -28,9 +29,10 @@ if TYPE_CHECKING:
 
 
 LEASES = ("shared", "none", "exclusive")  # accel_lease_mode
-TORCH_TYPES = {"cuda": "cuda", "hip": "cuda", "level_zero": "xpu"}
 
-_reserved: dict[tuple[int, str | None, Count], DeviceSet] = {}  # by process and request
+# A device whose name or number has been given out is in use through that, even with no reference.
+_in_use: set[Device] = set()
+_numbered: WeakSet[Device] = WeakSet()  # under the masks now in force
 
 
 class Device(Resource):
@@ -51,6 +53,12 @@ class Device(Resource):
         self._context = context
         self._sampled: Inventory | None = None
         self._queue: Resource | None = None  # for its buffers
+        self._dlpack_number: int | None = None
+        self._outlives_references = True
+        if self.is_open and info.kind == "gpu":
+            from ._runtimes import opened
+
+            opened.add(self.route.backend)
 
     def __repr__(self) -> str:
         return f"<Device {self.info.id} {self.info.name!r}{' closed' if self.closed else ''}>"
@@ -73,31 +81,87 @@ class Device(Resource):
 
     @property
     def index(self) -> int:
-        """The number that the vendor's runtime accepts for it, under the masks now in force."""
-        if self.is_open and self.route.device_index is not None:
-            return self.route.device_index
+        """The number that the vendor's runtime accepts for it in this process.
+
+        Giving it out keeps the lease until the device is closed or the process ends.
+        """
+        return self._give_out(self._number_in(self.route.backend))
+
+    @property
+    def torch_device(self) -> str:
+        """What PyTorch calls it: "cuda:1" (AMD's too), "xpu:0" or "cpu".
+
+        Raises UnsupportedError if the installed PyTorch cannot reach it. Giving it out keeps the
+        lease until the device is closed or the process ends.
+        """
+        from ._torch import BUILDS, device_type
+
+        if self.info.kind == "cpu":
+            return "cpu"
+        backends = [r.backend for r in (self.route, *self.info.routes) if r.backend in BUILDS]
+        if self.info.kind != "gpu" or not backends:
+            raise UnsupportedError(
+                f"PyTorch has no device for {self.info.id}, which was chosen as "
+                f"{self.route.backend}",
+                'Select "gpu else cpu".',
+            )
+        name = device_type(backends[0], self.info.id)
+        number = self._xpu_number() if name == "xpu" else self._number_in(backends[0])
+        return f"{name}:{self._give_out(number)}"
+
+    def _give_out(self, number: int) -> int:
+        self._keep()
+        _numbered.add(self)
+        return number
+
+    def _keep(self) -> None:
+        _in_use.difference_update([device for device in list(_in_use) if device.closed])
+        if self._outlives_references and not self.closed:
+            _in_use.add(self)
+
+    def _views(self) -> Iterator[DeviceInfo]:
+        """The device under the masks now in force: from a scan, and then from a probe."""
         for probe in (False, True):
             info = self._find(scan(probe=probe, wake=probe, context=self._context))
-            for route in info.routes if info else ():
-                if route.backend == self.route.backend and route.device_index is not None:
+            if info:
+                yield info
+
+    def _number_in(self, backend: str) -> int:
+        from ._runtimes import numbers_of
+
+        numbers = numbers_of(self.info, backend)
+        if numbers and len(numbers) == 1:
+            return numbers[0]
+        if self.is_open and backend == self.route.backend and self.route.device_index is not None:
+            return self.route.device_index
+        if numbers == []:
+            raise UnsupportedError(
+                f"{backend} started in this process under masks that hide {self.info.id}",
+                "Set the masks before anything opens or counts GPUs.",
+            )
+        reason = None
+        for info in self._views():
+            reason = info.reason
+            for route in info.routes:
+                if route.backend == backend and route.device_index is not None:
                     return route.device_index
-        reason = info and info.reason
         raise UnsupportedError(
-            f"{self.info.id} has no known number in {self.route.backend}"
+            f"{self.info.id} has no known number in {backend}"
             + (f": {reason.message}" if reason else ""),
             reason.remedy if reason else None,
         )
 
-    @property
-    def torch_device(self) -> str:
-        """What PyTorch calls it: "cuda:1" (AMD's too), "xpu:0" or "cpu"."""
-        if self.route.backend in TORCH_TYPES:
-            return f"{TORCH_TYPES[self.route.backend]}:{self.index}"
-        if self.info.kind == "cpu":
-            return "cpu"
+    def _xpu_number(self) -> int:
+        """PyTorch lists the GPUs of one SYCL platform only, so Level Zero's number will not do."""
+        known = (info.properties.get("torch_index") for info in self._views())
+        number = next(filter(None, known), None)
+        if number and number.isdecimal():
+            return int(number)
         raise UnsupportedError(
-            f"PyTorch has no device for {self.info.id}, which was chosen as {self.route.backend}",
-            'Select "gpu else cpu".',
+            f"PyTorch does not list {self.info.id} beside this process's other Intel GPUs"
+            if number
+            else f"PyTorch's number for {self.info.id} is not known",
+            "Hide the other GPUs with reserve() or accel-run, and use GPUs of one family.",
         )
 
     def _find(self, devices: Iterable[DeviceInfo]) -> DeviceInfo | None:
@@ -129,7 +193,16 @@ class DeviceSet(Resource):
         return f"DeviceSet({self._devices})"
 
     def variables(self) -> dict[str, str | None]:
-        """The variables under which every runtime sees just these devices. None means unset."""
+        """The variables under which every runtime sees just these devices. None means unset.
+
+        Giving them out keeps the leases until the set is closed or the process ends.
+        """
+        variables = self._variables()
+        for device in self:
+            device._keep()
+        return variables
+
+    def _variables(self) -> dict[str, str | None]:
         pairs = _native.handover_variables(self._handle)
         return {os.fsdecode(k): None if v is None else os.fsdecode(v) for k, v in pairs}
 
@@ -141,9 +214,30 @@ class DeviceSet(Resource):
     def set_masks(self) -> None:
         """Hides every other device from this process and its children.
 
-        Raises TooLateError if a framework or a vendor's runtime is already loaded.
+        Raises TooLateError if a GPU's runtime has already started.
         """
-        _masks.apply(self.variables(), Inventory(_native.selection_inventory(self._handle)))
+        variables = self._variables()
+        if _masks.are_handed_over(variables):
+            # A parent has handed over these very devices. Its other children count in its order.
+            lease = variables.get(_masks.LEASE)
+            variables = {_masks.LEASE: lease} if lease else {}
+        else:
+            _masks.check_in_time(Inventory(_native.selection_inventory(self._handle)))
+            self._check_no_number_changes()
+        _masks.apply(variables)
+        for device in self:
+            device._keep()
+
+    def _check_no_number_changes(self) -> None:
+        ours = {device.info.id for device in self}
+        for other in list(_numbered):
+            is_held = not other.closed and other.lease != "none"
+            if is_held and other.info.kind == "gpu" and other.info.id not in ours:
+                raise TooLateError(
+                    f"it is too late to hide {other.info.id}: its number has been given out, and "
+                    "would come to mean another device",
+                    "Close that device first.",
+                )
 
 
 def acquire_set(
@@ -199,38 +293,3 @@ def acquire(selector: str | None = None, **options: Unpack[Options]) -> Device:
     devices = acquire_set(selector, 1, **options)
     devices._handle.close()
     return devices[0]
-
-
-def reserve(
-    selector: str | None = None, count: Count = None, **options: Unpack[Options]
-) -> DeviceSet:
-    """Does for this process what accel-run does for a command: leases devices, exclusively unless
-    told otherwise, and hides the rest. Call it before importing a framework.
-
-    The lease lasts until the process ends or the set is closed. Until then, the same selector and
-    count give the same set.
-    """
-    if options.get("open"):
-        raise InvalidArgumentError("reserve cannot open the devices, as that would fix the masks")
-    request = (os.getpid(), selector, count)
-    for earlier, devices in list(_reserved.items()):
-        if earlier[0] != os.getpid() or devices.closed:
-            continue
-        if earlier == request:
-            return devices
-        raise TooLateError(
-            f"this process has already reserved {', '.join(d.info.id for d in devices)}, and "
-            "hidden every other device",
-            "Reserve all that it needs in one call, or start it again.",
-        )
-    if _masks.HANDED_OVER not in os.environ:
-        _masks.check_frameworks()  # before any wait
-    defaults: Options = {"lease": "exclusive", "open": False}
-    devices = acquire_set(selector, count, **(defaults | options))
-    try:
-        devices.set_masks()
-    except BaseException:
-        devices.close()
-        raise
-    _reserved[request] = devices
-    return devices

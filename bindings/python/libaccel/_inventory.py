@@ -46,12 +46,20 @@ class Context:
             encoded(lock_dir),
             deadline_ms(probe_timeout, "probe_timeout"),
         )
+        self._variables: tuple[str, ...] = ()
+
+    def _with_variable(self, name: str, value: str) -> Context:
+        changed = Context()
+        changed._options = self._options
+        changed._variables = (f"{name}={value}", *self._variables)
+        return changed
 
 
 def open_context(context: Context | None) -> _native.Handle:
     # So plugins find the runtimes that pip installed here, whether or not this was activated.
-    variable = os.fsencode(f"VIRTUAL_ENV={sys.prefix}")
-    return _native.context_create(variable, *(context or Context())._options)
+    context = context or Context()
+    variables = (f"VIRTUAL_ENV={sys.prefix}", *context._variables)
+    return _native.context_create(tuple(map(os.fsencode, variables)), *context._options)
 
 
 def native_count(count: Count, default: int) -> int:

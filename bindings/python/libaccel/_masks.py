@@ -10,52 +10,43 @@ from ._inventory import Inventory
 
 HANDED_OVER = "ACCEL_VISIBLE_DEVICES"
 LEASE = "ACCEL_LEASE"
-# These may carry a runtime inside them, and give no sure sign of having started it.
-FRAMEWORKS = ("torch", "jax", "tensorflow", "cupy")
-INSTEAD = "or start the program with accel-run, or use acquire() and Device.torch_device."
 
 
-def check_frameworks() -> None:
-    for name in FRAMEWORKS:
-        if sys.modules.get(name):
-            raise TooLateError(
-                f"it is too late to hide devices: {name} is already imported, and reads the "
-                "masks only once",
-                f"Reserve the devices before `import {name}` and all that imports it, {INSTEAD}",
-            )
+def check_in_time(inventory: Inventory) -> None:
+    from . import _runtimes
 
-
-def _stem(path: str) -> str:
-    return os.path.basename(path).partition(".so")[0]
-
-
-def check_runtimes(inventory: Inventory) -> None:
-    with open("/proc/self/maps", errors="replace") as maps:
-        loaded = {_stem(line.rstrip()) for line in maps}
-    with_gpus = {device.backend for device in inventory if device.kind == "gpu"}
+    with_gpus = {route.backend for d in inventory if d.kind == "gpu" for route in d.routes}
+    first = {device.backend for device in inventory if device.kind == "gpu"}
+    started = ["PyTorch's GPU runtime"] if _runtimes.torch_has_started() else []
     for backend in inventory.backends:
-        if backend.name in with_gpus and backend.library and _stem(backend.library) in loaded:
-            raise TooLateError(
-                f"it is too late to hide devices: {backend.library} is already loaded, and reads "
-                "the masks only once",
-                f"Set the masks before any GPU is opened (acquire with open=False), {INSTEAD}",
-            )
+        matters = backend.name in first or backend.name in with_gpus & _runtimes.opened
+        if matters and _runtimes.has_started(backend):
+            started.append(backend.library or backend.name)
+    if started:
+        raise TooLateError(
+            f"it is too late to hide devices: {started[0]} has already started, and reads the "
+            "masks only once",
+            "Reserve the devices before anything opens or counts GPUs, as "
+            "torch.cuda.is_available() does; or start the program with accel-run, or use "
+            "acquire() and Device.torch_device.",
+        )
 
 
-def _ids(text: str | None) -> set[str]:
-    return set((text or "").split(","))
+def ids(text: str | None) -> list[str]:
+    return text.split(",") if text else []
 
 
-def apply(variables: dict[str, str | None], inventory: Inventory) -> None:
-    if _ids(variables[HANDED_OVER]) == _ids(os.environ.get(HANDED_OVER)):
-        # A parent has handed over these very devices. Its other children count in its order.
-        variables = {LEASE: variables[LEASE]} if variables.get(LEASE) else {}
-    else:
-        check_frameworks()
-        check_runtimes(inventory)
+def are_handed_over(variables: dict[str, str | None]) -> bool:
+    return set(ids(variables[HANDED_OVER])) == set(ids(os.environ.get(HANDED_OVER)))
+
+
+def apply(variables: dict[str, str | None]) -> None:
     for name, value in variables.items():
         if value is None:
             os.environ.pop(name, None)
             os.unsetenv(name)
         else:
             os.environ[name] = value
+    # Before 2.3, PyTorch remembers a count that it took without starting the runtime.
+    count = getattr(getattr(sys.modules.get("torch"), "cuda", None), "device_count", None)
+    getattr(count, "cache_clear", bool)()

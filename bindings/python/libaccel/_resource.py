@@ -18,6 +18,7 @@ class Resource:
     def __init__(self, handle: Handle, *parents: Resource) -> None:
         self._handle = handle
         self._children: WeakSet[Resource] = WeakSet()
+        self._companion: object = None  # kept alive until this is closed
         self._parents = parents  # so that a grandparent can still reach this
         for parent in parents:
             parent._children.add(self)
@@ -35,6 +36,7 @@ class Resource:
 
     def _close(self) -> None:
         self._handle.close()
+        self._companion = None
         while True:
             try:
                 child = self._children.pop()

@@ -57,6 +57,15 @@ FUNCTION(device_describe)
                          accel_device_is_open(device), accel_device_model_extension(device));
 }
 
+FUNCTION(device_context)
+{
+    PyObject *handle;
+    if (!PyArg_ParseTuple(arguments, "O", &handle))
+        return NULL;
+    BORROW(device, handle);
+    return PyLong_FromVoidPtr(accel_device_native_context(device));
+}
+
 static PyObject *pair_of(const accel_variable *variable)
 {
     return Py_BuildValue("yy", variable->name, variable->value);
@@ -80,9 +89,6 @@ FUNCTION(handover_variables)
 }
 
 PyMethodDef py_device_functions[] = {
-    ENTRY(acquire_set),
-    ENTRY(selection_device),
-    ENTRY(device_describe),
-    ENTRY(handover_variables),
-    {0},
+    ENTRY(acquire_set),    ENTRY(selection_device),   ENTRY(device_describe),
+    ENTRY(device_context), ENTRY(handover_variables), {0},
 };

@@ -1,31 +1,49 @@
 /* Contexts, inventories and selections. */
 #include "native.h"
 
+#include <string.h>
 #include <unistd.h>
 
-/* The process's environment, after a NAME=VALUE string that so wins. */
-static const char **environment_after(const char *first)
+static bool is_set_in(const char *const *variables, const char *item)
 {
-    size_t count = 0;
-    while (environ && environ[count])
+    size_t length = strcspn(item, "=") + 1;
+    while (*variables && strncmp(*variables, item, length) != 0)
+        variables++;
+    return *variables != NULL;
+}
+
+/* The process's environment, with some NAME=VALUE strings in place of its own. */
+static const char **environment_with(const char *const *variables)
+{
+    size_t count = 0, inherited = 0;
+    while (variables[count])
         count++;
-    const char **all = PyMem_Calloc(count + 2, sizeof *all);
-    for (size_t i = 0; all && i <= count; i++)
-        all[i] = i ? environ[i - 1] : first;
+    while (environ && environ[inherited])
+        inherited++;
+    const char **all = PyMem_Calloc(count + inherited + 1, sizeof *all);
+    if (!all)
+        return NULL;
+    memcpy(all, variables, count * sizeof *all);
+    for (size_t i = 0; i < inherited; i++)
+        if (!is_set_in(variables, environ[i]))
+            all[count++] = environ[i];
     return all;
 }
 
 FUNCTION(context_create)
 {
-    const char *variable;
+    PyObject *given;
     accel_context_options options = ACCEL_CONTEXT_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "yIO&O&O&O&I", &variable, &options.flags, py_to_text,
+    if (!PyArg_ParseTuple(arguments, "OIO&O&O&O&I", &given, &options.flags, py_to_text,
                           &options.root, py_to_text, &options.plugin_path, py_to_text,
                           &options.backends, py_to_text, &options.lock_dir,
                           &options.probe_timeout_ms))
         return NULL;
+    UNTIL_RETURN(py_free_texts) const char **variables = py_to_texts(given);
+    if (!variables)
+        return NULL;
     /* The context copies this under the GIL, so that no later call races with os.environ. */
-    UNTIL_RETURN(py_free_texts) const char **environment = environment_after(variable);
+    UNTIL_RETURN(py_free_texts) const char **environment = environment_with(variables);
     if (!environment)
         return PyErr_NoMemory();
     options.environment = environment;

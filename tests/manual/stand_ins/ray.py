@@ -17,4 +17,6 @@ def is_initialized():
 
 def get_runtime_context():
     worker = SimpleNamespace(mode=WORKER_MODE)
-    return SimpleNamespace(worker=worker, get_assigned_resources=lambda: _assigned)
+    return SimpleNamespace(
+        worker=worker, get_actor_id=lambda: None, get_assigned_resources=lambda: _assigned
+    )

@@ -106,6 +106,13 @@ CUresult cuStreamSynchronize(CUstream hStream)
     return await_stream(__func__, hStream, sim_stream_finish);
 }
 
+CUresult cuCtxSynchronize(void)
+{
+    ENTER();
+    TRY(check_safe(__func__));
+    return result_of(current_context(), sim_device_finish(current_context()->section));
+}
+
 /* The event may be of any context or device. */
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)
 {

@@ -118,6 +118,13 @@ hipError_t hipStreamSynchronize(hipStream_t stream)
     return error_of(sim_stream_finish(stream->work));
 }
 
+hipError_t hipDeviceSynchronize(void)
+{
+    HIP_ENTER();
+    forbid_in_capture(__func__);
+    return error_of(sim_device_finish(use_current_gpu(__func__)));
+}
+
 hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode)
 {
     HIP_ENTER();
