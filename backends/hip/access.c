@@ -15,6 +15,7 @@ static const char *render_node_of(const accel_host *host, const accel_entry *ent
 
 static void check_nodes(const accel_host *host, const accel_entry *entry, const kfd_node *node)
 {
+    host->add_node(entry, "/dev/kfd", true);
     int kfd_error = host->check_node(host, entry, "/dev/kfd");
     const char *path = render_node_of(host, entry, node);
     if (!path)

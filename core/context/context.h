@@ -13,6 +13,8 @@
 #include <accel/plugin/images.h>
 #include <accel/plugin/model.h>
 
+#define AX_VISIBLE_DEVICES "ACCEL_VISIBLE_DEVICES"
+
 /* A plugin, or a file that was tried as one. The tables are copies, brought to our size. */
 typedef struct ax_plugin {
     const char *name;

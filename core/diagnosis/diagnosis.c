@@ -21,7 +21,9 @@ static void publish(ax_diagnosis *diagnosis, size_t case_count)
 void ax_diagnose(accel_inventory *inventory)
 {
     ax_scan *scan = &inventory->scan;
-    size_t case_count = inventory->device_count + inventory->backend_count + 1;
+    size_t case_count = inventory->backend_count + 1;
+    for (size_t i = 0; i < inventory->device_count; i++)
+        case_count += inventory->devices[i]->info.route_count;
     ax_diagnosis *diagnosis = ax_alloc(&scan->arena, 1, sizeof *diagnosis);
     ax_case *devices = ax_alloc(&scan->arena, case_count, sizeof *devices);
     if (!diagnosis || !devices)
@@ -31,6 +33,7 @@ void ax_diagnose(accel_inventory *inventory)
     inventory->diagnosis = diagnosis;
     ax_case *backends = devices + inventory->device_count;
     ax_case *machine = backends + inventory->backend_count;
+    ax_case *route = machine + 1;
     machine->diagnosis = diagnosis;
 
     for (size_t i = 0; i < inventory->device_count; i++) {
@@ -39,6 +42,12 @@ void ax_diagnose(accel_inventory *inventory)
         entry->examined = &devices[i];
         ax_describe_layers(&devices[i]);
         ax_explain_faults(&devices[i]);
+        for (size_t r = 1; r < entry->info.route_count; r++, route++) {
+            ax_entry *through = (ax_entry *)ax_route_entry(entry->info.routes[r]);
+            *route = (ax_case){diagnosis, entry, .backend = through->backend};
+            through->examined = route;
+            ax_explain_route_faults(route, &through->info);
+        }
     }
     for (size_t i = 0; i < inventory->backend_count; i++) {
         backends[i] = (ax_case){diagnosis, .backend = &inventory->backends[i]};

@@ -10,7 +10,7 @@ enum {
     AX_LAYER_COUNT = ACCEL_LAYER_HEALTH + 1
 };
 
-/* The findings about one device, one backend, or the machine. */
+/* The findings about one device, one later route of a device, one backend, or the machine. */
 typedef struct ax_case {
     struct ax_diagnosis *diagnosis;
     const ax_entry *entry;     /* NULL unless it is about a device */
@@ -27,7 +27,7 @@ typedef struct ax_diagnosis {
     ax_scan *scan;
     ax_arena *arena;
     bool in_container;
-    ax_case *cases; /* the devices in their order, then the backends in theirs, then the machine */
+    ax_case *cases; /* the devices, the backends, the machine, and then the devices' later routes */
     const accel_finding **findings;
     size_t finding_count;
     const char *kernel_log; /* NULL until it has been read */
@@ -54,6 +54,8 @@ void ax_consult_plugin(ax_case *backend_case);
 
 /* Makes a finding of each of a device's faults, with the evidence that any vendor's would have. */
 void ax_explain_faults(ax_case *c);
+/* The same for the entry that a later route stands for. The device can do without that route. */
+void ax_explain_route_faults(ax_case *c, const accel_entry *route);
 /* Lowers what would only matter if a device that is left unused on purpose were wanted. */
 void ax_excuse_unwanted(ax_case *c);
 

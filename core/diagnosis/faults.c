@@ -194,6 +194,19 @@ void ax_explain_faults(ax_case *c)
     }
 }
 
+void ax_explain_route_faults(ax_case *c, const accel_entry *route)
+{
+    for (size_t i = 0; i < route->fault_count; i++) {
+        const accel_reason *fault = route->faults[i];
+        bool is_note = severity_of(c, fault) == ACCEL_SEVERITY_NOTE;
+        ax_add_finding(
+            c, is_note ? ACCEL_SEVERITY_NOTE : ACCEL_SEVERITY_WARNING, layer_of(c, fault),
+            fault->code,
+            ax_format(c->diagnosis->arena, "Through %s: %s", route->backend, fault->message),
+            fault->remedy);
+    }
+}
+
 void ax_excuse_unwanted(ax_case *c)
 {
     const accel_reason *reason = c->entry->info.reason;

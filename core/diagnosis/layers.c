@@ -25,7 +25,7 @@ static void describe_driver(ax_case *c, const accel_device_info *info)
 
 static void describe_access(ax_case *c, const accel_device_info *info)
 {
-    const char *node = accel_device_info_property(info, "node");
+    const char *node = info->node_count && !info->nodes[0]->shared ? info->nodes[0]->path : NULL;
     const char *unseen = ax_has_fault(info, ACCEL_STATE_NO_DRIVER)   ? "it has no driver"
                          : ax_lacks(c->diagnosis->scan, "/dev")      ? "the capture has no /dev"
                          : ax_has_fault(info, ACCEL_STATE_NO_ACCESS) ? "it is out of reach"

@@ -15,7 +15,8 @@ bool ax_check_driver(const accel_host *host, const accel_entry *entry, const cha
 {
     ax_scan *scan = ax_scan_of(host);
     ax_arena *arena = &scan->arena;
-    if (entry->driver ? ax_is_listed(drivers, entry->driver) : ax_pci_lacks_drivers(scan))
+    if (entry->driver ? ax_is_listed(drivers, entry->driver)
+                      : entry->pci && ax_pci_lacks_drivers(scan))
         return true;
     if (!entry->driver) {
         ax_entry *own = ax_entry_of(entry);
@@ -75,6 +76,8 @@ static void add_refused(ax_scan *scan, const accel_entry *entry, const char *pat
 int ax_check_node(const accel_host *host, const accel_entry *entry, const char *path)
 {
     ax_scan *scan = ax_scan_of(host);
+    if (entry)
+        ax_list_node(entry, path);
     if (!path || ax_lacks(scan, "/dev"))
         return 0;
     ax_node node = ax_look_at_node(scan, path);

@@ -38,13 +38,16 @@ static void copy_from(ax_entry *entry, const ax_entry *original)
     to->holders = NULL;
     to->links = NULL;
     to->properties = NULL;
-    to->fault_count = to->holder_count = to->link_count = to->property_count = 0;
+    to->nodes = NULL;
+    to->fault_count = to->holder_count = to->link_count = to->property_count = to->node_count = 0;
     for (size_t i = 0; i < from->fault_count; i++)
         AX_APPEND(arena, to->faults, to->fault_count, from->faults[i]);
     for (size_t i = 0; i < from->link_count; i++)
         AX_APPEND(arena, to->links, to->link_count, from->links[i]);
     for (size_t i = 0; i < from->property_count; i++)
         AX_APPEND(arena, to->properties, to->property_count, from->properties[i]);
+    for (size_t i = 0; i < from->node_count; i++)
+        AX_APPEND(arena, to->nodes, to->node_count, from->nodes[i]);
 }
 
 const accel_entry *ax_make_entry(ax_backend *backend, const accel_entry *original, const char *key)
@@ -99,6 +102,24 @@ const accel_entry *ax_add_usb_entry(const accel_host *host, accel_kind kind, con
         ax_set_text(entry, ACCEL_FIELD_ID, ax_format(arena_of(entry), "usb:%s", device->port));
         ax_set_text(entry, ACCEL_FIELD_DRIVER, device->driver);
     }
+    return entry;
+}
+
+const accel_entry *ax_add_platform_entry(const accel_host *host, accel_kind kind,
+                                         const char *vendor, const accel_platform_device *device)
+{
+    const accel_entry *entry = ax_add_entry(host, kind, vendor);
+    ax_set_number(entry, ACCEL_FIELD_INTEGRATED, 1);
+    if (!device)
+        return entry;
+    /* A device tree's names can have commas, which part the ids in a list. */
+    ax_text id = {0};
+    ax_text_printf(&id, "platform:%s", device->name);
+    for (char *comma = id.data; comma && (comma = strchr(comma, ','));)
+        *comma = '_';
+    ax_set_text(entry, ACCEL_FIELD_ID, ax_text_keep(&id, arena_of(entry)));
+    ax_set_text(entry, ACCEL_FIELD_DRIVER, device->driver);
+    ax_set_number(entry, ACCEL_FIELD_SUSPENDED, device->suspended);
     return entry;
 }
 

@@ -7,6 +7,11 @@ static int rank_of(const accel_reason *fault)
     return ax_equal(fault->code, "device-lost") ? 0 : fault->state;
 }
 
+bool ax_fault_outranks(const accel_reason *a, const accel_reason *b)
+{
+    return rank_of(a) < rank_of(b);
+}
+
 static void settle_state(accel_device_info *info)
 {
     info->reason = info->fault_count ? info->faults[0] : NULL;

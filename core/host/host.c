@@ -189,6 +189,12 @@ static const accel_host services = {
     .check_node = ax_check_node,
     .set_runtime_numbered = ax_set_runtime_numbered,
     .runtime_numbered = host_runtime_numbered,
+    .platform_next = ax_platform_next,
+    .platform_find = ax_platform_find,
+    .add_platform_entry = ax_add_platform_entry,
+    .add_node = ax_add_node,
+    .device_at = ax_device_at,
+    .add_route = ax_add_route,
 };
 
 void ax_scan_init(ax_scan *scan, accel_context *context)

@@ -8,11 +8,12 @@
 
 #define AX_OP_ADD "add"           /* key, key of the original; makes it current */
 #define AX_OP_ENTRY "entry"       /* key; makes it current */
-#define AX_OP_SET "set"           /* field, value; this and the next seven change the current one */
+#define AX_OP_SET "set"           /* field, value; this and the next eight change the current one */
 #define AX_OP_BRAND "brand"       /* text */
 #define AX_OP_PROPERTY "property" /* key, value */
 #define AX_OP_HOLDER "holder"     /* pid, bytes */
 #define AX_OP_LINK "link"         /* type, peer, count */
+#define AX_OP_NODE "node"         /* path, shared */
 #define AX_OP_FAULT "fault"       /* state, code, message, remedy */
 #define AX_OP_UNFAULT "unfault"   /* code */
 #define AX_OP_REMOVE "remove"

@@ -152,7 +152,7 @@ static const char *driver_of(ax_scan *scan, const function *f)
     return ax_link_name(scan, file_of(f, "driver", (char[96]){0}));
 }
 
-bool ax_pci_is_suspended(ax_scan *scan, const char *directory)
+bool ax_is_suspended(ax_scan *scan, const char *directory)
 {
     const char *path = ax_format(&scan->arena, "%s/power/runtime_status", directory);
     return ax_starts_with(ax_read_text(scan, path), "suspend");
@@ -171,7 +171,7 @@ static const accel_pci_function *described(ax_scan *scan, function *f)
         .vendor_id = vendor_of(scan, f),
         .device_id = read_id(scan, f, "device", 0xffff),
         .numa_node = numa_node < 0 || numa_node > INT16_MAX ? ACCEL_UNKNOWN : (int32_t)numa_node,
-        .suspended = ax_pci_is_suspended(scan, path),
+        .suspended = ax_is_suspended(scan, path),
         .address = ax_copy(&scan->arena, ax_pci_address_text(f->address, address)),
         .path = path,
         .driver = driver_of(scan, f),

@@ -19,9 +19,12 @@ typedef struct ax_scan {
     const char *refusal;   /* the limit that the machine is past, if any */
     char *buffer;          /* for reading files */
     bool in_helper;
+    const struct ax_entry *const *joined; /* every device, while plugins attach; else NULL */
+    size_t joined_count;
 
     struct ax_pci_bus *pci;
     struct ax_usb_bus *usb;
+    struct ax_platform_bus *platform;
     const struct ax_known_name **pci_names;
     size_t pci_name_count;
     const struct ax_found_library **libraries;
@@ -45,6 +48,9 @@ typedef struct ax_entry {
     const char **wanted_drivers; /* kept only if none is bound */
     size_t wanted_driver_count;
     struct ax_case *examined; /* its part of the diagnosis, if it has one */
+    accel_route route;        /* what it is to its device: the first route, or a later one */
+    struct ax_entry *device;  /* itself if it is listed; NULL until the join, or if it is dropped */
+    bool is_attached;
 } ax_entry;
 
 /* One plugin's part of a scan. */
@@ -89,6 +95,12 @@ static inline ax_entry *ax_entry_of(const accel_device_info *info)
     return (ax_entry *)info;
 }
 
+/* The entry that a route stands for. */
+static inline const ax_entry *ax_route_entry(const accel_route *route)
+{
+    return (const ax_entry *)((const char *)route - offsetof(ax_entry, route));
+}
+
 /* ---- files.c: the file services of accel_host, which describes them ---- */
 
 /* Fails the scan if an errno is a shortage, which must not pass for an absent file. Returns it. */
@@ -112,7 +124,7 @@ bool ax_is_partial(const ax_scan *scan);
 const char **ax_list_names(ax_arena *arena, const ax_root *root, const char *path,
                            const char *prefix, int *out_error);
 
-/* ---- pci.c, pci_names.c and usb.c ---- */
+/* ---- pci.c, pci_names.c, usb.c and platform.c ---- */
 
 enum {
     AX_PCI_ADDRESS_BYTES = 20
@@ -129,7 +141,7 @@ const accel_pci_function *ax_pci_next(const accel_host *host, int32_t vendor_id,
                                       int32_t class_value, int32_t class_mask,
                                       const accel_pci_function *previous);
 const accel_pci_function *ax_pci_find(const accel_host *host, const char *address);
-bool ax_pci_is_suspended(ax_scan *scan, const char *directory);
+bool ax_is_suspended(ax_scan *scan, const char *directory);
 
 /* Whether this is a capture that kept no driver links. */
 bool ax_pci_lacks_drivers(ax_scan *scan);
@@ -139,6 +151,10 @@ const char *ax_pci_name(ax_scan *scan, int32_t vendor_id, int32_t device_id);
 
 const accel_usb_device *ax_usb_next(const accel_host *host, int32_t vendor_id,
                                     const accel_usb_device *previous);
+
+const accel_platform_device *ax_platform_next(const accel_host *host, const char *const *ids,
+                                              const accel_platform_device *previous);
+const accel_platform_device *ax_platform_find(const accel_host *host, const char *name);
 
 /* ---- libraries.c and loader_cache.c ---- */
 

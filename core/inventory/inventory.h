@@ -7,7 +7,6 @@
 
 #include <accel/inventory.h>
 
-#define AX_VISIBLE_DEVICES "ACCEL_VISIBLE_DEVICES"
 #define AX_ID_SEPARATORS ", \t"
 
 struct accel_inventory {

@@ -25,7 +25,7 @@ static int32_t read_width(ax_scan *scan, const char *directory, const char *file
 /* Reading a link file wakes a sleeping function on recent kernels. */
 static void read_link(ax_scan *scan, const char *directory, accel_pci_hop *hop)
 {
-    if (ax_pci_is_suspended(scan, directory))
+    if (ax_is_suspended(scan, directory))
         return;
     hop->speed_mts = read_speed(scan, directory, "current_link_speed");
     hop->max_speed_mts = read_speed(scan, directory, "max_link_speed");

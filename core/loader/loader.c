@@ -109,7 +109,7 @@ static const char *adopt(accel_context *context, ax_plugin *plugin, const accel_
     table = &plugin->table;
     if (!is_plugin_name(table->name))
         return "its name is not a word of lower-case letters, digits and '_'";
-    if (!table->scan)
+    if (!table->scan && !table->attach)
         return "it has no scan function";
     if (table->role < ACCEL_ROLE_PRIMARY || table->role > ACCEL_ROLE_LISTING)
         return "it has a role that this library does not know";

@@ -1,6 +1,7 @@
 /* Reading a model's file, and finding the plugin whose format it has. */
 #include "os/file.h"
 #include "base/error.h"
+#include "host/entry.h"
 #include "model/model.h"
 
 #include <stdlib.h>
@@ -106,6 +107,14 @@ accel_status accel_model_identify(accel_context *context, const char *path,
     return status;
 }
 
+/* What is wrong with another route than the one that the device was chosen through, or NULL. */
+static const accel_reason *own_fault(const accel_device *device, const accel_route *route)
+{
+    return route && route != device->route && route != device->info->routes[0]
+               ? ax_route_entry(route)->info.reason
+               : NULL;
+}
+
 /* The first plugin that reaches the device and runs this file, or with no file any model. The one
  * that the device was chosen through comes first. */
 static const ax_plugin *route_for(const accel_device *device, const accel_model_file *file)
@@ -114,7 +123,8 @@ static const ax_plugin *route_for(const accel_device *device, const accel_model_
         const accel_route *route = i ? device->info->routes[i - 1] : device->route;
         const ax_plugin *plugin =
             ax_inventory_backend_named(device->inventory, route->backend)->plugin;
-        if (file ? recognizes(plugin, file) : plugin->model.load != NULL)
+        if (!own_fault(device, route) &&
+            (file ? recognizes(plugin, file) : plugin->model.load != NULL))
             return plugin;
     }
     return NULL;
@@ -134,6 +144,12 @@ accel_status ax_model_plugin_for(const accel_device *device, const char *name,
         return ACCEL_OK;
     const ax_plugin *own = route_for(device, NULL);
     const ax_plugin *owner = owner_of(device->inventory->scan.context, file);
+    const accel_reason *fault =
+        owner ? own_fault(device, ax_route_named(device->info, owner->name)) : NULL;
+    if (fault)
+        return ax_fail(ACCEL_ERROR_UNSUPPORTED,
+                       "%s needs the %s backend, which fails on %s: %s. %s", name, owner->name,
+                       device->info->id, fault->message, fault->remedy);
     if (own && !owner)
         return not_of_format(name, file, own);
     if (own)

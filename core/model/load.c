@@ -1,6 +1,7 @@
 /* Loading a model onto its devices, all or none, and unloading it. */
 #include "base/error.h"
 #include "check/misfit.h"
+#include "host/entry.h"
 #include "model/model.h"
 
 #include <math.h>
@@ -71,11 +72,9 @@ static accel_status open_route(ax_lane *lane)
         lane->opened = lane->device->opened;
         return ACCEL_OK;
     }
-    const accel_route *const *route = info->routes;
-    while (!ax_equal((*route)->backend, plugin->name))
-        route++;
+    const accel_route *route = ax_route_named(info, plugin->name);
     accel_status status =
-        plugin->device.open(&lane->backend.host, info, (*route)->device_index, &lane->opened);
+        plugin->device.open(&lane->backend.host, info, route->device_index, &lane->opened);
     lane->opened_route = status == ACCEL_OK;
     return status;
 }

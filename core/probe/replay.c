@@ -9,9 +9,9 @@
 bool ax_journal_is_reply(ax_arena *arena, const char *text, size_t length)
 {
     static const char *const known[] = {
-        AX_OP_ADD,     AX_OP_ENTRY,    AX_OP_SET,   AX_OP_BRAND,   AX_OP_PROPERTY,
-        AX_OP_HOLDER,  AX_OP_LINK,     AX_OP_FAULT, AX_OP_UNFAULT, AX_OP_REMOVE,
-        AX_OP_BACKEND, AX_OP_NUMBERED, AX_OP_PROBE, AX_OP_SAMPLE,  NULL,
+        AX_OP_ADD,   AX_OP_ENTRY,  AX_OP_SET,     AX_OP_BRAND,  AX_OP_PROPERTY, AX_OP_HOLDER,
+        AX_OP_LINK,  AX_OP_FAULT,  AX_OP_UNFAULT, AX_OP_REMOVE, AX_OP_BACKEND,  AX_OP_NUMBERED,
+        AX_OP_PROBE, AX_OP_SAMPLE, AX_OP_NODE,    NULL,
     };
     if (strlen(text) != length ||
         !(ax_starts_with(text, AX_OP_PROBE "\n") || ax_starts_with(text, AX_OP_SAMPLE "\n")))
@@ -95,6 +95,8 @@ static void change_entry(replay *r, const char *const *word)
         ax_add_holder(r->current, small_number(word[1]), ax_parse_number(word[2], 10));
     } else if (ax_equal(word[0], AX_OP_LINK)) {
         ax_add_link(r->current, word[1], word[2], small_number(word[3]));
+    } else if (ax_equal(word[0], AX_OP_NODE)) {
+        ax_add_node(r->current, word[1], ax_equal(word[2], "1"));
     } else if (ax_equal(word[0], AX_OP_FAULT)) {
         replay_fault(r, word);
     } else if (ax_equal(word[0], AX_OP_UNFAULT)) {

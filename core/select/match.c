@@ -1,5 +1,6 @@
 #include "select/match.h"
 
+#include "host/entry.h"
 #include "select/runs.h"
 
 #include <string.h>
@@ -278,14 +279,9 @@ static ax_grade grade_for(const accel_reason *fault)
 
 static void judge_faults(const subject *s, ax_match *match)
 {
-    for (size_t i = 0; i < s->info->fault_count; i++) {
-        const accel_reason *fault = s->info->faults[i];
+    const accel_reason *fault;
+    for (size_t position = 0; (fault = ax_route_next_fault(s->route, &position));) {
         if (is_lease(fault))
-            continue;
-        /* One runtime's trouble is not another's. */
-        bool of_runtime =
-            fault->state == ACCEL_STATE_NO_RUNTIME || ax_starts_with(fault->code, "probe-");
-        if (s->route != s->info->routes[0] && of_runtime)
             continue;
         match->lacks_runtime |= grade_for(fault) == AX_NO_RUNTIME;
         if (grade_for(fault) > match->grade) {

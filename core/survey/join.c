@@ -70,17 +70,6 @@ static bool find_twin(const accel_inventory *inventory, size_t count, const ax_e
     return on_listed_card;
 }
 
-static void add_route(ax_entry *entry, const ax_entry *through)
-{
-    ax_arena *arena = &entry->backend->scan->arena;
-    accel_route *route = ax_alloc(arena, 1, sizeof *route);
-    if (!route)
-        return;
-    *route = (accel_route){sizeof *route, through->info.device_index, through->info.backend};
-    AX_APPEND(arena, entry->info.routes, entry->info.route_count, route);
-    through->backend->info.device_count++;
-}
-
 static void add_backend(accel_inventory *inventory, ax_backend *backend)
 {
     size_t others = inventory->device_count;
@@ -91,11 +80,10 @@ static void add_backend(accel_inventory *inventory, ax_backend *backend)
             continue;
         entry->info.id = ax_entry_identity(entry);
         if (!find_twin(inventory, others, entry, &twin)) {
-            add_route(entry, entry);
+            ax_join_route(entry, entry);
             AX_APPEND(&inventory->scan.arena, inventory->devices, inventory->device_count, entry);
-        } else if (twin && backend->plugin->table.role != ACCEL_ROLE_LISTING &&
-                   entry->info.state == ACCEL_STATE_READY) {
-            add_route(twin, entry);
+        } else if (twin && backend->plugin->table.role != ACCEL_ROLE_LISTING) {
+            ax_join_route(twin, entry);
         }
     }
 }

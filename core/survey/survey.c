@@ -1,4 +1,4 @@
-/* Building an inventory, step by step: scan, probe, telemetry, number, join, complete. */
+/* Building an inventory, step by step: scan, probe, telemetry, number, join, attach, complete. */
 #include "survey/survey.h"
 
 #include "base/error.h"
@@ -41,7 +41,8 @@ static void scan_and_probe(accel_inventory *inventory, const recipe *how)
             backend->journal = &journals[i];
         backend->probe_planned =
             plans[i] >= AX_PLAN_PROBE || (how->earlier && how->earlier->backends[i].probe_planned);
-        backend->plugin->table.scan(&backend->host);
+        if (backend->plugin->table.scan)
+            backend->plugin->table.scan(&backend->host);
         backend->probe_wanted = plans[i] != AX_PLAN_KEEP && ax_probe_is_wanted(backend);
         ax_journal_scanned(backend);
     }
@@ -63,6 +64,7 @@ static void read_and_number(ax_backend *backend, bool telemetry)
     }
     if (plugin->table.number)
         plugin->table.number(&backend->host);
+    ax_finish_nodes(backend);
     backend->info.probe = backend->outcome.result;
     if (backend->outcome.message)
         backend->info.message = backend->outcome.message;
@@ -97,6 +99,18 @@ static void name_holders(ax_entry *entry)
     }
     if (info->holder_count && others >= info->process_count)
         info->process_count = others;
+}
+
+static void attach_routes(accel_inventory *inventory)
+{
+    ax_scan *scan = &inventory->scan;
+    scan->joined = inventory->devices;
+    scan->joined_count = inventory->device_count;
+    for (size_t i = 0; i < inventory->backend_count && !scan->arena.failed; i++)
+        if (inventory->backends[i].plugin->table.attach)
+            inventory->backends[i].plugin->table.attach(&inventory->backends[i].host);
+    scan->joined = NULL;
+    scan->joined_count = 0;
 }
 
 static void apply_own_mask(accel_inventory *inventory)
@@ -174,10 +188,13 @@ static void fill(accel_inventory *inventory, const recipe *how)
         name_holders(entry);
         ax_trace_pci_hops(entry, how->flags & ACCEL_INVENTORY_TOPOLOGY);
     }
+    attach_routes(inventory);
     if (!scan->arena.failed)
         apply_own_mask(inventory);
     if (!scan->arena.failed && !(how->flags & ACCEL_INVENTORY_NO_LEASES))
         ax_show_leases(inventory);
+    for (size_t i = 0; i < inventory->device_count && !scan->arena.failed; i++)
+        ax_settle_routes(inventory->devices[i]);
     if (!scan->arena.failed && (how->flags & ACCEL_INVENTORY_DIAGNOSE))
         ax_diagnose(inventory);
     if (scan->recorder)

@@ -39,14 +39,26 @@ typedef struct accel_reason {
     const char *remedy;  /* what to do about it */
 } accel_reason;
 
-/* One API that reaches a device. */
+/* One API that reaches a device, or that would if it worked. */
 typedef struct accel_route {
     uint32_t struct_size;
     int32_t device_index; /* the device's number in that API */
     const char *backend;
+    /* Whether the device can be used through this API. The first route's are the device's own. */
+    const accel_reason *reason; /* NULL when ready */
+    accel_state state;
+    uint32_t reserved;
 } accel_route;
 
-/* How a device is reserved against other processes; see docs/leases.md. */
+/* A file in /dev that a program opens to use a device. It need not exist. */
+typedef struct accel_node {
+    uint32_t struct_size;
+    int32_t shared; /* 1 if other devices need it too, as they do a control node; else 0 */
+    const char *path;
+} accel_node;
+
+/* How a device is reserved against other processes; see docs/leases.md. A mode is no truth value:
+ * SHARED is 0, so that it is the default, and NONE is not. Compare it with ACCEL_LEASE_NONE. */
 typedef int32_t accel_lease_mode;
 enum {
     ACCEL_LEASE_SHARED = 0, /* keeps exclusive leases out, and steers shared ones elsewhere */
@@ -90,7 +102,7 @@ typedef struct accel_pci_hop {
     const char *pci;
 } accel_pci_hop;
 
-/* A fact that only one backend has, such as a device node's path. See docs/backends/. */
+/* A fact that only one backend has, such as a serial number. See docs/backends/. */
 typedef struct accel_property {
     uint32_t struct_size;
     uint32_t reserved;
@@ -133,8 +145,9 @@ typedef struct accel_device_info {
     int32_t pci_vendor_id;
     int32_t pci_device_id;
 
-    int32_t integrated; /* 1 if it shares the host's memory, else 0 */
-    int32_t suspended;  /* 1 while the kernel has it asleep, else 0; it can still be chosen */
+    /* These two are 1, 0 or ACCEL_UNKNOWN, which is not 0: test them with == 1. */
+    int32_t integrated; /* it shares the host's memory */
+    int32_t suspended;  /* the kernel has it asleep; it can still be chosen */
     int32_t chip_count;
     int32_t compute_units;
     int32_t warp_size;
@@ -154,7 +167,7 @@ typedef struct accel_device_info {
 
     const accel_reason *const *faults; /* every fault, reason first */
     size_t fault_count;
-    const accel_route *const *routes; /* backend's own first */
+    const accel_route *const *routes; /* backend's own first; test each one's state */
     size_t route_count;
     const accel_holder *const *holders;
     size_t holder_count;
@@ -164,6 +177,8 @@ typedef struct accel_device_info {
     size_t pci_hop_count;
     const accel_property *const *properties;
     size_t property_count;
+    const accel_node *const *nodes; /* its own first, then the shared ones */
+    size_t node_count;
 } accel_device_info;
 
 /* The value of one of info's properties, or NULL. */

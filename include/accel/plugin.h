@@ -1,17 +1,19 @@
 /* The plugin ABI. A plugin is a shared object that exports accel_plugin_entry and does not link to
  * libaccel: all that it needs comes through accel_host. docs/plugins.md is the guide.
  *
- * An inventory is built in steps, and a plugin sees only its own entries in each:
+ * An inventory is built in steps. Until the last, a plugin sees only its own entries:
  *
  *     scan       in the caller   adds entries from the kernel's files
  *     probe      in a helper     corrects and adds entries from the vendor's runtime
  *     sample     in a helper     telemetry from the vendor's runtime
  *     read       in the caller   telemetry from the kernel's files
  *     number     in the caller   applies the masks and sets device_index
+ *     attach     in the caller   sees every plugin's devices, and adds routes to them
  *
- * Only scan is required. The steps may run in different processes, or be replayed from a snapshot,
- * so all that one passes to the next travels in the entries' fields and properties. Several
- * inventories can be built at once: keep no mutable global state in scan, read or number.
+ * Only scan or attach is required. The steps may run in different processes, or be replayed from a
+ * snapshot, so all that one passes to the next travels in the entries' fields and properties.
+ * Several inventories can be built at once: keep no mutable global state in the steps that run in
+ * the caller.
  *
  * Plugin and host must have the same major version. Any two minor versions work together: tables
  * grow only at their ends, a missing or NULL slot means unsupported, and the host ignores a field
@@ -24,7 +26,7 @@
 #include <stdbool.h>
 
 #define ACCEL_PLUGIN_ABI_MAJOR 1
-#define ACCEL_PLUGIN_ABI_MINOR 0
+#define ACCEL_PLUGIN_ABI_MINOR 1
 
 #define ACCEL_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
@@ -110,6 +112,17 @@ typedef struct accel_usb_device {
     const char *node;   /* "/dev/bus/usb/002/005", or NULL if that is not known */
     const char *driver; /* the driver of its first interface, or NULL */
 } accel_usb_device;
+
+/* A device that a device tree or ACPI describes, such as a part of a system on a chip. */
+typedef struct accel_platform_device {
+    uint32_t struct_size;
+    int32_t suspended;  /* when it is 1, read nothing that the device itself must answer */
+    const char *name;   /* "fdab0000.npu", "ACME0001:00" */
+    const char *path;   /* its directory in sysfs */
+    const char *driver; /* NULL if none is bound */
+    const char *const
+        *ids; /* its compatible strings or ACPI ids, the most exact first, then NULL */
+} accel_platform_device;
 
 /* Both paths are NULL in a capture that has no libraries at all, where each counts as present. */
 typedef struct accel_library {
@@ -235,13 +248,13 @@ struct accel_host {
                       const char *message, const char *remedy);
     void (*remove_fault)(const accel_entry *entry, const char *code);
     bool (*has_fault)(const accel_entry *entry, accel_state state);
-    /* Whether one of drivers (NULL-terminated) is bound to a PCI entry. If not, adds driver-unbound
-     * or driver-other; install says how to get the driver, as a sentence. */
+    /* Whether one of drivers (NULL-terminated) is bound to a PCI or platform entry. If not, adds
+     * driver-unbound or driver-other; install says how to get the driver, as a sentence. */
     bool (*check_driver)(const accel_host *host, const accel_entry *entry,
                          const char *const *drivers, const char *install);
     /* Whether this process could open a device node for reading and writing, found without opening
-     * it: 0, or ENOENT, EACCES or EPERM (the device cgroup). Unless entry is NULL, adds
-     * node-missing, node-permission or cgroup-denied. */
+     * it: 0, or ENOENT, EACCES or EPERM (the device cgroup). Unless entry is NULL, lists the
+     * node as its own, and adds node-missing, node-permission or cgroup-denied. */
     int (*check_node)(const accel_host *host, const accel_entry *entry, const char *path);
 
     /* ---- Numbering ---- */
@@ -257,6 +270,34 @@ struct accel_host {
 
     /* Whether to use a device even though its vendor's daemon, which would not know, is running. */
     bool (*ignores_daemon)(const accel_host *host);
+
+    /* ---- The platform bus (since 1.1) ---- */
+
+    /* The next device after previous (NULL to start), in the order of their names, that has one of
+     * ids: compatible strings or ACPI ids, and then NULL. Each may end in '*'. */
+    const accel_platform_device *(*platform_next)(const accel_host *host, const char *const *ids,
+                                                  const accel_platform_device *previous);
+    /* The device of this name, or NULL. */
+    const accel_platform_device *(*platform_find)(const accel_host *host, const char *name);
+    /* As add_pci_entry. The entry is integrated, and its id is "platform:NAME". */
+    const accel_entry *(*add_platform_entry)(const accel_host *host, accel_kind kind,
+                                             const char *vendor,
+                                             const accel_platform_device *device);
+
+    /* ---- Nodes (since 1.1) ---- */
+
+    /* Lists a node without checking it, or changes whether it is shared with other devices. A node
+     * that entries of several cards list is shared in any case. */
+    void (*add_node)(const accel_entry *entry, const char *path, bool shared);
+
+    /* ---- For attach only (since 1.1) ---- */
+
+    /* Every plugin's devices, in the inventory's order; NULL past the end. Change none. */
+    const accel_device_info *(*device_at)(const accel_host *host, size_t position);
+    /* Makes this plugin a route of one of those. Returns the entry that stands for the route, never
+     * NULL: a fault that is added to it fails that route alone. */
+    const accel_entry *(*add_route)(const accel_host *host, const accel_device_info *device,
+                                    int32_t device_index);
 };
 
 /* Asks the vendor's runtime. It runs in a helper process that may be killed at any moment, whose
@@ -297,7 +338,7 @@ typedef struct accel_device_table {
 typedef int32_t accel_role;
 enum {
     ACCEL_ROLE_PRIMARY = 0,   /* it stands: the vendor's own API */
-    ACCEL_ROLE_SECONDARY = 1, /* it becomes a route of the other: an API for many vendors */
+    ACCEL_ROLE_SECONDARY = 1, /* it becomes a route of the other, with its own faults */
     ACCEL_ROLE_LISTING = 2,   /* it is dropped: the plugin only names devices */
 };
 
@@ -331,6 +372,10 @@ typedef struct accel_plugin {
     const struct accel_handover_table *handover;   /* <accel/plugin/handover.h> */
     const struct accel_image_table *images;        /* <accel/plugin/images.h> */
     const struct accel_diagnosis_table *diagnosis; /* <accel/plugin/diagnosis.h> */
+
+    /* Since 1.1, for a runtime that drives other plugins' devices and finds none itself. An entry
+     * that is given no kind is not listed, so scan and probe can leave notes for attach in one. */
+    void (*attach)(const accel_host *host);
 } accel_plugin;
 
 /* The first three fields of an accel_plugin, for a designated initialiser. */

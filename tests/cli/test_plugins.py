@@ -69,7 +69,9 @@ def test_a_vendors_plugin_displaces_the_listing(machine):
     (driven,) = machine.devices()
     assert code_of(listed) == "no-plugin"
     assert (driven["id"], driven["state"]) == (listed["id"], "ready")
-    assert driven["routes"] == [{"backend": "acme", "device_index": 0}]
+    assert driven["routes"] == [
+        {"backend": "acme", "device_index": 0, "state": "ready", "reason": None}
+    ]
 
 
 def test_backends_can_be_limited_but_the_cpu_stays(machine):

@@ -48,7 +48,8 @@ static accel_status find_targets(const conform_options *options, accel_inventory
         for (size_t i = 0; i < accel_selection_count(chosen); i++) {
             const accel_device_info *info = accel_selection_info(chosen, i);
             for (size_t r = 0; options->model && r < info->route_count; r++)
-                add_target(out, info, info->routes[r]);
+                if (info->routes[r]->state == ACCEL_STATE_READY)
+                    add_target(out, info, info->routes[r]);
             if (!options->model)
                 add_target(out, info, accel_selection_route(chosen, i));
         }
@@ -62,7 +63,7 @@ static accel_status find_targets(const conform_options *options, accel_inventory
             const accel_route *route = info->routes[r];
             bool is_named = strcmp(route->backend, out->backend) == 0;
             out->entry_count += is_named || !options->plugin;
-            if (info->state == ACCEL_STATE_READY && (is_named || (!options->plugin && r == 0)))
+            if (route->state == ACCEL_STATE_READY && (is_named || (!options->plugin && r == 0)))
                 add_target(out, info, route);
         }
     }

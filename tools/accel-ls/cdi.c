@@ -10,13 +10,14 @@ static bool is_wanted(const accel_device_info *info)
     return info->kind == ACCEL_KIND_NPU && ls_node_of(info);
 }
 
-static void write_node(json *out, const char *path)
+/* Of the first count devices. */
+static bool has_node(const accel_device_info *const *devices, size_t count, const char *path)
 {
-    if (!path)
-        return;
-    json_open(out, NULL, '{');
-    json_text(out, "path", path);
-    json_close(out, '}');
+    for (size_t i = 0; i < count; i++)
+        for (size_t n = 0; n < devices[i]->node_count; n++)
+            if (tool_same_text(devices[i]->nodes[n]->path, path))
+                return true;
+    return false;
 }
 
 static void write_device(json *out, const char *name, const accel_device_info *const *devices,
@@ -27,8 +28,13 @@ static void write_device(json *out, const char *name, const accel_device_info *c
     json_open(out, "containerEdits", '{');
     json_open(out, "deviceNodes", '[');
     for (size_t i = 0; i < count; i++) {
-        write_node(out, ls_node_of(devices[i]));
-        write_node(out, accel_device_info_property(devices[i], "second_node"));
+        for (size_t n = 0; n < devices[i]->node_count; n++) {
+            if (has_node(devices, i, devices[i]->nodes[n]->path))
+                continue;
+            json_open(out, NULL, '{');
+            json_text(out, "path", devices[i]->nodes[n]->path);
+            json_close(out, '}');
+        }
     }
     json_close(out, ']');
     json_close(out, '}');

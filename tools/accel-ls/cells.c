@@ -71,7 +71,7 @@ const char *ls_state(const accel_device_info *info)
 
 const char *ls_node_of(const accel_device_info *info)
 {
-    return accel_device_info_property(info, "node");
+    return info->node_count && !info->nodes[0]->shared ? info->nodes[0]->path : NULL;
 }
 
 table_tone ls_tone(accel_state state)

@@ -92,6 +92,11 @@ static void drop_domains(table *t)
             t->rows[i].cells[PCI] += strlen(usual);
 }
 
+static const char *with_stop(const char *message)
+{
+    return tool_format("%s%s", message, *message && message[strlen(message) - 1] == '.' ? "" : ".");
+}
+
 /* Prints the reason of the row at first, once for it and all later rows that have it. */
 static void print_reason(const ls_view *view, const run *runs, size_t count, size_t first,
                          bool *told, size_t columns)
@@ -111,10 +116,9 @@ static void print_reason(const ls_view *view, const run *runs, size_t count, siz
             unnamed += runs[i].count;
     }
     putchar('\n');
-    const char *message = info->reason->message;
-    const char *stop = *message && message[strlen(message) - 1] == '.' ? "" : ".";
-    print_wrapped(tool_format("%s%s: %s%s", names,
-                              unnamed ? tool_format(" and %zu more", unnamed) : "", message, stop),
+    print_wrapped(tool_format("%s%s: %s", names,
+                              unnamed ? tool_format(" and %zu more", unnamed) : "",
+                              with_stop(info->reason->message)),
                   0, 2, columns);
     print_wrapped(info->reason->remedy, 2, 2, columns);
 }
@@ -123,6 +127,36 @@ static void print_reason(const ls_view *view, const run *runs, size_t count, siz
 static bool needs_telling(const accel_device_info *info)
 {
     return info->reason && !(info->holder_count && tool_same_text(info->reason->code, "leased"));
+}
+
+static bool is_fault_of(const accel_device_info *info, const accel_reason *reason)
+{
+    for (size_t i = 0; i < info->fault_count; i++)
+        if (info->faults[i] == reason)
+            return true;
+    return false;
+}
+
+/* The table's state is that of a device's first route, so a route that differs gets a line. */
+static void print_other_routes(const ls_view *view, size_t position, size_t columns)
+{
+    const accel_device_info *info = view->devices[position];
+    for (size_t i = 1; i < info->route_count; i++) {
+        const accel_route *route = info->routes[i];
+        if (route->reason == info->reason || is_fault_of(info, route->reason))
+            continue;
+        const char *name = tool_label(info->routes[0]) ? tool_label(info->routes[0]) : info->id;
+        putchar('\n');
+        if (!route->reason) {
+            print_wrapped(tool_format("%s is ready through %s.", name, route->backend), 0, 2,
+                          columns);
+            continue;
+        }
+        print_wrapped(tool_format("%s through %s: %s", name, route->backend,
+                                  with_stop(route->reason->message)),
+                      0, 2, columns);
+        print_wrapped(route->reason->remedy, 2, 2, columns);
+    }
 }
 
 static bool has_accelerator(const accel_inventory *inventory)
@@ -165,6 +199,8 @@ void ls_print_devices(const ls_view *view, const ls_options *options)
     for (size_t i = 0; i < count; i++)
         if (needs_telling(view->devices[runs[i].first]) && !told[i])
             print_reason(view, runs, count, i, told, columns);
+    for (size_t i = 0; i < count; i++)
+        print_other_routes(view, runs[i].first, columns);
     if (!options->selecting && !has_accelerator(view->inventory))
         puts("No accelerator was found.");
 }

@@ -29,6 +29,16 @@ static void write_route(json *out, const accel_route *route)
     json_open(out, NULL, '{');
     json_text(out, "backend", route->backend);
     json_integer(out, "device_index", route->device_index);
+    json_text(out, "state", accel_state_name(route->state));
+    write_reason(out, "reason", route->reason);
+    json_close(out, '}');
+}
+
+static void write_node(json *out, const accel_node *node)
+{
+    json_open(out, NULL, '{');
+    json_text(out, "path", node->path);
+    json_boolean(out, "shared", node->shared);
     json_close(out, '}');
 }
 
@@ -128,6 +138,7 @@ static void write_device(json *out, const accel_device_info *info)
     write_reason(out, "reason", info->reason);
     WRITE_ARRAY(out, "faults", info->faults, info->fault_count, write_fault);
     WRITE_ARRAY(out, "routes", info->routes, info->route_count, write_route);
+    WRITE_ARRAY(out, "nodes", info->nodes, info->node_count, write_node);
     write_figures(out, info);
     WRITE_ARRAY(out, "holders", info->holders, info->holder_count, write_holder);
     json_integer(out, "numa_node", info->numa_node);

@@ -54,14 +54,24 @@ static const char *common_flags(const accel_device_info **devices, size_t count)
     return flags;
 }
 
+/* Slurm denies a job the files of the devices that it was not given, so shared nodes stay out. 0 if
+ * a path would not be one word of the file. */
+static size_t own_node_count(const accel_device_info *info)
+{
+    size_t count = 0;
+    for (; count < info->node_count && !info->nodes[count]->shared; count++)
+        if (strpbrk(info->nodes[count]->path, " #,[]\\\""))
+            return 0;
+    return count;
+}
+
 static void print_line(const accel_device_info *info, const char *flags)
 {
-    const char *second = accel_device_info_property(info, "second_node");
-    printf("Name=%s Type=%s ", accel_kind_name(info->kind), type_of(info));
-    if (second)
-        printf("MultipleFiles=%s,%s", ls_node_of(info), second);
-    else
-        printf("File=%s", ls_node_of(info));
+    size_t own = own_node_count(info);
+    printf("Name=%s Type=%s %s=", accel_kind_name(info->kind), type_of(info),
+           own > 1 ? "MultipleFiles" : "File");
+    for (size_t i = 0; i < own; i++)
+        printf("%s%s", i ? "," : "", info->nodes[i]->path);
     if (info->kind == ACCEL_KIND_GPU)
         printf(" Flags=%s", flags);
     putchar('\n');
@@ -70,7 +80,7 @@ static void print_line(const accel_device_info *info, const char *flags)
 /* NULL if it gets a line. */
 static const char *why_left_out(const ls_view *view, const accel_device_info *info)
 {
-    if (!ls_node_of(info) || strpbrk(ls_node_of(info), " #,[]\\\""))
+    if (!own_node_count(info))
         return "no device node of its own is known";
     for (size_t i = 0; i < view->count && info->kind == ACCEL_KIND_GPU && info->integrated == 1;
          i++)

@@ -14,8 +14,8 @@
 #include <accel/diagnosis.h>
 #include <accel/plugin.h>
 
-/* The host's services for a diagnosis. Text is copied. Each does nothing for an entry that is not
- * in the inventory, as when it became a route of another. */
+/* The host's services for a diagnosis. Text is copied. A finding about an entry that became a
+ * route is shown with that route's device, whose layers and link it leaves as they are. */
 typedef struct accel_examiner accel_examiner;
 struct accel_examiner {
     uint32_t struct_size;
@@ -63,7 +63,7 @@ struct accel_examiner {
 typedef struct accel_diagnosis_table {
     uint32_t struct_size;
     uint32_t reserved;
-    /* Called for each of the plugin's entries that is in the inventory. */
+    /* Called for each of the plugin's entries that is a device or a route. */
     void (*examine)(const accel_examiner *examiner, const accel_entry *entry);
     /* Called once after those, even if there were none: for masks, daemons and the like. */
     void (*examine_backend)(const accel_examiner *examiner);
