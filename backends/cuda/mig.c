@@ -26,6 +26,7 @@ static const accel_entry *add_partition(const accel_host *host, const accel_entr
     host->set_text(instance, ACCEL_FIELD_CARD_UUID, cuda_card_uuid(sibling));
     host->set_text(instance, ACCEL_FIELD_UUID, NULL);
     host->set_number(instance, ACCEL_FIELD_PARTITION, partition);
+    host->add_node(instance, host->property(sibling, "node"), true);
     host->set_property(instance, "node", NULL);
     host->set_property(instance, KEY_GPU_INSTANCE, NULL);
     host->set_property(instance, KEY_COMPUTE_INSTANCE, NULL);

@@ -48,7 +48,7 @@ typedef struct ort_model {
     ort_ports outputs;
 } ort_model;
 
-/* ---- scan.c ---- */
+/* ---- attach.c ---- */
 
 /* What to give load_library. */
 typedef struct ort_search {
@@ -57,8 +57,7 @@ typedef struct ort_search {
 } ort_search;
 
 const accel_library *ort_locate(const accel_host *host, ort_search *s);
-void ort_scan(const accel_host *host);
-void ort_number(const accel_host *host);
+void ort_attach(const accel_host *host);
 
 /* ---- device.c ---- */
 

@@ -6,9 +6,7 @@ static const accel_plugin plugin = {
     ACCEL_PLUGIN_HEADER,
     .name = "onnxruntime",
     .description = "ONNX models on the CPU, through ONNX Runtime",
-    .role = ACCEL_ROLE_SECONDARY,
-    .scan = ort_scan,
-    .number = ort_number,
+    .attach = ort_attach,
     .device = &ort_device_table,
     .model = &ort_model_table,
 };

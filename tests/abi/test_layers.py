@@ -48,7 +48,8 @@ def test_no_vendor_is_named(folder):
 
 @pytest.mark.parametrize("module", MODULES, ids=lambda module: module.name)
 def test_a_module_has_the_usual_files_and_includes_only_its_own(module):
-    assert {"plugin.c", "backend.h", "scan.c"} <= {path.name for path in module.iterdir()}
+    names = {path.name for path in module.iterdir()}
+    assert {"plugin.c", "backend.h"} <= names and names & {"scan.c", "attach.c"}
     for path in sources(module):
         for name in re.findall(r'^#include "(.*)"', path.read_text(), re.M):
             header = (path.parent / name).resolve()

@@ -157,6 +157,21 @@ class Machine:
             self.link(f"{directory}/{port}:1.0/driver", f"sys/bus/usb/drivers/{driver}")
         return directory
 
+    def platform(self, name, *ids, driver=None):
+        """Adds a platform device with compatible strings or ACPI ids, and returns its directory."""
+        directory = f"sys/devices/platform/{name}"
+        lines = [f"DRIVER={driver}"] if driver else []
+        if ids and "," in ids[0]:
+            lines += [f"OF_COMPATIBLE_{n}={text}" for n, text in enumerate(ids)]
+            lines += [f"OF_COMPATIBLE_N={len(ids)}", "MODALIAS=of:NxT(null)C" + "C".join(ids)]
+        else:
+            lines += [f"MODALIAS=acpi:{':'.join(ids)}:" if ids else f"MODALIAS=platform:{name}"]
+        self.write(f"{directory}/uevent", "\n".join(lines))
+        self.link(f"sys/bus/platform/devices/{name}", directory)
+        if driver:
+            self.link(f"{directory}/driver", f"sys/bus/platform/drivers/{driver}")
+        return directory
+
     def profile(self, name, sections):
         """Writes a simulator's profile from (section, {key: value}) pairs; see sim/sim.h."""
         lines = []

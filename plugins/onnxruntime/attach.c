@@ -33,7 +33,7 @@ const accel_library *ort_locate(const accel_host *host, ort_search *s)
     return host->find_library(host, s->name, s->directories);
 }
 
-void ort_scan(const accel_host *host)
+void ort_attach(const accel_host *host)
 {
     ort_search s;
     const accel_library *library = ort_locate(host, &s);
@@ -44,11 +44,8 @@ void ort_scan(const accel_host *host)
     if (!library || !library->path)
         return;
     host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, library->path);
-    host->set_text(host->add_entry(host, ACCEL_KIND_CPU, NULL), ACCEL_FIELD_ID, "cpu:0");
-}
-
-void ort_number(const accel_host *host)
-{
-    if (host->entry_count(host))
-        host->set_number(host->entry_at(host, 0), ACCEL_FIELD_DEVICE_INDEX, 0);
+    const accel_device_info *device;
+    for (size_t i = 0; (device = host->device_at(host, i)); i++)
+        if (strcmp(device->backend, "cpu") == 0)
+            host->add_route(host, device, 0);
 }
