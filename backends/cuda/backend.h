@@ -14,6 +14,7 @@
 #define ORDER_VARIABLE "CUDA_DEVICE_ORDER"
 
 #define KERNEL_LOG_REMEDY "Look for the cause in the kernel's log: sudo dmesg | grep NVRM"
+#define PROBE_REMEDY "Probe it, as accel-ls does without --no-probe."
 #define MISMATCH_REMEDY                                                                            \
     "If the driver was upgraded, reboot. Otherwise install the libraries and the kernel module "   \
     "of one release."

@@ -136,15 +136,33 @@ void cuda_add_mismatch_fault(const accel_host *host, const accel_entry *entry)
                     mismatch_remedy(host, library, kernel));
 }
 
-/* A cuda-compat library may be newer than the module, but never older. Whether the card allows
- * that, only cuInit can tell. */
-static bool is_mismatched(const accel_host *host, const accel_library *library, const char *kernel)
+/* NVML is never forward compatible, so one that differs too shows an upgrade with no reboot. */
+static bool is_half_upgraded(const accel_host *host, const accel_library *library,
+                             const char *kernel)
+{
+    const accel_library *nvml = host->find_library(host, NVML_LIBRARY, cuda_library_directories);
+    const char *version = cuda_version_of(host, nvml, "/libnvidia-ml.so.");
+    return version && compare_versions(version, kernel) != 0 &&
+           !cuda_is_forward_compatible(library);
+}
+
+/* A cuda-compat library may be newer than the module, but never older. Its folder does not tell:
+ * libnvidia-container mounts it among the ordinary libraries (nvc_mount.c). */
+static void check_version(const accel_host *host, const accel_library *library,
+                          const accel_entry *entry)
 {
     const char *version = cuda_library_version(host);
-    if (!version || !kernel)
-        return false;
-    int order = compare_versions(version, kernel);
-    return order < 0 || (order > 0 && !cuda_is_forward_compatible(library));
+    const char *kernel = entry->driver_version;
+    int order = version && kernel ? compare_versions(version, kernel) : 0;
+    if (order < 0 || (order > 0 && is_half_upgraded(host, library, kernel)))
+        cuda_add_mismatch_fault(host, entry);
+    else if (order > 0)
+        host->add_fault(entry, ACCEL_STATE_UNKNOWN, "needs-probe",
+                        host->format(host,
+                                     "%s is newer than the nvidia kernel module (%s), which only "
+                                     "some cards and drivers allow",
+                                     file_of(library), kernel),
+                        PROBE_REMEDY);
 }
 
 void cuda_check_library(const accel_host *host)
@@ -162,7 +180,7 @@ void cuda_check_library(const accel_host *host)
                             "NVIDIA_DRIVER_CAPABILITIES.");
         else if (cuda_is_stub(library))
             cuda_add_stub_fault(host, entry);
-        else if (is_mismatched(host, library, entry->driver_version))
-            cuda_add_mismatch_fault(host, entry);
+        else
+            check_version(host, library, entry);
     }
 }

@@ -11,8 +11,9 @@ typedef struct node_survey {
     const char *any_node; /* some card's node, or NULL */
     size_t node_count;
     size_t card_count;
+    size_t unlisted_count; /* cards that procfs lacks, though it has others */
+    size_t spare_count;    /* nodes that open, and are no listed card's */
     bool in_container;
-    bool procfs_has_cards;
 } node_survey;
 
 static size_t find_card_nodes(const accel_host *host, const char **out_any)
@@ -43,6 +44,20 @@ static bool is_driven_pci_card(const accel_host *host, const accel_entry *entry)
     return entry->pci && !host->has_fault(entry, ACCEL_STATE_NO_DRIVER);
 }
 
+static size_t count_spare_nodes(const accel_host *host)
+{
+    size_t count = 0;
+    for (const char *const *name = host->list_dir(host, "nvidia", "/dev"); *name; name++) {
+        const char *minor = *name + strlen("nvidia");
+        bool is_spare = host->parse_number(minor, 10) >= 0;
+        const accel_entry *entry;
+        for (size_t i = 0; is_spare && (entry = host->entry_at(host, i)); i++)
+            is_spare = !cuda_same_text(host->property(entry, KEY_MINOR), minor);
+        count += is_spare && !host->check_node(host, NULL, host->format(host, "/dev/%s", *name));
+    }
+    return count;
+}
+
 static node_survey survey_nodes(const accel_host *host)
 {
     node_survey survey = {.in_container = host->in_container(host)};
@@ -55,9 +70,11 @@ static node_survey survey_nodes(const accel_host *host)
             listed += in_procfs(host, entry);
         }
     }
-    survey.procfs_has_cards = listed > 0;
-    if (survey.procfs_has_cards)
+    if (listed > 0 && listed < survey.card_count) {
+        survey.unlisted_count = survey.card_count - listed;
+        survey.spare_count = count_spare_nodes(host);
         survey.card_count = listed;
+    }
     return survey;
 }
 
@@ -77,6 +94,14 @@ static void add_not_yet_made_fault(const accel_host *host, const accel_entry *ca
                     "Probe the card, or create them with: sudo nvidia-modprobe -u -c 0");
 }
 
+static void add_unconfirmed_fault(const accel_host *host, const accel_entry *card)
+{
+    host->set_property(card, KEY_UNCONFIRMED, "yes");
+    host->add_fault(card, ACCEL_STATE_UNKNOWN, "needs-probe",
+                    NVIDIA_PROC " does not say whether one of the /dev/nvidiaN nodes is this card's",
+                    PROBE_REMEDY);
+}
+
 /* Whether a node that all cards need can be opened, now or once the runtime has made it. */
 static bool check_shared_node(const accel_host *host, const node_survey *survey,
                               const accel_entry *card, const char *path)
@@ -94,22 +119,25 @@ static bool check_unknown_node(const accel_host *host, const node_survey *survey
 {
     if (survey->card_count == 1 && survey->node_count == 1)
         return host->check_node(host, card, survey->any_node) == 0;
-    if (survey->node_count < survey->card_count) {
-        host->set_property(card, KEY_UNCONFIRMED, "yes");
-        host->add_fault(card, ACCEL_STATE_UNKNOWN, "needs-probe",
-                        "there are fewer /dev/nvidiaN nodes than cards, and " NVIDIA_PROC
-                        " does not say whose they are",
-                        "Probe the cards, so that the driver tells.");
-    }
+    if (survey->node_count < survey->card_count)
+        add_unconfirmed_fault(host, card);
     return true;
 }
 
-static bool is_withheld(const accel_host *host, const node_survey *survey, const accel_entry *card,
-                        const char *path)
+/* The container toolkit's legacy hook leaves only the granted cards in procfs. But CUDA and NVML
+ * count by nodes, and a privileged container has them all. */
+static bool check_unlisted_card(const accel_host *host, const node_survey *survey,
+                                const accel_entry *card)
 {
-    /* The container toolkit's legacy hook leaves only the granted cards in procfs. */
-    if (survey->procfs_has_cards && !in_procfs(host, card))
-        return true;
+    if (survey->spare_count)
+        add_unconfirmed_fault(host, card);
+    else
+        add_withheld_fault(host, card);
+    return survey->spare_count > 0;
+}
+
+static bool is_withheld(const accel_host *host, const node_survey *survey, const char *path)
+{
     if (survey->node_count == 0)
         return survey->in_container && !host->capture_lacks(host, "/dev");
     return path && host->check_node(host, NULL, path) == ENOENT;
@@ -122,7 +150,9 @@ static bool check_card_node(const accel_host *host, const node_survey *survey,
     const char *path = minor ? host->format(host, "/dev/nvidia%s", minor) : NULL;
     host->set_property(card, "node", path);
     host->set_property(card, "slurm_flags", path ? "nvidia_gpu_env" : NULL);
-    if (is_withheld(host, survey, card, path)) {
+    if (survey->unlisted_count && !in_procfs(host, card))
+        return check_unlisted_card(host, survey, card);
+    if (is_withheld(host, survey, path)) {
         add_withheld_fault(host, card);
         return false;
     }
@@ -148,6 +178,8 @@ static bool check_nodes_of(const accel_host *host, const node_survey *survey,
 void cuda_check_nodes(const accel_host *host)
 {
     node_survey survey = survey_nodes(host);
+    /* With nodes for only some of the unlisted cards, no card's place among the rest is known. */
+    bool places_known = !survey.spare_count || survey.spare_count >= survey.unlisted_count;
     int32_t group_id = 0;
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
@@ -155,7 +187,7 @@ void cuda_check_nodes(const accel_host *host)
             is_driven_pci_card(host, entry)
                 ? check_nodes_of(host, &survey, entry)
                 : cuda_is_countable(host, entry) && !host->property(entry, KEY_UNCONFIRMED);
-        if (counted)
+        if (counted && places_known)
             host->set_number(entry, ACCEL_FIELD_GROUP_ID, group_id++);
     }
 }

@@ -51,21 +51,35 @@ static bool is_jetson(const accel_host *host)
            cuda_same_text(host->read_text(host, "/sys/devices/soc0/family"), "Tegra");
 }
 
+static const char *first_existing(const accel_host *host, const char *const *paths)
+{
+    while (*paths && !host->exists(host, "%s", *paths))
+        paths++;
+    return *paths;
+}
+
+/* nvgpu makes only the power node when it binds, and the others at the GPU's first power-on. */
 static void check_tegra_access(const accel_host *host, const accel_entry *gpu)
 {
-    static const char *const nodes[] = {"/dev/nvgpu/igpu0/ctrl", "/dev/nvhost-ctrl-gpu",
-                                        "/dev/nvhost-gpu"};
+    static const char *const control_nodes[] = {"/dev/nvgpu/igpu0/ctrl", "/dev/nvhost-ctrl-gpu",
+                                                "/dev/nvhost-gpu", NULL};
+    static const char *const power_nodes[] = {"/dev/nvgpu/igpu0/power", "/dev/nvhost-power-gpu",
+                                              NULL};
     if (cuda_same_text(gpu->driver, "nouveau") || cuda_starts_with(gpu->driver, "vfio")) {
         host->add_fault(gpu, ACCEL_STATE_NO_DRIVER, "driver-other",
                         host->format(host, "the GPU is bound to %s, not to nvgpu", gpu->driver),
                         "Boot NVIDIA's Jetson Linux kernel, and leave the GPU to its driver.");
         return;
     }
-    const char *node = nodes[0];
-    for (size_t i = 1; i < ACCEL_LENGTH_OF(nodes) && !host->exists(host, "%s", node); i++)
-        if (host->exists(host, "%s", nodes[i]))
-            node = nodes[i];
-    host->check_node(host, gpu, node);
+    const char *control = first_existing(host, control_nodes);
+    const char *power = control ? NULL : first_existing(host, power_nodes);
+    if (!power)
+        host->check_node(host, gpu, control ? control : control_nodes[0]);
+    else if (host->check_node(host, gpu, power) == 0)
+        host->add_fault(gpu, ACCEL_STATE_UNKNOWN, "needs-probe",
+                        "the GPU has not been powered on since boot, so most of its nodes do not "
+                        "exist yet; the first CUDA program usually creates them",
+                        PROBE_REMEDY);
     if (host->exists(host, "/dev/nvmap"))
         host->check_node(host, gpu, "/dev/nvmap");
 }

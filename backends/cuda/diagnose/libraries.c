@@ -26,8 +26,7 @@ static void examine_compat(const accel_examiner *examiner, const char *kernel)
     const accel_library *library =
         host->find_library(host, DRIVER_LIBRARY, cuda_library_directories);
     const char *version = cuda_library_version(host);
-    if (!cuda_is_forward_compatible(library) || !version || strcmp(version, kernel) == 0 ||
-        any_has(host, "version-mismatch"))
+    if (!version || strcmp(version, kernel) == 0 || any_has(host, "version-mismatch"))
         return;
     const char *own = matching_library(host, kernel);
     const char *origin = examiner->library_origin(examiner, library);

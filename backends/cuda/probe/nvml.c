@@ -239,7 +239,8 @@ void cuda_probe_nvml(const accel_host *host, const nvml_api *nvml)
 
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
-        if (entry->pci && entry->group_id != ACCEL_UNKNOWN && !has_answered(entry, answered))
+        if (entry->pci && !has_answered(entry, answered) &&
+            (entry->group_id != ACCEL_UNKNOWN || host->property(entry, KEY_UNCONFIRMED)))
             explain_silence(host, entry, cards, count);
 
     cuda_probe_links(host, nvml, cards, count);

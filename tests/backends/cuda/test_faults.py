@@ -113,24 +113,29 @@ def test_the_toolkit_s_stub(machine, cards):
 
 
 @pytest.mark.parametrize(
-    ("version", "directory", "code"),
+    ("version", "directory", "nvml", "code"),
     [
-        ("535.54.03", "opt/driver", None),
-        ("535.104.05", "opt/driver", "version-mismatch"),
-        ("525.147.05", "opt/driver", "version-mismatch"),
-        ("580.142", "usr/local/cuda/compat", None),
-        ("535.104.05", "usr/local/cuda/compat/lib.real", None),
-        ("525.147.05", "usr/local/cuda/compat", "version-mismatch"),
-        ("1.1", "opt/driver", None),
+        ("535.54.03", "opt/driver", None, None),
+        ("535.104.05", "opt/driver", "535.104.05", "version-mismatch"),
+        ("525.147.05", "opt/driver", None, "version-mismatch"),
+        ("550.54.15", "opt/driver", "535.54.03", "needs-probe"),
+        ("550.54.15", "opt/driver", None, "needs-probe"),
+        ("580.142", "usr/local/cuda/compat", None, "needs-probe"),
+        ("535.104.05", "usr/local/cuda/compat/lib.real", "535.86.10", "needs-probe"),
+        ("525.147.05", "usr/local/cuda/compat", None, "version-mismatch"),
+        ("1.1", "opt/driver", None, None),
     ],
 )
-def test_the_library_must_match_the_module_or_be_forward_compatible(
-    machine, cards, version, directory, code
+def test_only_a_probe_can_judge_a_library_that_is_newer_than_the_module(
+    machine, cards, version, directory, nvml, code
 ):
     replace_library(machine, f"libcuda.so.{version}", directory)
+    if nvml:
+        machine.library("libnvidia-ml.so.1", f"libnvidia-ml.so.{nvml}")
     device = machine.devices()[0]
     assert code_of(device) == code
     if code:
         assert f"/{directory}/libcuda.so.{version}" in device["reason"]["message"]
         assert "535.54.03" in device["reason"]["message"]
+    if code == "version-mismatch":
         assert "x86_64-linux-gnu/libcuda.so.535.54.03 matches" in device["reason"]["remedy"]
