@@ -10,7 +10,6 @@
 #include <string.h>
 
 enum {
-    DEFAULT_PROBE_TIMEOUT_MS = 15000,
     MAX_PROBE_TIMEOUT_S = 86400,
 };
 
@@ -105,7 +104,6 @@ static accel_status settle_timeout(accel_context *context)
 {
     if (context->options.probe_timeout_ms)
         return ACCEL_OK;
-    context->options.probe_timeout_ms = DEFAULT_PROBE_TIMEOUT_MS;
     const char *value = trimmed_setting(context, "ACCEL_PROBE_TIMEOUT");
     if (!value)
         return ACCEL_OK;

@@ -1,5 +1,6 @@
 /* The table of services that plugins get, and the small services that have no other home. */
 #include "base/error.h"
+#include "host/asking.h"
 #include "host/entry.h"
 
 #include <stdio.h>
@@ -195,6 +196,7 @@ static const accel_host services = {
     .add_node = ax_add_node,
     .device_at = ax_device_at,
     .add_route = ax_add_route,
+    .ask_about = ax_ask_about,
 };
 
 void ax_scan_init(ax_scan *scan, accel_context *context)

@@ -24,6 +24,8 @@
 #define AX_OP_SCANNED "scanned"       /* from here on, scanned entries have their ids as keys */
 #define AX_OP_PROBE "probe"           /* asks for the probe step, or starts its answers */
 #define AX_OP_SAMPLE "sample"         /* likewise for the sample step */
+#define AX_OP_ASKING "asking"         /* the key of the entry that comes next, or none for all */
+#define AX_OP_SKIP "skip"             /* key, accel_probe_result, message; in requests only */
 
 #define AX_JOURNAL(entry, ...)                                                                     \
     (ax_entry_of(entry)->backend->journal                                                          \

@@ -36,7 +36,7 @@ typedef struct ax_scan {
 typedef struct ax_outcome {
     accel_probe_result result;
     const char *message;
-    const char *answers;   /* a journal, when the result is DONE */
+    const char *answers;   /* a journal: all of it if the result is DONE, else a part or NULL */
     const char *variables; /* those that it was asked under */
 } ax_outcome;
 
@@ -69,6 +69,8 @@ typedef struct ax_backend {
     ax_text *journal; /* NULL unless changes are being written down; see host/journal.h */
     const ax_entry *journal_entry;
     size_t keys_made;
+    const struct ax_skip **skips; /* in a helper, the entries to leave alone */
+    size_t skip_count;
     ax_entry spare; /* stands in for entries that cannot be made */
 } ax_backend;
 

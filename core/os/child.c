@@ -86,7 +86,15 @@ static int spawn(ax_child *child, int channel, const char *program, const char *
     return error;
 }
 
-static void start(ax_child *child, const char *program, const char *const *environment)
+ax_children ax_children_create(ax_arena *arena, size_t capacity, int64_t timeout_us)
+{
+    reap_abandoned();
+    return (ax_children){.items = ax_alloc(arena, capacity, sizeof(ax_child)),
+                         .deadline_us = ax_now_us() + timeout_us,
+                         .watches = ax_alloc(arena, capacity, sizeof(struct pollfd))};
+}
+
+void ax_child_start(ax_child *child, const char *program, const char *const *environment)
 {
     int ends[2] = {-1, -1};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
@@ -134,6 +142,7 @@ static void receive_all(ax_child *child)
             return;
         }
         ax_text_add(&child->reply, buffer, (size_t)got);
+        child->heard_us = ax_now_us();
         if (is_complete(&child->reply))
             child->end = AX_CHILD_REPLIED;
         else if (child->reply.length > AX_MESSAGE_MAX_BYTES || child->reply.failed)
@@ -157,41 +166,51 @@ static void check_alive(ax_child *child)
     child->detail = info.si_status;
 }
 
-/* Moves one child along, and says in *watch what it waits for. */
-static void advance(ax_child *child, bool late, struct pollfd *watch)
+bool ax_child_has_died(const ax_child *child)
+{
+    return child->end == AX_CHILD_EXITED || child->end == AX_CHILD_KILLED ||
+           child->end == AX_CHILD_VANISHED;
+}
+
+void ax_child_stop(ax_child *child)
+{
+    if (child->end != AX_CHILD_RUNNING)
+        return;
+    child->end = AX_CHILD_TIMED_OUT;
+    kill(-child->pid, SIGKILL);
+}
+
+static void advance(ax_child *child, bool late)
 {
     if (child->socket >= 0 && child->sent < child->request.length)
         send_some(child);
     receive_all(child);
     if (child->end == AX_CHILD_RUNNING)
         check_alive(child);
-    if (child->end == AX_CHILD_RUNNING && late)
-        child->end = AX_CHILD_TIMED_OUT;
-    if (child->end != AX_CHILD_RUNNING) {
+    if (child->end != AX_CHILD_RUNNING)
         kill(-child->pid, SIGKILL);
-        return;
-    }
-    watch->fd = child->socket;
-    watch->events = child->sent < child->request.length ? POLLIN | POLLOUT : POLLIN;
+    else if (late)
+        ax_child_stop(child);
 }
 
-static void exchange(ax_child *children, size_t count, struct pollfd *watches, int64_t deadline_us)
+void ax_children_advance(ax_children *children)
 {
-    for (;;) {
-        int64_t left_ms = (deadline_us - ax_now_us() + 999) / 1000;
-        int wait_ms = -1;
-        for (size_t i = 0; i < count; i++) {
-            watches[i] = (struct pollfd){.fd = -1};
-            if (children[i].end == AX_CHILD_RUNNING)
-                advance(&children[i], left_ms <= 0, &watches[i]);
-            /* A closed socket nearly always means that the process is on its way out. */
-            if (children[i].end == AX_CHILD_RUNNING && wait_ms != 1)
-                wait_ms = children[i].socket < 0 ? 1 : TICK_MS;
-        }
-        if (wait_ms < 0)
-            return;
-        poll(watches, count, left_ms < wait_ms ? (int)left_ms : wait_ms);
+    int64_t left_ms = (children->deadline_us - ax_now_us() + 999) / 1000;
+    int wait_ms = left_ms <= 0 ? 0 : left_ms < TICK_MS ? (int)left_ms : TICK_MS;
+    for (size_t i = 0; i < children->count; i++) {
+        const ax_child *child = &children->items[i];
+        bool runs = child->end == AX_CHILD_RUNNING;
+        children->watches[i] = (struct pollfd){
+            .fd = runs ? child->socket : -1,
+            .events = child->sent < child->request.length ? POLLIN | POLLOUT : POLLIN};
+        /* A closed socket nearly always means that the process is on its way out. */
+        if (runs && child->socket < 0 && wait_ms > 1)
+            wait_ms = 1;
     }
+    poll(children->watches, children->count, wait_ms);
+    for (size_t i = 0; i < children->count; i++)
+        if (children->items[i].end == AX_CHILD_RUNNING)
+            advance(&children->items[i], left_ms <= 0);
 }
 
 /* A blocking waitpid could not be given up, so this waits for the socket to close, which a dying
@@ -218,25 +237,13 @@ static void reap(ax_child *child, int64_t until_us)
         close(child->socket);
 }
 
-void ax_children_run(ax_child *children, size_t count, const char *program,
-                     const char *const *environment, int64_t timeout_us)
+void ax_children_reap(ax_children *children)
 {
-    int64_t deadline_us = ax_now_us() + timeout_us;
-    struct pollfd *watches = calloc(count, sizeof *watches);
-    if (!watches) {
-        for (size_t i = 0; i < count; i++)
-            children[i].reply.failed = true;
-        return;
-    }
-    reap_abandoned();
-    for (size_t i = 0; i < count; i++)
-        start(&children[i], program, environment);
-    exchange(children, count, watches, deadline_us);
     /* A healthy driver can take seconds to put its cards away when their last user goes. */
     int64_t grace_us = ax_now_us() + KILL_GRACE_US;
-    for (size_t i = 0; i < count; i++)
-        reap(&children[i], grace_us > deadline_us ? grace_us : deadline_us);
-    free(watches);
+    for (size_t i = 0; i < children->count; i++)
+        reap(&children->items[i],
+             grace_us > children->deadline_us ? grace_us : children->deadline_us);
 }
 
 static void close_inherited(void)
@@ -270,16 +277,22 @@ bool ax_child_begin(ax_text *out_request)
     return poll(&(struct pollfd){.fd = CHANNEL}, 1, 0) == 0;
 }
 
-/* Vendors' exit handlers hang and crash too, so they are never run. The child waits to be killed:
- * while it lives, its process id cannot pass to another. */
-void ax_child_finish(const ax_text *reply)
+void ax_child_send(const ax_text *reply)
 {
-    for (size_t sent = 0; sent < reply->length;) {
+    static size_t sent;
+    while (sent < reply->length && !reply->failed) {
         ssize_t now = send(CHANNEL, reply->data + sent, reply->length - sent, MSG_NOSIGNAL);
         if (now < 0 && errno != EINTR)
             _exit(EXIT_FAILURE);
         sent += now > 0 ? (size_t)now : 0;
     }
+}
+
+/* Vendors' exit handlers hang and crash too, so they are never run. The child waits to be killed:
+ * while it lives, its process id cannot pass to another. */
+void ax_child_finish(const ax_text *reply)
+{
+    ax_child_send(reply);
     while (poll(&(struct pollfd){.fd = CHANNEL}, 1, -1) < 0 && errno == EINTR)
         continue;
     _exit(EXIT_SUCCESS);

@@ -27,6 +27,7 @@ typedef struct ax_child {
     ax_text request;
 
     ax_text reply;
+    int64_t heard_us; /* when the reply last grew */
     ax_child_end end;
     int detail;
     bool abandoned; /* it outlived SIGKILL, as a process stuck in a driver does */
@@ -37,13 +38,32 @@ typedef struct ax_child {
     bool reaped;
 } ax_child;
 
-/* Runs "program argument" for each child, all at once, until they have replied or the time is up.
- * It leaves no process, zombie or descriptor, but for a child that is marked abandoned. */
-void ax_children_run(ax_child *children, size_t count, const char *program,
-                     const char *const *environment, int64_t timeout_us);
+/* Children that run at the same time, until one deadline. */
+typedef struct ax_children {
+    ax_child *items;
+    size_t count;
+    int64_t deadline_us;
+    struct pollfd *watches;
+} ax_children;
+
+/* Room for capacity of them, in the arena. */
+ax_children ax_children_create(ax_arena *arena, size_t capacity, int64_t timeout_us);
+/* Runs "program argument". */
+void ax_child_start(ax_child *child, const char *program, const char *const *environment);
+/* Waits some milliseconds at most for those that are running, and sends and receives what it can.
+ * One that has replied, died or run out of time is killed. */
+void ax_children_advance(ax_children *children);
+/* Kills one that is running, and calls it timed out. */
+void ax_child_stop(ax_child *child);
+bool ax_child_has_died(const ax_child *child);
+/* For when none is running. It leaves no process, zombie or descriptor, but for a child that it
+ * marks abandoned. */
+void ax_children_reap(ax_children *children);
 
 /* The child's side. Begin cuts it off from what it inherited and reads the request. */
 bool ax_child_begin(ax_text *out_request);
+/* Each sends what the reply has gained since the last call. */
+void ax_child_send(const ax_text *reply);
 _Noreturn void ax_child_finish(const ax_text *reply);
 
 #endif

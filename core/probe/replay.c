@@ -1,5 +1,6 @@
 #include "probe/replay.h"
 
+#include "host/asking.h"
 #include "host/entry.h"
 #include "host/fields.h"
 #include "os/child.h"
@@ -11,7 +12,7 @@ bool ax_journal_is_reply(ax_arena *arena, const char *text, size_t length)
     static const char *const known[] = {
         AX_OP_ADD,   AX_OP_ENTRY,  AX_OP_SET,     AX_OP_BRAND,  AX_OP_PROPERTY, AX_OP_HOLDER,
         AX_OP_LINK,  AX_OP_FAULT,  AX_OP_UNFAULT, AX_OP_REMOVE, AX_OP_BACKEND,  AX_OP_NUMBERED,
-        AX_OP_PROBE, AX_OP_SAMPLE, AX_OP_NODE,    NULL,
+        AX_OP_PROBE, AX_OP_SAMPLE, AX_OP_NODE,    AX_OP_ASKING, NULL,
     };
     if (strlen(text) != length ||
         !(ax_starts_with(text, AX_OP_PROBE "\n") || ax_starts_with(text, AX_OP_SAMPLE "\n")))
@@ -107,6 +108,15 @@ static void change_entry(replay *r, const char *const *word)
     }
 }
 
+static void add_skip(ax_backend *backend, const char *const *word)
+{
+    ax_skip *skip = ax_alloc(&backend->scan->arena, 1, sizeof *skip);
+    if (!skip)
+        return;
+    *skip = (ax_skip){word[1], small_number(word[2]), word[3]};
+    AX_APPEND(&backend->scan->arena, backend->skips, backend->skip_count, skip);
+}
+
 static void change(replay *r, const char *const *word)
 {
     ax_backend *backend = r->backend;
@@ -127,6 +137,8 @@ static void change(replay *r, const char *const *word)
     } else if (ax_equal(word[0], AX_OP_LIBRARY)) {
         if (backend->scan->in_helper)
             ax_remember_library(backend->scan, word[1], word[2], word[3]);
+    } else if (ax_equal(word[0], AX_OP_SKIP)) {
+        add_skip(backend, word);
     } else if (ax_equal(word[0], AX_OP_SCANNED)) {
         ax_journal_scanned(backend);
     } else if (r->current) {

@@ -53,7 +53,7 @@ typedef struct accel_context_options {
     accel_log_fn *log; /* by default standard error, and only when a level is set */
     void *log_user;
     accel_log_level log_level; /* ACCEL_LOG; else warnings if log is set, else nothing */
-    uint32_t probe_timeout_ms; /* ACCEL_PROBE_TIMEOUT, in seconds; else 15 s */
+    uint32_t probe_timeout_ms; /* ACCEL_PROBE_TIMEOUT, in seconds; else 15 s and up */
     /* ACCEL_LOCK_DIR: where leases are kept. By default /run/lock/accel, or with a root, a
      * temporary directory of that root's own. */
     const char *lock_dir;

@@ -298,7 +298,21 @@ struct accel_host {
      * NULL: a fault that is added to it fails that route alone. */
     const accel_entry *(*add_route)(const accel_host *host, const accel_device_info *device,
                                     int32_t device_index);
+
+    /* ---- Probing (since 1.1) ---- */
+
+    /* For probe and sample: says that the vendor's calls which follow concern this entry alone, or
+     * with NULL the whole runtime. The changes made so far are kept even if those calls hang or
+     * crash. If they do so for an entry, the step is run again in another helper, where this gives
+     * the entry probe-timeout or probe-crash and returns false: leave it alone, and go on. */
+    bool (*ask_about)(const accel_host *host, const accel_entry *entry);
 };
+
+/* host->ask_about, for a host of any age. */
+static inline bool accel_ask_about(const accel_host *host, const accel_entry *entry)
+{
+    return !ACCEL_HAS_FIELD(accel_host, host, ask_about) || host->ask_about(host, entry);
+}
 
 /* Asks the vendor's runtime. It runs in a helper process that may be killed at any moment, whose
  * output is thrown away, and which never runs exit handlers. It must create no device context.
