@@ -261,10 +261,12 @@ accel_status accel_acquire_set(accel_context *context, const char *selector, int
         .count = by_rank && count == ACCEL_COUNT_DEFAULT ? 1 : count,
         .may_probe = !(flags & ACCEL_ACQUIRE_NO_PROBE),
         .to_open = !(flags & (ACCEL_ACQUIRE_NO_OPEN | ACCEL_ACQUIRE_DRY_RUN)) && context->root.live,
+        .acquires = true,
         .patient = a.options.wait_ms != 0,
         .ranks = by_rank ? &a.ranks : NULL,
         .runs = &a.runs,
     };
+    a.request.confirms_picks = !a.request.to_open || a.options.lease == ACCEL_LEASE_EXCLUSIVE;
     status = acquire(&a, context);
     *out_selection = a.result;
     return status;

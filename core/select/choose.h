@@ -27,8 +27,10 @@ typedef struct ax_request {
     int32_t count;
     bool may_probe;
     bool to_open;
-    bool unranked; /* only the number of matches is of interest */
-    bool patient;  /* it will wait rather than fall back */
+    bool acquires;       /* so it must agree with a probed listing, or be proved by opening */
+    bool confirms_picks; /* opening is not enough, or will not happen */
+    bool unranked;       /* only the number of matches is of interest */
+    bool patient;        /* it will wait rather than fall back */
     const ax_ranks *ranks;
     ax_board *board; /* NULL to go by the leases that the inventory shows */
     ax_runs *runs;   /* ax_try_select needs it */

@@ -2,77 +2,10 @@
 #include "select/selection.h"
 
 #include "base/error.h"
+#include "select/needs.h"
 #include "survey/survey.h"
 
 #include <stdlib.h>
-
-enum {
-    MAX_ROUNDS = 3 /* a probe can change which choice wins, and that one may need another */
-};
-
-/* The probes that would help, as a plan for each backend. */
-typedef struct needs {
-    const accel_inventory *inventory;
-    ax_plan *plans;
-    bool any;
-} needs;
-
-static void need(needs *n, const ax_backend *backend, bool wake)
-{
-    accel_probe_result result = backend->outcome.result;
-    const ax_plugin *plugin = backend->plugin;
-    ax_plan *plan = &n->plans[backend - n->inventory->backends];
-    ax_plan wanted = wake ? AX_PLAN_WAKE : AX_PLAN_PROBE;
-    bool untried = !backend->probe_planned || (result == ACCEL_PROBE_ASLEEP && wake);
-    if (untried && (plugin->probe.probe || plugin->telemetry.sample) && wanted > *plan &&
-        (result == ACCEL_PROBE_NOT_RUN || result == ACCEL_PROBE_ASLEEP)) {
-        *plan = wanted;
-        n->any = true;
-    }
-}
-
-static bool names_backend(const ax_choice *choice, const ax_backend *backend)
-{
-    for (size_t t = 0; t < choice->count; t++) {
-        for (size_t i = 0; i < choice->terms[t]->count; i++) {
-            const ax_alternative *a = choice->terms[t]->alternatives[i];
-            if ((a->key == AX_KEY_BACKEND || a->key == AX_KEY_INDEX) &&
-                ax_equal_folded(a->text, backend->info.name))
-                return true;
-        }
-    }
-    return false;
-}
-
-/* A sleeping device is woken only to decide about that very device, never to rank it. */
-static void find_needs(needs *n, const ax_attempt *attempt, const ax_request *request)
-{
-    bool ranked = attempt->met && attempt->candidate_count > 1 && !request->unranked;
-    for (size_t i = 0; i < n->inventory->device_count; i++) {
-        const ax_match *match = &attempt->matches[i];
-        const accel_device_info *info = &match->entry->info;
-        if (match->grade == AX_UNDECIDED)
-            need(n, match->entry->backend, info->suspended == 1);
-        else if (match->grade <= ax_accepted(request) && ranked && !attempt->listed &&
-                 (info->memory_free_bytes < 0 || info->process_count < 0))
-            need(n, match->entry->backend, false);
-    }
-    for (size_t i = 0; attempt->met && !request->unranked && i < attempt->pick_count; i++) {
-        const ax_match *pick = attempt->picks[i];
-        if (pick->route->device_index < 0)
-            need(n, pick->entry->backend, request->to_open && pick->entry->info.suspended == 1);
-    }
-    /* A secondary API has no devices until it is probed. */
-    for (size_t i = 0; i < n->inventory->backend_count; i++) {
-        const ax_backend *backend = &n->inventory->backends[i];
-        if (backend->plugin->table.role != ACCEL_ROLE_SECONDARY)
-            continue;
-        if (names_backend(attempt->choice, backend))
-            need(n, backend, true);
-        else if (!attempt->met || request->count == ACCEL_COUNT_LISTING)
-            need(n, backend, false);
-    }
-}
 
 /* Whether enough devices fail only for the moment. */
 static bool could_be_met_later(const accel_inventory *inventory, const ax_attempt *attempt,
@@ -92,7 +25,7 @@ static bool could_be_met_later(const accel_inventory *inventory, const ax_attemp
 }
 
 /* One pass over the choices, with what the selection's inventory knows. */
-static accel_status choose(accel_selection *selection, const ax_request *request, needs *n)
+static accel_status choose(accel_selection *selection, const ax_request *request, ax_needs *n)
 {
     ax_arena *arena = &selection->arena;
     const accel_inventory *inventory = selection->inventory;
@@ -102,7 +35,7 @@ static accel_status choose(accel_selection *selection, const ax_request *request
         status = ax_check_abbreviations(inventory, &selector);
     if (status == ACCEL_OK)
         status = ax_runs_judge(request->runs, arena, inventory, &selector);
-    *n = (needs){inventory, ax_alloc(arena, inventory->backend_count, sizeof *n->plans), false};
+    *n = (ax_needs){inventory, ax_alloc(arena, inventory->backend_count, sizeof *n->plans), false};
     if (status != ACCEL_OK || !n->plans)
         return n->plans ? status : ax_fail_memory();
 
@@ -112,7 +45,7 @@ static accel_status choose(accel_selection *selection, const ax_request *request
         ax_attempt attempt = ax_try_choice(arena, inventory, selector.choices[i], request);
         if (arena->failed)
             break;
-        find_needs(n, &attempt, request);
+        ax_find_needs(n, &attempt, request);
         ax_explain(&explanation, arena, inventory, &attempt, request);
         selection->attempt = attempt;
         selection->picks = attempt.picks;
@@ -142,9 +75,10 @@ accel_status ax_try_select(accel_inventory *inventory, const ax_request *request
     selection->inventory = accel_inventory_retain(inventory);
     bool may_probe =
         request->may_probe && !(inventory->scan.context->options.flags & ACCEL_CONTEXT_NO_PROBE);
-    needs n;
+    ax_needs n;
     accel_status status = choose(selection, request, &n);
-    for (int round = 0; may_probe && n.any && round < MAX_ROUNDS; round++) {
+    /* A probe can change which choice wins, and that one may need another. None is tried twice. */
+    for (size_t left = 2 * inventory->backend_count; may_probe && n.any && left; left--) {
         accel_inventory *probed = NULL;
         if (status == ACCEL_ERROR_OUT_OF_MEMORY)
             break;

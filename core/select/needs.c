@@ -1,0 +1,142 @@
+#include "select/needs.h"
+
+static void need(ax_needs *needs, const ax_backend *backend, bool wake)
+{
+    accel_probe_result result = backend->outcome.result;
+    const ax_plugin *plugin = backend->plugin;
+    ax_plan *plan = &needs->plans[backend - needs->inventory->backends];
+    ax_plan wanted = wake ? AX_PLAN_WAKE : AX_PLAN_PROBE;
+    bool untried = !backend->probe_planned || (result == ACCEL_PROBE_ASLEEP && wake);
+    if (untried && (plugin->probe.probe || plugin->telemetry.sample) && wanted > *plan &&
+        (result == ACCEL_PROBE_NOT_RUN || result == ACCEL_PROBE_ASLEEP)) {
+        *plan = wanted;
+        needs->any = true;
+    }
+}
+
+/* Whether a choice has an alternative with this key and, unless it is NULL, this backend's name. */
+static bool mentions(const ax_choice *choice, ax_key key, const ax_backend *backend)
+{
+    for (size_t t = 0; t < choice->count; t++) {
+        for (size_t i = 0; i < choice->terms[t]->count; i++) {
+            const ax_alternative *a = choice->terms[t]->alternatives[i];
+            if (a->key == key && (!backend || ax_equal_folded(a->text, backend->info.name)))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A sleeping device is woken only to decide about that very device, never to rank it. */
+static void find_missing_facts(ax_needs *needs, const ax_attempt *attempt,
+                               const ax_request *request)
+{
+    bool ranked = attempt->met && attempt->candidate_count > 1 && !request->unranked;
+    for (size_t i = 0; i < needs->inventory->device_count; i++) {
+        const ax_match *match = &attempt->matches[i];
+        const accel_device_info *info = &match->entry->info;
+        if (match->grade == AX_UNDECIDED)
+            need(needs, match->entry->backend, info->suspended == 1);
+        else if (match->grade <= ax_accepted(request) && ranked && !attempt->listed &&
+                 (info->memory_free_bytes < 0 || info->process_count < 0))
+            need(needs, match->entry->backend, false);
+    }
+    for (size_t i = 0; attempt->met && !request->unranked && i < attempt->pick_count; i++) {
+        const ax_match *pick = attempt->picks[i];
+        if (pick->route->device_index < 0)
+            need(needs, pick->entry->backend, request->to_open && pick->entry->info.suspended == 1);
+    }
+}
+
+/* A secondary API has no devices until it is probed. */
+static void find_unlisted_devices(ax_needs *needs, const ax_attempt *attempt,
+                                  const ax_request *request)
+{
+    for (size_t i = 0; i < needs->inventory->backend_count; i++) {
+        const ax_backend *backend = &needs->inventory->backends[i];
+        if (backend->plugin->table.role != ACCEL_ROLE_SECONDARY)
+            continue;
+        if (mentions(attempt->choice, AX_KEY_BACKEND, backend) ||
+            mentions(attempt->choice, AX_KEY_INDEX, backend))
+            need(needs, backend, true);
+        else if (!attempt->met || request->count == ACCEL_COUNT_LISTING)
+            need(needs, backend, false);
+    }
+}
+
+/* ---- What a scan can have wrong: a lost card is ready to it, and takes up a number ---- */
+
+/* Whether a probe could make the device meet a term that it fails. */
+static bool could_change(const ax_term *term, const ax_backend *backend)
+{
+    for (size_t i = 0; i < term->count; i++) {
+        const ax_alternative *a = term->alternatives[i];
+        bool is_fixed = a->key == AX_KEY_KIND || a->key == AX_KEY_BACKEND ||
+                        a->key == AX_KEY_VENDOR || a->key == AX_KEY_ID ||
+                        a->key == AX_KEY_ADDRESS || a->key == AX_KEY_UUID ||
+                        (a->key == AX_KEY_INDEX && !ax_equal_folded(a->text, backend->info.name));
+        if (!is_fixed)
+            return true;
+    }
+    return false;
+}
+
+static bool is_masked_whole(const ax_backend *backend)
+{
+    for (size_t i = 0; i < backend->entry_count; i++)
+        if (backend->entries[i]->info.state != ACCEL_STATE_HIDDEN)
+            return false;
+    return backend->entry_count > 0;
+}
+
+/* Before a request fails or falls back, every device that might do after all is asked about. */
+static void confirm_failure(ax_needs *needs, const ax_attempt *attempt)
+{
+    for (size_t i = 0; i < needs->inventory->device_count; i++) {
+        const ax_match *match = &attempt->matches[i];
+        const ax_backend *backend = match->entry->backend;
+        bool might_do = match->grade < AX_UNLIKE ||
+                        (match->grade == AX_UNLIKE && could_change(match->term, backend));
+        if (might_do && !is_masked_whole(backend))
+            need(needs, backend, false);
+    }
+    /* Under WSL2 a scan finds nothing. Elsewhere such a backend declines the probe. */
+    for (size_t i = 0; i < needs->inventory->backend_count; i++) {
+        const ax_backend *backend = &needs->inventory->backends[i];
+        if (!backend->entry_count && backend->plugin->probe.wanted)
+            need(needs, backend, false);
+    }
+}
+
+/* Opening a device proves that it works, but not that it has the number that a listing shows. */
+static void confirm_picks(ax_needs *needs, const ax_attempt *attempt, const ax_request *request)
+{
+    for (size_t i = 0; i < attempt->pick_count; i++) {
+        const accel_device_info *info = &attempt->picks[i]->entry->info;
+        const ax_backend *backend = attempt->picks[i]->entry->backend;
+        bool is_by_number = mentions(attempt->choice, AX_KEY_INDEX, backend) ||
+                            mentions(attempt->choice, AX_KEY_GROUP, NULL);
+        /* A sleeping neighbour must not hide who works on a card that is awake. */
+        bool wakes = request->confirms_picks && info->suspended != 1 && info->integrated != 1 &&
+                     info->process_count < 0;
+        if (request->confirms_picks || (is_by_number && backend->entry_count > 1))
+            need(needs, backend, wakes);
+    }
+    /* Nor is an integrated GPU given on the scan's word that a discrete one is unusable. */
+    for (size_t i = 0; i < needs->inventory->device_count; i++) {
+        const ax_match *match = &attempt->matches[i];
+        if (attempt->picks[0]->entry->info.integrated == 1 && match->grade == AX_UNUSABLE &&
+            !is_masked_whole(match->entry->backend))
+            need(needs, match->entry->backend, false);
+    }
+}
+
+void ax_find_needs(ax_needs *needs, const ax_attempt *attempt, const ax_request *request)
+{
+    find_missing_facts(needs, attempt, request);
+    find_unlisted_devices(needs, attempt, request);
+    if (request->acquires && attempt->met)
+        confirm_picks(needs, attempt, request);
+    else if (request->acquires)
+        confirm_failure(needs, attempt);
+}
