@@ -40,6 +40,11 @@ nvmlReturn_t cuda_start_nvml(const accel_host *host, nvml_api *out_api)
     return status;
 }
 
+bool cuda_nvml_is_running(void)
+{
+    return nvml_starts > 0;
+}
+
 void cuda_stop_nvml(const nvml_api *api)
 {
     for (; nvml_starts > 0 && api->shutdown; nvml_starts--)

@@ -148,6 +148,7 @@ typedef struct nvml_api {
 
 /* Loads and starts NVML. After NVML_SUCCESS, stop it: until then it keeps the cards awake. */
 nvmlReturn_t cuda_start_nvml(const accel_host *host, nvml_api *out_api);
+bool cuda_nvml_is_running(void);
 /* Undoes every start that this thread has made. */
 void cuda_stop_nvml(const nvml_api *api);
 

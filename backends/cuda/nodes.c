@@ -98,7 +98,8 @@ static void add_unconfirmed_fault(const accel_host *host, const accel_entry *car
 {
     host->set_property(card, KEY_UNCONFIRMED, "yes");
     host->add_fault(card, ACCEL_STATE_UNKNOWN, "needs-probe",
-                    NVIDIA_PROC " does not say whether one of the /dev/nvidiaN nodes is this card's",
+                    NVIDIA_PROC
+                    " does not say whether one of the /dev/nvidiaN nodes is this card's",
                     PROBE_REMEDY);
 }
 

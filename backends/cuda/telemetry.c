@@ -20,8 +20,8 @@ static nvmlReturn_t query_memory(const nvml_api *nvml, nvmlDevice_t device, nvml
     return status;
 }
 
-void cuda_read_nvml_memory(const accel_host *host, const nvml_api *nvml, nvmlDevice_t device,
-                           const accel_entry *entry)
+static void read_memory(const accel_host *host, const nvml_api *nvml, nvmlDevice_t device,
+                        const accel_entry *entry)
 {
     nvmlMemory_t memory = {0};
     nvmlReturn_t status = query_memory(nvml, device, &memory);
@@ -76,6 +76,9 @@ static const char *throttling_cause(unsigned long long reasons)
 static void read_health(const accel_host *host, const nvml_api *nvml, nvmlDevice_t card,
                         const accel_entry *entry)
 {
+    nvmlComputeMode_t mode = NVML_COMPUTEMODE_COUNT;
+    if (NVML_CALL(nvml, get_compute_mode, card, &mode) == NVML_SUCCESS)
+        cuda_set_compute_mode(host, entry, (int)mode);
     unsigned long long value = 0;
     if (NVML_CALL(nvml, get_clock_events, card, &value) == NVML_SUCCESS)
         host->set_property(entry, KEY_THROTTLING, throttling_cause(value));
@@ -137,7 +140,7 @@ static void read_processes(const accel_host *host, const nvml_api *nvml, nvmlDev
 static void sample_entry(const accel_host *host, const nvml_api *nvml, nvmlDevice_t card,
                          nvmlDevice_t device, const accel_entry *entry)
 {
-    cuda_read_nvml_memory(host, nvml, device, entry);
+    read_memory(host, nvml, device, entry);
     read_sensors(host, nvml, card, entry);
     read_health(host, nvml, card, entry);
     read_processes(host, nvml, device, entry);
@@ -146,6 +149,8 @@ static void sample_entry(const accel_host *host, const nvml_api *nvml, nvmlDevic
 static void sample_card(const accel_host *host, const nvml_api *nvml, const nvml_card *card)
 {
     const accel_entry *entry = cuda_find_entry(host, card->identity);
+    if (!cuda_ask_about_card(host, entry))
+        return;
     if (entry && !cuda_is_instance(entry)) {
         sample_entry(host, nvml, card->device, card->device, entry);
         return;
@@ -163,20 +168,29 @@ static void sample_card(const accel_host *host, const nvml_api *nvml, const nvml
     }
 }
 
-void cuda_sample(const accel_host *host)
+void cuda_sample_cards(const accel_host *host, const nvml_api *nvml, const nvml_card *cards,
+                       unsigned count)
 {
-    nvml_api nvml;
-    if (cuda_start_nvml(host, &nvml) != NVML_SUCCESS)
-        return;
-    unsigned count = 0;
-    const nvml_card *cards = cuda_list_nvml_cards(host, &nvml, &count);
     for (unsigned i = 0; i < count; i++)
         if (cards[i].status == NVML_SUCCESS)
-            sample_card(host, &nvml, &cards[i]);
+            sample_card(host, nvml, &cards[i]);
 
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
         if ((unsigned)entry->group_id < count)
             cuda_check_lost(host, entry, cards[entry->group_id].status);
+    accel_ask_about(host, NULL);
+}
+
+/* If NVML is running already, the probe has just taken the sample. */
+void cuda_sample(const accel_host *host)
+{
+    bool is_taken = cuda_nvml_is_running();
+    nvml_api nvml;
+    if (cuda_start_nvml(host, &nvml) != NVML_SUCCESS)
+        return;
+    unsigned count = 0;
+    const nvml_card *cards = is_taken ? NULL : cuda_list_nvml_cards(host, &nvml, &count);
+    cuda_sample_cards(host, &nvml, cards, count);
     cuda_stop_nvml(&nvml);
 }

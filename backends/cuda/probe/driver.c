@@ -3,6 +3,7 @@
  * to NVML. */
 #include "probe.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* ---- One device ---- */
@@ -27,7 +28,9 @@ const char *cuda_driver_uuid(const accel_host *host, const driver_api *api, CUde
     CUuuid uuid = {{0}};
     if (DRIVER_CALL(api, get_uuid, &uuid, device) != CUDA_SUCCESS)
         return NULL;
-    return accel_format_uuid(host, "GPU-", uuid.bytes);
+    /* A mask takes whatever CUDA calls the card, zeros too. */
+    const char *text = accel_format_uuid(host, "GPU-", uuid.bytes);
+    return text ? text : "GPU-00000000-0000-0000-0000-000000000000";
 }
 
 const char *cuda_driver_address(const accel_host *host, const driver_api *api, CUdevice device)
@@ -124,10 +127,11 @@ static void describe_device(const accel_host *host, const driver_api *api, CUdev
     read_memory(host, api, device, entry);
 }
 
-static void probe_device(const accel_host *host, const driver_api *api, int ordinal)
+static void probe_device(const accel_host *host, const driver_api *api, int ordinal, bool numbers)
 {
     static const char *const disproved[] = {"node-missing", "node-permission", "cgroup-denied",
                                             "device-error", "mig-empty"};
+    accel_ask_about(host, NULL);
     CUdevice device = 0;
     if (DRIVER_CALL(api, get_device, &device, ordinal) != CUDA_SUCCESS)
         return;
@@ -140,11 +144,15 @@ static void probe_device(const accel_host *host, const driver_api *api, int ordi
         name[0] = '\0';
 
     const accel_entry *entry = claim_device(host, identity, name);
+    if (!cuda_ask_about_card(host, entry))
+        return;
     cuda_confirm_entry(host, entry);
     for (size_t i = 0; i < ACCEL_LENGTH_OF(disproved); i++)
         host->remove_fault(entry, disproved[i]);
     cuda_set_name(host, entry, name);
     describe_device(host, api, device, entry);
+    if (!numbers)
+        return;
     host->set_number(entry, ACCEL_FIELD_DEVICE_INDEX, ordinal);
     if (!host->getenv(host, MASK_VARIABLE) && !cuda_orders_by_bus(host) && !cuda_is_instance(entry))
         cuda_set_number_property(host, entry, KEY_FASTEST_FIRST_INDEX, ordinal);
@@ -202,8 +210,28 @@ static void settle_groups(const accel_host *host, int count)
     }
 }
 
+/* cuInit starts every card that the mask leaves, and would stall on one that NVML stalled on. So
+ * the helper then gets a mask of its own, under which CUDA's numbers are not the caller's. */
+static bool mask_stalled_cards(const accel_host *host)
+{
+    const char **uuids = host->alloc(host, host->entry_count(host) + 1, sizeof *uuids);
+    size_t count = 0;
+    bool any_stalled = false;
+    const accel_entry *entry;
+    for (size_t i = 0; uuids && (entry = host->entry_at(host, i)); i++) {
+        if (cuda_probe_fault(entry))
+            any_stalled = true;
+        else if (entry->uuid && cuda_is_countable(host, entry) &&
+                 entry->state != ACCEL_STATE_FAILED)
+            uuids[count++] = entry->uuid;
+    }
+    return any_stalled && setenv(MASK_VARIABLE, accel_join(host, uuids, count), 1) == 0;
+}
+
 void cuda_probe_driver(const accel_host *host)
 {
+    accel_ask_about(host, NULL);
+    bool numbers = !mask_stalled_cards(host);
     driver_api api;
     const char *error = cuda_load_driver(host, &api);
     if (error) {
@@ -216,10 +244,13 @@ void cuda_probe_driver(const accel_host *host)
         result = DRIVER_CALL(&api, get_count, &count);
     if (result == CUDA_SUCCESS || is_masked_out(host, result)) {
         for (int ordinal = 0; ordinal < count && ordinal < MAX_DEVICES; ordinal++)
-            probe_device(host, &api, ordinal);
-        settle_groups(host, count);
+            probe_device(host, &api, ordinal, numbers);
+        accel_ask_about(host, NULL);
         clear_suspicions(host, result == CUDA_SUCCESS);
-        host->set_runtime_numbered(host);
+        if (numbers) {
+            settle_groups(host, count);
+            host->set_runtime_numbered(host);
+        }
     } else {
         cuda_report_init_failure(host, &api, result);
     }

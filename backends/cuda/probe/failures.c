@@ -80,7 +80,7 @@ void cuda_report_init_failure(const accel_host *host, const driver_api *api, CUr
         host->format(host, "%s (%s)", failure->message, describe_result(host, api, result));
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
-        if (!cuda_is_countable(host, entry))
+        if (!cuda_is_countable(host, entry) || cuda_probe_fault(entry))
             continue;
         host->remove_fault(entry, "needs-probe");
         cuda_set_number_property(host, entry, KEY_INIT_ERROR, result);

@@ -62,7 +62,8 @@ void cuda_probe_links(const accel_host *host, const nvml_api *nvml, const nvml_c
     for (unsigned i = 0; i < count; i++) {
         end->entry = cuda_find_entry(host, cards[i].identity);
         /* MIG instances cannot use NVLink. */
-        if (end->entry && end->entry->pci && !cuda_is_instance(end->entry))
+        if (end->entry && end->entry->pci && !cuda_is_instance(end->entry) &&
+            cuda_ask_about_card(host, end->entry))
             follow_links(host, nvml, cards[i].device, end++);
     }
     for (const card_links *from = all; from < end; from++)

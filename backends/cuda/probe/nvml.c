@@ -23,9 +23,21 @@ const char *cuda_nvml_address(const accel_host *host, const nvmlPciInfo_t *pci)
     return address ? address : accel_format_pci(host, pci->domain, pci->bus, pci->device, 0);
 }
 
+/* NVML and the scan both count in PCI order. NULL if the scan knows of no such card. */
+static const accel_entry *expected_at(const accel_host *host, unsigned index)
+{
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
+        if ((unsigned)entry->group_id == index)
+            break;
+    return entry;
+}
+
 static nvml_card open_card(const accel_host *host, const nvml_api *nvml, unsigned index)
 {
-    nvml_card card = {0};
+    nvml_card card = {.status = NVML_ERROR_UNKNOWN};
+    if (!cuda_ask_about_card(host, expected_at(host, index)))
+        return card;
     card.status = NVML_CALL(nvml, get_device, index, &card.device);
     if (card.status != NVML_SUCCESS)
         return card;
@@ -105,9 +117,6 @@ static void describe_card(const accel_host *host, const nvml_api *nvml, const nv
     int major = 0, minor = 0;
     if (NVML_CALL(nvml, get_capability, card->device, &major, &minor) == NVML_SUCCESS)
         cuda_set_capability(host, entry, major, minor);
-    nvmlComputeMode_t mode = NVML_COMPUTEMODE_COUNT;
-    if (NVML_CALL(nvml, get_compute_mode, card->device, &mode) == NVML_SUCCESS)
-        cuda_set_compute_mode(host, entry, (int)mode);
     char version[TEXT_BYTES] = "";
     if (!entry->driver_version &&
         NVML_CALL(nvml, get_driver_version, version, TEXT_BYTES - 1) == NVML_SUCCESS)
@@ -131,7 +140,6 @@ static bool probe_instance(const accel_host *host, const nvml_api *nvml, nvmlDev
     if (NVML_CALL(nvml, get_attributes, device, &attributes) == NVML_SUCCESS &&
         attributes.multiprocessorCount > 0)
         host->set_number(entry, ACCEL_FIELD_COMPUTE_UNITS, attributes.multiprocessorCount);
-    cuda_read_nvml_memory(host, nvml, device, entry);
     return true;
 }
 
@@ -169,6 +177,8 @@ static void probe_card(const accel_host *host, const nvml_api *nvml, const nvml_
                        unsigned index)
 {
     const accel_entry *first = cuda_claim_entry(host, card->identity);
+    if (!cuda_ask_about_card(host, first))
+        return;
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
         if (!cuda_same_card(entry, first))
@@ -183,8 +193,6 @@ static void probe_card(const accel_host *host, const nvml_api *nvml, const nvml_
     unsigned slots = cuda_instance_slots(nvml, card->device);
     if (slots > 0)
         probe_instances(host, nvml, card->device, slots, first);
-    else if (!cuda_is_instance(first))
-        cuda_read_nvml_memory(host, nvml, card->device, first);
 }
 
 /* ---- Cards that do not ---- */
@@ -203,7 +211,8 @@ static void explain_silence(const accel_host *host, const accel_entry *entry,
 {
     bool counted = (unsigned)entry->group_id < count;
     nvmlReturn_t status = counted ? cards[entry->group_id].status : NVML_SUCCESS;
-    if (status == NVML_ERROR_FUNCTION_NOT_FOUND || cuda_check_lost(host, entry, status))
+    if (status == NVML_ERROR_FUNCTION_NOT_FOUND || cuda_check_lost(host, entry, status) ||
+        cuda_probe_fault(entry))
         return;
     cuda_confirm_entry(host, entry);
     if (status == NVML_SUCCESS) {
@@ -222,12 +231,11 @@ static void explain_silence(const accel_host *host, const accel_entry *entry,
     }
 }
 
-void cuda_probe_nvml(const accel_host *host, const nvml_api *nvml)
+void cuda_probe_nvml(const accel_host *host, const nvml_api *nvml, const nvml_card *cards,
+                     unsigned count)
 {
-    unsigned count = 0;
-    const nvml_card *cards = cuda_list_nvml_cards(host, nvml, &count);
     const accel_entry **answered = host->alloc(host, count + 1, sizeof *answered);
-    if (!cards || !answered)
+    if (!answered)
         return;
     for (unsigned i = 0; i < count; i++)
         if (cards[i].status == NVML_SUCCESS)
@@ -244,6 +252,7 @@ void cuda_probe_nvml(const accel_host *host, const nvml_api *nvml)
             explain_silence(host, entry, cards, count);
 
     cuda_probe_links(host, nvml, cards, count);
+    accel_ask_about(host, NULL);
     int version = 0;
     if (NVML_CALL(nvml, get_cuda_version, &version) == NVML_SUCCESS)
         cuda_set_runtime_version(host, version);

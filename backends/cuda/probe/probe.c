@@ -18,6 +18,9 @@ const accel_entry *cuda_find_entry_from(const accel_host *host, size_t position,
     const accel_entry *on_card = NULL;
     const accel_entry *entry;
     for (; (entry = host->entry_at(host, position)); position++) {
+        /* Cards that share a UUID are still two. */
+        if (entry->pci && identity.pci && !cuda_same_text(entry->pci, identity.pci))
+            continue;
         if (cuda_same_uuid(entry->uuid, identity.uuid))
             return entry;
         if (cuda_same_uuid(entry->card_uuid, identity.uuid))
@@ -73,6 +76,26 @@ const accel_entry *cuda_claim_entry(const accel_host *host, cuda_identity identi
         return entry;
     }
     return add_unscanned_card(host, identity.pci, on_wsl);
+}
+
+const accel_reason *cuda_probe_fault(const accel_entry *entry)
+{
+    for (size_t i = 0; i < entry->fault_count; i++)
+        if (cuda_starts_with(entry->faults[i]->code, "probe-"))
+            return entry->faults[i];
+    return NULL;
+}
+
+bool cuda_ask_about_card(const accel_host *host, const accel_entry *entry)
+{
+    const accel_entry *first = entry ? host->entry_at(host, cuda_card_position(host, entry)) : NULL;
+    if (accel_ask_about(host, first))
+        return true;
+    const accel_reason *fault = cuda_probe_fault(first);
+    for (size_t i = 0; fault && (entry = host->entry_at(host, i)); i++)
+        if (cuda_same_card(entry, first))
+            host->add_fault(entry, fault->state, fault->code, fault->message, fault->remedy);
+    return false;
 }
 
 void cuda_confirm_entry(const accel_host *host, const accel_entry *entry)
@@ -151,14 +174,20 @@ static void report_nvml_failure(const accel_host *host, nvmlReturn_t status)
                             MISMATCH_REMEDY);
 }
 
-/* NVML is left running for cuda_sample, which follows and stops it. Without persistence mode the
- * driver would otherwise tear each card down in between, and take seconds to bring it up again. */
+/* NVML is asked everything first, sensors too, so that a hang in cuInit loses none of it. It is
+ * left running, and cuda_sample stops it: without persistence mode the driver would otherwise tear
+ * each card down before cuInit, and take seconds to bring it up again. */
 void cuda_probe(const accel_host *host)
 {
     nvml_api nvml;
     nvmlReturn_t status = cuda_start_nvml(host, &nvml);
-    if (status == NVML_SUCCESS)
-        cuda_probe_nvml(host, &nvml);
+    unsigned count = 0;
+    const nvml_card *cards =
+        status == NVML_SUCCESS ? cuda_list_nvml_cards(host, &nvml, &count) : NULL;
+    if (cards) {
+        cuda_probe_nvml(host, &nvml, cards, count);
+        cuda_sample_cards(host, &nvml, cards, count);
+    }
     cuda_probe_driver(host);
     if (status != NVML_SUCCESS)
         report_nvml_failure(host, status);

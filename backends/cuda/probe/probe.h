@@ -28,6 +28,10 @@ const accel_entry *cuda_find_entry_from(const accel_host *host, size_t position,
 size_t cuda_card_position(const accel_host *host, const accel_entry *entry);
 /* As cuda_find_entry, but a card that the scan could not identify or see gets an entry now. */
 const accel_entry *cuda_claim_entry(const accel_host *host, cuda_identity identity);
+/* accel_ask_about for the card of an entry, with all of its instances. entry may be NULL. */
+bool cuda_ask_about_card(const accel_host *host, const accel_entry *entry);
+/* The fault of an entry that an earlier helper hung or crashed on, or NULL. */
+const accel_reason *cuda_probe_fault(const accel_entry *entry);
 /* Drops the scan's doubts about an entry that a library has reached. */
 void cuda_confirm_entry(const accel_host *host, const accel_entry *entry);
 /* Likewise, for a card that a library has shown not to be this process's. */
@@ -67,13 +71,14 @@ const char *cuda_nvml_address(const accel_host *host, const nvmlPciInfo_t *pci);
 unsigned cuda_instance_slots(const nvml_api *nvml, nvmlDevice_t device);
 /* Adds device-lost to every entry on the card, if status means that. */
 bool cuda_check_lost(const accel_host *host, const accel_entry *card, nvmlReturn_t status);
-void cuda_probe_nvml(const accel_host *host, const nvml_api *nvml);
+void cuda_probe_nvml(const accel_host *host, const nvml_api *nvml, const nvml_card *cards,
+                     unsigned count);
 
 /* ---- nvlink.c, ../telemetry.c ---- */
 
 void cuda_probe_links(const accel_host *host, const nvml_api *nvml, const nvml_card *cards,
                       unsigned count);
-void cuda_read_nvml_memory(const accel_host *host, const nvml_api *nvml, nvmlDevice_t device,
-                           const accel_entry *entry);
+void cuda_sample_cards(const accel_host *host, const nvml_api *nvml, const nvml_card *cards,
+                       unsigned count);
 
 #endif

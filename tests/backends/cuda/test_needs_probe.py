@@ -10,6 +10,7 @@ from support.nvidia import A100, ORIN, PROC, Card, add_cards, column
 from support.paths import BUILD, SIMULATORS
 
 MASK = "CUDA_VISIBLE_DEVICES"
+ZEROS = "GPU-00000000-0000-0000-0000-000000000000"
 
 
 def summary(machine, *arguments):
@@ -80,3 +81,11 @@ def test_a_jetson_before_its_first_power_on(machine, node):
     assert granted(machine, "gpu else cpu") == "0"
     machine.path(f"dev/{node}").chmod(0)
     assert code_of(machine.devices()[0]) == "node-permission"
+
+
+@pytest.mark.parametrize(("count", "mask"), [(1, ZEROS), (2, "1")])
+def test_a_uuid_of_zeros_names_a_card_unless_two_have_it(machine, count, mask):
+    add_cards(machine, [Card(A100, uuid=ZEROS) for _ in range(count)], libraries=["cuda"])
+    shutil.rmtree(machine.path(PROC))
+    assert summary(machine) == [(None, n, n) for n in range(count)]
+    assert granted(machine, f"cuda:{count - 1}") == mask

@@ -142,5 +142,7 @@ int enumerate_devices(int devices[MAX_DEVICES])
         name_everything(&cards, &named);
     else if (!read_mask(&cards, mask, &named))
         return ABSENT;
+    for (int i = 0; i < named.count; i++)
+        model_touch(named.items[i]);
     return apply_mig_limits(&named, devices);
 }

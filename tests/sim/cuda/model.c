@@ -49,3 +49,12 @@ pci_address model_parse_address(const char *text)
         sim_violation("the profile has a bad PCI address: %s", text);
     return address;
 }
+
+void model_touch(int device)
+{
+    if (!model_flag(model_card_of(device), "touchy"))
+        return;
+    char name[32];
+    snprintf(name, sizeof name, "start-card%d", model_card_of(device));
+    sim_enter(name, &(long long){0});
+}

@@ -7,6 +7,7 @@
  *              clock_events (a bit mask), corrected, uncorrected (ECC errors; each with _ever too),
  *              links (a peer's address or "switch" for each),
  *              nvml_error (from taking its handle; CUDA then passes over it),
+ *              touchy (see model_touch),
  *              uncounted (1 if CUDA alone passes over it), context_error (from making a context),
  *              shared_opt_in (bytes), registers, read_only (0 if it cannot register host memory so)
  *              or a MIG instance: parent (its card's number), gi, ci, name, uuid, sms, total, used
@@ -41,6 +42,9 @@ int model_card_of(int device);
 int model_instance(int card, int nth);
 long long model_number(int device, const char *key);
 bool model_flag(int device, const char *key);
+/* Starts a card, as taking its handle or cuInit does. If it is touchy, the faults that are
+ * planted on "start-cardN" strike. */
+void model_touch(int device);
 /* "" if it is left out. */
 const char *model_text(int device, const char *key);
 pci_address model_parse_address(const char *text);

@@ -128,6 +128,7 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned int index, nvmlDevice_t *dev
         sim_violation("there is no card %u", index);
         return NVML_ERROR_INVALID_ARGUMENT;
     }
+    model_touch((int)index);
     if (model_flag((int)index, "nvml_error"))
         return (nvmlReturn_t)model_number((int)index, "nvml_error");
     *device = (nvmlDevice_t)&handles[index];
