@@ -27,6 +27,7 @@ def test_which_file_loads_and_why(machine, cards):
 
 def test_a_driver_that_was_upgraded_without_a_reboot(machine, cards):
     write_version(machine, "530.30.02")
+    machine.library("libnvidia-ml.so.1", "libnvidia-ml.so.535.54.03")
     report = diagnose(machine)
     assert report.verdicts == ["error version-mismatch"]
     report.find("version-mismatch", "535.54.03", "530.30.02", "reboot")
@@ -36,7 +37,7 @@ def test_a_newer_compat_library(machine, cards):
     machine.library("libcuda.so.1", "libcuda.so.570.86.10", "usr/local/cuda/compat")
     assert diagnose(machine).verdicts == []
     report = diagnose(machine, env={"LD_LIBRARY_PATH": "/usr/local/cuda/compat"})
-    assert report.verdicts == ["warning library-shadowed"]
+    assert report.verdicts == ["warning library-shadowed", "note needs-probe"]
     report.find("library-shadowed", "570.86.10", f"{SYSTEM}/libcuda.so.535.54.03", "because its")
 
 
