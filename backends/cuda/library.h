@@ -75,6 +75,7 @@ CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent end);
     X(get_function_attribute, cuFuncGetAttribute, NULL)                                            \
     X(set_function_attribute, cuFuncSetAttribute, NULL)                                            \
     X(get_parameter, cuFuncGetParamInfo, NULL)                                                     \
+    X(call_on_host, cuLaunchHostFunc, NULL)                                                        \
     X(launch, cuLaunchKernel, NULL)
 
 typedef struct driver_api {

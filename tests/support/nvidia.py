@@ -39,7 +39,7 @@ P400 = dict(  # it has no power sensor
 GB10 = dict(
     name="NVIDIA GB10", device_id=0x2E12, capability=121, sms=48, total=122570, integrated=1
 )
-ORIN = dict(name="Orin (nvgpu)", capability=87, sms=16, total=62840, integrated=1)
+ORIN = dict(name="Orin (nvgpu)", capability=87, sms=16, total=62840, integrated=1, concurrent=0)
 A100_SLICE = dict(name="NVIDIA A100-SXM4-80GB MIG 1g.20gb", sms=14, total=19968, used=12)
 # For add_cards: the oldest driver that is supported, which lacks the later functions.
 OLD_DRIVER = dict(driver="470.57.02", cuda=11040, libraries=("cuda-11.4", "nvml"))

@@ -11,8 +11,9 @@ typedef struct cuda_device {
     driver_api api;
     CUdevice handle;
     CUcontext context;
-    bool is_retained; /* the context is the primary one, and not the caller's */
-    int capability;   /* ten times the major number plus the minor */
+    bool is_retained;       /* the context is the primary one, and not the caller's */
+    bool shares_by_mapping; /* SHARED buffers are host memory, and not managed */
+    int capability;         /* ten times the major number plus the minor */
 } cuda_device;
 
 typedef struct cuda_queue {
@@ -78,6 +79,8 @@ typedef struct cuda_range {
 } cuda_range;
 
 CUresult cuda_find_range(const cuda_device *device, CUdeviceptr address, cuda_range *out_range);
+/* Whether CUDA takes it for host memory, which managed memory is not. */
+bool cuda_is_on_host(const accel_compute_memory *memory);
 accel_status cuda_allocate(void *opened, accel_compute_memory *memory);
 accel_status cuda_pin(void *opened, accel_compute_memory *memory);
 accel_status cuda_wrap_memory(void *opened, accel_compute_memory *memory);

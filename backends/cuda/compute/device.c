@@ -82,6 +82,11 @@ static accel_status open_in(const accel_host *host, const accel_device_info *inf
     device->capability =
         (int)(10 * cuda_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
               cuda_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+    /* Without concurrent access, as on Tegra and WSL2, the host faults if it touches any managed
+     * memory while any kernel runs. */
+    device->shares_by_mapping =
+        !device->api.allocate_managed ||
+        !cuda_attribute(device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
     *out_device = device;
     return ACCEL_OK;
 }
@@ -120,10 +125,13 @@ static accel_status describe(void *opened, accel_compute_device *out)
     uint32_t opt_in = cuda_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     can->max_shared_bytes = opt_in > plain && device->api.set_function_attribute ? opt_in : plain;
 
-    if (device->api.allocate_managed && cuda_attribute(device, CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY))
-        can->features |= ACCEL_FEATURE_SHARED_BUFFERS;
-    if (device->api.map_host && cuda_attribute(device, CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY))
+    bool maps =
+        device->api.map_host && cuda_attribute(device, CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY);
+    if (maps)
         can->features |= ACCEL_FEATURE_HOST_ARGUMENTS;
+    if (!device->shares_by_mapping ||
+        (maps && cuda_attribute(device, CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING)))
+        can->features |= ACCEL_FEATURE_SHARED_BUFFERS;
     if (device->api.register_host &&
         cuda_attribute(device, CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED))
         can->features |= ACCEL_FEATURE_PINNING;

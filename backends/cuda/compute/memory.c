@@ -7,6 +7,11 @@
 /* accel_compute_memory.handle points to one of these, or is NULL if there is nothing to undo. */
 static char on_device, on_host, registered;
 
+bool cuda_is_on_host(const accel_compute_memory *memory)
+{
+    return memory->host_pointer && memory->handle != &on_device;
+}
+
 /* Memory that cannot be mapped is still good for copies. */
 static void map_for_kernels(const cuda_scope *scope, accel_compute_memory *memory)
 {
@@ -27,7 +32,7 @@ static bool could_ever_fit(const cuda_device *device, const accel_compute_memory
 {
     size_t card_bytes = 0;
     int count = 0;
-    if (memory->kind == ACCEL_MEMORY_SHARED) {
+    if (memory->kind == ACCEL_MEMORY_SHARED && !device->shares_by_mapping) {
         (void)DRIVER_CALL(&device->api, get_total_memory, &card_bytes, device->handle);
         (void)DRIVER_CALL(&device->api, get_count, &count);
     }
@@ -54,7 +59,8 @@ accel_status cuda_allocate(void *opened, accel_compute_memory *memory)
     const cuda_device *device = opened;
     if (memory->kind != ACCEL_MEMORY_DEVICE && !could_ever_fit(device, memory))
         return cuda_fail(device, ACCEL_ERROR_OUT_OF_MEMORY, "that is more than the machine has");
-    if (memory->kind == ACCEL_MEMORY_HOST)
+    if (memory->kind == ACCEL_MEMORY_HOST ||
+        (memory->kind == ACCEL_MEMORY_SHARED && device->shares_by_mapping))
         return allocate_on_host(device, memory);
     CUdeviceptr address = 0;
     cuda_scope scope = cuda_enter(device);

@@ -1,16 +1,60 @@
 /* Fills and copies. */
 #include "compute.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-/* For the caller's memory where CUDA would not map it. */
-static accel_status fill_on_host(cuda_queue *queue, char *to, size_t bytes, const void *pattern,
-                                 size_t pattern_bytes)
+/* A copy or fill within host memory. CUDA does such a copy before the call returns, however long
+ * the stream's earlier work takes ("API synchronization behavior"), and cannot fill what it has not
+ * mapped. So each is left to a function on the stream. */
+typedef struct host_work {
+    char *to;
+    const void *from; /* NULL for a fill */
+    size_t bytes;
+    char pattern[4];
+    size_t pattern_bytes;
+} host_work;
+
+static void CUDA_CB do_host_work(void *argument)
 {
-    accel_status status = cuda_finish_queue(queue);
-    for (size_t done = 0; status == ACCEL_OK && done < bytes; done += pattern_bytes)
-        memcpy(to + done, pattern, pattern_bytes);
-    return status;
+    host_work *work = argument;
+    if (work->from)
+        memcpy(work->to, work->from, work->bytes);
+    for (size_t done = 0; !work->from && done < work->bytes; done += work->pattern_bytes)
+        memcpy(work->to + done, work->pattern, work->pattern_bytes);
+    free(work);
+}
+
+/* Not for a stream that is being captured: a graph would call the function again and again. */
+static accel_status queue_host_work(const cuda_queue *queue, host_work work)
+{
+    host_work *kept = malloc(sizeof *kept);
+    if (!kept)
+        return cuda_check(queue->device, CUDA_ERROR_OUT_OF_MEMORY);
+    *kept = work;
+    cuda_scope scope = cuda_enter(queue->device);
+    if (CALL(&scope, call_on_host, queue->stream, do_host_work, kept) != CUDA_SUCCESS)
+        free(kept);
+    return cuda_leave(&scope);
+}
+
+static bool is_captured(const cuda_queue *queue)
+{
+    cuda_scope scope = cuda_enter(queue->device);
+    bool captured = cuda_is_capturing(&scope, queue->stream);
+    cuda_leave_quietly(&scope);
+    return captured;
+}
+
+static accel_status fill_on_host(const cuda_queue *queue, char *to, size_t bytes,
+                                 const void *pattern, size_t pattern_bytes)
+{
+    if (is_captured(queue))
+        return cuda_fail(queue->device, ACCEL_ERROR_INVALID_ARGUMENT,
+                         "a graph cannot capture a fill of memory that CUDA has not mapped");
+    host_work work = {.to = to, .bytes = bytes, .pattern_bytes = pattern_bytes};
+    memcpy(work.pattern, pattern, pattern_bytes);
+    return queue_host_work(queue, work);
 }
 
 accel_status cuda_fill(void *handle, const accel_compute_memory *to, size_t to_offset, size_t bytes,
@@ -72,21 +116,34 @@ static accel_status transfer(const cuda_queue *queue, uintptr_t to, uintptr_t fr
     return cuda_leave(&scope);
 }
 
+static accel_status copy_on_host(const cuda_queue *queue, char *to, const char *from, size_t bytes)
+{
+    return is_captured(queue) ? transfer(queue, (uintptr_t)to, (uintptr_t)from, bytes)
+                              : queue_host_work(queue, (host_work){to, from, .bytes = bytes});
+}
+
 accel_status cuda_write(void *handle, const accel_compute_memory *to, size_t to_offset,
                         const void *from, size_t bytes)
 {
+    if (cuda_is_on_host(to))
+        return copy_on_host(handle, (char *)to->host_pointer + to_offset, from, bytes);
     return transfer(handle, address_in(to, to_offset), (uintptr_t)from, bytes);
 }
 
 accel_status cuda_read(void *handle, void *to, const accel_compute_memory *from, size_t from_offset,
                        size_t bytes)
 {
+    if (cuda_is_on_host(from))
+        return copy_on_host(handle, to, (const char *)from->host_pointer + from_offset, bytes);
     return transfer(handle, (uintptr_t)to, address_in(from, from_offset), bytes);
 }
 
 accel_status cuda_copy(void *handle, const accel_compute_memory *to, size_t to_offset,
                        const accel_compute_memory *from, size_t from_offset, size_t bytes)
 {
+    if (cuda_is_on_host(to) && cuda_is_on_host(from))
+        return cuda_write(handle, to, to_offset, (const char *)from->host_pointer + from_offset,
+                          bytes);
     return transfer(handle, address_in(to, to_offset), address_in(from, from_offset), bytes);
 }
 

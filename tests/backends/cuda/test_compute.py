@@ -56,6 +56,12 @@ def test_a_jetson_that_cannot_register_memory_conforms(machine):
     machine.run_live([BUILD / "bin" / "accel-conform", "--select", "cuda"])
 
 
+def test_shared_buffers_are_host_memory_where_managed_memory_is_unsafe(machine):
+    add_cards(machine, [T4 | {"concurrent": 0}] * 2)
+    tell(machine, "nothing_that_is_queued_waits_for_a_hung_card")
+    assert machine.calls().count("cuMemHostAlloc") == 4
+
+
 def test_two_cards_are_timed(machine):
     add_cards(machine, [T4, T4])
     command = [BUILD / "bin" / "accel-bench", "--select", "cuda:0,1", "--seconds", "0"]

@@ -94,6 +94,40 @@ static void later_work_that_hangs_holds_up_no_release(void)
     accel_queue_release(other);
 }
 
+/* The simulator, like CUDA, would wait for the card inside a copy within host memory. */
+static void nothing_that_is_queued_waits_for_a_hung_card(void)
+{
+    static uint32_t words[WORDS];
+    static const uint32_t seven = 7;
+    const card *c = &cards[0];
+    accel_buffer *chain[6] = {[4] = c->buffer};
+    assert_cu(cuCtxPushCurrent, accel_device_native_context(c->device));
+    assert_cu(cuMemHostRegister, words, BYTES, 0); /* so that accel's pin is not mapped */
+    assert_ok(accel_buffer_pin(c->device, words, BYTES, 0, &chain[0]));
+    assert_ok(accel_buffer_create(c->device, ACCEL_MEMORY_HOST, BYTES, &chain[1]));
+    assert_ok(accel_buffer_create(c->device, ACCEL_MEMORY_SHARED, BYTES, &chain[2]));
+    assert_ok(accel_buffer_create(c->device, ACCEL_MEMORY_HOST, BYTES, &chain[3]));
+    assert_ok(accel_buffer_create(c->device, ACCEL_MEMORY_HOST, BYTES, &chain[5]));
+
+    set_flag("stall-0", true);
+    assert_ok(accel_queue_fill(c->queue, chain[0], 0, BYTES, &seven, sizeof seven));
+    for (size_t i = 1; i < 6; i++)
+        assert_ok(accel_queue_copy(c->queue, chain[i], 0, chain[i - 1], 0, BYTES));
+    assert_ok(accel_queue_read(c->queue, words, chain[5], 0, BYTES));
+    assert_ok(accel_queue_write(c->queue, chain[1], 0, words, BYTES));
+    assert_fails(accel_queue_wait(c->queue, 20), ACCEL_ERROR_TIMEOUT, "20 ms");
+    assert_int_equal(words[0], 0);
+    set_flag("stall-0", false);
+
+    for (size_t i = 0; i < 6; i++) {
+        assert_words(c->queue, chain[i], seven, 0);
+        if (chain[i] != c->buffer)
+            accel_buffer_release(chain[i]);
+    }
+    assert_cu(cuMemHostUnregister, words);
+    assert_cu(cuCtxPopCurrent, NULL);
+}
+
 /* Shared memory goes in stages, and the last of them runs on a queue that the caller cannot see. */
 static void a_staged_copy_is_not_done_until_the_other_card_is(void)
 {
@@ -157,6 +191,7 @@ const story fault_stories[] = {
     STORY(a_wait_for_a_lost_card_spares_the_other),
     STORY(a_hung_card_times_out),
     STORY(later_work_that_hangs_holds_up_no_release),
+    STORY(nothing_that_is_queued_waits_for_a_hung_card),
     STORY(a_staged_copy_is_not_done_until_the_other_card_is),
     STORY(a_full_card_stays_usable),
     STORY(too_much_host_memory_is_called_that),

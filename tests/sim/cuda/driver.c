@@ -206,7 +206,10 @@ long long attribute_of(CUdevice dev, CUdevice_attribute attribute)
         return UINT16_MAX;
     case CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY:
     case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
         return 1;
+    case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
+        return model_number(card, "concurrent") != 0;
     case CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED:
         return model_number(card, "registers") != 0;
     case CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED:

@@ -48,6 +48,8 @@ CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned flags)
     void *address;
     if (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST)
         return MISUSE(CUDA_ERROR_INVALID_VALUE, "%s with flags %u", __func__, flags);
+    if (!attribute_of(current_context()->dev, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS))
+        sim_violation("managed memory, on which the host would fault while any kernel runs");
     TRY(allocate(__func__, &address, SIM_HOST, bytesize, MAPPED | MANAGED));
     *dptr = (uintptr_t)address;
     return CUDA_SUCCESS;
@@ -228,14 +230,25 @@ CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned ui, size_t N, CUstream
     return fill(__func__, dstDevice, ui, 4, N, hStream);
 }
 
+static bool is_on_host(CUdeviceptr address)
+{
+    sim_memory memory;
+    return !sim_find(pointer_to(address), &memory) ||
+           (memory.kind != SIM_DEVICE && !(memory.tag & MANAGED));
+}
+
 static CUresult copy(const char *function, CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
                      CUcontext from_context, size_t bytes, CUstream stream)
 {
     TRY(find_stream(function, &stream));
     TRY(check_range(function, to_context, to, bytes, true));
     TRY(check_range(function, from_context, from, bytes, false));
-    return submit(stream,
-                  &(operation){.to = pointer_to(to), .from = pointer_to(from), .bytes = bytes});
+    TRY(submit(stream,
+               &(operation){.to = pointer_to(to), .from = pointer_to(from), .bytes = bytes}));
+    /* "From any host memory to any host memory, the function is fully synchronous." */
+    if (is_on_host(to) && is_on_host(from) && !stream->capture)
+        sim_stream_finish(stream->work);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)

@@ -9,6 +9,7 @@
  *              nvml_error (from taking its handle; CUDA then passes over it),
  *              touchy (see model_touch),
  *              uncounted (1 if CUDA alone passes over it), context_error (from making a context),
+ *              concurrent (0 if the host may not touch managed memory while kernels run),
  *              shared_opt_in (bytes), registers, read_only (0 if it cannot register host memory so)
  *              or a MIG instance: parent (its card's number), gi, ci, name, uuid, sms, total, used
  *   [process]  device, pid, name, used (MiB)

@@ -129,6 +129,16 @@ CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)
     return CUDA_SUCCESS;
 }
 
+CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)
+{
+    ENTER();
+    TRY(find_stream(__func__, &hStream));
+    if (hStream->capture)
+        return MISUSE(CUDA_ERROR_NOT_SUPPORTED, "a graph would call a host function many times");
+    sim_call(hStream->work, fn, userData);
+    return CUDA_SUCCESS;
+}
+
 /* ---- Events ---- */
 
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
