@@ -6,7 +6,7 @@
 #include "probe/ask.h"
 #include "probe/replay.h"
 
-/* Without persistence mode, NVIDIA's driver can take over 1.5 s to start each card. */
+/* A driver that puts idle cards away can take over 1.5 s to start each again. */
 enum {
     FIRST_DEVICE_TIMEOUT_MS = 15000,
     NEXT_DEVICE_TIMEOUT_MS = 3000,
