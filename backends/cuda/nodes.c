@@ -107,6 +107,7 @@ static void add_unconfirmed_fault(const accel_host *host, const accel_entry *car
 static bool check_shared_node(const accel_host *host, const node_survey *survey,
                               const accel_entry *card, const char *path)
 {
+    host->add_node(card, path, true);
     if (!survey->in_container && host->check_node(host, NULL, path) == ENOENT) {
         add_not_yet_made_fault(host, card);
         return true;
@@ -150,6 +151,7 @@ static bool check_card_node(const accel_host *host, const node_survey *survey,
     const char *minor = host->property(card, KEY_MINOR);
     const char *path = minor ? host->format(host, "/dev/nvidia%s", minor) : NULL;
     host->set_property(card, "node", path);
+    host->add_node(card, path, false);
     host->set_property(card, "slurm_flags", path ? "nvidia_gpu_env" : NULL);
     if (survey->unlisted_count && !in_procfs(host, card))
         return check_unlisted_card(host, survey, card);

@@ -80,8 +80,10 @@ static void check_tegra_access(const accel_host *host, const accel_entry *gpu)
                         "the GPU has not been powered on since boot, so most of its nodes do not "
                         "exist yet; the first CUDA program usually creates them",
                         PROBE_REMEDY);
-    if (host->exists(host, "/dev/nvmap"))
+    if (host->exists(host, "/dev/nvmap")) {
+        host->add_node(gpu, "/dev/nvmap", true);
         host->check_node(host, gpu, "/dev/nvmap");
+    }
 }
 
 void cuda_scan_jetson(const accel_host *host)
@@ -116,6 +118,7 @@ static void add_unknown_cards(const accel_host *host, const char *platform, cons
     host->set_text(cards, ACCEL_FIELD_NAME, host->format(host, "NVIDIA GPU (%s)", place));
     host->set_property(cards, KEY_PLATFORM, platform);
     host->set_property(cards, KEY_UNCONFIRMED, "yes");
+    host->add_node(cards, node, true);
     host->check_node(host, cards, node);
     host->add_fault(cards, ACCEL_STATE_UNKNOWN, "needs-probe",
                     "here only NVIDIA's driver can say which cards there are",
