@@ -13,9 +13,11 @@ enum {
     VERSION_AT = 4,
     DESCRIPTION_BYTES_AT = 8,
     COMMON_BYTES = 12,
+    PADDING_AT = 28, /* in version 3: how much of the weights' part comes before the first */
 
-    FIELD_HEADER = 1,  /* of ProtoHEFHef */
-    FIELD_HW_ARCH = 1, /* of ProtoHEFHeader */
+    NET_FLOW = 13,      /* the extension under which a group is a list of operations */
+    SHARED_CONFIG = 32, /* the one for weights that the chip reads in place */
+    MAX_NESTING = 16,
 };
 
 /* For each version: its header's size, and where that gives the sizes of the parts after the
@@ -24,28 +26,6 @@ static const struct {
     uint32_t bytes;
     uint32_t sizes_at[2];
 } headers[] = {{32, {0}}, {28, {16}}, {44, {20}}, {HAILO_HEF_MAX_HEADER_BYTES, {20, 32}}};
-
-/* ProtoHEFHwArch. Its first value, though named HAILO8, is one that HailoRT runs nowhere. The 10H
- * and the 15H share 103. */
-static const struct {
-    uint64_t code;
-    const char *arch;
-} codes[] = {
-    {1, "hailo8"},     {2, "hailo8"},     {3, "hailo8l"},    {4, "hailo15m"},
-    {5, "hailo10h"},   {6, "hailo15l"},   {103, "hailo10h"}, {104, "hailo15h"},
-    {105, "hailo15h"}, {106, "hailo15l"}, {108, "hailo12l"},
-};
-
-/* Each chip, and the others whose models it runs too. */
-static const char *const chips[][3] = {
-    {"hailo8", "hailo8l"},
-    {"hailo8l"},
-    {"hailo10h", "hailo15h", "hailo15m"},
-    {"hailo15h", "hailo10h", "hailo15m"},
-    {"hailo15m"},
-    {"hailo15l"},
-    {"hailo12l"},
-};
 
 ACCEL_PRINTF(3) static bool refuse(hailo_hef *hef, uint64_t offset, const char *format, ...)
 {
@@ -88,6 +68,10 @@ bool hailo_hef_read_header(const uint8_t *head, uint64_t file_bytes, hailo_hef *
         if (at && __builtin_add_overflow(total, big_endian(head + at, 8), &total))
             return refuse(out_hef, at, "its header gives an impossible size");
     }
+    uint64_t padding = version == 3 ? big_endian(head + PADDING_AT, 4) : 0;
+    if (padding && padding > big_endian(head + headers[version].sizes_at[0], 8))
+        return refuse(out_hef, PADDING_AT, "its header gives an impossible size");
+    out_hef->data_bytes = total - out_hef->header_bytes - out_hef->description_bytes - padding;
     if (total == file_bytes)
         return true;
     return refuse(out_hef, total < file_bytes ? total : file_bytes,
@@ -95,43 +79,105 @@ bool hailo_hef_read_header(const uint8_t *head, uint64_t file_bytes, hailo_hef *
                   total < file_bytes ? "too long" : "cut short", file_bytes, total);
 }
 
-static bool read_arch(accel_bytes header, uint64_t *code)
+/* The messages of hef.proto that lead to a chip, an extension, or a place in the file. */
+typedef enum message {
+    OTHER,
+    ROOT,
+    HEADER,
+    EXTENSION,
+    RESOURCE,
+    GROUP,
+    PARTIAL_GROUP,
+    OP,
+    CORE_OP,
+    PARTIAL_CORE_OP,
+    PRELIMINARY,
+    CONTEXT,
+    OPERATION,
+    ACTION,
+    WEIGHTS_HERE,
+    WEIGHTS_AT,
+    MESSAGE_COUNT,
+} message;
+
+/* What each of their fields holds, by number. */
+static const uint8_t schema[MESSAGE_COUNT][17] = {
+    [ROOT] = {[1] = HEADER, [2] = GROUP, [5] = EXTENSION, [7] = RESOURCE},
+    [GROUP] = {[2] = PRELIMINARY, [3] = CONTEXT, [7] = PARTIAL_GROUP, [8] = OP},
+    [PARTIAL_GROUP] = {[1] = GROUP},
+    [OP] = {[4] = CORE_OP},
+    [CORE_OP] = {[2] = PRELIMINARY, [3] = CONTEXT, [7] = PARTIAL_CORE_OP},
+    [PARTIAL_CORE_OP] = {[1] = CORE_OP},
+    [PRELIMINARY] = {[1] = OPERATION},
+    [CONTEXT] = {[2] = OPERATION},
+    [OPERATION] = {[2] = ACTION},
+    [ACTION] = {[3] = WEIGHTS_HERE, [16] = WEIGHTS_AT},
+};
+
+typedef struct walk {
+    hailo_hef *hef;
+    const uint8_t *description;
+    size_t counts[MESSAGE_COUNT];
+    uint64_t extensions;
+    bool lists_extensions; /* before its header had a version, a file had flags in their place */
+    bool lacks_core_op;    /* some group does */
+} walk;
+
+/* Takes in one message. numbers has its numeric fields, by their number. HailoRT copies from a
+ * place that the description gives without a look at the file's size. */
+static const char *note(walk *w, message kind, const uint64_t *numbers)
 {
-    for (accel_wire_field field; accel_take_field(&header, &field);)
-        if (field.number == FIELD_HW_ARCH && field.type == ACCEL_WIRE_VARINT)
-            *code = field.value;
-    return header.start != NULL;
+    w->counts[kind]++;
+    if (kind == HEADER) {
+        w->hef->arch = hailo_hef_chip(numbers[1]);
+        w->lists_extensions = numbers[4] > 0;
+    }
+    if (kind == EXTENSION)
+        w->extensions |= UINT64_C(1) << (numbers[1] < 63 ? numbers[1] : 63);
+    if ((kind == WEIGHTS_HERE && w->hef->version) || (kind == WEIGHTS_AT && !w->hef->version))
+        return "its weights are not where a file of its version has them";
+    if ((kind == WEIGHTS_AT || kind == RESOURCE) &&
+        !accel_lies_within(numbers[1], numbers[2], w->hef->data_bytes))
+        return "its description points past its end";
+    return NULL;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): MAX_NESTING bounds it
+static bool walk_message(walk *w, accel_bytes rest, message kind, int depth)
+{
+    uint64_t offset = w->hef->header_bytes + (uint64_t)(rest.start - w->description);
+    uint64_t numbers[5] = {0};
+    for (accel_wire_field field; depth < MAX_NESTING && accel_take_field(&rest, &field);) {
+        if (field.number < ACCEL_LENGTH_OF(numbers))
+            numbers[field.number] = field.value;
+        message inner = field.number < sizeof *schema ? schema[kind][field.number] : OTHER;
+        size_t core_ops = w->counts[CORE_OP];
+        if (inner == OTHER || field.type != ACCEL_WIRE_BYTES)
+            continue;
+        if (!walk_message(w, field.content, inner, depth + 1))
+            return false;
+        if (kind == ROOT && inner == GROUP) {
+            w->hef->group_count++;
+            w->lacks_core_op |= w->counts[CORE_OP] == core_ops;
+        }
+    }
+    const char *problem = !rest.start || rest.size ? "its description of the network is damaged"
+                                                   : note(w, kind, numbers);
+    return !problem || refuse(w->hef, offset, "%s", problem);
 }
 
 bool hailo_hef_read_description(const uint8_t *description, hailo_hef *hef)
 {
-    accel_bytes rest = {description, hef->description_bytes};
-    bool has_header = false;
-    uint64_t code = 0;
-    for (accel_wire_field field; rest.size;) {
-        uint64_t offset = hef->header_bytes + (uint64_t)(rest.start - description);
-        bool is_whole = accel_take_field(&rest, &field);
-        bool is_header = is_whole && field.number == FIELD_HEADER && field.content.start;
-        if (!is_whole || (is_header && !read_arch(field.content, &code)))
-            return refuse(hef, offset, "its description of the network is damaged");
-        has_header |= is_header;
-    }
-    for (size_t i = 0; i < ACCEL_LENGTH_OF(codes); i++)
-        if (codes[i].code == code)
-            hef->arch = codes[i].arch;
-    return has_header || refuse(hef, hef->header_bytes, "it does not say which chip it is for");
-}
-
-bool hailo_hef_runs_on(const char *model_arch, const char *chip_arch)
-{
-    for (size_t i = 0; i < ACCEL_LENGTH_OF(chips); i++)
-        for (size_t n = 0; n < ACCEL_LENGTH_OF(*chips) && strcmp(chips[i][0], chip_arch) == 0; n++)
-            if (chips[i][n] && strcmp(chips[i][n], model_arch) == 0)
-                return true;
-    return false;
-}
-
-bool hailo_hef_is_chip(const char *arch)
-{
-    return hailo_hef_runs_on(arch, arch);
+    walk w = {.hef = hef, .description = description};
+    if (!walk_message(&w, (accel_bytes){description, hef->description_bytes}, ROOT, 0))
+        return false;
+    uint64_t features = w.lists_extensions ? w.extensions : 0;
+    hef->needs = hailo_hef_needs(hef->version, features);
+    if (!w.counts[HEADER])
+        return refuse(hef, hef->header_bytes, "it does not say which chip it is for");
+    if (!hef->group_count || (w.lacks_core_op && features >> NET_FLOW & 1))
+        return refuse(hef, hef->header_bytes, "it has no network for the chip");
+    if (hef->version != 3 && features >> SHARED_CONFIG & 1)
+        return refuse(hef, VERSION_AT, "its weights are not where a file of its version has them");
+    return true;
 }

@@ -37,19 +37,31 @@ static bool recognize(const accel_model_file *file)
     return hailo_hef_recognize(file->data, file->bytes);
 }
 
-/* chip is NULL for an 8 or 8L that has not been asked, on which all that fits an 8 may yet run. */
-static accel_status check_for(const accel_host *host, const char *chip,
+/* chip is NULL for an 8 or 8L that has not been asked, on which all that fits an 8 may yet run.
+ * release is HailoRT's, or 0. */
+static accel_status check_for(const accel_host *host, const char *chip, uint32_t release,
                               const accel_model_file *file)
 {
     hailo_hef hef;
     if (!hailo_hef_read_header(file->data, file->bytes, &hef) ||
         !hailo_hef_read_description(file->data + hef.header_bytes, &hef))
         return host->fail(host, ACCEL_ERROR_BAD_FORMAT, "%s", hef.problem);
-    if (!hef.arch || hailo_hef_runs_on(hef.arch, chip ? chip : "hailo8"))
-        return ACCEL_OK;
-    return host->fail(host, ACCEL_ERROR_INCOMPATIBLE,
-                      "it was compiled for %s, and the chip is %s; compile it with --hw-arch %s",
-                      hef.arch, chip ? chip : "hailo8 or hailo8l", chip ? chip : "hailo8l");
+    if (!hef.arch || !hailo_hef_runs_on(hef.arch, chip ? chip : "hailo8"))
+        return host->fail(
+            host, ACCEL_ERROR_INCOMPATIBLE,
+            "it was compiled for %s, and the chip is %s; compile it with --hw-arch %s",
+            hef.arch ? hef.arch : "an unknown chip", chip ? chip : "hailo8 or hailo8l",
+            chip ? chip : "hailo8l");
+    if (hailo_hef_is_refused(hef.needs, release)) {
+        const char *remedy;
+        const char *clause = hailo_hef_explain(host, hef.needs, release, &remedy);
+        return host->fail(host, ACCEL_ERROR_INCOMPATIBLE, "it %s. %s", clause, remedy);
+    }
+    if (hef.group_count > 1)
+        return host->fail(host, ACCEL_ERROR_UNSUPPORTED,
+                          "it has %zu network groups; compile each into a file of its own",
+                          hef.group_count);
+    return ACCEL_OK;
 }
 
 static accel_status check(const accel_host *host, const accel_device_info *info,
@@ -57,7 +69,7 @@ static accel_status check(const accel_host *host, const accel_device_info *info,
 {
     const char *why = host->property(info, HAILO_NO_MODELS);
     return why ? host->fail(host, ACCEL_ERROR_UNSUPPORTED, "%s", why)
-               : check_for(host, info->arch, file);
+               : check_for(host, info->arch, hailo_parse_release(info->runtime_version), file);
 }
 
 /* The same in every locale. */
@@ -102,7 +114,8 @@ static accel_status prepare(const accel_host *host, const accel_model_loader *lo
     accel_status status =
         hailo_check(library, "hailo_identify", hailo_ask(library, loader->info, &identity, NULL));
     if (status == ACCEL_OK)
-        status = check_for(host, hailo_arch_of(&identity), file);
+        status = check_for(host, hailo_arch_of(&identity),
+                           HAILO_RELEASE(library->release.major, library->release.minor), file);
     if (status == ACCEL_OK)
         status = hailo_check(library, "hailo_create_hef_buffer",
                              library->create_hef_buffer(&model->hef, file->data, file->bytes));
@@ -131,10 +144,6 @@ static accel_status configure(const accel_device_info *info, loaded_model *model
     size_t count = ACCEL_LENGTH_OF(groups);
     result = library->configure_vdevice(model->vdevice, model->hef, NULL, groups, &count);
     model->group = groups[0];
-    if (result == HAILO_SUCCESS && count != 1)
-        return library->host->fail(library->host, ACCEL_ERROR_UNSUPPORTED,
-                                   "it has %zu network groups; compile each into a file of its own",
-                                   count);
     return hailo_check(library, "hailo_configure_vdevice", result);
 }
 

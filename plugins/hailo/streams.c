@@ -2,7 +2,6 @@
 
 #include "backend.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -117,12 +116,6 @@ static accel_status describe(const accel_host *host, const hailo_vstream_info *i
     }
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strverscmp(((const hailo_stream *)a)->tensor.name,
-                      ((const hailo_stream *)b)->tensor.name);
-}
-
 accel_status hailo_describe_streams(const hailo_library *library, void *hef, hailo_side *out_inputs,
                                     hailo_side *out_outputs)
 {
@@ -138,8 +131,6 @@ accel_status hailo_describe_streams(const hailo_library *library, void *hef, hai
                           infos[i].direction == HAILO_H2D_STREAM ? out_inputs : out_outputs);
     out_inputs->calls = &library->input;
     out_outputs->calls = &library->output;
-    qsort(out_inputs->at, out_inputs->count, sizeof(hailo_stream), by_name);
-    qsort(out_outputs->at, out_outputs->count, sizeof(hailo_stream), by_name);
     return status;
 }
 

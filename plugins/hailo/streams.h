@@ -19,9 +19,9 @@ typedef struct hailo_stream {
 typedef struct hailo_side {
     const hailo_side_calls *calls;
     size_t count;
-    hailo_stream at[HAILO_MAX_STREAMS_COUNT]; /* by name */
+    hailo_stream at[HAILO_MAX_STREAMS_COUNT]; /* in the model's order */
     size_t open_count;
-    void *handles[HAILO_MAX_STREAMS_COUNT]; /* in HailoRT's order */
+    void *handles[HAILO_MAX_STREAMS_COUNT]; /* as HailoRT made them */
 } hailo_side;
 
 /* Works out the tensors from the file alone. */

@@ -43,7 +43,7 @@ def test_one_model_over_an_8_and_two_8ls_keeps_its_order(modules):
 
 
 @RELEASES
-def test_streams_are_matched_by_name_and_described(modules, driver):
+def test_streams_are_described_in_the_models_own_order(modules, driver):
     inputs = [Stream("in2", (1, 1, 2), h.NC, zero_point=0.5), Stream("in1", (1, 2, 2), scale=0.5)]
     outputs = [
         Stream("conv10", (1, 1, 4), h.FCR, zero_point=3, scale=0.25),
@@ -52,19 +52,19 @@ def test_streams_are_matched_by_name_and_described(modules, driver):
         Stream("argmax", (2, 2, 1), h.NHW, zero_point=0.5, scale=9),
     ]
     frame = [floats([9.5, 19.5]), floats([0.5, 1, 1.5, 2])]
-    outcome = run_on(modules({"driver": driver}), hef(inputs, outputs), [frame[::-1]])
+    outcome = run_on(modules({"driver": driver}), hef(inputs, outputs), [frame])
     assert outcome.inputs == [
-        Tensor("in1", "uint8", "nhwc", (1, 1, 2, 2), 0.5),
         Tensor("in2", "float32", "plain", (1, 2)),
+        Tensor("in1", "uint8", "nhwc", (1, 1, 2, 2), 0.5),
     ]
     assert outcome.outputs == [
-        Tensor("argmax", "uint8", "nhwc", (1, 2, 2, 1)),
-        Tensor("conv9", "uint16", "nchw", (1, 2, 1, 2), 1),
         Tensor("conv10", "uint8", "nhwc", (1, 1, 1, 4), 0.25, 3),
+        Tensor("conv9", "uint16", "nchw", (1, 2, 1, 2), 1),
         Tensor("each", "float32", "nhwc", (1, 1, 2, 2)),
+        Tensor("argmax", "uint8", "nhwc", (1, 2, 2, 1)),
     ]
     # The inputs add up to 11, 22, 13 and 24.
-    expected = [[14, 25, 16, 27], [12, 23, 14, 25], [2, 4.75, 2.5, 5.25], [13, 48, 15, 52]]
+    expected = [[2, 4.75, 2.5, 5.25], [12, 23, 14, 25], [13, 48, 15, 52], [14, 25, 16, 27]]
     assert outcome.frames[0].outputs == expected
 
 
@@ -135,7 +135,7 @@ REFUSED = {
     "HAILO_HEF_FILE_CORRUPTED": (hef()[:-1] + b"?", "bad-format"),
     "for hailo8, and the chip is hailo8l": (hef(arch=h.HAILO8), "incompatible"),
     "for hailo10h": (hef(arch=h.HAILO10H), "incompatible"),
-    "chip": (hef(arch=77), "incompatible"),
+    "an unknown chip": (hef(arch=77), "incompatible"),
     "2 network groups": (hef(groups=2), "unsupported"),
     "a mask for each box": (MASKS, "unsupported"),
 }
@@ -148,9 +148,26 @@ def test_a_bad_file_leaves_the_module_usable(modules, words):
     assert got == status and words in message
 
 
-def test_an_old_release_refuses_a_new_file(modules):
-    status, message = refusal(modules({"driver": "4.19.0"}), hef(version=3))
-    assert status == "bad-format" and "this release does not support" in message
+@pytest.mark.parametrize(
+    ("driver", "data", "status", "words"),
+    [
+        ("4.19.0", hef(version=3), "incompatible", "needs HailoRT 4.21 or later, not 4.19"),
+        ("4.23.0", hef(extensions=[]), "incompatible", "too old for HailoRT 4.23"),
+        ("4.23.0", hef(weights_at=(60, 4)), "bad-format", "points past its end"),
+        ("4.23.0", hef(groups=2), "unsupported", "2 network groups"),
+    ],
+    ids=["new", "old", "damaged", "two groups"],
+)
+def test_hailort_never_gets_a_file_that_cannot_run(modules, driver, data, status, words):
+    machine = modules({"driver": driver})
+    (error,) = run_on(machine, data).errors
+    assert error.status == status and words in error.message
+    assert "hailo_create_hef_buffer" not in machine.calls()
+
+
+def test_an_old_release_runs_an_old_file(modules):
+    outcome = run_on(modules({"driver": "4.19.0"}), hef(version=0, extensions=[]))
+    assert [frame.outputs[0] for frame in outcome.frames] == FRAMES
 
 
 def test_the_10h_is_refused_with_the_reason(modules):

@@ -47,7 +47,7 @@ hailo_status hailo_create_hef_buffer(hailo_hef *hef, const void *buffer, size_t 
         return HEF_STATUS(91);
     }
     uint32_t version = word_at(data + 4);
-    if (version > (SINCE(21) ? 3 : 1))
+    if (version > (SINCE(21) ? 3 : SINCE(20) ? 2 : 1))
         return HEF_STATUS(92);
     if (version == 1 && crc32(data + 28, size - 28) != word_at(data + 12))
         return HEF_STATUS(91);
