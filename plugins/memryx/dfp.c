@@ -1,5 +1,9 @@
 #include "dfp.h"
 
+#include "program.h"
+#include "shape.h"
+
+#include <accel/tensor.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,7 +13,6 @@ enum {
     OLDEST_VERSION = 3,
     NEWEST_LIKELY_VERSION = 15,
     GENERATION_MX3 = 4,
-    MXPACK_UINT16 = 0x20,
     /* libmemx keeps sizes in 32 bits, and multiplies them by the length of its queue. */
     MAX_FRAME_VALUES = 1 << 24,
     /* Its reader of version 6 counts them in 8 bits, and never finishes a longer list. */
@@ -71,12 +74,22 @@ static const char *fault_of(const memryx_dfp *dfp, const memryx_port *port,
     double pixels = (double)port->height * (double)port->width * (double)port->depth;
     if (pixels * (double)channels_with_dummies > MAX_FRAME_VALUES)
         return "has more than 16,777,216 values in a frame";
-    return NULL;
+    if (dfp->version == 6 &&
+        (port->height | port->width | port->depth | channels_with_dummies) >> 16)
+        return "has a dimension above 65,535, which libmemx misreads";
+
+    memryx_shape shape;
+    if (!memryx_model_shape(port, &shape, NULL, NULL)) {
+        *out_status = ACCEL_ERROR_BAD_FORMAT;
+        return "has reshapes or transposes that do not fit its shape";
+    }
+    return shape.rank > ACCEL_MAX_RANK ? "has more than 8 dimensions" : NULL;
 }
 
-static accel_status add_port(memryx_dfp *dfp, bool is_input, const memryx_port *port,
+static accel_status add_port(memryx_dfp *dfp, const memryx_port *port,
                              int64_t channels_with_dummies)
 {
+    bool is_input = port->is_input;
     memryx_port *ports = is_input ? dfp->inputs : dfp->outputs;
     size_t *count = is_input ? &dfp->input_count : &dfp->output_count;
     accel_status status;
@@ -92,17 +105,10 @@ static accel_status add_port(memryx_dfp *dfp, bool is_input, const memryx_port *
     return ACCEL_OK;
 }
 
-/* What goes to the chips: a length, the weights, and a counted list of register settings. */
 static accel_status read_program(memryx_dfp *dfp, memryx_span program)
 {
-    if (!program.left || (!memryx_take_number(&program, 8) && program.at))
-        return ACCEL_OK;
-    memryx_take_counted(&program, 4);
-    uint64_t setting_count = memryx_take_number(&program, 1);
-    dfp->has_program = setting_count > 0;
-    while (setting_count--)
-        memryx_take_counted(&program, 4);
-    return program.at ? ACCEL_OK : refuse(dfp, ACCEL_ERROR_BAD_FORMAT, CUT_SHORT " in its weights");
+    const char *part = memryx_check_program(program, dfp->chip_count, &dfp->has_program);
+    return part ? refuse(dfp, ACCEL_ERROR_BAD_FORMAT, CUT_SHORT " in %s", part) : ACCEL_OK;
 }
 
 static accel_status read_port_v5(memryx_dfp *dfp, memryx_span *data, bool is_input)
@@ -110,7 +116,7 @@ static accel_status read_port_v5(memryx_dfp *dfp, memryx_span *data, bool is_inp
     uint64_t head = memryx_take_number(data, 1);
     if (!(head & 0x80))
         return ACCEL_OK;
-    memryx_port port = {.number = (int64_t)(head & 0x7f)};
+    memryx_port port = {.is_input = is_input, .number = (int64_t)(head & 0x7f)};
     memryx_take(data, 3); /* its set, chip and model */
     port.name = memryx_take_counted(data, 2);
     port.format = (int64_t)memryx_take_number(data, 1);
@@ -123,13 +129,16 @@ static accel_status read_port_v5(memryx_dfp *dfp, memryx_span *data, bool is_inp
     port.depth = (int64_t)memryx_take_number(data, 2);
     port.channels = (int64_t)memryx_take_number(data, 4);
     int64_t channels_with_dummies = port.channels;
-    if (!is_input && memryx_take_number(data, 1) == 1) {
+    uint64_t has_dummies = is_input ? 0 : memryx_take_number(data, 1);
+    if (has_dummies > 1) /* libmemx would use a list of them that it has not read */
+        port.dummies.count = -1;
+    if (has_dummies == 1) {
         memryx_take(data, 6); /* the same height, width and depth */
         channels_with_dummies = (int64_t)memryx_take_number(data, 4);
         uint64_t count = memryx_take_number(data, 2);
         port.dummies = (mxpack_list){(int64_t)count, {MXPACK_UINT16, memryx_take(data, 2 * count)}};
     }
-    return data->at ? add_port(dfp, is_input, &port, channels_with_dummies) : ACCEL_OK;
+    return data->at ? add_port(dfp, &port, channels_with_dummies) : ACCEL_OK;
 }
 
 static accel_status read_v5(memryx_dfp *dfp, memryx_span file)
@@ -165,9 +174,18 @@ static int64_t need_number(key_reader *reader, mxpack_value dictionary, const ch
     return number;
 }
 
+/* libmemx refuses a list of any other type. */
+static mxpack_list unsigned_items(mxpack_value value)
+{
+    mxpack_list list = mxpack_items(value);
+    uint8_t type = list.next.type;
+    bool is_taken = type == MXPACK_UINT8 || type == MXPACK_UINT16 || type == MXPACK_UINT32;
+    return is_taken || !list.count ? list : (mxpack_list){.count = -1};
+}
+
 static void read_shape(mxpack_value value, memryx_port *port)
 {
-    mxpack_list shape = mxpack_items(value);
+    mxpack_list shape = unsigned_items(value);
     if (shape.count != 4)
         return;
     port->height = mxpack_number(mxpack_next(&shape));
@@ -179,7 +197,8 @@ static void read_shape(mxpack_value value, memryx_port *port)
 static accel_status read_port_v6(memryx_dfp *dfp, key_reader *reader, mxpack_value info,
                                  bool is_input)
 {
-    memryx_port port = {.number = need_number(reader, info, "port")};
+    memryx_port port = {
+        .is_input = is_input, .number = need_number(reader, info, "port"), .info = info};
     if (need_number(reader, info, "active") <= 0)
         return ACCEL_OK;
     need_number(reader, info, "port_set");
@@ -197,9 +216,9 @@ static accel_status read_port_v6(memryx_dfp *dfp, key_reader *reader, mxpack_val
     } else if (enabled) {
         with_dummies.channels = 0;
         read_shape(mxpack_get(extra, "shape"), &with_dummies);
-        port.dummies = mxpack_items(mxpack_get(extra, "channels"));
+        port.dummies = unsigned_items(mxpack_get(extra, "channels"));
     }
-    return reader->missing ? ACCEL_OK : add_port(dfp, is_input, &port, with_dummies.channels);
+    return reader->missing ? ACCEL_OK : add_port(dfp, &port, with_dummies.channels);
 }
 
 static accel_status read_ports_v6(memryx_dfp *dfp, key_reader *reader, mxpack_value top,

@@ -23,6 +23,7 @@ enum {
 };
 
 typedef struct memryx_port {
+    bool is_input;
     int64_t number;
     int64_t format;
     int64_t height, width, depth, channels;
@@ -31,6 +32,7 @@ typedef struct memryx_port {
     /* For an output with high-precision channels (HPOC): the rising positions of the dummy channels
      * that the chip puts among the real ones. */
     mxpack_list dummies;
+    mxpack_value info; /* all that version 6 says of it */
 } memryx_port;
 
 /* It points into the file's data. Only active ports are listed. */

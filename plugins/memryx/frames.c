@@ -1,5 +1,7 @@
 #include "frames.h"
 
+#include "shape.h"
+
 #include <string.h>
 
 static size_t round_up_to_4(size_t bytes)
@@ -21,13 +23,55 @@ static void describe(const accel_host *host, const memryx_port *port, accel_tens
         .struct_size = sizeof *tensor,
         .name = name_length ? host->format(host, "%.*s", name_length, port->name.at) : "",
         .type = is_bytes ? ACCEL_TYPE_UINT8 : ACCEL_TYPE_FLOAT32,
-        .layout = ACCEL_LAYOUT_NHWC,
-        .rank = port->depth == 1 ? 4 : 5,
-        .shape = {1, port->height, port->width, port->depth},
         .count = (size_t)(port->height * port->width * port->depth * port->channels),
         .packing = is_bytes ? NULL : packings[port->format],
     };
-    tensor->shape[tensor->rank - 1] = port->channels;
+}
+
+/* Whether the tensor has a plane for each of the chips' channels. */
+static bool is_in_planes(const memryx_flow *flow)
+{
+    size_t channels = (size_t)flow->port.channels;
+    size_t pixels = flow->tensor.count / channels;
+    if (!flow->order)
+        return channels == 1 || pixels == 1;
+    for (size_t pixel = 0, on_chip = 0; pixel < pixels; pixel++) {
+        for (size_t in_planes = pixel; in_planes < flow->tensor.count;
+             in_planes += pixels, on_chip++)
+            if (flow->port.is_input ? flow->order[on_chip] != in_planes
+                                    : flow->order[in_planes] != on_chip)
+                return false;
+    }
+    return true;
+}
+
+static accel_layout layout_of(const memryx_flow *flow)
+{
+    const accel_tensor *tensor = &flow->tensor;
+    if (tensor->rank < 3 || tensor->shape[0] != 1)
+        return ACCEL_LAYOUT_PLAIN;
+    if (!flow->order && tensor->shape[tensor->rank - 1] == flow->port.channels)
+        return ACCEL_LAYOUT_NHWC;
+    bool is_nchw = tensor->shape[1] == flow->port.channels && is_in_planes(flow);
+    return is_nchw ? ACCEL_LAYOUT_NCHW : ACCEL_LAYOUT_PLAIN;
+}
+
+static bool set_shape(const accel_host *host, memryx_flow *flow, bool as_on_chip)
+{
+    memryx_shape shape = memryx_chip_shape(&flow->port);
+    if (!as_on_chip)
+        memryx_model_shape(&flow->port, &shape, NULL, NULL);
+    if (shape.is_reordered) {
+        flow->order = host->alloc(host, flow->tensor.count, sizeof *flow->order);
+        flow->staging = host->alloc(host, flow->tensor.count, sizeof *flow->order);
+        if (!flow->order || !flow->staging)
+            return false;
+        memryx_model_shape(&flow->port, &shape, flow->order, flow->staging);
+    }
+    flow->tensor.rank = (uint32_t)shape.rank;
+    memcpy(flow->tensor.shape, shape.sizes, shape.rank * sizeof *shape.sizes);
+    flow->tensor.layout = layout_of(flow);
+    return true;
 }
 
 static bool find_real_channels(const accel_host *host, memryx_flow *flow)
@@ -47,7 +91,8 @@ static bool find_real_channels(const accel_host *host, memryx_flow *flow)
     return true;
 }
 
-bool memryx_flow_init(const accel_host *host, const memryx_port *port, memryx_flow *out_flow)
+bool memryx_flow_init(const accel_host *host, const memryx_port *port, bool as_on_chip,
+                      memryx_flow *out_flow)
 {
     memryx_flow *flow = out_flow;
     *flow = (memryx_flow){
@@ -59,6 +104,8 @@ bool memryx_flow_init(const accel_host *host, const memryx_port *port, memryx_fl
         .channels = (size_t)(port->channels + port->dummies.count),
     };
     describe(host, port, &flow->tensor);
+    if (!set_shape(host, flow, as_on_chip))
+        return false;
     if (port->format == MEMRYX_FLOAT32)
         return true; /* libmemx drops the dummies of this format itself */
 
@@ -77,8 +124,23 @@ bool memryx_flow_init(const accel_host *host, const memryx_port *port, memryx_fl
     return flow->packed && (!port->dummies.count || find_real_channels(host, flow));
 }
 
+static void *reorder(const memryx_flow *flow, const void *from, void *to)
+{
+    const uint32_t *order = flow->order;
+    size_t count = flow->tensor.count;
+    if (flow->port.format == MEMRYX_RAW)
+        for (size_t i = 0; i < count; i++)
+            ((uint8_t *)to)[i] = ((const uint8_t *)from)[order[i]];
+    else
+        for (size_t i = 0; i < count; i++)
+            ((float *)to)[i] = ((const float *)from)[order[i]];
+    return to;
+}
+
 void *memryx_flow_pack(const memryx_flow *flow, const void *values)
 {
+    if (flow->order)
+        values = reorder(flow, values, flow->staging);
     if (!flow->packed)
         return (void *)values; /* which libmemx only reads */
     if (flow->port.format == MEMRYX_BF16)
@@ -107,10 +169,8 @@ static void unpack_gbf80_row(const memryx_flow *flow, const uint8_t *packed, flo
     }
 }
 
-void memryx_flow_unpack(const memryx_flow *flow, void *values)
+static void decode(const memryx_flow *flow, void *values)
 {
-    if (!flow->packed)
-        return;
     if (flow->port.format == MEMRYX_BF16)
         flow->converter->decode_bf16(flow->packed, values, flow->tensor.count);
     else if (flow->port.format == MEMRYX_RAW)
@@ -119,4 +179,19 @@ void memryx_flow_unpack(const memryx_flow *flow, void *values)
         for (size_t row = 0; row < flow->rows; row++)
             unpack_gbf80_row(flow, (const uint8_t *)flow->packed + row * flow->row_bytes,
                              (float *)values + row * (flow->tensor.count / flow->rows));
+}
+
+void *memryx_flow_target(const memryx_flow *flow, void *values)
+{
+    if (flow->packed)
+        return flow->packed;
+    return flow->order ? flow->staging : values;
+}
+
+void memryx_flow_unpack(const memryx_flow *flow, void *values)
+{
+    if (flow->packed)
+        decode(flow, flow->order ? flow->staging : values);
+    if (flow->order)
+        reorder(flow, flow->staging, values);
 }

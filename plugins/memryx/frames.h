@@ -21,14 +21,21 @@ typedef struct memryx_flow {
     /* If there are dummies to drop: room for one pixel, and where each real channel is in it. */
     float *pixel;
     uint32_t *real_channels;
+    /* If the model's order is not the chips': see memryx_model_shape, and room for the values in
+     * the chips' order. */
+    uint32_t *order;
+    void *staging;
 } memryx_flow;
 
-/* The memory is the host's. False if there is none. */
-bool memryx_flow_init(const accel_host *host, const memryx_port *port, memryx_flow *out_flow);
+/* The tensor has the model's shape and order, or with as_on_chip the chips'. The memory is the
+ * host's. False if there is none. */
+bool memryx_flow_init(const accel_host *host, const memryx_port *port, bool as_on_chip,
+                      memryx_flow *out_flow);
 
 /* The buffer to give to memx_stream_ifmap for these values. */
 void *memryx_flow_pack(const memryx_flow *flow, const void *values);
-/* Fills values from flow->packed, if there is one. */
+/* The buffer to give to memx_stream_ofmap, from which memryx_flow_unpack then fills values. */
+void *memryx_flow_target(const memryx_flow *flow, void *values);
 void memryx_flow_unpack(const memryx_flow *flow, void *values);
 
 #endif

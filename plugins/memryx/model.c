@@ -8,6 +8,7 @@
 #include <accel/plugin/model.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <strings.h>
 #include <time.h>
 
 enum {
@@ -62,11 +63,12 @@ static accel_status check(const accel_host *host, const accel_device_info *info,
 }
 
 /* A file with several models can use a layer's name twice. */
-static bool make_flows(const accel_host *host, const memryx_port *ports, size_t count, flows *out)
+static bool make_flows(const accel_host *host, const memryx_port *ports, size_t count,
+                       bool as_on_chip, flows *out)
 {
     for (out->count = 0; out->count < count; out->count++) {
         memryx_flow *flow = &out->at[out->count];
-        if (!memryx_flow_init(host, &ports[out->count], flow))
+        if (!memryx_flow_init(host, &ports[out->count], as_on_chip, flow))
             return false;
         bool needs_number = !*flow->tensor.name;
         for (const memryx_flow *earlier = out->at; earlier < flow; earlier++)
@@ -84,13 +86,18 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
     if (depth < 1 || depth > MAX_DEPTH)
         return host->fail(host, ACCEL_ERROR_INVALID_ARGUMENT,
                           "memryx.depth is \"%s\", and must be from 1 to %d", setting, MAX_DEPTH);
+    const char *shape = loader->settings[1] ? loader->settings[1] : "model";
+    bool as_on_chip = strcasecmp(shape, "chip") == 0;
+    if (!as_on_chip && strcasecmp(shape, "model") != 0)
+        return host->fail(host, ACCEL_ERROR_INVALID_ARGUMENT,
+                          "memryx.shape is \"%s\", and must be model or chip", shape);
     memryx_dfp dfp;
     accel_status status = read_file(host, loader->info, loader->file, &dfp);
     if (status != ACCEL_OK)
         return status;
     loaded_model *model = host->alloc(host, 1, sizeof *model);
-    if (!model || !make_flows(host, dfp.inputs, dfp.input_count, &model->inputs) ||
-        !make_flows(host, dfp.outputs, dfp.output_count, &model->outputs))
+    if (!model || !make_flows(host, dfp.inputs, dfp.input_count, as_on_chip, &model->inputs) ||
+        !make_flows(host, dfp.outputs, dfp.output_count, as_on_chip, &model->outputs))
         return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
     model->host = host;
     model->device = loader->device;
@@ -173,7 +180,7 @@ static accel_status collect_frame(void *loaded, const accel_model_frame *frame)
     int64_t deadline_ms = now_ms() + model->timeout_ms;
     for (size_t i = 0; i < model->outputs.count; i++) {
         const memryx_flow *flow = &model->outputs.at[i];
-        void *buffer = flow->packed ? flow->packed : frame->outputs[i];
+        void *buffer = memryx_flow_target(flow, frame->outputs[i]);
         accel_status status = transfer(model, &model->outputs, flow, buffer, deadline_ms);
         if (status != ACCEL_OK)
             return status;
@@ -193,7 +200,7 @@ const accel_model_table memryx_model_table = {
     .flags = ACCEL_MODEL_ONE_PER_DEVICE,
     .format = "MemryX DFP",
     .extension = ".dfp",
-    .settings = (const char *const[]){"depth", NULL},
+    .settings = (const char *const[]){"depth", "shape", NULL},
     .recognize = recognize,
     .check = check,
     .load = load,

@@ -124,18 +124,33 @@ mxpack_value mxpack_next(mxpack_list *list)
     return item;
 }
 
-int64_t mxpack_number(mxpack_value value)
+bool mxpack_integer(mxpack_value value, int64_t *out_number)
 {
     size_t bytes = integer_bytes(value.type);
     uint64_t number = memryx_take_number(&value.data, bytes);
     if (!bytes || !value.data.at)
-        return -1;
+        return false;
     bool is_negative = (value.type & 1) && number >> (8 * bytes - 1);
-    return is_negative || number > INT64_MAX ? -1 : (int64_t)number;
+    *out_number = (int64_t)(is_negative ? number | UINT64_MAX << (8 * bytes - 1) : number);
+    return is_negative || number <= INT64_MAX;
+}
+
+int64_t mxpack_number(mxpack_value value)
+{
+    int64_t number;
+    return mxpack_integer(value, &number) && number >= 0 ? number : -1;
 }
 
 memryx_span mxpack_bytes(mxpack_value value)
 {
     size_t bytes = length_bytes(value.type);
     return bytes ? memryx_take_counted(&value.data, bytes) : (memryx_span){0};
+}
+
+bool mxpack_is_text(mxpack_value value, const char *text)
+{
+    memryx_span bytes = mxpack_bytes(value);
+    size_t length = strlen(text);
+    return bytes.at && strnlen((const char *)bytes.at, bytes.left) == length &&
+           memcmp(bytes.at, text, length) == 0;
 }

@@ -1,6 +1,6 @@
 """Writes MemryX DFP files, laid out as MxAccl and libmemx read them.
 
-The "weights" are text for tests/sim/memryx, so that it needs no reader of the format.
+The first block of "weights" is text for tests/sim/memryx, so that it needs no reader of the format.
 """
 
 import struct
@@ -16,10 +16,23 @@ class Port(NamedTuple):
     dummies: tuple[int, ...] = ()
     range: tuple[float, float] | None = None  # shift, scale
     number: int | None = None  # its position unless given
+    keys: dict | None = None  # more for its dictionary in version 6
 
 
 IN = Port("in", FLOAT32, (2, 2, 1, 3))
 OUT = Port("out", FLOAT32, (1, 1, 1, 12))
+
+
+def folded(raw_shape, *steps, add=(), remove=(), **keys):
+    """A port's keys in version 6.1. A step is "reshape" or "transpose", and its numbers."""
+    kinds, arguments = [kind for kind, _ in steps], [numbers for _, numbers in steps]
+    shifts = {"+": add, "-": remove, "folded_optype": kinds, "folded_opshape": arguments}
+    return unfolded(raw_shape) | {"shape_shift_info": shifts} | keys
+
+
+def unfolded(raw_shape):
+    """A port's keys in version 6.0."""
+    return {"raw_shape": {str(axis): size for axis, size in enumerate(raw_shape)}}
 
 
 def counted(code, data):
@@ -34,12 +47,15 @@ def mxpack(value):
         return 0x01, struct.pack("<I", len(value)) + packed
     if isinstance(value, (list, tuple)):
         items = [mxpack(item) for item in value]
-        head = struct.pack("<BI", items[0][0] if items else 0x10, len(items))
+        # A list has one type, which is signed if any item is. MemryX gives an empty one float32.
+        head = struct.pack("<BI", max((kind for kind, _ in items), default=0x50), len(items))
         return 0x02, head + b"".join(data for _, data in items)
     if isinstance(value, str):
         return 0x60, counted("I", value.encode() + b"\0")
     if isinstance(value, bytes):
         return 0x03, counted("Q", value)
+    if isinstance(value, int) and value < 0:
+        return 0x31, struct.pack("<i", value)
     kind, code = {bool: (0x70, "?"), int: (0x30, "I"), float: (0x50, "f")}[type(value)]
     return kind, struct.pack("<" + code, value)
 
@@ -55,14 +71,29 @@ def shape_with_dummies(port):
     return (*port.shape[:3], port.shape[3] + len(port.dummies))
 
 
+def block(data):
+    """Its length, the address in the chip, the weights, and a checksum."""
+    return struct.pack("<II", len(data) + 8, 0x31000000) + data + bytes(4)
+
+
+def section(parts):
+    """The weights or the register settings, from each chip's."""
+    chips = [
+        struct.pack("<I", n) + counted("I", part) + b"\xff" * 4 for n, part in enumerate(parts)
+    ]
+    return counted("I", struct.pack("<4I", 31, 0, 0, len(parts)) + b"".join(chips))
+
+
 def program(inputs, outputs, chips, offset):
     lines = [f"SIMULATED {chips} {offset}"]
     for side, ports in (("in", inputs), ("out", outputs)):
         for port in filter(None, ports):
             numbers = (port.number, port.format, *port.shape, len(port.dummies), *port.dummies)
             lines.append(" ".join([side, *map(str, numbers)]))
-    weights = "\n".join(lines).encode() + b"\0"
-    return counted("Q", counted("I", weights) + b"\x01" + counted("I", b"registers"))
+    text = "\n".join(lines).encode() + b"\0"
+    weights = struct.pack("<I", 3) + block(text) + bytes(8) + block(b"last")  # the second is empty
+    registers = struct.pack("<II", 0x30000010, 1)
+    return counted("Q", section([weights] * chips) + b"\x01" + section([registers] * chips))
 
 
 def port_v5(port, position, is_input):
@@ -85,7 +116,7 @@ def port_v6(port, position, is_input):
         return {"port": position, "active": False}
     info = {"port": port.number, "active": True, "port_set": 0, "mpu_id": 0, "model_index": 0}
     info |= {"layer_name": port.name, "packing_format": {"as_int": port.format}}
-    info["mxa_shape"] = port.shape
+    info |= {"mxa_shape": port.shape} | (port.keys or {})
     if is_input:
         shift, scale = map(float, port.range or (0, 1))
         return info | {"range_convert": dict(enabled=bool(port.range), shift=shift, scale=scale)}

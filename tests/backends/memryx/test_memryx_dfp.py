@@ -3,11 +3,12 @@ import struct
 
 import pytest
 
-from support.dfp import BF16, GBF80, IN, OUT, Port, counted, dfp
+from support.dfp import BF16, GBF80, IN, OUT, Port, counted, dfp, folded
 from support.machine import run
 from support.paths import BUILD, shared
 
 HPOC = Port("scores", GBF80, (2, 3, 1, 5), dummies=(1, 2, 7))
+FOLDED = IN._replace(keys=folded([1, 3, 4], ("reshape", [-1, 2, 2]), ("transpose", [1, 2, 0])))
 both_versions = pytest.mark.parametrize("version", [5, 6])
 
 
@@ -47,7 +48,7 @@ def test_no_part_of_a_file_passes_for_the_whole(read, version):
 @both_versions
 def test_damage_never_leads_outside_the_file(read, version):
     rng = random.Random(version)
-    whole = dfp(outputs=[HPOC, None], version=version)
+    whole = dfp([FOLDED], [HPOC, None], version=version)
     places = [i for i in range(len(whole)) if any(whole[max(i - 4, 0) : i + 2])]
     files = [bytearray(whole) for _ in range(3000)]
     for file in files:
@@ -56,6 +57,11 @@ def test_damage_never_leads_outside_the_file(read, version):
     verdicts = read(files)
     assert len(verdicts) == len(files)
     assert {"refused:", "program"} <= {verdict.split()[0] for verdict in verdicts}
+
+
+def test_a_file_from_memryxs_own_encoder(read):
+    (verdict,) = read([shared("models/vendor_encoded.dfp").read_bytes()])
+    assert verdict.startswith("program for 4|0 format 5 8x8x1x3|0 format 6 3x3x1x5 1 2 3 4 5 6 7|")
 
 
 def test_each_fault_is_named(read):
@@ -81,6 +87,14 @@ def test_each_fault_is_named(read):
         dfp(outputs=[HPOC._replace(dummies=(6,))]): "dummy channels that do not match",
         dfp(outputs=[HPOC._replace(format=BF16)]): "only as GBF80 or float32",
         dfp(outputs=[many]): "more than 255",
+        dfp(outputs=[OUT._replace(shape=(1, 1, 1, 65537))]): "above 65,535",
+        dfp([IN._replace(keys=folded([1, 13]))]): "do not fit its shape",
+        dfp([IN._replace(keys=folded([12], ("reshape", [-1, -1])))]): "do not fit its shape",
+        dfp([IN._replace(keys=folded([3, 4], ("transpose", [0, 0])))]): "do not fit its shape",
+        dfp([IN._replace(keys=folded([3, 4], ("transpose", [0])))]): "do not fit its shape",
+        dfp([IN._replace(keys=folded([3, 4], ("flip", [1, 0])))]): "do not fit its shape",
+        dfp(outputs=[OUT._replace(keys=folded([12], remove=[3]))]): "do not fit its shape",
+        dfp([IN._replace(keys=folded([1] * 8 + [12]))]): "more than 8 dimensions",
         dfp(num_inports=2): '"inport_info"',
         dfp(sim_meta="none"): '"intgen"',
         dfp().replace(b"mpu_id", b"mpu_ID"): '"mpu_id"',

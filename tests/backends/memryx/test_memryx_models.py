@@ -141,6 +141,20 @@ def test_a_bad_file_is_refused_before_any_vendor_call(one):
     assert results(one.run_each([*cases, dfp()], PACKED[:1])[-1]) == FRAMES[:1]
 
 
+def test_no_damaged_length_reaches_the_library(one):
+    whole = dfp(chips=2)
+    text = whole.index(b"SIMULATED")
+    words = [text - 4 * n for n in (2, 3, 4, 5, 6)]  # back to the count of chips
+    words += [len(whole) - 4 * n for n in (4, 5, 9, 10, 11)]  # the same for the registers
+    changes = [(at + byte, value) for at in words for byte, value in ((0, 7), (1, 0xF0), (3, 0x10))]
+    files = [whole[:at] + bytes([value]) + whole[at + 1 :] for at, value in changes]
+    refused = [outcome.errors[0] for outcome in one.run_each(files) if outcome.errors]
+    assert len(refused) == len(files) - 6  # libmemx reads only the low byte of a chip's number
+    assert all(
+        error.status == "bad-format" and "damaged in its" in error.message for error in refused
+    )
+
+
 def test_a_frame_of_the_wrong_size_never_reaches_the_library(one):
     outcome = one.run(frames=[PACKED[0][:-4], PACKED[1]])
     assert [error.step for error in outcome.errors] == ["submit"]
@@ -160,8 +174,8 @@ def test_the_library_counts_the_chips_when_sysfs_cannot(machine, has_features):
 
 
 def test_a_port_that_the_library_misreads_is_refused(one):
-    (error,) = one.run(dfp(outputs=[OUT._replace(shape=(1, 1, 1, 65537))])).errors
-    assert "took its port 0 for 1x1x1x1" in error.message
+    (error,) = one.run(dfp().replace(b"out 0 5 1 1 1 12", b"out 0 5 1 1 1 13")).errors
+    assert "took its port 0 for 1x1x1x13" in error.message
 
 
 def test_old_firmware_on_one_module_fails_the_whole_load(machine):

@@ -170,9 +170,7 @@ static memx_status get_size(uint8_t model_id, uint8_t flow_id, bool is_input, in
         abort();
     }
     const sim_flow *flow = (is_input ? context->model.inputs : context->model.outputs) + flow_id;
-    /* The real reader of version 6 keeps a channel count in 16 bits. */
-    const int values[] = {flow->height, flow->width, flow->z, flow->channels & 0xffff,
-                          flow->format};
+    const int values[] = {flow->height, flow->width, flow->z, flow->channels, flow->format};
     for (int i = 0; i < 5; i++)
         *out[i] = values[i];
     return flow->height ? OK : is_input ? IFMAP_NOT_CONFIG : OFMAP_NOT_CONFIG;

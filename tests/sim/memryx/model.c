@@ -1,7 +1,7 @@
 /* What the chips compute, and the frame formats, by plain arithmetic.
  *
- * tests/support/dfp.py writes the weights as text: "SIMULATED CHIPS OFFSET", then for each port
- * "in" or "out", its number, format, height, width, z, channels, count of dummies, and their
+ * tests/support/dfp.py writes a block of weights as text: "SIMULATED CHIPS OFFSET", then for each
+ * port "in" or "out", its number, format, height, width, z, channels, count of dummies, and their
  * positions. Value i of output port k is value i + k of all the inputs together, plus OFFSET. */
 #include "memx_sim.h"
 
@@ -16,18 +16,71 @@ enum {
     FLOAT32 = 5,
     GBF80_ROW_PAD = 6,
     DUMMY_VALUE = -77,
+    FIRST_BLOCK_AT = 40, /* from the length of the weights */
 };
 
 /* As in the real library, nothing says where the file ends. */
-static const char *find_weights(const char *dfp)
+static const char *find_program(const char *dfp)
 {
     uint64_t head[2];
     memcpy(head, dfp, sizeof head);
     if (head[0] == 5)
-        return dfp + sizeof head + head[1] + 8 + 4;
+        return dfp + sizeof head + head[1] + 8;
     while (strcmp(dfp, "hw_dfp") != 0)
         dfp++;
-    return dfp + 64 + 1 + 8 + 8 + 4;
+    return dfp + 64 + 1 + 8 + 8;
+}
+
+static uint32_t next_word(const char **at)
+{
+    uint32_t word;
+    memcpy(&word, *at, sizeof word);
+    *at += sizeof word;
+    return word;
+}
+
+/* The real library follows each length wherever it leads, and may crash there. */
+static bool is_within(const char *at, uint64_t bytes, const char *end)
+{
+    bool fits = at <= end && bytes <= (uint64_t)(end - at);
+    if (!fits)
+        sim_violation("a length in the DFP leads out of its section");
+    return fits;
+}
+
+static void follow_blocks(const char *at, const char *end)
+{
+    if (!is_within(at, 4, end))
+        return;
+    for (uint32_t count = next_word(&at); count && is_within(at, 8, end); count--) {
+        uint32_t length = next_word(&at);
+        next_word(&at);
+        if (length && !is_within(at, length - 8, end))
+            return;
+        at += length ? length - 8 + 4 : 0;
+    }
+}
+
+/* Follows the weights or the registers of every chip, and returns where they end. */
+static const char *follow_section(const char *at, bool is_weights)
+{
+    uint32_t section_bytes = next_word(&at);
+    const char *end = at + section_bytes;
+    at += 12;
+    uint32_t chips = next_word(&at);
+    for (uint32_t i = 0; i < chips && is_within(at, 8, end); i++) {
+        if ((next_word(&at) & 0xff) >= chips)
+            sim_violation("the DFP has a part for a chip outside its group");
+        uint32_t bytes = next_word(&at);
+        if (!is_within(at, bytes, end))
+            break;
+        if (is_weights)
+            follow_blocks(at, end);
+        else if (bytes % 8)
+            sim_violation("a list of registers never ends: it is counted down in eights");
+        at += bytes + 4;
+    }
+    return end;
 }
 
 static size_t pixels_of(const sim_flow *flow)
@@ -42,7 +95,9 @@ static int next_number(char **text)
 
 bool sim_model_read(const char *dfp, sim_model *out_model)
 {
-    char *text = (char *)find_weights(dfp);
+    const char *weights = find_program(dfp);
+    follow_section(follow_section(weights, true) + 1, false);
+    char *text = (char *)weights + FIRST_BLOCK_AT;
     if (strncmp(text, "SIMULATED", 9) != 0)
         return false;
     text += 9;
