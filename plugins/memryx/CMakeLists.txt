@@ -3,5 +3,5 @@ add_library(accel-memryx-convert OBJECT convert/scalar.c convert/avx2.c convert/
 target_include_directories(accel-memryx-convert INTERFACE convert)
 
 accel_add_module(memryx plugin.c scan.c nodes.c telemetry.c dfp.c mxpack.c program.c shape.c images.c
-                 diagnose.c library.c probe.c device.c context.c frames.c model.c)
+                 diagnose.c library.c patch.c probe.c device.c daemon.c context.c frames.c model.c)
 target_link_libraries(accel-memryx PRIVATE accel-memryx-convert Threads::Threads)

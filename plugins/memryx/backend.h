@@ -6,8 +6,7 @@
 
 #define MEMRYX_LIBRARY "libmemx.so"
 #define MEMRYX_INSTALL "Install MemryX's memx-drivers package."
-#define MEMRYX_DAEMON_DIRECTORY "/run/mxa_manager"
-#define MEMRYX_DAEMON_PROCESSES "/sys/fs/cgroup/system.slice/mxa-manager.service/cgroup.procs"
+#define MEMRYX_RESTART "See `sudo dmesg | grep -i memx`, then power the machine off and on."
 
 /* How a module is attached, in the order in which libmemx counts. */
 typedef enum memryx_link {
@@ -36,8 +35,16 @@ void memryx_count_modules(const accel_host *host, memryx_module *modules);
 void memryx_count_chips(const accel_host *host, const memryx_module *modules);
 void memryx_read_telemetry(const accel_host *host, const accel_entry *entry);
 bool memryx_has_dead_sensors(const accel_host *host, const accel_entry *entry);
+/* Whether its memory reads as all ones, as that of a device which has left the bus does. */
+bool memryx_reads_all_ones(const accel_host *host, const accel_entry *entry);
 /* Notes on each module that has a group_id how many do, and returns that. */
 int64_t memryx_note_module_count(const accel_host *host);
+
+/* Steps through the entries that have a group_id, from *position = 0. NULL after the last. */
+const accel_entry *memryx_next_counted(const accel_host *host, size_t *position);
+
+/* For open: loads libmemx, and fails unless it can run a model on exactly this module. */
+accel_status memryx_check_module(const accel_host *host, const accel_device_info *info);
 
 void memryx_probe(const accel_host *host);
 void memryx_sample(const accel_host *host);

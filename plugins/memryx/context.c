@@ -1,9 +1,11 @@
 #include "context.h"
 
 #include "backend.h"
+#include "patch.h"
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 /* memx_config_mpu_group's numbers for one group of so many chips, and for two groups of two. */
 static const uint8_t one_group[MEMRYX_MAX_CHIPS + 1] = {
@@ -15,6 +17,20 @@ static const uint8_t two_pairs = 1;
  * download. */
 static pthread_mutex_t library_mutex = PTHREAD_MUTEX_INITIALIZER;
 
+/* A bit for each context that this plugin has opened and not finished closing. Closing can block
+ * for ever, so it does without the mutex, and no other thread asks the library about these. */
+static atomic_uint own_ids;
+static uintptr_t library_address;
+
+/* libmemx's destructor closes every context. That never ends on a stalled module, frees what other
+ * threads are using, and in a forked child stops the parent's frames. The kernel closes the nodes
+ * anyway. */
+static void before_exit(void)
+{
+    if (own_ids)
+        memryx_cancel_destructors(library_address);
+}
+
 /* The ids are global to the process, and opening one that is in use on the same module silently
  * shares it. MxAccl counts up from 0, so this counts down. */
 static accel_status open_context(const accel_host *host, memryx_contexts *contexts,
@@ -23,11 +39,13 @@ static accel_status open_context(const accel_host *host, memryx_contexts *contex
     const memryx_library *memx = &contexts->library;
     for (uint8_t id = MEMX_MAX_CONTEXTS; id--;) {
         uint8_t generation;
-        if (memx->get_chip_gen(id, &generation) != MEMX_MODEL_NOT_OPEN)
+        if ((own_ids >> id & 1) || memx->get_chip_gen(id, &generation) != MEMX_MODEL_NOT_OPEN)
             continue;
         memx_status status = memx->open(id, group_id, MEMX_CASCADE_PLUS);
-        if (status == MEMX_OK)
+        if (status == MEMX_OK) {
             contexts->ids[contexts->count++] = id;
+            own_ids |= 1U << id;
+        }
         return memryx_check(host, "memx_open", status);
     }
     return host->fail(host, ACCEL_ERROR_BUSY, "all %d of libmemx's contexts are in use",
@@ -75,21 +93,6 @@ static accel_status download(const accel_host *host, const memryx_library *memx,
 static accel_status count_chips(const accel_host *host, const memryx_library *memx,
                                 const accel_device_info *info, int64_t *out_count)
 {
-    int64_t found = host->parse_number(host->property(info, "module_count"), 10);
-    int64_t counted = memryx_module_count(memx);
-    if (counted < found)
-        return host->fail(host, ACCEL_ERROR_DEVICE,
-                          "libmemx counts %" PRId64 " of the %" PRId64 " modules, so its numbers "
-                          "cannot be trusted. One does not answer (see accel-ls), or was added "
-                          "after this process loaded the library",
-                          counted, found);
-    if (counted > found)
-        return host->fail(host, ACCEL_ERROR_DEVICE,
-                          "libmemx counts %" PRId64 " modules where %" PRId64
-                          " can be used, so its "
-                          "numbers cannot be trusted. If one has gone or come back since this "
-                          "process started, restart it",
-                          counted, found);
     *out_count = memryx_chip_count(memx, info->group_id);
     if (*out_count > 0)
         return ACCEL_OK;
@@ -140,6 +143,8 @@ accel_status memryx_contexts_open(const accel_host *host, const accel_device_inf
     if (error)
         return host->fail(host, ACCEL_ERROR_DEVICE, "%s. " MEMRYX_INSTALL, error);
     pthread_mutex_lock(&library_mutex);
+    if (!library_address && atexit(before_exit) == 0)
+        library_address = (uintptr_t)out_contexts->library.open;
     accel_status status = program(host, info, file, dfp, depth, out_contexts);
     pthread_mutex_unlock(&library_mutex);
     if (status != ACCEL_OK)
@@ -148,7 +153,8 @@ accel_status memryx_contexts_open(const accel_host *host, const accel_device_inf
 }
 
 /* Stopping without the wait can hang the next download. But a lost module would keep that wait from
- * ending, and is told to abandon its reads instead. */
+ * ending, and is told to abandon its reads instead. If its chips have stopped taking input, even
+ * that blocks: the driver's write holds the lock that every other call needs. */
 void memryx_contexts_close(memryx_contexts *contexts, bool is_lost)
 {
     const memryx_library *memx = &contexts->library;
@@ -158,8 +164,7 @@ void memryx_contexts_close(memryx_contexts *contexts, bool is_lost)
             memx->set_stream_disable(id, 1);
         else if (memx->set_abort_read)
             memx->set_abort_read(id);
-        pthread_mutex_lock(&library_mutex);
         memx->close(id);
-        pthread_mutex_unlock(&library_mutex);
+        own_ids &= ~(1U << id);
     }
 }

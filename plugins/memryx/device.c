@@ -1,13 +1,14 @@
-/* Opening a module takes the lock that memx_lock would, and calls no vendor code. libmemx's own
+/* Opening a module takes the lock that memx_lock would, and then the daemon's. libmemx's own
  * functions are avoided: after one failed memx_trylock the module stays "in use" for the life of
  * the process, and memx_unlock can close a descriptor that is not its own.
  *
- * The lock is a POSIX record lock, so that the kernel can name its holder. A process has such a
+ * The first is a POSIX record lock, so that the kernel can name its holder. A process has such a
  * lock only once, and loses it on closing any descriptor of the file: hence one table for the
  * process. */
 #include "device.h"
 
 #include "backend.h"
+#include "daemon.h"
 #include "library.h"
 
 #include <errno.h>
@@ -16,12 +17,11 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #define LOCK_FILE "/var/lock/memx_group%02d_lock"
+#define DAEMON_CLIENT "a client of MemryX's daemon, mxa_manager"
 
 enum {
     OPEN_FLAGS = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY,
@@ -32,37 +32,12 @@ struct memryx_device {
     pid_t process; /* a forked child inherits this table, but not the locks */
     int openings;
     int lock_fd; /* -1 if the machine has no place for the file */
+    memryx_daemon_lock daemon_lock;
     atomic_bool has_model;
 };
 
 static memryx_device devices[MEMX_MAX_MODULES];
 static pthread_mutex_t devices_mutex = PTHREAD_MUTEX_INITIALIZER;
-
-/* A socket's file outlives its daemon. Asking for a datagram connection to a stream socket tells a
- * live one from a dead one without the daemon noticing, even from inside a container. */
-static bool is_live_socket(const char *name)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    struct stat about;
-    snprintf(address.sun_path, sizeof address.sun_path, MEMRYX_DAEMON_DIRECTORY "/%s", name);
-    if (stat(address.sun_path, &about) != 0 || !S_ISSOCK(about.st_mode))
-        return false;
-    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return true;
-    bool is_dead = connect(fd, (void *)&address, sizeof address) != 0 && errno == ECONNREFUSED;
-    close(fd);
-    return !is_dead;
-}
-
-/* What shows that mxa_manager is running, or NULL. Set to use TCP, it has no socket files. */
-static const char *sign_of_daemon(const accel_host *host)
-{
-    for (const char *const *name = host->list_dir(host, "", MEMRYX_DAEMON_DIRECTORY); *name; name++)
-        if (is_live_socket(*name))
-            return "it has sockets in " MEMRYX_DAEMON_DIRECTORY;
-    return host->read_text(host, MEMRYX_DAEMON_PROCESSES) ? "its service is active" : NULL;
-}
 
 /* Another process with a lock on the file: NOBODY, its pid, or 0 if that cannot be seen. */
 static pid_t holder_of(int fd)
@@ -99,7 +74,7 @@ static int open_lock_file(const char *path, short *out_lock_type)
     return open(path, O_RDONLY | OPEN_FLAGS);
 }
 
-static accel_status take_lock(const accel_host *host, int32_t group_id, int *out_fd)
+static accel_status lock_file(const accel_host *host, int32_t group_id, int *out_fd)
 {
     const char *path = host->format(host, LOCK_FILE, group_id);
     struct flock lock = {0};
@@ -124,31 +99,25 @@ static accel_status take_lock(const accel_host *host, int32_t group_id, int *out
                       describe_holder(host, holder), path);
 }
 
-static accel_status open_device(const accel_host *host, const accel_device_info *info,
-                                int32_t device_index, void **out_device)
+static accel_status take_daemons_lock(const accel_host *host, const accel_device_info *info,
+                                      memryx_daemon_lock *out_lock)
 {
-    if (device_index < 0 || device_index >= MEMX_MAX_MODULES)
-        return host->fail(host, ACCEL_ERROR_DEVICE, "libmemx has no number for %s", info->id);
-    const char *sign = host->ignores_daemon(host) ? NULL : sign_of_daemon(host);
-    if (sign)
-        return host->fail(host, ACCEL_ERROR_DEVICE,
-                          "MemryX's daemon is running (%s), and could give the module to another "
-                          "program. Stop it with `sudo systemctl stop mxa-manager`, or set "
-                          "ACCEL_IGNORE_DAEMON=1 if none of its clients will use this module",
-                          sign);
-    memryx_device *device = &devices[device_index];
-    accel_status status = ACCEL_OK;
-    pthread_mutex_lock(&devices_mutex);
-    if (device->process != getpid()) {
-        if (device->openings && device->lock_fd >= 0)
-            close(device->lock_fd);
-        *device = (memryx_device){.process = getpid()};
-    }
-    if (!device->openings)
-        status = take_lock(host, device_index, &device->lock_fd);
-    device->openings += status == ACCEL_OK;
-    pthread_mutex_unlock(&devices_mutex);
-    *out_device = status == ACCEL_OK ? device : NULL;
+    const char *problem = NULL;
+    if (memryx_daemon_try_lock(host, info, out_lock, &problem) == MEMRYX_DAEMON_REFUSES)
+        return host->fail(host, ACCEL_ERROR_BUSY, "it is in use by " DAEMON_CLIENT);
+    return problem ? host->fail(host, ACCEL_ERROR_BUSY, "%s. " MEMRYX_DAEMON_REMEDY, problem)
+                   : ACCEL_OK;
+}
+
+static accel_status take_locks(const accel_host *host, const accel_device_info *info,
+                               int32_t group_id, memryx_device *device)
+{
+    accel_status status = lock_file(host, group_id, &device->lock_fd);
+    if (status != ACCEL_OK || host->ignores_daemon(host))
+        return status;
+    status = take_daemons_lock(host, info, &device->daemon_lock);
+    if (status != ACCEL_OK && device->lock_fd >= 0)
+        close(device->lock_fd);
     return status;
 }
 
@@ -156,9 +125,37 @@ static void close_device(void *opened)
 {
     memryx_device *device = opened;
     pthread_mutex_lock(&devices_mutex);
-    if (--device->openings == 0 && device->lock_fd >= 0)
-        close(device->lock_fd);
+    if (--device->openings == 0) {
+        memryx_daemon_unlock(&device->daemon_lock);
+        if (device->lock_fd >= 0)
+            close(device->lock_fd);
+    }
     pthread_mutex_unlock(&devices_mutex);
+}
+
+static accel_status open_device(const accel_host *host, const accel_device_info *info,
+                                int32_t device_index, void **out_device)
+{
+    if (device_index < 0 || device_index >= MEMX_MAX_MODULES)
+        return host->fail(host, ACCEL_ERROR_DEVICE, "libmemx has no number for %s", info->id);
+    memryx_device *device = &devices[device_index];
+    accel_status status = ACCEL_OK;
+    pthread_mutex_lock(&devices_mutex);
+    if (device->process != getpid()) {
+        if (device->openings && device->lock_fd >= 0)
+            close(device->lock_fd);
+        if (device->daemon_lock.is_connected)
+            close(device->daemon_lock.socket);
+        *device = (memryx_device){.process = getpid()};
+    }
+    if (!device->openings)
+        status = take_locks(host, info, device_index, device);
+    device->openings += status == ACCEL_OK;
+    pthread_mutex_unlock(&devices_mutex);
+    if (status == ACCEL_OK && (status = memryx_check_module(host, info)) != ACCEL_OK)
+        close_device(device);
+    *out_device = status == ACCEL_OK ? device : NULL;
+    return status;
 }
 
 bool memryx_device_occupy(memryx_device *device)
@@ -171,27 +168,56 @@ void memryx_device_vacate(memryx_device *device)
     device->has_model = false;
 }
 
-void memryx_show_holder(const accel_host *host, const accel_entry *entry)
+static void show_in_use(const accel_host *host, const accel_entry *entry, const char *holder)
 {
-    const char *daemon = sign_of_daemon(host);
-    host->set_property(entry, "daemon", daemon ? "running" : "absent");
+    host->add_fault(entry, ACCEL_STATE_BUSY, "in-use", holder,
+                    "A module serves one process at a time: stop that one, or choose another.");
+}
+
+/* Returns whether the file is known to be free. */
+static bool show_files_holder(const accel_host *host, const accel_entry *entry)
+{
     int fd = open(host->format(host, LOCK_FILE, entry->group_id), O_RDONLY | OPEN_FLAGS);
-    if (fd < 0 && errno != ENOENT)
-        return;
-    pid_t holder = NOBODY;
-    if (fd >= 0) {
-        holder = holder_of(fd);
-        close(fd);
-    }
-    /* The daemon's clients take no lock, so with it a free lock proves nothing. */
-    if (holder > 0 || (holder == NOBODY && !daemon))
+    if (fd < 0)
+        return errno == ENOENT;
+    pid_t holder = holder_of(fd);
+    close(fd);
+    if (holder > 0)
         host->set_number(entry, ACCEL_FIELD_PROCESS_COUNT, 0);
     if (holder == NOBODY || holder == getppid()) /* the helper's parent is the caller */
-        return;
+        return holder == NOBODY;
     if (holder > 0)
         host->add_holder(entry, holder, ACCEL_UNKNOWN);
-    host->add_fault(entry, ACCEL_STATE_BUSY, "in-use", describe_holder(host, holder),
-                    "A module serves one process at a time: stop that one, or choose another.");
+    show_in_use(host, entry, describe_holder(host, holder));
+    return false;
+}
+
+/* The daemon has no question for whether a lock is free, so it is taken and given back. */
+void memryx_show_holders(const accel_host *host)
+{
+    const char *problem = NULL; /* a daemon that does not answer is waited for once */
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = memryx_next_counted(host, &i));) {
+        bool is_free = show_files_holder(host, entry);
+        const char *known = host->property(entry, "daemon");
+        if (known && strcmp(known, "ignored") == 0) {
+            host->set_property(entry, "daemon", "ignored"); /* for a snapshot */
+            continue;
+        }
+        memryx_daemon_lock lock = {0};
+        memryx_daemon_answer answer = problem
+                                          ? MEMRYX_DAEMON_NOT_UNDERSTOOD
+                                          : memryx_daemon_try_lock(host, entry, &lock, &problem);
+        memryx_daemon_unlock(&lock);
+        host->set_property(entry, "daemon", answer == MEMRYX_DAEMON_ABSENT ? "absent" : "running");
+        if (problem)
+            host->add_fault(entry, ACCEL_STATE_BUSY, "daemon-running", problem,
+                            MEMRYX_DAEMON_REMEDY);
+        else if (is_free && answer == MEMRYX_DAEMON_REFUSES)
+            show_in_use(host, entry, DAEMON_CLIENT);
+        else if (is_free)
+            host->set_number(entry, ACCEL_FIELD_PROCESS_COUNT, 0);
+    }
 }
 
 const accel_device_table memryx_device_table = {

@@ -11,8 +11,8 @@ typedef struct memryx_device memryx_device;
 bool memryx_device_occupy(memryx_device *device);
 void memryx_device_vacate(memryx_device *device);
 
-/* Shows the lock's holder on an entry. Only for a helper: it opens and closes the lock file, which
- * would drop a lock that its own process had. */
-void memryx_show_holder(const accel_host *host, const accel_entry *entry);
+/* Shows on each entry who has its locks. Only for a helper: it opens and closes the lock files,
+ * which would drop a lock that its own process had. */
+void memryx_show_holders(const accel_host *host);
 
 #endif

@@ -1,11 +1,11 @@
 /* The diagnosis of MemryX modules: heat, and the daemon, which is a matter apart from any module.
  */
 #include "backend.h"
+#include "daemon.h"
 
 #include <accel/plugin/diagnosis.h>
 #include <string.h>
 
-#define SETTINGS "/etc/memryx/mxa_manager.conf"
 #define THROTTLING "ThermalThrottlingState: "
 
 /* Nothing ties /sys/memxN to a module, unless there is only one. Only this file of it is safe to
@@ -35,39 +35,27 @@ static void examine_heat(const accel_examiner *examiner)
 }
 
 /* The helper can tell a live socket from one that was left behind. Files alone cannot. */
-static const char *sign_of_daemon(const accel_host *host)
+static bool may_daemon_be_running(const accel_host *host)
 {
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
         const char *asked = host->property(entry, "daemon");
         if (asked)
-            return strcmp(asked, "running") == 0 ? "is running" : NULL;
+            return strcmp(asked, "absent") != 0;
     }
-    if (host->read_text(host, MEMRYX_DAEMON_PROCESSES))
-        return "is running";
-    return host->exists(host, MEMRYX_DAEMON_DIRECTORY) ? "may be running: " MEMRYX_DAEMON_DIRECTORY
-                                                         " exists"
-                                                       : NULL;
+    return host->read_text(host, MEMRYX_DAEMON_PROCESSES) ||
+           host->exists(host, MEMRYX_DAEMON_DIRECTORY);
 }
 
 static void examine_daemon(const accel_examiner *examiner)
 {
     const accel_host *host = examiner->host;
-    const char *sign = sign_of_daemon(host);
-    const char *settings = host->read_text(host, SETTINGS);
+    const char *settings = host->read_text(host, MEMRYX_DAEMON_SETTINGS);
     const char *address = host->value_of(host, settings, "LISTEN_ADDRESS", '=');
     const char *listens =
-        address ? host->format(host, " " SETTINGS " has LISTEN_ADDRESS=%s", address) : "";
-    if (sign)
-        examiner->add_finding(
-            examiner, NULL, ACCEL_SEVERITY_WARNING, ACCEL_LAYER_RUNTIME, "daemon-running",
-            host->format(host,
-                         "MemryX's daemon, mxa_manager, %s. Its clients can use the modules, but "
-                         "accel opens none while it runs, since neither would see the other.%s",
-                         sign, listens),
-            "To use them through accel, run sudo systemctl stop mxa-manager, or set "
-            "ACCEL_IGNORE_DAEMON=1 if no client of the daemon will use the same module.");
-    else if (host->in_container(host) || settings)
+        address ? host->format(host, " " MEMRYX_DAEMON_SETTINGS " has LISTEN_ADDRESS=%s", address)
+                : "";
+    if (!may_daemon_be_running(host) && (host->in_container(host) || settings))
         examiner->add_finding(
             examiner, NULL, ACCEL_SEVERITY_NOTE, ACCEL_LAYER_RUNTIME, "daemon-absent",
             host->format(

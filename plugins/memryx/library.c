@@ -2,6 +2,7 @@
 
 #include "backend.h"
 #include "dfp.h"
+#include "patch.h"
 
 #define SYMBOL(member, is_optional)                                                                \
     {                                                                                              \
@@ -24,6 +25,7 @@ static const accel_symbol symbols[] = {
     SYMBOL(get_ofmap_size, false),
     SYMBOL(stream_ifmap, false),
     SYMBOL(stream_ofmap, false),
+    SYMBOL(device_antirollback_check, true),
     SYMBOL(set_abort_read, true),
     SYMBOL(get_feature, true),
     SYMBOL(set_feature, true),
@@ -33,7 +35,10 @@ static const accel_symbol symbols[] = {
 
 const char *memryx_load_library(const accel_host *host, memryx_library *out_library)
 {
-    return accel_load_symbols(host, MEMRYX_LIBRARY, symbols, out_library);
+    const char *error = accel_load_symbols(host, MEMRYX_LIBRARY, symbols, out_library);
+    if (!error)
+        memryx_redirect_prints((uintptr_t)out_library->open);
+    return error;
 }
 
 int64_t memryx_module_count(const memryx_library *library)
@@ -49,6 +54,14 @@ int64_t memryx_feature(const memryx_library *library, int32_t group_id, int chip
         library->get_feature((uint8_t)group_id, (uint8_t)chip, opcode, &value) != MEMX_OK)
         return ACCEL_UNKNOWN;
     return value <= INT64_MAX ? (int64_t)value : ACCEL_UNKNOWN;
+}
+
+bool memryx_is_silent(const memryx_library *library, int32_t group_id)
+{
+    uint64_t ignored;
+    return library->get_feature &&
+           library->get_feature((uint8_t)group_id, 0, MEMX_GET_FIRMWARE_COMMIT, &ignored) ==
+               MEMX_FIRMWARE_TIMEOUT;
 }
 
 int64_t memryx_chip_count(const memryx_library *library, int32_t group_id)
@@ -67,8 +80,7 @@ static const struct {
     {0x5, 0x5, ACCEL_ERROR_DEVICE, "the module's firmware did not answer"},
     {0x8, 0x8, ACCEL_ERROR_OUT_OF_MEMORY, "libmemx ran out of memory"},
     {0x12000000, 0x12000000, ACCEL_ERROR_DEVICE, "libmemx has no such module"},
-    {0x12000001, 0x12000001, ACCEL_ERROR_DEVICE,
-     "the module would not open; its firmware may be older than libmemx accepts"},
+    {0x12000001, 0x12000001, ACCEL_ERROR_DEVICE, "the module would not open"},
     {0x13020003, 0x13020003, ACCEL_ERROR_BAD_FORMAT, "it is too old for libmemx; compile it again"},
     {0x13020000, 0x13020004, ACCEL_ERROR_BAD_FORMAT, "libmemx could not read it"},
     {0x14000003, 0x14000003, ACCEL_ERROR_INCOMPATIBLE, "the module has too few chips"},

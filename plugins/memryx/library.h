@@ -10,7 +10,9 @@
 typedef uint32_t memx_status;
 enum {
     MEMX_OK = 0,
+    MEMX_FIRMWARE_TIMEOUT = 0x5,
     MEMX_MODEL_NOT_OPEN = 0x11000001,
+    MEMX_OPEN_FAILED = 0x12000001,
     MEMX_OUTPUT_TIMEOUT = 0x1300001d,
     MEMX_INPUT_TIMEOUT = 0x13000022,
 };
@@ -56,6 +58,7 @@ typedef struct memryx_library {
     memx_stream_fn *stream_ifmap;
     memx_stream_fn *stream_ofmap;
     /* NULL in releases that lack them. */
+    memx_status (*device_antirollback_check)(uint8_t group_id); /* memx_open's first step */
     memx_status (*set_abort_read)(uint8_t model_id);
     memx_status (*get_feature)(uint8_t group_id, uint8_t chip_id, int32_t opcode, void *out_uint64);
     memx_status (*set_feature)(uint8_t group_id, uint8_t chip_id, int32_t opcode, uint16_t value);
@@ -70,6 +73,9 @@ int64_t memryx_module_count(const memryx_library *library);
 
 /* One of a chip's MEMX_GET_* values, or ACCEL_UNKNOWN. It needs no lock and opens no context. */
 int64_t memryx_feature(const memryx_library *library, int32_t group_id, int chip, int32_t opcode);
+
+/* Whether the firmware lets a question go unanswered, which takes 3 s. */
+bool memryx_is_silent(const memryx_library *library, int32_t group_id);
 
 /* The module's chips by its firmware's word, or ACCEL_UNKNOWN. */
 int64_t memryx_chip_count(const memryx_library *library, int32_t group_id);

@@ -134,6 +134,32 @@ static void assign_group_id(const accel_host *host, const memryx_module *modules
     host->set_number(module->entry, ACCEL_FIELD_GROUP_ID, group_id);
 }
 
+/* How a process that can open every module counts, if this one cannot. */
+static void note_host_number(const accel_host *host, const memryx_module *modules,
+                             const memryx_module *module)
+{
+    int before = 0;
+    int count = 0;
+    bool all_open = true;
+    for (const memryx_module *other = modules; other; other = other->next) {
+        before += is_tried_before(other, module);
+        count += other->link != MEMRYX_USB_SPLIT || module->link == MEMRYX_USB_SPLIT;
+        all_open &= other->opens;
+    }
+    if (all_open)
+        return;
+    host->set_property(module->entry, "host_group_id", host->format(host, "%d", before));
+    host->set_property(module->entry, "host_module_count", host->format(host, "%d", count));
+}
+
+const accel_entry *memryx_next_counted(const accel_host *host, size_t *position)
+{
+    const accel_entry *entry;
+    while ((entry = host->entry_at(host, (*position)++)) && entry->group_id < 0)
+        ;
+    return entry;
+}
+
 int64_t memryx_note_module_count(const accel_host *host)
 {
     int count = 0;
@@ -157,7 +183,9 @@ void memryx_count_modules(const accel_host *host, memryx_module *modules)
         module->opens = check_nodes(host, module);
     }
     for (const memryx_module *module = modules; module; module = module->next) {
-        if (module->opens)
-            assign_group_id(host, modules, module);
+        if (!module->opens)
+            continue;
+        assign_group_id(host, modules, module);
+        note_host_number(host, modules, module);
     }
 }

@@ -15,47 +15,94 @@ enum {
     MAX_MILLIWATTS = 17000,
 };
 
-#define RESTART "See `sudo dmesg | grep -i memx`, then power the machine off and on."
+static const accel_reason silent = {
+    .state = ACCEL_STATE_FAILED,
+    .code = "device-lost",
+    .message = "its firmware does not answer",
+    .remedy = MEMRYX_RESTART,
+};
 
-/* Steps through the entries that have a group_id. */
-static const accel_entry *next_counted(const accel_host *host, size_t *position)
+static const accel_reason outdated = {
+    .state = ACCEL_STATE_NO_DRIVER,
+    .code = "firmware-outdated",
+    .message = "its firmware is older than libmemx accepts",
+    .remedy = "Flash the firmware that came with this memx-drivers package, with MemryX's "
+              "pcieupdateflash or memx_usb_update_flash_tool, then power the machine off and on.",
+};
+
+static void add_reason(const accel_host *host, const accel_entry *entry, const accel_reason *reason)
 {
-    const accel_entry *entry;
-    while ((entry = host->entry_at(host, (*position)++)) && entry->group_id < 0)
-        ;
-    return entry;
+    host->add_fault(entry, reason->state, reason->code, reason->message, reason->remedy);
+}
+
+/* libmemx counts a module whose firmware was silent when the library was loaded, and takes that
+ * firmware for too old. Where the sensors confirm the silence, it is not waited for again. */
+static const accel_reason *firmware_fault(const accel_host *host, const memryx_library *library,
+                                          const accel_entry *entry)
+{
+    bool is_refused =
+        library->device_antirollback_check &&
+        library->device_antirollback_check((uint8_t)entry->group_id) == MEMX_OPEN_FAILED;
+    if ((is_refused && memryx_reads_all_ones(host, entry)) ||
+        memryx_is_silent(library, entry->group_id))
+        return &silent;
+    return is_refused ? &outdated : NULL;
+}
+
+accel_status memryx_check_module(const accel_host *host, const accel_device_info *info)
+{
+    memryx_library library;
+    const char *error = memryx_load_library(host, &library);
+    if (error)
+        return host->fail(host, ACCEL_ERROR_DEVICE, "%s. " MEMRYX_INSTALL, error);
+    int64_t found = host->parse_number(host->property(info, "module_count"), 10);
+    int64_t counted = memryx_module_count(&library);
+    if (counted < found)
+        return host->fail(host, ACCEL_ERROR_DEVICE,
+                          "libmemx counts %" PRId64 " of the %" PRId64 " modules, so its numbers "
+                          "cannot be trusted. One does not answer (see accel-ls), or was added "
+                          "after this process loaded the library",
+                          counted, found);
+    if (counted > found)
+        return host->fail(host, ACCEL_ERROR_DEVICE,
+                          "libmemx counts %" PRId64 " modules where %" PRId64 " can be used, so "
+                          "its numbers cannot be trusted. If one has gone or come back since this "
+                          "process started, restart it",
+                          counted, found);
+    const accel_reason *fault = firmware_fault(host, &library, info);
+    return fault ? host->fail(host, ACCEL_ERROR_DEVICE, "%s. %s", fault->message, fault->remedy)
+                 : ACCEL_OK;
 }
 
 static void fault_all(const accel_host *host, accel_state state, const char *code,
                       const char *message, const char *remedy)
 {
     const accel_entry *entry;
-    for (size_t i = 0; (entry = next_counted(host, &i));)
+    for (size_t i = 0; (entry = memryx_next_counted(host, &i));)
         host->add_fault(entry, state, code, message, remedy);
 }
 
 static void drop_from_count(const accel_host *host, const accel_entry *lost)
 {
     const accel_entry *entry;
-    for (size_t i = 0; (entry = next_counted(host, &i));)
+    for (size_t i = 0; (entry = memryx_next_counted(host, &i));)
         if (entry->group_id > lost->group_id)
             host->set_number(entry, ACCEL_FIELD_GROUP_ID, entry->group_id - 1);
     host->set_number(lost, ACCEL_FIELD_GROUP_ID, ACCEL_UNKNOWN);
-    host->add_fault(lost, ACCEL_STATE_FAILED, "device-lost", "its firmware does not answer",
-                    RESTART);
+    add_reason(host, lost, &silent);
 }
 
-/* libmemx passes over a module whose firmware does not answer, and does not say which that was.
- * Unless the sensors tell, any number could lead to the wrong module. So it could if libmemx opens
- * the nodes of one that sysfs does not show. */
+/* libmemx passes over a module for which the driver fails its first question, and does not say
+ * which that was. Unless the sensors tell, any number could lead to the wrong module. So it could
+ * if libmemx opens the nodes of one that sysfs does not show. */
 static void correct_numbers(const accel_host *host, int64_t found, int64_t counted)
 {
     const accel_entry *entry;
     int64_t dead = 0;
-    for (size_t i = 0; (entry = next_counted(host, &i));)
+    for (size_t i = 0; (entry = memryx_next_counted(host, &i));)
         dead += memryx_has_dead_sensors(host, entry);
     if (counted == 0 || dead == found - counted) {
-        for (size_t i = 0; (entry = next_counted(host, &i));)
+        for (size_t i = 0; (entry = memryx_next_counted(host, &i));)
             if (counted == 0 || memryx_has_dead_sensors(host, entry))
                 drop_from_count(host, entry);
         memryx_note_module_count(host);
@@ -66,13 +113,16 @@ static void correct_numbers(const accel_host *host, int64_t found, int64_t count
                            "libmemx's count of modules is %" PRId64 " and the kernel's %" PRId64
                            ", and nothing tells which is which",
                            counted, found),
-              RESTART);
-    for (size_t i = 0; (entry = next_counted(host, &i));)
+              MEMRYX_RESTART);
+    for (size_t i = 0; (entry = memryx_next_counted(host, &i));)
         host->set_number(entry, ACCEL_FIELD_GROUP_ID, ACCEL_UNKNOWN);
 }
 
 void memryx_probe(const accel_host *host)
 {
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = memryx_next_counted(host, &i));)
+        host->remove_fault(entry, "needs-probe");
     memryx_library library;
     const char *error = memryx_load_library(host, &library);
     if (error) {
@@ -86,9 +136,13 @@ void memryx_probe(const accel_host *host)
 
     const char *version =
         library.version ? host->value_of(host, *library.version, "libmemx_version", ':') : NULL;
-    const accel_entry *entry;
-    for (size_t i = 0; (entry = next_counted(host, &i));) {
+    for (size_t i = 0; (entry = memryx_next_counted(host, &i));) {
         host->set_text(entry, ACCEL_FIELD_RUNTIME_VERSION, version);
+        const accel_reason *fault = firmware_fault(host, &library, entry);
+        if (fault)
+            add_reason(host, entry, fault);
+        if (fault == &silent)
+            continue;
         int64_t chips = memryx_chip_count(&library, entry->group_id);
         if (chips > 0)
             host->set_number(entry, ACCEL_FIELD_CHIP_COUNT, chips);
@@ -102,6 +156,13 @@ void memryx_probe(const accel_host *host)
 static void sample_module(const accel_host *host, const memryx_library *library,
                           const accel_entry *entry)
 {
+    if (host->has_fault(entry, ACCEL_STATE_FAILED))
+        return;
+    /* It may have died since the probe, and each question would then take 3 s. */
+    if (memryx_is_silent(library, entry->group_id)) {
+        add_reason(host, entry, &silent);
+        return;
+    }
     int64_t hottest = 0;
     int64_t busiest = ACCEL_UNKNOWN;
     for (int chip = 0; chip == 0 || chip < entry->chip_count; chip++) {
@@ -123,12 +184,11 @@ static void sample_module(const accel_host *host, const memryx_library *library,
 
 void memryx_sample(const accel_host *host)
 {
+    memryx_show_holders(host);
     memryx_library library;
-    bool is_loaded = !memryx_load_library(host, &library);
+    if (memryx_load_library(host, &library))
+        return;
     const accel_entry *entry;
-    for (size_t i = 0; (entry = next_counted(host, &i));) {
-        memryx_show_holder(host, entry);
-        if (is_loaded)
-            sample_module(host, &library, entry);
-    }
+    for (size_t i = 0; (entry = memryx_next_counted(host, &i));)
+        sample_module(host, &library, entry);
 }

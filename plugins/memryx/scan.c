@@ -100,6 +100,13 @@ void memryx_scan(const accel_host *host)
         const accel_entry *entry = host->entry_at(host, i);
         host->set_text(entry, ACCEL_FIELD_NAME, NAME);
         host->set_number(entry, ACCEL_FIELD_INTEGRATED, 0);
+        if (host->ignores_daemon(host)) /* the helper has not the caller's flags */
+            host->set_property(entry, "daemon", "ignored");
+        if (entry->group_id >= 0 && entry->suspended != 1 && memryx_reads_all_ones(host, entry))
+            host->add_fault(entry, ACCEL_STATE_UNKNOWN, "needs-probe",
+                            "its sensors give no reading, and only a probe can tell whether its "
+                            "firmware answers",
+                            "Run accel-ls without --no-probe.");
         if (!library)
             host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "library-missing",
                             MEMRYX_LIBRARY " was not found", MEMRYX_INSTALL);

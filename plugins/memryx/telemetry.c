@@ -15,6 +15,7 @@ enum {
      * memory happens to hold, such as 0 kelvin. */
     MIN_MILLICELSIUS = -60000,
     MAX_MILLICELSIUS = 200000,
+    ALL_ONES_MILLICELSIUS = (0xffff - 273) * 1000,
 };
 
 typedef struct sensors {
@@ -104,6 +105,12 @@ void memryx_count_chips(const accel_host *host, const memryx_module *modules)
 bool memryx_has_dead_sensors(const accel_host *host, const accel_entry *entry)
 {
     return host->property(entry, "hwmon") && read_hwmon(host, entry).count == 0;
+}
+
+bool memryx_reads_all_ones(const accel_host *host, const accel_entry *entry)
+{
+    const char *hwmon = host->property(entry, "hwmon");
+    return hwmon && host->read_number(host, 10, "%s/temp1_input", hwmon) == ALL_ONES_MILLICELSIUS;
 }
 
 /* A part with no sensors in sysfs keeps what libmemx said. */

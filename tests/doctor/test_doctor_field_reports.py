@@ -325,11 +325,11 @@ def test_the_memryx_daemon_is_apart_from_the_module(machine, live):
     machine.write("sys/fs/cgroup/system.slice/mxa-manager.service/cgroup.procs", 700)
     machine.write("etc/memryx/mxa_manager.conf", 'LISTEN_ADDRESS="/run/mxa_manager/"')
     report = diagnose(machine, live=live)
-    assert report.verdicts == ["warning daemon-running"]
-    report.find("daemon-running", "ACCEL_IGNORE_DAEMON", "" if live else "LISTEN_ADDRESS")
+    # Only a probe finds that it does not listen.
+    assert report.verdicts == (["warning daemon-running"] if live else [])
     assert all(report.layer(name).startswith("ok") for name in ("bus", "driver", "node"))
     (module,) = machine.devices(live=live)
-    assert (code_of(module), module["chip_count"]) == (None, 4)
+    assert (code_of(module), module["chip_count"]) == ("daemon-running" if live else None, 4)
 
 
 def test_a_model_for_the_hailo_8_on_an_8l(machine, tmp_path):

@@ -89,7 +89,7 @@ def test_an_input_with_a_range_never_reaches_the_library(one, version):
     for outcome in one.run_each([dfp([port], version=version) for port in ports]):
         (error,) = outcome.errors
         assert error.status == "unsupported" and "range conversion" in error.message
-    assert not one.machine.calls()
+    assert "memx_open" not in one.machine.calls()
 
 
 def test_a_cameras_bytes_reach_a_gbf80_input(one):
@@ -123,7 +123,7 @@ def test_each_model_in_turn_is_really_downloaded(one):
     assert "libmemx could not read it (memx_download_model" in refused.errors[0].message
 
 
-def test_a_bad_file_is_refused_before_any_vendor_call(one):
+def test_a_bad_file_is_refused_before_the_library_sees_it(one):
     cases = {
         dfp()[:-1]: ("bad-format", "cut short"),
         dfp(version=5)[:-1]: ("bad-format", "cut short"),
@@ -137,7 +137,7 @@ def test_a_bad_file_is_refused_before_any_vendor_call(one):
         status, words = list(cases.values())[number]
         assert error.status == status
         assert words in error.message and f"net{number}.dfp" in error.message
-    assert not one.machine.calls()
+    assert "memx_open" not in one.machine.calls()
     assert results(one.run_each([*cases, dfp()], PACKED[:1])[-1]) == FRAMES[:1]
 
 
@@ -178,11 +178,6 @@ def test_a_port_that_the_library_misreads_is_refused(one):
     assert "took its port 0 for 1x1x1x13" in error.message
 
 
-def test_old_firmware_on_one_module_fails_the_whole_load(machine):
-    (error,) = Memryx(machine, {}, {"rollback": 5}).run().errors
-    assert "pci:0000:5f:00.0" in error.message and "firmware" in error.message
-
-
 @pytest.mark.parametrize(
     "function", ["config_mpu_group", "set_ofmap_queue_size", "download_model", "set_stream_enable"]
 )
@@ -198,6 +193,13 @@ def test_a_stalled_modules_frames_are_run_elsewhere(machine):
     assert results(outcome) == FRAMES
     assert "gave no result on port 0 for 1000 ms" in outcome.devices[0].failure
     assert machine.calls().count("memx_set_abort_read") == 1
+
+
+def test_a_module_that_takes_no_input_holds_up_no_release_and_no_exit(machine):
+    memryx = Memryx(machine, {"stall_after": 1, "blocks": 1}, {"period_us": 2000})
+    outcome = memryx.run(frames=PACKED, frame_timeout_ms=500)
+    assert results(outcome) == FRAMES
+    assert machine.calls().count("memx_close") == 1  # the sound module's
 
 
 def test_a_module_that_fails_returns_its_frames_as_failed(one):

@@ -1,3 +1,4 @@
+import json
 import shutil
 import signal
 
@@ -9,7 +10,8 @@ from support.memryx import LIBRARY, Memryx
 from support.npus import memryx_usb
 from support.paths import BUILD, SIMULATORS
 
-DEAD = {"answers": 0, "celsius": [-273] * 4}
+UNCOUNTED = {"counted": 0, "celsius": [-273] * 4}
+ALL_ONES = [65262] * 4  # what the sensors of a dead module were seen to give
 
 
 def fields(machine, *names):
@@ -28,6 +30,7 @@ def test_the_probe_adds_what_only_the_firmware_knows(machine):
         ("ready", 8, "0x0000beef", "2.12.1", None, None),
     ]
     harmless = {"libmemx_constructor", "memx_operation_get_device_count", "memx_get_feature"}
+    harmless.add("memx_device_antirollback_check")
     assert set(machine.calls()) == harmless
     assert not list(machine.path("run/lock").iterdir())
     machine.assert_snapshot_replays(live=True)
@@ -56,8 +59,8 @@ def test_the_library_counts_the_modules_whose_nodes_open(machine):
     ]
 
 
-def test_a_dead_module_gives_up_its_number(machine):
-    memryx = Memryx(machine, {}, DEAD, {"commit": 3})
+def test_a_module_that_the_library_leaves_out_gives_up_its_number(machine):
+    memryx = Memryx(machine, {}, UNCOUNTED, {"commit": 3})
     assert states(machine) == [(None, 0, 0), (None, 1, 1), ("device-lost", None, None)]
     assert fields(machine, "pci", "firmware_version")[1] == ("0000:60:00.0", "0x00000003")
     outcome = memryx.run(frames=[bytes(48)])
@@ -65,8 +68,51 @@ def test_a_dead_module_gives_up_its_number(machine):
     assert [device.id for device in outcome.devices] == ["pci:0000:5e:00.0", "pci:0000:60:00.0"]
 
 
+@pytest.mark.parametrize(
+    ("keys", "state", "code"),
+    [
+        ({"answers": 0, "celsius": ALL_ONES}, "failed", "device-lost"),
+        ({"answers": 0}, "failed", "device-lost"),
+        ({"rollback": 5}, "no-driver", "firmware-outdated"),
+    ],
+)
+def test_bad_firmware_costs_only_its_own_module(machine, keys, state, code):
+    memryx = Memryx(machine, keys, {"commit": 2})
+    assert states(machine) == [(code, 0, 0), (None, 1, 1)]
+    assert fields(machine, "state") == [(state,), ("ready",)]
+    assert fields(machine, "firmware_version")[1] == ("0x00000002",)
+    for count in (1, -1):
+        outcome = memryx.run(frames=[bytes(48)], count=count)
+        assert not outcome.errors
+        assert [device.id for device in outcome.devices] == ["pci:0000:5f:00.0"]
+    (error,) = memryx.run(select="pci:0000:5e:00.0").errors
+    assert error.step == "acquire" and "its firmware" in error.message
+
+
+@pytest.mark.parametrize(("celsius", "questions"), [(ALL_ONES, 0), ([40] * 4, 1)])
+def test_silent_firmware_is_asked_at_most_once(machine, celsius, questions):
+    Memryx(machine, {"answers": 0, "celsius": celsius})
+    assert states(machine) == [("device-lost", 0, 0)]
+    assert machine.calls().count("memx_get_feature") == questions
+
+
+def test_dead_sensors_alone_leave_the_verdict_to_the_probe(machine):
+    Memryx(machine, {"celsius": ALL_ONES})
+    assert [code_of(device) for device in machine.devices()] == ["needs-probe"]
+    assert states(machine) == [(None, 0, 0)]
+
+
+def test_what_the_library_prints_goes_to_stderr(machine):
+    memryx = Memryx(machine, {"rollback": 3}, {})
+    machine.plant("memx_stream_ofmap", "print")  # on another thread
+    bench = [BUILD / "bin" / "accel-bench", memryx.model(), "--frames", "3", "--json"]
+    assert json.loads(machine.run_live(bench).stdout)["total"]["frames"] == 3
+    outcome = memryx.run(select="pci:0000:5e:00.0")
+    assert "anti-rollback count 3, needs 6\n" in outcome.stderr and outcome.errors
+
+
 def test_numbers_are_not_guessed_when_nothing_tells_which_module_is_dead(machine):
-    memryx = Memryx(machine, {"answers": 0}, {})
+    memryx = Memryx(machine, {"counted": 0}, {})
     assert states(machine) == [("miscounted", None, None)] * 2
     (error,) = memryx.run(select="pci:0000:5e:00.0").errors
     assert "counts 1 of the 2 modules" in error.message

@@ -1,13 +1,11 @@
-"""The vendor's lock file and daemon. Both are in the test machine's own /run."""
+"""The vendor's lock file, which is in the test machine's own /run."""
 
 import fcntl
 import json
 import os
 import shlex
-import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import chdir
 
 import pytest
 
@@ -100,35 +98,3 @@ def test_a_link_in_place_of_the_lock_file_is_not_followed(two, tmp_path):
     (error,) = two.run(select="memryx:0").errors
     assert "cannot open MemryX's lock file /var/lock/memx_group00_lock" in error.message
     assert not (tmp_path / "target").exists()
-
-
-@pytest.fixture
-def daemon(two):
-    two.machine.mkdir("run/mxa_manager")
-    with socket.socket(socket.AF_UNIX) as server:
-        with chdir(two.machine.path("run/mxa_manager")):  # a socket's path must be short
-            server.bind("control")
-        server.listen()
-        server.setblocking(False)
-        yield server
-
-
-def test_the_daemon_is_a_reason_to_refuse_unless_overridden(two, daemon):
-    (error,) = two.run().errors
-    assert error.step == "acquire"
-    assert "systemctl stop mxa-manager" in error.message and "ACCEL_IGNORE_DAEMON" in error.message
-    assert ran_on(two.run(ignore_daemon=1)) == [FIRST, SECOND]
-    assert ran_on(two.run(env={"ACCEL_IGNORE_DAEMON": "1"})) == [FIRST, SECOND]
-    assert [d["process_count"] for d in two.machine.devices(live=True)] == [None, None]
-    with pytest.raises(BlockingIOError):
-        daemon.accept()  # nothing has connected to it
-
-
-def test_what_a_stopped_daemon_left_behind_is_no_obstacle(two, daemon):
-    daemon.close()
-    assert ran_on(two.run()) == [FIRST, SECOND]
-
-
-def test_a_daemon_with_no_socket_files_is_known_by_its_service(two):
-    two.machine.write("sys/fs/cgroup/system.slice/mxa-manager.service/cgroup.procs", 812)
-    assert "its service is active" in two.run().errors[0].message

@@ -18,10 +18,8 @@ memx_status memx_open(uint8_t model_id, uint8_t group_id, float chip_gen)
     sim_require_lock(module, __func__);
     if (chip_gen != 31)
         sim_violation("memx_open was given the generation %g", (double)chip_gen);
-    if (sim_module_setting(module, "rollback", 6) < 6) {
-        printf("The firmware's anti-rollback count is too low\r\nIt must be 6\r\n");
+    if (memx_device_antirollback_check(group_id) != OK)
         return DEVICE_OPEN_FAIL;
-    }
     sim_context *context = sim_contexts[model_id];
     if (context && context->module != module)
         return MODEL_IN_USE;
@@ -38,10 +36,23 @@ memx_status memx_open(uint8_t model_id, uint8_t group_id, float chip_gen)
     return OK;
 }
 
+static bool is_write_stuck(const sim_context *context)
+{
+    return sim_module_setting(context->module, "blocks", 0) &&
+           sim_fewest_frames(context->model.inputs) > context->stall_after;
+}
+
+static void wait_for_driver(const sim_context *context)
+{
+    while (is_write_stuck(context))
+        pause();
+}
+
 memx_status memx_close(uint8_t model_id)
 {
     sim_last_download = -1;
     ENTER_CONTEXT(context);
+    wait_for_driver(context);
     if (--context->references)
         return OK;
     if (context->enabled && !context->aborted)
@@ -55,11 +66,25 @@ memx_status memx_close(uint8_t model_id)
     return OK;
 }
 
-__attribute__((destructor)) static void report_open_contexts(void)
+/* The real one closes every context. */
+__attribute__((destructor)) static void libmemx_destructor(void)
 {
     for (int id = 0; id < MAX_CONTEXTS; id++)
         if (sim_contexts[id])
+            wait_for_driver(sim_contexts[id]);
+}
+
+static void report_open_contexts(void)
+{
+    for (int id = 0; id < MAX_CONTEXTS; id++)
+        if (sim_contexts[id] && !is_write_stuck(sim_contexts[id]))
             sim_violation("context %d was never closed", id);
+}
+
+/* This check is no part of the real library, and runs even if its destructors do not. */
+__attribute__((constructor)) static void check_at_exit(void)
+{
+    atexit(report_open_contexts);
 }
 
 memx_status memx_get_chip_gen(uint8_t model_id, uint8_t *chip_gen)
@@ -123,6 +148,7 @@ memx_status memx_set_stream_enable(uint8_t model_id, int32_t wait)
 memx_status memx_set_stream_disable(uint8_t model_id, int32_t wait)
 {
     ENTER_CONTEXT(context);
+    wait_for_driver(context);
     if (wait &&
         sim_fewest_frames(context->model.inputs) > sim_fewest_frames(context->model.outputs))
         sim_violation("context %d was stopped with frames in flight, which can hang", model_id);
@@ -135,6 +161,7 @@ memx_status memx_set_stream_disable(uint8_t model_id, int32_t wait)
 memx_status memx_set_abort_read(uint8_t model_id)
 {
     ENTER_CONTEXT(context);
+    wait_for_driver(context);
     context->aborted = true;
     return OK;
 }

@@ -9,8 +9,12 @@
  *     utilization   as from firmware that does not measure it
  *     commit        0x1a2b3c4d
  *     rollback      6; with less, the firmware is too old to open
- *     answers       1; with 0, the module is not counted
- *     stall_after   the frames after which it gives no more results */
+ *     answers       1; with 0, the firmware is silent: the module is counted, with a rollback of 0
+ *     silence_ms    0: how long the driver waits for a silent firmware; the real one takes 3000
+ *     counted       1; with 0, the driver fails the library's first question, so it is left out
+ *     stall_after   the frames after which it gives no more results
+ *     blocks        0; with 1, a stalled module takes no input either. The driver's write then
+ * never returns, and holds the lock that stopping and closing need */
 #ifndef MEMX_SIM_H
 #define MEMX_SIM_H
 
@@ -24,6 +28,7 @@ typedef uint32_t memx_status;
 enum {
     OK = 0,
     INVALID_PARAMETER = 0x2,
+    TIMEOUT = 0x5,
     MODEL_INVALID_ID = 0x11000000,
     MODEL_NOT_OPEN = 0x11000001,
     MODEL_IN_USE = 0x11000003,
@@ -50,6 +55,7 @@ memx_status memx_unlock(uint8_t group_id);
 memx_status memx_config_mpu_group(uint8_t group_id, uint8_t mpu_group_config);
 memx_status memx_get_feature(uint8_t group_id, uint8_t chip_id, int opcode, void *buffer);
 memx_status memx_set_feature(uint8_t group_id, uint8_t chip_id, int opcode, uint16_t parameter);
+memx_status memx_device_antirollback_check(uint8_t group_id);
 memx_status memx_open(uint8_t model_id, uint8_t group_id, float chip_gen);
 memx_status memx_close(uint8_t model_id);
 memx_status memx_get_chip_gen(uint8_t model_id, uint8_t *chip_gen);
@@ -70,6 +76,7 @@ memx_status memx_stream_ofmap(uint8_t model_id, uint8_t flow_id, void *ofmap, in
 typedef struct sim_module {
     int section;
     int chips;
+    int rollback;
     int group_chips;
     int idle_groups;
     bool hangs_download;

@@ -23,6 +23,14 @@ static bool opens(const sim_module *module, const char *suffix)
     return access(path, R_OK | W_OK) == 0;
 }
 
+static bool answers(const sim_module *module)
+{
+    if (sim_module_setting(module, "answers", 1))
+        return true;
+    usleep((useconds_t)sim_module_setting(module, "silence_ms", 0) * 1000);
+    return false;
+}
+
 __attribute__((constructor)) static void libmemx_constructor(void)
 {
     long long ignored;
@@ -30,9 +38,11 @@ __attribute__((constructor)) static void libmemx_constructor(void)
     for (int section = 0; section < sim_count("memx", "module"); section++) {
         sim_module module = {.section = section, .watch_fd = -1};
         module.chips = (int)sim_module_setting(&module, "chips", 4);
-        if (opens(&module, "") && opens(&module, "_feature") &&
-            sim_module_setting(&module, "answers", 1))
-            modules[module_count++] = module;
+        if (!opens(&module, "") || !opens(&module, "_feature") ||
+            !sim_module_setting(&module, "counted", 1))
+            continue;
+        module.rollback = answers(&module) ? (int)sim_module_setting(&module, "rollback", 6) : 0;
+        modules[module_count++] = module;
     }
 }
 
@@ -91,6 +101,19 @@ memx_status memx_operation_get_device_count(void *count)
     return OK;
 }
 
+/* It prints in each of the ways that the real library has. */
+memx_status memx_device_antirollback_check(uint8_t group_id)
+{
+    ENTER_MODULE(module);
+    if (module->rollback >= 6)
+        return OK;
+    printf("anti-rollback count %d", module->rollback);
+    putchar(',');
+    fputs(" needs", stdout);
+    puts(" 6");
+    return DEVICE_OPEN_FAIL;
+}
+
 memx_status memx_get_total_chip_count(uint8_t group_id, uint8_t *chip_count)
 {
     ENTER_MODULE(module);
@@ -124,6 +147,8 @@ memx_status memx_get_feature(uint8_t group_id, uint8_t chip_id, int opcode, void
     long long value;
     if (chip_id >= module->chips)
         return INVALID_PARAMETER;
+    if (opcode != 18 && opcode != 20 && !answers(module)) /* the driver knows those two itself */
+        return TIMEOUT;
     if (opcode == 1) {
         value = sim_module_setting(module, "commit", 0x1a2b3c4d);
     } else if (opcode == 6) {
