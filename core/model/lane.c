@@ -17,7 +17,10 @@ static accel_status call(ax_lane *lane, frame_fn *function, const ax_job *job)
 static void finish(ax_lane *lane, ax_job *job, accel_status status)
 {
     accel_model *model = lane->model;
-    if (!ax_schedule_finish(lane, job, status))
+    bool is_newly_lost = ax_schedule_finish(lane, job, status);
+    if (model->stopping)
+        ax_lane_wake(lane);
+    if (!is_newly_lost)
         return;
     pthread_mutex_unlock(&model->lock);
     ax_log(lane->scan.context, ACCEL_LOG_WARNING, "%s", lane->failure);
@@ -47,33 +50,37 @@ static void collect_job(ax_lane *lane, ax_job *job)
     finish(lane, job, call(lane, lane->model->plugin->model.collect, job));
 }
 
-static void *serve(ax_lane *lane, ax_jobs *jobs, pthread_cond_t *has_job,
-                   void (*handle)(ax_lane *lane, ax_job *job))
+static void serve(ax_lane *lane, ax_jobs *jobs, pthread_cond_t *has_job,
+                  void (*handle)(ax_lane *lane, ax_job *job))
 {
     accel_model *model = lane->model;
     ax_set_error("the %s backend gave no reason", model->plugin->name);
     pthread_mutex_lock(&model->lock);
-    while (!model->stopping) {
+    while (!model->stopping || (lane->busy && !lane->lost)) {
         if (jobs->first)
             handle(lane, ax_jobs_pop(jobs));
         else
             pthread_cond_wait(has_job, &model->lock);
     }
     pthread_mutex_unlock(&model->lock);
-    return NULL;
 }
 
 static void *feed(void *argument)
 {
     ax_lane *lane = argument;
-    return serve(lane, &lane->assigned, &lane->has_assigned,
-                 lane->model->plugin->model.run ? ax_lane_run : send_job);
+    serve(lane, &lane->assigned, &lane->has_assigned,
+          lane->model->plugin->model.run ? ax_lane_run : send_job);
+    if (lane->thread_count > 1)
+        pthread_join(lane->threads[1], NULL);
+    ax_lane_unload(lane);
+    return NULL;
 }
 
 static void *drain(void *argument)
 {
     ax_lane *lane = argument;
-    return serve(lane, &lane->sent, &lane->has_sent, collect_job);
+    serve(lane, &lane->sent, &lane->has_sent, collect_job);
+    return NULL;
 }
 
 accel_status ax_lane_start(ax_lane *lane)
@@ -97,15 +104,8 @@ accel_status ax_lane_start(ax_lane *lane)
     return ACCEL_OK;
 }
 
-void ax_lanes_stop(accel_model *model)
+void ax_lane_wake(ax_lane *lane)
 {
-    pthread_mutex_lock(&model->lock);
-    model->stopping = true;
-    pthread_mutex_unlock(&model->lock);
-    for (ax_lane *lane = model->lanes; lane < model->lanes + model->lane_count; lane++) {
-        pthread_cond_signal(&lane->has_assigned);
-        pthread_cond_signal(&lane->has_sent);
-        while (lane->thread_count)
-            pthread_join(lane->threads[--lane->thread_count], NULL);
-    }
+    pthread_cond_signal(&lane->has_assigned);
+    pthread_cond_signal(&lane->has_sent);
 }

@@ -1,4 +1,4 @@
-/* Loading a model onto its devices, all or none, and unloading it. */
+/* Loading a model onto its devices, all or none. */
 #include "base/error.h"
 #include "check/misfit.h"
 #include "host/entry.h"
@@ -103,7 +103,9 @@ static accel_status load_lane(ax_lane *lane, const accel_model_file *file,
     /* A plugin's own check has said why; a vendor's refusal is only a code. */
     if (status == ACCEL_ERROR_INCOMPATIBLE)
         ax_explain_misfit(lane->scan.context, lane->device->info, file->data, file->bytes);
-    return lane->is_loaded ? adopt_tensors(model, &said) : status;
+    if (status == ACCEL_OK)
+        status = ax_lane_start(lane);
+    return status == ACCEL_OK ? adopt_tensors(model, &said) : status;
 }
 
 static accel_status check_lane(ax_lane *lane, const accel_model_file *file)
@@ -136,8 +138,6 @@ static accel_status load_lanes(accel_model *model, const accel_model_file *file)
         status = name_failure(&model->lanes[i], check_lane(&model->lanes[i], file));
     for (size_t i = 0; status == ACCEL_OK && i < model->lane_count; i++)
         status = name_failure(&model->lanes[i], load_lane(&model->lanes[i], file, settings));
-    for (size_t i = 0; status == ACCEL_OK && i < model->lane_count; i++)
-        status = ax_lane_start(&model->lanes[i]);
     return status;
 }
 
@@ -227,9 +227,11 @@ static accel_status load(accel_device *const *devices, size_t count, const char 
     if (!model)
         return ax_fail_memory();
     model->references = 1;
+    model->owners = 1;
     model->generation = ax_fork_generation;
     pthread_mutex_init(&model->lock, NULL);
     pthread_cond_init(&model->run_done, NULL);
+    pthread_cond_init(&model->lane_unloaded, NULL);
     accel_status status = settle_options(model, options, path);
     if (status == ACCEL_OK)
         status = set_up(model, devices, count, path, data, bytes);
@@ -253,35 +255,4 @@ accel_status accel_model_load_memory(accel_device *const *devices, size_t device
 {
     AX_BEGIN(data, out_model);
     return load(devices, device_count, NULL, data, data_bytes, options, out_model);
-}
-
-static void unload_lane(ax_lane *lane)
-{
-    const ax_plugin *plugin = lane->backend.plugin;
-    if (lane->is_loaded)
-        plugin->model.unload(lane->loaded);
-    if (lane->opened_route)
-        plugin->device.close(lane->opened);
-    if (lane->claimed)
-        lane->device->has_model = false;
-    pthread_cond_destroy(&lane->has_assigned);
-    pthread_cond_destroy(&lane->has_sent);
-    ax_scan_free(&lane->scan);
-    accel_device_release(lane->device);
-}
-
-void accel_model_release(accel_model *model)
-{
-    if (!model || ax_model_is_inherited(model) || !ax_count_down(&model->references))
-        return;
-    ax_lanes_stop(model);
-    for (size_t i = 0; i < model->lane_count; i++)
-        unload_lane(&model->lanes[i]);
-    while (model->spare.first)
-        free(ax_jobs_pop(&model->spare));
-    pthread_cond_destroy(&model->run_done);
-    pthread_mutex_destroy(&model->lock);
-    free(model->file_data);
-    ax_arena_free(&model->arena);
-    free(model);
 }

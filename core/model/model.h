@@ -15,6 +15,7 @@ enum {
     AX_MAX_STREAM_CAPACITY = 65536,
     AX_FAILURE_BYTES = 512,
     AX_TENSOR_ALIGNMENT = 64,
+    AX_STALL_GRACE_US = 2000000, /* for a plugin to act on its own timeout */
 };
 #define AX_MAX_MODEL_BYTES ((size_t)1 << 31)
 #define AX_MAX_TENSOR_BYTES ((size_t)1 << 31)
@@ -36,9 +37,9 @@ typedef enum ax_job_state {
 typedef struct ax_job {
     struct ax_job *next;
     ax_job_state state;
-    pthread_cond_t *done;
-    void **buffers; /* its own: the inputs', then the outputs' */
-    void **in_use;  /* the same, or the caller's in their place */
+    pthread_cond_t *done; /* NULL once its stream is gone: it is then freed when it is done */
+    void **buffers;       /* its own: the inputs', then the outputs' */
+    void **in_use;        /* the same, or the caller's in their place */
     accel_model_frame frame;
     accel_frame_result result;
     int64_t submitted_us;
@@ -77,6 +78,9 @@ typedef struct ax_lane {
     uint32_t busy;       /* frames that it has, wherever they are */
     int64_t interval_us; /* what a frame has been taking; zero if that is not known */
     int64_t progress_us; /* when it last finished a frame, or ceased to be idle */
+    int64_t unload_by_us;
+    bool is_unloaded;
+    bool is_late; /* the release has stopped waiting for it */
     _Atomic uint64_t frames;
     atomic_bool lost;
     char failure[AX_FAILURE_BYTES]; /* written once, before lost */
@@ -84,6 +88,7 @@ typedef struct ax_lane {
 
 struct accel_model {
     ax_count references;
+    ax_count owners; /* of its memory: one for all the references, and one for each late lane */
     ax_arena arena;
     uint32_t generation; /* of the process that loaded it */
     const char *name;
@@ -98,6 +103,7 @@ struct accel_model {
 
     pthread_mutex_t lock; /* also guards its streams and their jobs' states */
     pthread_cond_t run_done;
+    pthread_cond_t lane_unloaded;
     ax_jobs waiting;
     ax_jobs spare;      /* for accel_model_run */
     ax_lane *last_lost; /* set once no lane is left */
@@ -167,10 +173,21 @@ accel_status ax_schedule_status(const accel_model *model);
 /* ---- lane.c ---- */
 
 accel_status ax_lane_start(ax_lane *lane);
-void ax_lanes_stop(accel_model *model);
+void ax_lane_wake(ax_lane *lane);
 
 /* Runs a job from ax_schedule_directly, dropping the lock meanwhile. */
 void ax_lane_run(ax_lane *lane, ax_job *job);
+
+/* ---- release.c ---- */
+
+/* The last step of a lane's first thread. The lane and the model may be gone afterwards. */
+void ax_lane_unload(ax_lane *lane);
+
+/* When a release stops waiting for a device that last made progress at since_us. */
+static inline int64_t ax_stall_deadline(const accel_model *model, int64_t since_us)
+{
+    return since_us + model->options.frame_timeout_ms * INT64_C(1000) + AX_STALL_GRACE_US;
+}
 
 /* ---- model.c ---- */
 

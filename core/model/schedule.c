@@ -4,6 +4,8 @@
 #include "model/model.h"
 #include "os/system.h"
 
+#include <stdlib.h>
+
 enum {
     SMOOTHING = 8,         /* a frame's time has one part in this many of the estimate */
     FORGET_AFTER = 32,     /* idle for this many of its frames, a device is measured afresh */
@@ -92,6 +94,10 @@ static void assign(ax_lane *lane, ax_job *job, int64_t now)
 
 static void complete(ax_job *job, const char *failure, int64_t now)
 {
+    if (!job->done) {
+        free(job);
+        return;
+    }
     job->failed = failure != NULL;
     if (failure)
         accel_escape_text(failure, job->failure, sizeof job->failure);
@@ -103,6 +109,8 @@ static void complete(ax_job *job, const char *failure, int64_t now)
 
 static void dispatch(accel_model *model, int64_t now)
 {
+    if (model->stopping)
+        return;
     while (model->last_lost && model->waiting.first)
         complete(ax_jobs_pop(&model->waiting), model->last_lost->failure, now);
     for (ax_lane *lane;

@@ -69,17 +69,23 @@ accel_stream *accel_stream_retain(accel_stream *stream)
     return stream;
 }
 
-/* Takes back the jobs that wait. Returns whether a device still has any. */
-static bool withdraw(accel_stream *stream)
+/* Takes back the jobs that wait. Returns until when to wait for those that devices have, or 0 if
+ * there are none. */
+static int64_t withdraw(accel_stream *stream)
 {
-    bool running = false;
+    accel_model *model = stream->model;
+    int64_t deadline_us = 0;
     for (size_t i = 0; i < stream->pending; i++) {
         ax_job *job = stream->ring[(stream->oldest + i) % stream->capacity];
         if (job->state == AX_JOB_WAITING)
-            ax_schedule_cancel(stream->model, job);
-        running |= job->state == AX_JOB_RUNNING;
+            ax_schedule_cancel(model, job);
+        if (job->state != AX_JOB_RUNNING)
+            continue;
+        int64_t due_us =
+            ax_stall_deadline(model, model->lanes[job->result.device_position].progress_us);
+        deadline_us = due_us > deadline_us ? due_us : deadline_us;
     }
-    return running;
+    return deadline_us;
 }
 
 void accel_stream_release(accel_stream *stream)
@@ -88,11 +94,15 @@ void accel_stream_release(accel_stream *stream)
         return;
     accel_model *model = stream->model;
     pthread_mutex_lock(&model->lock);
-    while (withdraw(stream))
-        pthread_cond_wait(&stream->has_result, &model->lock);
+    while (ax_model_wait(model, &stream->has_result, withdraw(stream)))
+        ;
+    for (size_t i = 0; i < stream->capacity; i++) {
+        if (stream->ring[i]->state == AX_JOB_RUNNING)
+            stream->ring[i]->done = NULL; /* a stalled device has it, so the model takes it over */
+        else
+            free(stream->ring[i]);
+    }
     pthread_mutex_unlock(&model->lock);
-    for (size_t i = 0; i < stream->capacity; i++)
-        free(stream->ring[i]);
     pthread_cond_destroy(&stream->has_room);
     pthread_cond_destroy(&stream->has_result);
     free(stream);

@@ -3,6 +3,8 @@
  *     SLEEPY_US=2000,2000,4000   one device for each number, taking that long for a frame
  *     SLEEPY_DEPTH=4             send and collect, with this depth; else run
  *     SLEEPY_DIE=0,20            the frame, from 1, at which each device dies; 0 for never
+ *     SLEEPY_STALL_MS=0,9000     how long each device blocks, heedless of any timeout, in its first
+ *                                frame; or with SLEEPY_STALL_IN_UNLOAD=1, in unload
  *     SLEEPY_BREAK=WHAT          do wrong: load, names, check, short, stale, swap, leak or second
  *
  * A model is the text "SLEEPY key=value ... END", with the keys id, chips, type, layout, scale,
@@ -33,6 +35,8 @@ typedef struct copy {
     int64_t period_ns;
     size_t dies_at;
     size_t depth;
+    long stall_ms;
+    bool stalls_in_unload;
     bool stale;
     bool swaps;
     bool falls_short;
@@ -171,6 +175,8 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
     c->period_ns = listed(host, "SLEEPY_US", group) * 1000;
     c->dies_at = (size_t)listed(host, "SLEEPY_DIE", group);
     c->depth = depth > 0 ? (size_t)depth : 1;
+    c->stall_ms = listed(host, "SLEEPY_STALL_MS", group);
+    c->stalls_in_unload = listed(host, "SLEEPY_STALL_IN_UNLOAD", 0) > 0;
     c->stale = breaks(host, "stale");
     c->swaps = breaks(host, "swap");
     c->falls_short = breaks(host, "short");
@@ -185,9 +191,17 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
     return ACCEL_OK;
 }
 
+static void stall(const copy *c)
+{
+    if (c->stall_ms > 0)
+        nanosleep(&(struct timespec){c->stall_ms / 1000, c->stall_ms % 1000 * 1000000}, NULL);
+}
+
 static void unload(void *model)
 {
     copy *c = model;
+    if (c->stalls_in_unload)
+        stall(c);
     REQUIRE(!c->sending && !c->collecting && (c->interrupted || c->sent == c->collected));
     free(c->held);
     free(c);
@@ -224,6 +238,8 @@ static accel_status collect_frame(void *model, const accel_model_frame *frame)
 {
     copy *c = model;
     REQUIRE(c->collecting++ == 0 && c->collected < c->sent);
+    if (!c->stalls_in_unload && !c->collected)
+        stall(c);
     size_t slot = c->collected % c->depth;
     struct timespec due = {c->due_ns[slot] / 1000000000, c->due_ns[slot] % 1000000000};
     while (c->period_ns && clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR) {
