@@ -70,7 +70,9 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_model_load_memory(accel_device *cons
 /* The devices of an acquired set, as an array that belongs to it; NULL if it was not acquired. */
 ACCEL_API accel_device *const *accel_selection_devices(const accel_selection *selection);
 
-/* Takes another reference and returns model. The last release blocks while it is unloaded. */
+/* Takes another reference and returns model. The last release blocks while it is unloaded, for at
+ * most frame_timeout_ms and 2 s. A device that takes longer stays in use until its runtime returns.
+ */
 ACCEL_API accel_model *accel_model_retain(accel_model *model);
 ACCEL_API void accel_model_release(accel_model *model);
 
@@ -151,7 +153,7 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_stream_create(accel_model *model,
                                                           accel_stream **out_stream);
 
 /* Takes another reference and returns stream. The last release drops the frames that were not
- * received, and blocks until the devices are done with those that they hold. */
+ * received, and blocks until the devices are done with those that they hold, or have stalled. */
 ACCEL_API accel_stream *accel_stream_retain(accel_stream *stream);
 ACCEL_API void accel_stream_release(accel_stream *stream);
 

@@ -128,6 +128,10 @@ static accel_status program(const accel_host *host, const accel_device_info *inf
             memx->config_mpu_group(group_id, in_pairs ? two_pairs : one_group[dfp->chip_count]));
     for (size_t i = 0; status == ACCEL_OK && i < contexts->count; i++)
         status = download(host, memx, contexts->ids[i], file, dfp, depth);
+    /* libmemx reports success even if the firmware never took the weights. */
+    if (status == ACCEL_OK && memryx_is_silent(memx, group_id))
+        return host->fail(host, ACCEL_ERROR_DEVICE,
+                          "its firmware stopped answering during the download. " MEMRYX_RESTART);
     for (size_t i = 0; status == ACCEL_OK && i < contexts->count; i++)
         status = memryx_check(host, "memx_set_stream_enable",
                               memx->set_stream_enable(contexts->ids[i], 0));

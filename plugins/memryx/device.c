@@ -105,7 +105,7 @@ static accel_status take_daemons_lock(const accel_host *host, const accel_device
     const char *problem = NULL;
     if (memryx_daemon_try_lock(host, info, out_lock, &problem) == MEMRYX_DAEMON_REFUSES)
         return host->fail(host, ACCEL_ERROR_BUSY, "it is in use by " DAEMON_CLIENT);
-    return problem ? host->fail(host, ACCEL_ERROR_BUSY, "%s. " MEMRYX_DAEMON_REMEDY, problem)
+    return problem ? host->fail(host, ACCEL_ERROR_DEVICE, "%s. " MEMRYX_DAEMON_REMEDY, problem)
                    : ACCEL_OK;
 }
 

@@ -279,6 +279,10 @@ accel_status memryx_dfp_read(const uint8_t *data, size_t bytes, memryx_dfp *out_
     accel_status status = dfp->version == 5 ? read_v5(dfp, file) : read_v6(dfp, file);
     if (status == ACCEL_OK && (!dfp->input_count || !dfp->output_count || !dfp->chip_count))
         return refuse(dfp, ACCEL_ERROR_BAD_FORMAT, "it has no input, no output or no chip");
+    for (size_t i = 0; status == ACCEL_OK && i < dfp->output_count; i++)
+        if (dfp->outputs[i].number >= (int64_t)dfp->output_count)
+            return refuse(dfp, ACCEL_ERROR_UNSUPPORTED,
+                          "its output ports are numbered with a gap, on which libmemx crashes");
     return status;
 }
 

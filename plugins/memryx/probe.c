@@ -15,30 +15,29 @@ enum {
     MAX_MILLIWATTS = 17000,
 };
 
-static const accel_reason silent = {
-    .state = ACCEL_STATE_FAILED,
-    .code = "device-lost",
-    .message = "its firmware does not answer",
-    .remedy = MEMRYX_RESTART,
-};
+typedef struct firmware_fault {
+    accel_state state;
+    const char *code;
+    const char *message;
+    const char *remedy;
+} firmware_fault;
 
-static const accel_reason outdated = {
-    .state = ACCEL_STATE_NO_DRIVER,
-    .code = "firmware-outdated",
-    .message = "its firmware is older than libmemx accepts",
-    .remedy = "Flash the firmware that came with this memx-drivers package, with MemryX's "
-              "pcieupdateflash or memx_usb_update_flash_tool, then power the machine off and on.",
-};
+static const firmware_fault silent = {ACCEL_STATE_FAILED, "device-lost",
+                                      "its firmware does not answer", MEMRYX_RESTART};
+static const firmware_fault outdated = {
+    ACCEL_STATE_NO_DRIVER, "firmware-outdated", "its firmware is older than libmemx accepts",
+    "Flash the firmware that came with this memx-drivers package, with MemryX's pcieupdateflash or "
+    "memx_usb_update_flash_tool, then power the machine off and on."};
 
-static void add_reason(const accel_host *host, const accel_entry *entry, const accel_reason *reason)
+static void add_fault(const accel_host *host, const accel_entry *entry, const firmware_fault *fault)
 {
-    host->add_fault(entry, reason->state, reason->code, reason->message, reason->remedy);
+    host->add_fault(entry, fault->state, fault->code, fault->message, fault->remedy);
 }
 
 /* libmemx counts a module whose firmware was silent when the library was loaded, and takes that
  * firmware for too old. Where the sensors confirm the silence, it is not waited for again. */
-static const accel_reason *firmware_fault(const accel_host *host, const memryx_library *library,
-                                          const accel_entry *entry)
+static const firmware_fault *check_firmware(const accel_host *host, const memryx_library *library,
+                                            const accel_entry *entry)
 {
     bool is_refused =
         library->device_antirollback_check &&
@@ -69,7 +68,7 @@ accel_status memryx_check_module(const accel_host *host, const accel_device_info
                           "its numbers cannot be trusted. If one has gone or come back since this "
                           "process started, restart it",
                           counted, found);
-    const accel_reason *fault = firmware_fault(host, &library, info);
+    const firmware_fault *fault = check_firmware(host, &library, info);
     return fault ? host->fail(host, ACCEL_ERROR_DEVICE, "%s. %s", fault->message, fault->remedy)
                  : ACCEL_OK;
 }
@@ -89,7 +88,7 @@ static void drop_from_count(const accel_host *host, const accel_entry *lost)
         if (entry->group_id > lost->group_id)
             host->set_number(entry, ACCEL_FIELD_GROUP_ID, entry->group_id - 1);
     host->set_number(lost, ACCEL_FIELD_GROUP_ID, ACCEL_UNKNOWN);
-    add_reason(host, lost, &silent);
+    add_fault(host, lost, &silent);
 }
 
 /* libmemx passes over a module for which the driver fails its first question, and does not say
@@ -138,9 +137,9 @@ void memryx_probe(const accel_host *host)
         library.version ? host->value_of(host, *library.version, "libmemx_version", ':') : NULL;
     for (size_t i = 0; (entry = memryx_next_counted(host, &i));) {
         host->set_text(entry, ACCEL_FIELD_RUNTIME_VERSION, version);
-        const accel_reason *fault = firmware_fault(host, &library, entry);
+        const firmware_fault *fault = check_firmware(host, &library, entry);
         if (fault)
-            add_reason(host, entry, fault);
+            add_fault(host, entry, fault);
         if (fault == &silent)
             continue;
         int64_t chips = memryx_chip_count(&library, entry->group_id);
@@ -160,7 +159,7 @@ static void sample_module(const accel_host *host, const memryx_library *library,
         return;
     /* It may have died since the probe, and each question would then take 3 s. */
     if (memryx_is_silent(library, entry->group_id)) {
-        add_reason(host, entry, &silent);
+        add_fault(host, entry, &silent);
         return;
     }
     int64_t hottest = 0;

@@ -25,8 +25,8 @@ def read(tmp_path):
 
 @both_versions
 def test_active_ports_are_read(read, version):
-    assert read([dfp([None, IN], [HPOC, None, OUT], version, chips=2)]) == [
-        "program for 2|1 format 5 2x2x1x3|0 format 0 2x3x1x5 1 2 7|2 format 5 1x1x1x12"
+    assert read([dfp([None, IN], [HPOC, OUT, None], version, chips=2)]) == [
+        "program for 2|1 format 5 2x2x1x3|0 format 0 2x3x1x5 1 2 7|1 format 5 1x1x1x12"
     ]
 
 
@@ -95,6 +95,7 @@ def test_each_fault_is_named(read):
         dfp([IN._replace(keys=folded([3, 4], ("flip", [1, 0])))]): "do not fit its shape",
         dfp(outputs=[OUT._replace(keys=folded([12], remove=[3]))]): "do not fit its shape",
         dfp([IN._replace(keys=folded([1] * 8 + [12]))]): "more than 8 dimensions",
+        dfp(outputs=[OUT, None, OUT]): "numbered with a gap",
         dfp(num_inports=2): '"inport_info"',
         dfp(sim_meta="none"): '"intgen"',
         dfp().replace(b"mpu_id", b"mpu_ID"): '"mpu_id"',

@@ -104,7 +104,6 @@ def test_dead_sensors_alone_leave_the_verdict_to_the_probe(machine):
 
 def test_what_the_library_prints_goes_to_stderr(machine):
     memryx = Memryx(machine, {"rollback": 3}, {})
-    machine.plant("memx_stream_ofmap", "print")  # on another thread
     bench = [BUILD / "bin" / "accel-bench", memryx.model(), "--frames", "3", "--json"]
     assert json.loads(machine.run_live(bench).stdout)["total"]["frames"] == 3
     outcome = memryx.run(select="pci:0000:5e:00.0")

@@ -104,6 +104,11 @@ static memx_status download(sim_context *context, const char *dfp)
     if (context->model.chips != module->group_chips ||
         (!context->has_group && !module->idle_groups))
         return TOO_FEW_CHIPS;
+    for (const sim_flow *flow = context->model.outputs + 1;
+         flow < context->model.outputs + MAX_FLOWS; flow++)
+        if (flow->height && !flow[-1].height)
+            sim_violation("a gap among the outputs makes the library divide by zero");
+    module->has_died = sim_module_setting(module, "dies_in_download", 0);
     module->idle_groups -= !context->has_group;
     context->has_group = true;
     /* Each ring holds one frame less than its size, which is fixed here. */

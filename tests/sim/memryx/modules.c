@@ -25,7 +25,7 @@ static bool opens(const sim_module *module, const char *suffix)
 
 static bool answers(const sim_module *module)
 {
-    if (sim_module_setting(module, "answers", 1))
+    if (!module->has_died && sim_module_setting(module, "answers", 1))
         return true;
     usleep((useconds_t)sim_module_setting(module, "silence_ms", 0) * 1000);
     return false;
