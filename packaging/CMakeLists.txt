@@ -8,6 +8,9 @@ install(TARGETS accel-sdk EXPORT accel-targets)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/accel
         FILES_MATCHING PATTERN *.schema.json PATTERN backends EXCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples/plugin/ DESTINATION ${CMAKE_INSTALL_DATADIR}/accel/skeleton
+        PATTERN build EXCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC FILES_MATCHING PATTERN *.md)
 install(FILES accel.conf DESTINATION lib/tmpfiles.d)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/accel)

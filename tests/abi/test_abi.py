@@ -86,7 +86,17 @@ def test_abidiff_would_find_one(tmp_path):
 def test_a_plugin_of_the_first_release_loads(tmp_path, first_headers):
     skeleton = SOURCE / "examples" / "plugin"
     module = tmp_path / "accel-skeleton.so"
-    run(["gcc", "-shared", "-fPIC", f"-I{first_headers}", skeleton / "plugin.c", "-o", module])
+    run(
+        [
+            "gcc",
+            "-shared",
+            "-fPIC",
+            f"-I{first_headers}",
+            FIRST.with_name("first_plugin.c"),
+            "-o",
+            module,
+        ]
+    )
     command = [ACCEL_LS, "--json", "--root", skeleton / "machine", "--select", "skeleton"]
     devices = parse_listing(run(command, {"ACCEL_PLUGIN_PATH": module}).stdout)["devices"]
     assert [(d["device_index"], d["memory_total"]) for d in devices] == [(0, 1 << 32), (1, 1 << 32)]

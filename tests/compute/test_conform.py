@@ -104,7 +104,7 @@ def test_a_file_that_is_no_plugin_fails_the_first_rule(tmp_path):
 
 def test_another_root_gets_the_discovery_rules_only(machine):
     found = checks("--plugin", FLAWED, "--root", machine.root)
-    assert {check["rule"][0] for check in found} == {"D"}
+    assert {check["rule"][0] for check in found} == {"D", "H"}
 
 
 @pytest.mark.parametrize(
@@ -116,6 +116,9 @@ def test_another_root_gets_the_discovery_rules_only(machine):
         (["--root", "/no/such"], "/no/such"),
         (["--rules", "Z9"], "Z9"),
         (["cpu"], "--select"),
+        (["--expect", "/dev/null"], "--input"),
+        (["--input", "/dev/null"], "--model"),
+        (["--tolerance", "1,5"], "0.01"),
     ],
 )
 def test_bad_usage(arguments, words):

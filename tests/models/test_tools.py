@@ -1,6 +1,7 @@
 """accel-bench MODEL and accel-conform --model, on simulated devices."""
 
 import json
+import re
 
 import pytest
 
@@ -107,7 +108,7 @@ def test_model_options_need_a_model(tmp_path):
 
 def verdicts(*arguments, env, status=0):
     checks = json.loads(run([CONFORM, "--json", *arguments], env, status).stdout)["checks"]
-    return {c["rule"]: c["result"] for c in checks if c["rule"][0] == "M"}
+    return {c["rule"]: c["result"] for c in checks if re.fullmatch("M[1-7]", c["rule"])}
 
 
 ALL_PASS = {f"M{n}": "passed" for n in range(1, 8)}

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support.machine import parse_listing, run
+from support.machine import have_namespaces, parse_listing, run
 from support.paths import BUILD, SOURCE, require
 
 TOOLS = sorted(path.name for path in (SOURCE / "tools").glob("accel-*"))
@@ -112,22 +112,18 @@ def test_bash_completion(prefix, line, word, expected):
     assert result.stdout.split() == expected
 
 
-def test_the_skeleton_follows_the_guide(prefix, machine, tmp_path):
+def test_the_skeleton_follows_the_guide(prefix, tmp_path):
     """Runs the guide's own commands, in a copy of the skeleton."""
+    require(have_namespaces(), "mount namespaces")
     guide = (SOURCE / "docs" / "plugins.md").read_text()
     commands = guide.split("```sh\n")[1].split("```")[0]
-    (tmp_path / "examples").symlink_to(SOURCE / "examples")
     own = shutil.copytree(prefix, tmp_path / "prefix", symlinks=True)
     variables = {"PATH": f"{own}/bin:/usr/bin:/bin"}
     output = run(["sh", "-e", "-c", commands], variables, cwd=tmp_path, timeout=300).stdout
     assert "skeleton:1" in output
-    assert "discovery: 7 passed" in output
-
-    directory = machine.pci("0000:01:00.0", 0x5CE1, 1, 0x120000, driver="skeleton")
-    machine.mkdir(f"{directory}/skeleton/skeleton0")
-    machine.node("skeleton0")
-    conform = [own / "bin" / "accel-conform", "-v", "--select", "skeleton"]
-    assert "passed  O1" in machine.run_live(conform).stdout
+    assert "\n1\ndiscovery: 11 passed, 6 not checked" in output
+    assert output.count("(Skeleton S1): 9 passed, 3 not checked") == 2
+    assert (own / "share/doc/accel/plugins.md").read_text() == guide
 
 
 def test_a_plugin_builds_on_the_kit_with_pkg_config(prefix, tmp_path):

@@ -107,9 +107,6 @@ def installed(machine):
     machine.env["PKG_CONFIG_PATH"] = next(here.glob("usr/**/libaccel.pc")).parent
     (here / "examples").symlink_to(SOURCE / "examples")
     shutil.copy(SOURCE / "examples" / "pick.c", here / "program.c")
-    directory = machine.pci("0000:01:00.0", 0x5CE1, 1, 0x120000, driver="skeleton")
-    machine.mkdir(f"{directory}/skeleton/skeleton0")
-    machine.node("skeleton0")
 
 
 def checkout(machine):

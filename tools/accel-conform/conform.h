@@ -20,6 +20,9 @@ typedef struct conform_options {
     const char *rules; /* ",B3,K1," or NULL for all */
     const char *model;
     const char **settings; /* for the model */
+    const char **inputs;   /* the files of one frame, and then NULL */
+    const char **expected; /* the files of its outputs, and then NULL */
+    double tolerance;      /* negative for the default */
     int timeout_s;         /* for each rule */
     bool no_shared;
     bool json;
@@ -57,26 +60,28 @@ typedef struct subject {
 typedef struct rule {
     const char *id;
     const char *title;
-    void (*check)(const subject *s);
+    void (*check)(const subject *s); /* NULL if no tool can check it */
 } rule;
 
 /* Each list ends with a rule that has no id. */
 extern const rule discovery_rules[];
+extern const rule handover_rules[];
 extern const rule device_rules[];
 extern const rule memory_rules[];
 extern const rule queue_rules[];
 extern const rule kernel_rules[];
 extern const rule model_rules[];
+extern const rule model_set_rules[];
 
-typedef enum verdict {
+typedef enum outcome {
     PASSED,
     FAILED,
-    SKIPPED,
-} verdict;
+    NOT_CHECKED,
+} outcome;
 
 typedef struct result {
     const rule *rule;
-    verdict verdict;
+    outcome outcome;
     char message[1024];
 } result;
 
@@ -90,6 +95,7 @@ typedef struct results {
 
 /* Each is a NULL-terminated list of lists. */
 extern const rule *const rules_for_plugins[];
+extern const rule *const rules_for_model_plugins[];
 extern const rule *const rules_for_devices[];
 extern const rule *const rules_for_models[];
 
@@ -103,9 +109,9 @@ void *shared_alloc(size_t bytes);
 /* Runs the NULL-terminated lists of rules on s, which has no context or device yet. */
 const results *run_rules(const subject *s, const rule *const *lists);
 
-/* For rules. A failure does not return, on whichever thread it happens; a skip does. */
+/* For rules. A failure does not return, on whichever thread it happens; not_checked does. */
 _Noreturn void fail(const char *format, ...) TOOL_PRINTF(1);
-void skip(const char *why);
+void not_checked(const char *why);
 #define expect(condition, ...) ((condition) ? (void)0 : fail(__VA_ARGS__))
 #define must(call) expect((call) == ACCEL_OK, "%s", accel_last_error())
 
@@ -118,6 +124,9 @@ void check_error(accel_status actual, accel_status expected, const char *what);
 
 accel_status create_context(const conform_options *options, const char *root,
                             accel_context **out_context);
+/* One with only this backend. environment is NULL for the process's own. */
+accel_context *context_of_one(const subject *s, const char *backend,
+                              const char *const *environment);
 
 /* Fills in the survey. Returns an exit status. */
 int take_survey(const conform_options *options, survey *out);
@@ -125,7 +134,8 @@ int take_survey(const conform_options *options, survey *out);
 /* Whether the discovery rules cover this backend. */
 bool is_in_scope(const subject *s, const char *backend);
 
-/* ---- kit.c: what rules make here lasts until they end, and is for their first thread only ---- */
+/* ---- objects.c: what rules make here lasts until they end, and is for their first thread only
+ * ---- */
 
 enum {
     WAIT_MS = 30000
@@ -138,7 +148,7 @@ accel_device *keep_device(accel_device *device);
 accel_buffer *keep_buffer(accel_buffer *buffer);
 void release_kept(void);
 
-/* Skips the rule unless the device runs kernels. */
+/* Leaves the rule not checked unless the device runs kernels. */
 bool computes(const subject *s);
 
 accel_buffer *new_buffer(accel_device *device, accel_memory_kind kind, size_t bytes);
@@ -146,6 +156,9 @@ accel_queue *new_queue(accel_device *device, uint32_t flags);
 accel_event *new_event(accel_queue *queue);
 accel_module *new_test_module(accel_device *device);
 accel_kernel *new_test_kernel(accel_device *device, const char *name);
+
+/* The whole of a file, which is not empty. */
+const void *read_file(const char *path, size_t *out_bytes);
 
 /* Bytes that differ with their position and with the seed. */
 unsigned char *new_pattern(size_t bytes, unsigned seed);
@@ -163,6 +176,14 @@ void on_threads(unsigned count, void (*function)(void *shared, unsigned number),
 
 /* How many entries a directory such as /proc/self/fd has. */
 int count_entries(const char *directory);
+
+/* ---- frames.c ---- */
+
+/* The frame of --input, or NULL. */
+const accel_input *given_inputs(const subject *s, const accel_model *model);
+
+/* Fails unless outputs, which are float32 or detections, are those of --expect. */
+void expect_given_outputs(const subject *s, const accel_model *model, const accel_output *outputs);
 
 /* ---- report.c ---- */
 

@@ -5,7 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-const rule *const rules_for_plugins[] = {discovery_rules, NULL};
+const rule *const rules_for_plugins[] = {discovery_rules, handover_rules, NULL};
+const rule *const rules_for_model_plugins[] = {discovery_rules, handover_rules, model_set_rules,
+                                               NULL};
 const rule *const rules_for_devices[] = {device_rules, memory_rules, queue_rules, kernel_rules,
                                          NULL};
 const rule *const rules_for_models[] = {device_rules, model_rules, NULL};
@@ -24,12 +26,19 @@ static int survey_apart(const conform_options *options, survey *out)
     return out->exit_status;
 }
 
-static bool has_failure(const results *group)
+static size_t count_of(const results *group, outcome which)
 {
+    size_t count = 0;
     for (size_t i = 0; i < group->count; i++)
-        if (group->items[i].verdict == FAILED)
-            return true;
-    return false;
+        count += group->items[i].outcome == which;
+    return count;
+}
+
+static const rule *const *rules_for(const subject *s)
+{
+    if (!s->target)
+        return s->options->model ? rules_for_model_plugins : rules_for_plugins;
+    return s->options->model || s->target->is_npu ? rules_for_models : rules_for_devices;
 }
 
 int main(int argc, char **argv)
@@ -49,12 +58,10 @@ int main(int argc, char **argv)
         subject s = {
             .options = &options, .survey = found, .target = i ? &found->targets[i - 1] : NULL};
         tool_progress("checking %s (%zu of %zu)", i ? s.target->label : "discovery", i + 1, count);
-        groups[i] = run_rules(&s, !i                                  ? rules_for_plugins
-                                  : options.model || s.target->is_npu ? rules_for_models
-                                                                      : rules_for_devices);
+        groups[i] = run_rules(&s, rules_for(&s));
         tool_progress_end();
-        passed &= !has_failure(groups[i]);
-        checked += groups[i]->count;
+        passed &= !count_of(groups[i], FAILED);
+        checked += count_of(groups[i], PASSED);
         if (!options.json && groups[i]->count)
             print_results(groups[i], options.verbose);
     }

@@ -15,11 +15,15 @@ static const char help[] =
     "      --plugin FILE      load this module, and check only it\n"
     "      --model FILE       check the model rules too, on the devices that run it\n"
     "      --set SETTING      BACKEND.KEY=VALUE, for the model; it can be repeated\n"
+    "      --input FILE       one frame's values; repeat it for each input\n"
+    "      --expect FILE      the float32 values that this frame must give; repeat it\n"
+    "                         for each output\n"
+    "      --tolerance ERROR  how far a value may be from the expected one\n"
     "      --root DIR         check only discovery, on a snapshot or capture\n"
     "      --rules B3,K1      only these rules\n"
     "      --no-shared        make no shared (managed) buffers\n"
     "      --timeout SECONDS  how long one rule may take (default 120)\n"
-    "  -v, --verbose          show every rule, not just those that fail\n"
+    "  -v, --verbose          show the rules that pass too\n"
     "      --json             every result, as JSON\n"
     "  -h, --help             show this text\n"
     "  -V, --version          show the version\n"
@@ -31,6 +35,9 @@ enum {
     OPTION_PLUGIN = 256,
     OPTION_MODEL,
     OPTION_SET,
+    OPTION_INPUT,
+    OPTION_EXPECT,
+    OPTION_TOLERANCE,
     OPTION_ROOT,
     OPTION_RULES,
     OPTION_NO_SHARED,
@@ -44,6 +51,9 @@ static const struct option long_options[] = {
     {"plugin", required_argument, NULL, OPTION_PLUGIN},
     {"model", required_argument, NULL, OPTION_MODEL},
     {"set", required_argument, NULL, OPTION_SET},
+    {"input", required_argument, NULL, OPTION_INPUT},
+    {"expect", required_argument, NULL, OPTION_EXPECT},
+    {"tolerance", required_argument, NULL, OPTION_TOLERANCE},
     {"root", required_argument, NULL, OPTION_ROOT},
     {"rules", required_argument, NULL, OPTION_RULES},
     {"no-shared", no_argument, NULL, OPTION_NO_SHARED},
@@ -68,7 +78,7 @@ static const char *parse_rules(char *text)
 {
     const char *rules = ",";
     for (const char *word; (word = strtok_r(text, ", ", &text));) {
-        const char *id = find_rule(rules_for_plugins, word);
+        const char *id = find_rule(rules_for_model_plugins, word);
         id = id ? id : find_rule(rules_for_devices, word);
         id = id ? id : find_rule(rules_for_models, word);
         if (!id)
@@ -88,9 +98,27 @@ static const char *find_plugin(const char *path)
     return absolute;
 }
 
+static const char *readable(const char *option, const char *path)
+{
+    if (access(path, R_OK) != 0)
+        tool_usage_error("%s %.256s: %s", option, path, strerror(errno));
+    return path;
+}
+
+static double parse_tolerance(const char *text)
+{
+    char *end;
+    double value = strtod(text, &end);
+    if (end == text || end[strspn(end, " ")] || !(value >= 0))
+        tool_usage_error("--tolerance needs a number such as 0.01, not \"%.64s\"", text);
+    return value;
+}
+
 conform_options conform_parse_options(int argc, char **argv)
 {
-    conform_options options = {.timeout_s = DEFAULT_TIMEOUT_S};
+    conform_options options = {.timeout_s = DEFAULT_TIMEOUT_S, .tolerance = -1};
+    const char **next_input = options.inputs = tool_alloc((size_t)argc, sizeof(char *));
+    const char **next_expected = options.expected = tool_alloc((size_t)argc, sizeof(char *));
     const char **next_setting = options.settings = tool_alloc((size_t)argc, sizeof(char *));
     for (int option; (option = getopt_long(argc, argv, ":s:vhV", long_options, NULL)) != -1;) {
         if (option == 's')
@@ -101,6 +129,12 @@ conform_options conform_parse_options(int argc, char **argv)
             options.model = optarg;
         else if (option == OPTION_SET)
             *next_setting++ = optarg;
+        else if (option == OPTION_INPUT)
+            *next_input++ = readable("--input", optarg);
+        else if (option == OPTION_EXPECT)
+            *next_expected++ = readable("--expect", optarg);
+        else if (option == OPTION_TOLERANCE)
+            options.tolerance = parse_tolerance(optarg);
         else if (option == OPTION_ROOT)
             options.root = tool_parse_directory("--root", optarg);
         else if (option == OPTION_RULES)
@@ -123,5 +157,9 @@ conform_options conform_parse_options(int argc, char **argv)
         options.root = root;
     if (options.root && options.model)
         tool_usage_error("--model needs this machine's devices, not another root's");
+    if (*options.expected && !*options.inputs)
+        tool_usage_error("--expect needs the frame that gives it, with --input");
+    if (*options.inputs && !options.model)
+        tool_usage_error("--input needs --model");
     return options;
 }

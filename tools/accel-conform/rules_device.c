@@ -1,7 +1,10 @@
 /* The rules for opening a device. */
 #include "conform.h"
 
+#include <dirent.h>
+#include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 static void opens(const subject *s)
 {
@@ -37,6 +40,48 @@ static void reopens(const subject *s)
                     "after another opening was closed");
 }
 
+static bool is_open_here(const char *path)
+{
+    DIR *directory = opendir("/proc/self/fd");
+    expect(directory, "accel-conform cannot list /proc/self/fd");
+    bool found = false;
+    char name[PATH_MAX];
+    for (const struct dirent *file; !found && (file = readdir(directory));) {
+        ssize_t length = readlinkat(dirfd(directory), file->d_name, name, sizeof name);
+        found = length == (ssize_t)strlen(path) && memcmp(name, path, (size_t)length) == 0;
+    }
+    closedir(directory);
+    return found;
+}
+
+static const char *open_node_of(const accel_device_info *info)
+{
+    for (size_t i = 0; i < info->node_count && !info->nodes[i]->shared; i++)
+        if (is_open_here(info->nodes[i]->path))
+            return info->nodes[i]->path;
+    return NULL;
+}
+
+/* Some runtimes open every card's node, so only the lack of this device's is a fault. */
+static void opens_its_own_node(const subject *s)
+{
+    const accel_device_info *info = accel_device_get_info(s->device);
+    accel_inventory *inventory = NULL;
+    must(accel_inventory_create(s->context, ACCEL_INVENTORY_NO_LEASES, &inventory));
+    const char *own = open_node_of(info);
+    const char *other = NULL;
+    for (size_t i = 0; !other && i < accel_inventory_device_count(inventory); i++) {
+        const accel_device_info *device = accel_inventory_device(inventory, i);
+        if (!tool_same_text(device->id, info->id) && tool_same_text(device->backend, info->backend))
+            other = open_node_of(device);
+    }
+    bool has_node = info->node_count && !info->nodes[0]->shared;
+    expect(own || !other || !has_node, "it opened %s, which is another device's", other);
+    if (!own || other)
+        not_checked("the nodes that are open do not tell which device it drives");
+    accel_inventory_release(inventory);
+}
+
 static bool is_power_of_two(uint32_t n)
 {
     return n && !(n & (n - 1));
@@ -64,5 +109,6 @@ const rule device_rules[] = {
     {"O1", "a ready device opens", opens},
     {"O2", "openings are independent, and closing undoes each", reopens},
     {"O3", "its capabilities are complete", describes_itself},
+    {"N1", "the node that it opens is this device's", opens_its_own_node},
     {0},
 };

@@ -66,9 +66,12 @@ static void expect_same(const subject *s, const accel_inventory *a, const accel_
 static void loads(const subject *s)
 {
     accel_inventory *inventory = scan(s, 0);
+    bool was_seen = false; /* if it is on ACCEL_PLUGIN_PATH too, it replaces that second copy */
     for (size_t i = 0; i < accel_inventory_backend_count(inventory); i++) {
         const accel_backend_info *backend = accel_inventory_backend(inventory, i);
-        bool is_asked_for = tool_same_text(backend->path, s->options->plugin) && backend->path;
+        bool is_asked_for =
+            tool_same_text(backend->path, s->options->plugin) && backend->path && !was_seen;
+        was_seen |= is_asked_for;
         expect(backend->state < (is_asked_for ? ACCEL_BACKEND_DISABLED : ACCEL_BACKEND_SKIPPED) ||
                    !(is_asked_for || (!s->options->plugin && is_in_scope(s, backend->name))),
                "%s: %s", backend->name, backend->message);
@@ -269,7 +272,7 @@ static void probes_end(const subject *s)
         has_probed |= backend->probe == ACCEL_PROBE_DONE;
     }
     if (!has_probed)
-        skip("there was nothing to probe");
+        not_checked("there was nothing to probe");
     accel_inventory_release(inventory);
 }
 

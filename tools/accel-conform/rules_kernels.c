@@ -154,7 +154,7 @@ static void shared_memory_reaches_its_limit(const subject *s)
     accel_kernel *kernel = new_test_kernel(s->device, "accel_test_reverse");
     uint32_t most = at_most(accel_kernel_get_info(kernel)->max_shared_bytes / 4, 1 << 18);
     if (!most)
-        skip("it has no shared memory");
+        not_checked("it has no shared memory");
     for (int round = 0; most && round < 2; round++) {
         uint32_t words = round ? most : at_most(100, most);
         size_t bytes = (size_t)BLOCKS * words * 4;

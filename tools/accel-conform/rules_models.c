@@ -1,5 +1,5 @@
-/* The rules of docs/plugin-models.md. Nothing is known of what the model computes, so its results
- * are only compared with each other. */
+/* The rules of docs/plugin-models.md. Unless the user gives them, nothing is known of what the
+ * model computes, so its results are compared with each other. */
 #include "conform.h"
 #include "frame.h"
 
@@ -15,7 +15,7 @@ enum {
 static bool has_model(const subject *s)
 {
     if (!s->options->model)
-        skip("give a model with --model");
+        not_checked("give a model with --model");
     return s->options->model != NULL;
 }
 
@@ -34,17 +34,6 @@ static accel_status load_bytes(const subject *s, const void *data, size_t bytes,
     accel_model_options options = ACCEL_MODEL_OPTIONS_INIT;
     options.settings = s->options->settings;
     return accel_model_load_memory(&s->device, 1, data, bytes, &options, out_model);
-}
-
-static const void *read_model(const subject *s, size_t *out_bytes)
-{
-    FILE *file = fopen(s->options->model, "rb");
-    long bytes = file && fseek(file, 0, SEEK_END) == 0 ? ftell(file) : 0;
-    expect(bytes > 0 && fseek(file, 0, SEEK_SET) == 0, "cannot read %s", s->options->model);
-    void *data = keep_memory((size_t)bytes);
-    *out_bytes = fread(data, 1, (size_t)bytes, file);
-    fclose(file);
-    return data;
 }
 
 static accel_output *run_into(accel_model *model, const accel_input *inputs, accel_output *outputs)
@@ -101,7 +90,7 @@ static void refuses_bad_files(const subject *s)
     if (!has_model(s))
         return;
     size_t bytes = 0;
-    const void *data = read_model(s, &bytes);
+    const void *data = read_file(s->options->model, &bytes);
     accel_model *model = NULL;
     for (size_t length = bytes / 2; length; length /= 4)
         expect_error(load_bytes(s, data, length, &model), ACCEL_ERROR_BAD_FORMAT,
@@ -146,7 +135,8 @@ static void keeps_to_its_buffers(const subject *s)
     accel_model_release(model);
 }
 
-/* Runs each kind of frame. Skips the rule if a mix-up between them could not be seen. */
+/* Runs each kind of frame. Leaves the rule not checked if a mix-up between them could not be seen.
+ */
 static bool run_each_kind(accel_model *model, accel_output *answers[FRAME_KINDS])
 {
     bool varies = false;
@@ -155,8 +145,21 @@ static bool run_each_kind(accel_model *model, accel_output *answers[FRAME_KINDS]
         varies |= difference(model, answers[0], answers[i]) != NULL;
     }
     if (!varies)
-        skip("this model gives one result for every frame that was tried");
+        not_checked("this model gives one result for every frame that was tried");
     return varies;
+}
+
+/* A list of detections is rightly empty for noise, so only the other outputs count. */
+static bool is_all_zeros(const accel_model *model, const accel_output *outputs)
+{
+    size_t seen = 0;
+    for (size_t i = 0; i < accel_model_output_count(model); i++) {
+        size_t bytes = outputs[i].count * accel_type_bytes(outputs[i].type);
+        for (size_t j = 0; j < bytes; j++, seen++)
+            if (((const char *)outputs[i].data)[j])
+                return false;
+    }
+    return seen > 0;
 }
 
 static void follows_its_inputs(const subject *s)
@@ -165,7 +168,13 @@ static void follows_its_inputs(const subject *s)
         return;
     accel_model *model = load(s);
     accel_output *answers[FRAME_KINDS];
-    run_each_kind(model, answers);
+    if (!run_each_kind(model, answers) && is_all_zeros(model, answers[0])) {
+        const accel_input *given = given_inputs(s, model);
+        expect(given && !is_all_zeros(model, run_into(model, given, tool_outputs(model, true, 0))),
+               "every frame gave only zeros%s",
+               given ? ""
+                     : "; if noise should give this model those, add a real frame with --input");
+    }
     accel_model_release(model);
     model = load(s);
     for (unsigned i = FRAME_KINDS; i--;)
@@ -212,7 +221,7 @@ static void unloads(const subject *s)
     if (!has_model(s))
         return;
     size_t bytes = 0;
-    const void *data = read_model(s, &bytes);
+    const void *data = read_file(s->options->model, &bytes);
     accel_model *model = load(s);
     const accel_input *other = tool_noise_inputs(model, 2);
     const accel_output *first = run_noise(model, 1);
@@ -238,7 +247,7 @@ static void shares_or_refuses(const subject *s)
     if (!has_model(s))
         return;
     size_t bytes = 0;
-    const void *data = read_model(s, &bytes);
+    const void *data = read_file(s->options->model, &bytes);
     accel_model *model = load(s);
     accel_model *second = NULL;
     const accel_output *first = run_noise(model, 1);
@@ -251,6 +260,58 @@ static void shares_or_refuses(const subject *s)
     accel_model_release(model);
 }
 
+static void gives_what_is_expected(const subject *s)
+{
+    if (!has_model(s))
+        return;
+    if (!*s->options->expected) {
+        not_checked("give a frame with --input, and its results with --expect");
+        return;
+    }
+    accel_model *model = load(s);
+    expect_given_outputs(s, model,
+                         run_into(model, given_inputs(s, model), tool_outputs(model, false, 0)));
+    accel_model_release(model);
+}
+
+/* Each device has a copy of its own, so a plugin that opens one module for two is refused here. */
+static void loads_everywhere(const subject *s)
+{
+    size_t count = s->survey->target_count;
+    if (count < 2) {
+        not_checked("it takes two devices that run the model");
+        return;
+    }
+    accel_model **models = keep_memory(count * sizeof *models);
+    accel_model_options options = ACCEL_MODEL_OPTIONS_INIT;
+    options.settings = s->options->settings;
+    for (size_t i = 0; i < count; i++) {
+        accel_device *device = acquire_target(s, &s->survey->targets[i]);
+        expect(accel_model_load(&device, 1, s->options->model, &options, &models[i]) == ACCEL_OK,
+               "beside its copies on %zu other devices: %s", i, accel_last_error());
+        accel_device_release(device);
+    }
+    const accel_output **before = keep_memory(count * sizeof *before);
+    for (size_t i = 0; i < count; i++)
+        before[i] = run_noise(models[i], 1);
+    for (size_t i = 0; i < count; i++) {
+        expect_same(models[i], before[i], run_noise(models[i], 1),
+                    "after another copy was unloaded");
+        accel_model_release(models[i]);
+    }
+}
+
+const rule model_set_rules[] = {
+    {"M8", "files are recognised and checked without vendor code", NULL},
+    {"M9", "a frame waits no longer than its timeout", NULL},
+    {"M10", "only a lost device's errors say that it is lost", NULL},
+    {"M11", "a frame allocates nothing", NULL},
+    {"M12", "the vendor's global state is guarded", NULL},
+    {"M13", "a device that a daemon may hand out is not opened unasked", NULL},
+    {"M15", "a model loads on every device at once", loads_everywhere},
+    {0},
+};
+
 const rule model_rules[] = {
     {"M1", "a sound model loads, with a name for each tensor", loads},
     {"M2", "a truncated or foreign file is refused, and the device stays usable",
@@ -260,5 +321,6 @@ const rule model_rules[] = {
     {"M5", "in a full pipeline each result is its own frame's", keeps_order},
     {"M6", "unloading undoes loading", unloads},
     {"M7", "a second model works or is refused, and harms nothing", shares_or_refuses},
+    {"M14", "a known frame gives the expected results", gives_what_is_expected},
     {0},
 };

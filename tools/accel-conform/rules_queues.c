@@ -143,7 +143,7 @@ static void natives_can_be_wrapped(const subject *s)
     if (is_offered(accel_buffer_wrap(device, accel_buffer_native(buffer), BYTES, &same_buffer)))
         expect_contents(same_queue, same_buffer, data, "a wrapped buffer");
     else
-        skip("it wraps no memory");
+        not_checked("it wraps no memory");
     must(accel_queue_wait(same_queue, WAIT_MS));
     accel_event_release(same_event);
     accel_buffer_release(same_buffer);

@@ -50,13 +50,13 @@ void fail(const char *format, ...)
     for (char *end; (end = strchr(text, '\n'));)
         *end = ' ';
     accel_escape_text(text, current->message, sizeof current->message);
-    current->verdict = FAILED;
+    current->outcome = FAILED;
     _exit(EXIT_FAILURE);
 }
 
-void skip(const char *why)
+void not_checked(const char *why)
 {
-    current->verdict = SKIPPED;
+    current->outcome = NOT_CHECKED;
     snprintf(current->message, sizeof current->message, "%s", why);
 }
 
@@ -92,7 +92,10 @@ static _Noreturn void work(subject s, run *r)
         s.can = &fewer;
     }
     for (;; current = &r->results.items[++r->position]) {
-        current->rule->check(&s);
+        if (current->rule->check)
+            current->rule->check(&s);
+        else
+            not_checked("only a reading of the plugin's source can tell");
         release_kept();
         if (r->position + 1 == r->results.count)
             break;
@@ -123,7 +126,7 @@ static int supervise(pid_t child, const run *r, int timeout_s)
 static void note_death(result *item, int status, int timeout_s)
 {
     size_t room = sizeof item->message;
-    item->verdict = FAILED;
+    item->outcome = FAILED;
     if (status < 0)
         snprintf(item->message, room, "it hung for %d s", timeout_s);
     else if (WIFSIGNALED(status))
@@ -152,10 +155,13 @@ const results *run_rules(const subject *s, const rule *const *lists)
             work(*s, r);
         int status = supervise(child, r, s->options->timeout_s);
         result *item = &all->items[r->position];
-        if (item->verdict != FAILED && (status != 0 || r->position + 1 < all->count))
+        if (item->outcome != FAILED && (status != 0 || r->position + 1 < all->count))
             note_death(item, status, s->options->timeout_s);
-        if (item->verdict == FAILED && item->rule == lists[0])
-            all->count = 1; /* the first rule is that it loads or opens at all */
+        /* The first rule is that it loads or opens at all. */
+        while (item->outcome == FAILED && item->rule == lists[0] && r->position + 1 < all->count) {
+            current = &all->items[++r->position];
+            not_checked(tool_format("%s failed", item->rule->id));
+        }
     }
     return all;
 }

@@ -4,15 +4,31 @@
 #include <stdlib.h>
 #include <string.h>
 
-accel_status create_context(const conform_options *options, const char *root,
-                            accel_context **out_context)
+static accel_context_options settings_for(const conform_options *options, const char *root)
 {
     accel_context_options settings = ACCEL_CONTEXT_OPTIONS_INIT;
     const char *others = getenv("ACCEL_PLUGIN_PATH");
     settings.root = root;
     if (options->plugin)
         settings.plugin_path = tool_format("%s:%s", options->plugin, others ? others : "");
+    return settings;
+}
+
+accel_status create_context(const conform_options *options, const char *root,
+                            accel_context **out_context)
+{
+    accel_context_options settings = settings_for(options, root);
     return accel_context_create(&settings, out_context);
+}
+
+accel_context *context_of_one(const subject *s, const char *backend, const char *const *environment)
+{
+    accel_context_options settings = settings_for(s->options, s->options->root);
+    settings.backends = backend;
+    settings.environment = environment;
+    accel_context *context = NULL;
+    must(accel_context_create(&settings, &context));
+    return context;
 }
 
 bool is_in_scope(const subject *s, const char *backend)

@@ -68,6 +68,17 @@ void release_kept(void)
     }
 }
 
+const void *read_file(const char *path, size_t *out_bytes)
+{
+    FILE *file = fopen(path, "rb");
+    long bytes = file && fseek(file, 0, SEEK_END) == 0 ? ftell(file) : 0;
+    expect(bytes > 0 && fseek(file, 0, SEEK_SET) == 0, "cannot read %s", path);
+    void *data = keep_memory((size_t)bytes);
+    *out_bytes = fread(data, 1, (size_t)bytes, file);
+    fclose(file);
+    return data;
+}
+
 void *keep_memory(size_t bytes)
 {
     return keep(MEMORY, calloc(1, bytes));
@@ -108,7 +119,7 @@ accel_device *acquire_target(const subject *s, const target *which)
 bool computes(const subject *s)
 {
     if (!s->can)
-        skip("it runs no kernels");
+        not_checked("it runs no kernels");
     return s->can != NULL;
 }
 
