@@ -173,6 +173,9 @@ static bool continues(parser *p, const ax_alternative *previous)
         return false;
     if (*after_blanks(end) == ':' || read_relation(&end))
         return false;
+    if (ax_equal_folded(word, "idle") || ax_equal_folded(word, "discrete") ||
+        ax_equal_folded(word, "integrated"))
+        return false;
     if (previous->key == AX_KEY_NAME || previous->key == AX_KEY_DRIVER ||
         previous->key == AX_KEY_RUNS)
         return true;
@@ -242,6 +245,8 @@ static accel_status parse_choice(parser *p)
         if (status == ACCEL_OK)
             p->at = after_blanks(p->at);
     } while (status == ACCEL_OK && *p->at && !at_else(p->at));
+    if (status == ACCEL_OK && !p->arena->failed)
+        status = ax_check_commas(p, choice, start);
     if (status != ACCEL_OK)
         return status;
     choice->source =
@@ -276,9 +281,11 @@ accel_status ax_selector_parse(ax_arena *arena, const accel_inventory *inventory
 {
     const char *setting =
         text ? NULL : ax_context_setting(inventory->scan.context, "ACCEL_DEVICES");
+    bool is_built_in = !text && (!setting || !*after_blanks(setting));
     if (!text)
-        text = setting && *after_blanks(setting) ? setting : DEFAULT_SELECTOR;
-    *out_selector = (ax_selector){.source = tidied(arena, ax_skip_bom(text))};
+        text = is_built_in ? DEFAULT_SELECTOR : setting;
+    *out_selector =
+        (ax_selector){.source = tidied(arena, ax_skip_bom(text)), .is_built_in = is_built_in};
     parser p = {arena, inventory, out_selector, out_selector->source, NULL, NULL, 0};
     accel_status status =
         strnlen(text, AX_MAX_SELECTOR_BYTES + 1) > AX_MAX_SELECTOR_BYTES

@@ -1,4 +1,4 @@
-/* What parse.c and values.c share. */
+/* What the parser's files share. */
 #ifndef AX_PARSER_H
 #define AX_PARSER_H
 
@@ -44,6 +44,11 @@ static inline const char *take_until(parser *p, const char *ends)
     p->at += length;
     return ax_copy_n(p->arena, p->at - length, length);
 }
+
+/* ---- commas.c ---- */
+
+/* Fails if a comma of the choice that runs from start to p->at was most likely meant as "and". */
+accel_status ax_check_commas(parser *p, const ax_choice *choice, const char *start);
 
 /* ---- values.c ---- */
 

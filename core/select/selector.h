@@ -71,6 +71,7 @@ typedef struct ax_selector {
     const char *source;
     const ax_choice **choices;
     size_t count;
+    bool is_built_in; /* nobody wrote it */
 } ax_selector;
 
 /* The inventory supplies the names of backends and vendors. A NULL text means the default. */
