@@ -1,7 +1,10 @@
 /* Acquiring devices: choose, lease, open, and try again until that works or cannot.
  *
  * Choosing can probe, so it is done with no lock held. The leases are then taken in one transaction
- * that fails if any chosen device has been leased meanwhile. */
+ * that fails if any chosen device has been leased meanwhile. A rank must also know all that its
+ * job has, so it chooses once more while it holds the gate. */
+#include "acquire/kin.h"
+#include "acquire/launcher.h"
 #include "acquire/open.h"
 #include "acquire/waiter.h"
 #include "base/error.h"
@@ -9,7 +12,8 @@
 
 enum {
     KNOWN_FLAGS = ACCEL_ACQUIRE_NO_PROBE | ACCEL_ACQUIRE_NO_OPEN | ACCEL_ACQUIRE_DRY_RUN |
-                  ACCEL_ACQUIRE_BY_RANK | ACCEL_ACQUIRE_RANK_MASKED,
+                  ACCEL_ACQUIRE_BY_RANK | ACCEL_ACQUIRE_RANK_MASKED | ACCEL_ACQUIRE_ALLOW_BUSY |
+                  ACCEL_ACQUIRE_FIND_RANK,
 };
 
 typedef struct acquisition {
@@ -18,9 +22,15 @@ typedef struct acquisition {
     accel_inventory *inventory;
     ax_request request;
     ax_ranks ranks;
+    int32_t starter; /* the process that started this rank */
+    ax_seating seating;
     ax_runs runs;
     ax_requester requester;
+    int64_t since_us;
     ax_waiter waiter;
+    ax_guard gate;
+    bool needs_gate;     /* for the next try */
+    bool has_tried_gate; /* for this one; shared ranks go on without */
     /* The first try assumes that nothing is leased. Leases only make devices worse, so if none is
      * on those that it picks, the choice stands, and no other card's file need be read. */
     bool assuming;
@@ -103,7 +113,9 @@ static accel_status lease_all(acquisition *a, ax_arena *arena, accel_selection *
         if (ax_is_leasable(&pick->entry->info))
             t.bids[t.count++] = (ax_bid){.id = pick->entry->info.id, .expected = pick->occupancy};
     }
-    int error = ax_transact(&t);
+    t.gate = a->request.holds_gate ? &a->gate : NULL;
+    int error = t.gate ? ax_transact_for_rank(&t, &a->seating) : ax_transact(&t);
+    ax_gate_drop(&a->gate);
     if (error != AX_EGATE)
         a->waiter.gate_shut_since_us = 0;
     /* Only a choice that saw the others' leases may go ahead without one of its own. */
@@ -150,13 +162,20 @@ static accel_status open_all(acquisition *a, accel_selection *selection)
     return ACCEL_OK;
 }
 
-static accel_status wait_for(acquisition *a, ax_arena *arena, const accel_selection *unmet)
+static accel_status join_queue(acquisition *a, ax_arena *arena, const accel_selection *unmet)
 {
     ax_transaction places = transaction_for(a, arena);
     int error = takes_leases(a) ? ax_waiter_queue(&a->waiter, unmet, &a->request, &places) : 0;
     if (ax_is_shortage(error) || (error && a->requester.mode == ACCEL_LEASE_EXCLUSIVE))
         return fail_with(&places, error);
-    accel_status status = ax_waiter_sleep(&a->waiter, unmet, &a->request, &a->inventory);
+    return ACCEL_OK;
+}
+
+static accel_status wait_for(acquisition *a, ax_arena *arena, const accel_selection *unmet)
+{
+    accel_status status = join_queue(a, arena, unmet);
+    if (status == ACCEL_OK)
+        status = ax_waiter_sleep(&a->waiter, unmet, &a->request, &a->inventory);
     /* With each new look at the machine, a device that was taken is tried again. */
     ax_request *request = &a->request;
     for (size_t i = request->refusal_count; a->inventory != unmet->inventory && i--;)
@@ -165,32 +184,104 @@ static accel_status wait_for(acquisition *a, ax_arena *arena, const accel_select
     return status;
 }
 
-/* Sets the result, or fails, or does neither so as to be called again. */
-static accel_status try_once(acquisition *a, ax_arena *arena)
+static accel_status look_again(acquisition *a, ax_arena *arena, const accel_selection *selection)
 {
+    accel_status status =
+        a->request.patient && !selection->attempt.met ? join_queue(a, arena, selection) : ACCEL_OK;
+    return status == ACCEL_OK ? ax_waiter_look_again(&a->waiter, selection, &a->inventory) : status;
+}
+
+/* A lease that has ended gives no place apart. The ranks of a job that is under way go first, since
+ * the others may be waiting for that very job to end. Returns the errno of a shortage, or 0. */
+static int find_place(acquisition *a, ax_arena *arena)
+{
+    if (!a->requester.ancestor_count && !a->ranks.job)
+        return 0;
+    ax_requester now = a->requester;
+    ax_board board = ax_board_open(arena, a->inventory->scan.context, &a->requester);
+    ax_drop_ended_ancestors(&board, a->inventory, &now);
+    if (a->ranks.job)
+        ax_find_job(&board, a->inventory, a->starter, &a->ranks);
+    ax_board_close(&board);
+    now.since_us = a->ranks.is_under_way ? 0 : a->since_us;
+    if (now.ancestor_count != a->requester.ancestor_count || now.since_us != a->requester.since_us)
+        ax_queue_leave(&a->waiter.queue);
+    a->requester = now;
+    return board.shortage;
+}
+
+/* There is a selection unless the status is a lack of memory or descriptors. */
+static accel_status choose(acquisition *a, ax_arena *arena, accel_selection **out_selection)
+{
+    int shortage = find_place(a, arena);
     ax_board board = a->assuming ? (ax_board){.directory = -1, .requester = &a->requester}
                                  : ax_board_open(arena, a->inventory->scan.context, &a->requester);
     accel_selection *selection = NULL;
     a->request.board = &board;
     accel_status status = ax_try_select(a->inventory, &a->request, &selection);
+    if (status == ACCEL_OK && a->request.holds_gate)
+        a->seating = ax_seating_for(&board, selection, &a->ranks);
     a->request.board = NULL;
     ax_board_close(&board);
-    int shortage = !selection || arena->failed ? ENOMEM : board.shortage;
+    shortage = !selection || arena->failed ? ENOMEM : shortage ? shortage : board.shortage;
     if (shortage) {
         accel_selection_release(selection);
         return fail_short(shortage);
     }
     accel_inventory_release(a->inventory); /* the selection's may know more */
     a->inventory = accel_inventory_retain(selection->inventory);
+    *out_selection = selection;
+    return status;
+}
 
-    if (a->assuming && (selection->explanation || status == ACCEL_ERROR_BUSY))
-        status = ACCEL_OK; /* an explanation must be true, so it cannot rest on an assumption */
-    else if (status == ACCEL_ERROR_BUSY && a->request.patient)
-        status = wait_for(a, arena, selection);
-    else if (status == ACCEL_OK)
+/* status is the selection's own. */
+static accel_status act_on(acquisition *a, ax_arena *arena, accel_selection *selection,
+                           accel_status status)
+{
+    bool may_pass = status == ACCEL_OK || status == ACCEL_ERROR_BUSY;
+    bool waits = status == ACCEL_ERROR_BUSY && a->request.patient;
+    /* An explanation must be true, so it cannot rest on an assumption. */
+    bool is_premature = a->assuming && (selection->explanation || status == ACCEL_ERROR_BUSY ||
+                                        selection->outsiders.count);
+    if (is_premature || selection->awaits_probe)
+        return ACCEL_OK;
+    if (!may_pass)
+        return status;
+    bool looks_again = ax_waiter_must_look_again(&a->waiter, selection, &a->request);
+    if (looks_again || waits) {
+        ax_gate_drop(&a->gate);
+        return looks_again ? look_again(a, arena, selection) : wait_for(a, arena, selection);
+    }
+    if (a->ranks.job && !a->has_tried_gate) {
+        a->needs_gate = true;
+        return ACCEL_OK;
+    }
+    if (status == ACCEL_OK)
         status = lease_all(a, arena, selection);
-    if (status == ACCEL_OK && selection->devices)
-        status = open_all(a, selection);
+    return status == ACCEL_OK && selection->devices ? open_all(a, selection) : status;
+}
+
+/* Sets the result, or fails, or does neither so as to be called again. */
+static accel_status try_once(acquisition *a, ax_arena *arena)
+{
+    const accel_context *context = a->inventory->scan.context;
+    int error = a->needs_gate ? ax_gate_take(context, &a->gate) : 0;
+    if (error == AX_EGATE) {
+        accel_status status = ax_waiter_stand_at_gate(&a->waiter, context);
+        if (status == ACCEL_OK || a->waiter.given_up || !a->ranks.may_share)
+            return status;
+    } else if (error && (ax_is_shortage(error) || !a->ranks.may_share)) {
+        ax_transaction t = transaction_for(a, arena);
+        return fail_with(&t, error);
+    }
+    a->has_tried_gate = a->needs_gate;
+    a->needs_gate = false;
+    a->request.holds_gate = a->gate.fd >= 0;
+    accel_selection *selection = NULL;
+    accel_status status = choose(a, arena, &selection);
+    if (selection)
+        status = act_on(a, arena, selection, status);
+    ax_gate_drop(&a->gate);
     accel_selection_release(selection);
     a->assuming = false;
     return status;
@@ -202,10 +293,16 @@ static accel_status acquire(acquisition *a, accel_context *context)
     a->requester = ax_requester_of(&a->arena, context);
     a->requester.mode = a->options.lease;
     a->requester.token = takes_leases(a) ? ax_random() : 0;
-    a->requester.since_us = ax_wall_clock_us();
-    a->assuming = takes_leases(a);
+    a->requester.since_us = a->since_us = ax_wall_clock_us();
+    a->assuming = takes_leases(a) && !a->request.ranks && !a->requester.ancestor_count;
     a->inventory = accel_inventory_retain(a->options.inventory);
-    accel_status status = a->arena.failed ? ax_fail_memory() : ACCEL_OK;
+    accel_status status = ACCEL_OK;
+    if (a->request.ranks)
+        status = ax_find_ranks(&a->arena, context, &a->options, &a->ranks, &a->starter);
+    if (!takes_leases(a))
+        a->ranks.job = 0;
+    if (a->arena.failed)
+        status = ax_fail_memory();
     if (status == ACCEL_OK && !a->inventory)
         status = accel_inventory_create(
             context, ACCEL_INVENTORY_TELEMETRY | ACCEL_INVENTORY_NO_LEASES, &a->inventory);
@@ -231,9 +328,6 @@ static accel_status check_options(const accel_acquire_options *options,
                        options->wait_ms);
     if (options->inventory && options->inventory->scan.context != context)
         return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "the inventory is another context's");
-    if (options->rank_count && options->rank >= options->rank_count)
-        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "there is no rank %u among %u", options->rank,
-                       options->rank_count);
     return ax_check_flags(options->flags, KNOWN_FLAGS, "accel_acquire");
 }
 
@@ -242,7 +336,7 @@ accel_status accel_acquire_set(accel_context *context, const char *selector, int
                                accel_selection **out_selection)
 {
     AX_BEGIN(context, out_selection);
-    acquisition a = {0};
+    acquisition a = {.gate.fd = -1};
     accel_status status =
         ax_read_options(&a.options, sizeof a.options, options, "accel_acquire_options");
     if (status == ACCEL_OK)
@@ -252,10 +346,7 @@ accel_status accel_acquire_set(accel_context *context, const char *selector, int
     if (status != ACCEL_OK)
         return status;
     uint32_t flags = a.options.flags;
-    bool by_rank = flags & ACCEL_ACQUIRE_BY_RANK;
-    a.ranks =
-        (ax_ranks){a.options.rank, a.options.rank_count, a.options.lease != ACCEL_LEASE_EXCLUSIVE,
-                   flags & ACCEL_ACQUIRE_RANK_MASKED};
+    bool by_rank = flags & (ACCEL_ACQUIRE_BY_RANK | ACCEL_ACQUIRE_FIND_RANK);
     a.request = (ax_request){
         .selector = selector,
         .count = by_rank && count == ACCEL_COUNT_DEFAULT ? 1 : count,
@@ -263,6 +354,8 @@ accel_status accel_acquire_set(accel_context *context, const char *selector, int
         .to_open = !(flags & (ACCEL_ACQUIRE_NO_OPEN | ACCEL_ACQUIRE_DRY_RUN)) && context->root.live,
         .acquires = true,
         .patient = a.options.wait_ms != 0,
+        .avoids_outsiders =
+            a.options.lease == ACCEL_LEASE_EXCLUSIVE && !(flags & ACCEL_ACQUIRE_ALLOW_BUSY),
         .ranks = by_rank ? &a.ranks : NULL,
         .runs = &a.runs,
     };

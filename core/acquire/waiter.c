@@ -16,6 +16,10 @@ enum {
     FRONT_OF_QUEUE = 7,
     SAMPLE_PERIOD_US = 1000 * 1000,
     RESCAN_PERIOD_US = 10 * 1000 * 1000,
+    /* How long a driver may go on showing the load and memory of a job that has ended. Load is an
+     * average over as much as a second, and memory is freed in the background. */
+    LINGER_US = 2 * 1000 * 1000,
+    BRIEF_LINGER_US = 300 * 1000, /* where no job is known to have run */
     /* The gate is held for microseconds, unless its holder was stopped at that very moment. */
     GATE_PATIENCE_US = 5 * 1000 * 1000,
     GATE_PAUSE_US = 50,
@@ -45,12 +49,6 @@ int ax_waiter_end(ax_waiter *waiter)
     return spent_watch;
 }
 
-/* Taken, but not by a lease. */
-static bool is_owned(const ax_match *j)
-{
-    return j->grade == AX_TAKEN && (j->fault || j->refusal);
-}
-
 /* A device that fails a passing term, and that nobody leases, may fail it for good. Others are not
  * kept from it, nor from the rest if those are too few. */
 int ax_waiter_queue(ax_waiter *waiter, const accel_selection *unmet, const ax_request *request,
@@ -62,7 +60,8 @@ int ax_waiter_queue(ax_waiter *waiter, const accel_selection *unmet, const ax_re
         return ENOMEM;
     for (size_t i = 0; i < device_count; i++) {
         const ax_match *j = &unmet->attempt.matches[i];
-        bool lasting = j->grade == AX_NOT_NOW || is_owned(j);
+        bool lasting = j->grade == AX_NOT_NOW ||
+                       (ax_is_owned(j) && !(j->outsiders.description && waiter->is_in_doubt));
         if (ax_is_hopeful(j, request) && ax_is_leasable(&j->entry->info) &&
             (!lasting || j->occupancy.lease_count))
             places->bids[places->count++].id = j->entry->info.id;
@@ -83,7 +82,7 @@ static bool needs_samples(const accel_selection *unmet)
             if (choice->terms[t]->alternatives[i]->key >= AX_KEY_FREE)
                 return true;
     for (size_t i = 0; i < unmet->inventory->device_count; i++)
-        if (is_owned(&unmet->attempt.matches[i]))
+        if (ax_is_owned(&unmet->attempt.matches[i]))
             return true;
     return false;
 }
@@ -113,19 +112,22 @@ static void nap(int64_t pause_us)
         ax_watch_wait(&(ax_watch){-1, -1}, pause_us);
 }
 
-static accel_status refresh(accel_inventory **inventory, ax_plan plan)
+static accel_status refresh(ax_waiter *waiter, accel_inventory **inventory, bool samples)
 {
     ax_arena arena = {0};
     accel_inventory *earlier = *inventory;
     ax_plan *plans = ax_alloc(&arena, earlier->backend_count, sizeof *plans);
     for (size_t i = 0; plans && i < earlier->backend_count; i++)
-        plans[i] = plan;
+        plans[i] = samples && !(waiter->options->flags & ACCEL_ACQUIRE_NO_PROBE) ? AX_PLAN_SAMPLE
+                                                                                 : AX_PLAN_KEEP;
     accel_status status =
         plans ? ax_inventory_rebuild(earlier, ACCEL_INVENTORY_TELEMETRY, plans, inventory)
               : ax_fail_memory();
     if (status == ACCEL_OK)
         accel_inventory_release(earlier);
     ax_arena_free(&arena);
+    waiter->refreshed_us = ax_now_us();
+    waiter->has_old_sample &= !samples;
     return status;
 }
 
@@ -171,6 +173,7 @@ accel_status ax_waiter_sleep(ax_waiter *waiter, const accel_selection *unmet,
                              const ax_request *request, accel_inventory **inventory)
 {
     waiter->gate_shut_since_us = 0;
+    waiter->has_old_sample = true;
     if (ax_now_us() >= waiter->deadline_us || gives_up(waiter, unmet->explanation))
         return ax_fail(ACCEL_ERROR_BUSY, "%s", unmet->explanation);
     outlook o = outlook_of(unmet, request);
@@ -189,10 +192,45 @@ accel_status ax_waiter_sleep(ax_waiter *waiter, const accel_selection *unmet,
     int64_t age_us = ax_now_us() - waiter->refreshed_us;
     if (samples ? !waiter->was_woken && age_us < SAMPLE_PERIOD_US : age_us < RESCAN_PERIOD_US)
         return ACCEL_OK;
-    accel_status status =
-        refresh(inventory, samples && request->may_probe ? AX_PLAN_SAMPLE : AX_PLAN_KEEP);
-    waiter->refreshed_us = ax_now_us();
-    return status;
+    return refresh(waiter, inventory, samples);
+}
+
+/* Outsiders that have been there through one spell of doubt are believed until more join them. */
+static bool doubts_outsiders(ax_waiter *waiter, const ax_outsider_tally *tally)
+{
+    int64_t now_us = ax_now_us();
+    bool is_old = waiter->has_old_sample || waiter->options->inventory;
+    if (tally->count > waiter->outsider_count && (tally->may_linger || is_old) &&
+        (!waiter->doubt_ends_us || now_us < waiter->deadline_us))
+        waiter->doubt_ends_us = now_us + (tally->may_follow_lease ? LINGER_US : BRIEF_LINGER_US);
+    waiter->outsider_count = tally->count;
+    return tally->count && now_us < waiter->doubt_ends_us;
+}
+
+static bool can_be_sampled(const accel_selection *selection)
+{
+    const accel_telemetry_table *table = &selection->picks[0]->entry->backend->plugin->telemetry;
+    return ax_is_leasable(&selection->picks[0]->entry->info) && (table->sample || table->read);
+}
+
+bool ax_waiter_must_look_again(ax_waiter *waiter, const accel_selection *selection,
+                               const ax_request *request)
+{
+    waiter->is_in_doubt = doubts_outsiders(waiter, &selection->outsiders);
+    return waiter->is_in_doubt || (selection->attempt.met && request->confirms_picks &&
+                                   waiter->has_old_sample && can_be_sampled(selection));
+}
+
+accel_status ax_waiter_look_again(ax_waiter *waiter, const accel_selection *selection,
+                                  accel_inventory **inventory)
+{
+    const char *why = selection->explanation;
+    if (!waiter->has_old_sample) {
+        if (waiter->options->wait_ms && why && gives_up(waiter, why))
+            return ax_fail(ACCEL_ERROR_BUSY, "%s", why);
+        nap(smaller(TICK_US, waiter->doubt_ends_us - ax_now_us()));
+    }
+    return refresh(waiter, inventory, true);
 }
 
 accel_status ax_waiter_stand_at_gate(ax_waiter *waiter, const accel_context *context)

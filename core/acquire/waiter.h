@@ -12,6 +12,10 @@ typedef struct ax_waiter {
     int64_t gate_shut_since_us; /* 0 unless the last try found it shut */
     int64_t dozed_us;           /* when it last found itself far back in the queue, */
     int64_t dozed_ahead;        /* and behind how many */
+    int64_t doubt_ends_us;      /* until when outsiders may be only what a job left behind */
+    size_t outsider_count;      /* at the last try */
+    bool is_in_doubt;
+    bool has_old_sample; /* it has slept since it last saw who uses the devices */
     bool has_watched;
     bool was_woken;
     bool given_up; /* by the caller */
@@ -33,6 +37,15 @@ int ax_waiter_queue(ax_waiter *waiter, const accel_selection *unmet, const ax_re
  * selection's explanation, once the time is up or the caller has given up. */
 accel_status ax_waiter_sleep(ax_waiter *waiter, const accel_selection *unmet,
                              const ax_request *request, accel_inventory **inventory);
+
+/* Whether a selection, met or not, rests on what may no longer be so: outsiders that may be only
+ * what a job left behind, or devices that were sound and unused before the wait. */
+bool ax_waiter_must_look_again(ax_waiter *waiter, const accel_selection *selection,
+                               const ax_request *request);
+
+/* Then this replaces *inventory, after a pause if it is recent. BUSY if the caller has given up. */
+accel_status ax_waiter_look_again(ax_waiter *waiter, const accel_selection *selection,
+                                  accel_inventory **inventory);
 
 /* Pauses because another process has the gate. BUSY if that has gone on for too long. */
 accel_status ax_waiter_stand_at_gate(ax_waiter *waiter, const accel_context *context);

@@ -39,7 +39,40 @@ static void count_wanted(const accel_inventory *inventory, ax_attempt *attempt,
         attempt->wanted = (size_t)request->count;
 }
 
-static void judge_all(const accel_inventory *inventory, ax_attempt *attempt,
+/* Whether the choice asks for an integrated device, or for this very one. */
+static bool asks_for(const accel_inventory *inventory, const ax_choice *choice,
+                     const accel_device_info *info)
+{
+    for (size_t t = 0; t < choice->count; t++) {
+        const ax_term *term = choice->terms[t];
+        for (size_t i = 0; i < term->count && !term->negated; i++) {
+            const ax_alternative *a = term->alternatives[i];
+            if ((a->key < AX_KEY_GROUP || a->key == AX_KEY_INTEGRATED || a->key == AX_KEY_NAME) &&
+                ax_picks(inventory, a, info))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A device that a lease or a waiter rules out is left at that: its holder's work is no outsider's,
+ * and only the first in the queue need watch for them. */
+static void check_outsiders(ax_arena *arena, const accel_context *context, ax_match *match,
+                            ax_board *board)
+{
+    const accel_device_info *info = &match->entry->info;
+    if (match->grade > AX_NO_RUNTIME)
+        return;
+    const ax_card *card = ax_board_card(board, info);
+    if (!ax_is_granted_already(card, info->id, board->requester))
+        match->outsiders = ax_find_outsiders(arena, context, info, card);
+    if (match->outsiders.description) {
+        match->grade = AX_TAKEN;
+        match->fault = NULL;
+    }
+}
+
+static void judge_all(ax_arena *arena, const accel_inventory *inventory, ax_attempt *attempt,
                       const ax_request *request)
 {
     for (size_t i = 0; i < inventory->device_count; i++) {
@@ -49,6 +82,10 @@ static void judge_all(const accel_inventory *inventory, ax_attempt *attempt,
                                  : inventory->occupancies ? inventory->occupancies[i]
                                                           : (ax_occupancy){0};
         *match = ax_judge(inventory, attempt->choice, entry, &occupancy, ax_accepted(request));
+        match->is_makeshift = entry->info.integrated == 1 && ax_is_leasable(&entry->info) &&
+                              !asks_for(inventory, attempt->choice, &entry->info);
+        if (request->avoids_outsiders)
+            check_outsiders(arena, inventory->scan.context, match, request->board);
         if (inventory->scan.context->root.live)
             match->local_use = ax_registry_use_of(entry->info.id);
         for (size_t r = 0; r < request->refusal_count && match->grade == AX_READY; r++) {
@@ -95,6 +132,11 @@ static void pick_from_one_backend(ax_arena *arena, ax_attempt *attempt, const ax
 {
     const ax_term *list = ax_listing_term(attempt->choice);
     bool listed = list && list->count > 1;
+    /* Groups name a pool, so a request for only some of them takes the least used. */
+    bool is_pool = listed && list->alternatives[0]->key == AX_KEY_GROUP && attempt->wanted &&
+                   attempt->wanted < attempt->listed;
+    if (is_pool)
+        ax_sort(candidates, attempt->candidate_count, ax_compare_by_use);
     for (size_t left = attempt->candidate_count; candidates && left && !attempt->met;) {
         const ax_match *first = candidates[0];
         const ax_match **family = NULL;
@@ -116,6 +158,8 @@ static void pick_from_one_backend(ax_arena *arena, ax_attempt *attempt, const ax
             if (!listed)
                 ax_arrange_set(arena, family, size, attempt->wanted);
             size = attempt->wanted;
+            if (is_pool)
+                ax_sort(family, size, ax_compare_candidates);
         }
         if (attempt->met || size > attempt->pick_count) {
             attempt->picks = family;
@@ -127,16 +171,16 @@ static void pick_from_one_backend(ax_arena *arena, ax_attempt *attempt, const ax
 ax_attempt ax_try_choice(ax_arena *arena, const accel_inventory *inventory, const ax_choice *choice,
                          const ax_request *request)
 {
-    ax_attempt attempt = {.choice = choice};
+    ax_attempt attempt = {.choice = choice, .match_count = inventory->device_count};
     attempt.matches = ax_alloc(arena, inventory->device_count, sizeof *attempt.matches);
     if (!attempt.matches)
         return attempt;
-    judge_all(inventory, &attempt, request);
+    judge_all(arena, inventory, &attempt, request);
     count_wanted(inventory, &attempt, request);
     if (request->ranks)
-        ax_keep_for_rank(arena, &attempt, inventory->device_count, request);
-    else if (request->patient)
-        ax_keep_best_class(&attempt, inventory->device_count, request);
+        ax_narrow_for_rank(arena, &attempt, request);
+    else if (request->count != ACCEL_COUNT_LISTING)
+        ax_keep_best_class(&attempt, request);
 
     const ax_match **candidates = NULL;
     for (size_t i = 0; i < inventory->device_count; i++)
@@ -145,6 +189,8 @@ ax_attempt ax_try_choice(ax_arena *arena, const accel_inventory *inventory, cons
     ax_sort(candidates, attempt.candidate_count, ax_compare_candidates);
     if (request->count != ACCEL_COUNT_LISTING) {
         pick_from_one_backend(arena, &attempt, request, candidates);
+        if (attempt.met && attempt.rank_count)
+            ax_divide_among_ranks(&attempt, request);
         return attempt;
     }
     attempt.picks = candidates;

@@ -69,6 +69,34 @@ static const char *why_undecided(const explainer *s, const ax_match *match)
         backend->outcome.message ? ax_format(s->arena, " (%s)", backend->outcome.message) : "");
 }
 
+/* Whether a device that was not picked would have been of a better class than one that was. A mask
+ * is somebody's decision, and no surprise. */
+static bool is_missed(const explainer *s, const ax_match *match)
+{
+    const accel_device_info *info = &match->entry->info;
+    if (!s->attempt->met || s->request->count == ACCEL_COUNT_LISTING || match->grade == AX_READY ||
+        match->grade > AX_UNUSABLE || match->aside || info->state == ACCEL_STATE_HIDDEN)
+        return false;
+    bool is_better = false;
+    for (size_t i = 0; i < s->attempt->pick_count; i++) {
+        const ax_match *pick = s->attempt->picks[i];
+        if (pick == match)
+            return false;
+        is_better |= (pick->is_makeshift && info->integrated != 1) ||
+                     (pick->entry->info.kind == ACCEL_KIND_CPU && info->kind != ACCEL_KIND_CPU) ||
+                     (pick->lacks_runtime && !match->lacks_runtime && match->grade <= AX_NOT_NOW);
+    }
+    return is_better;
+}
+
+static const char *why_taken(const explainer *s, const ax_slot *slot)
+{
+    if (slot->role != AX_ROLE_EXCLUSIVE || !(slot->seat & AX_SEAT_RESERVED))
+        return ax_describe_slot(s->arena, slot);
+    return ax_format(s->arena, "kept for rank %u of the job of pid %d",
+                     slot->seat & ~AX_SEAT_RESERVED, slot->pid);
+}
+
 static const char *why_passed_over(const explainer *s, const ax_match *match)
 {
     const accel_device_info *info = &match->entry->info;
@@ -77,8 +105,11 @@ static const char *why_passed_over(const explainer *s, const ax_match *match)
     if (match->aside)
         return match->aside;
     if (match->occupancy.blocker && match->grade <= AX_NOT_NOW)
-        return ax_describe_slot(s->arena, match->occupancy.blocker);
-    if (match->grade <= ax_accepted(s->request) && s->attempt->pick_count)
+        return why_taken(s, match->occupancy.blocker);
+    if (match->outsiders.description)
+        return ax_format(s->arena, "%s. To take it all the same, use accel-run --allow-busy.",
+                         match->outsiders.description);
+    if (match->grade <= ax_accepted(s->request) && s->attempt->pick_count && !is_missed(s, match))
         return ax_equal(match->route->backend, s->attempt->picks[0]->route->backend) &&
                        ax_equal(info->vendor, s->attempt->picks[0]->entry->info.vendor)
                    ? "another partition of its card is in the set"
@@ -139,7 +170,8 @@ static void add_devices(const explainer *s, ax_grade worst)
         return;
     for (size_t i = 0; i < count; i++) {
         const ax_match *match = &s->attempt->matches[i];
-        bool merely_unneeded = s->attempt->met && s->attempt->wanted && !match->refusal;
+        bool merely_unneeded =
+            s->attempt->met && s->attempt->wanted && !match->refusal && !is_missed(s, match);
         if (match->grade <= worst && !merely_unneeded && !is_picked(s->attempt, match))
             reasons[i] = why_passed_over(s, match);
     }
@@ -226,10 +258,10 @@ static void add_hints(const explainer *s)
     }
 }
 
-static bool has_refusal(const explainer *s)
+static bool has_better_match(const explainer *s)
 {
     for (size_t i = 0; i < s->inventory->device_count; i++)
-        if (s->attempt->matches[i].refusal)
+        if (s->attempt->matches[i].refusal || is_missed(s, &s->attempt->matches[i]))
             return true;
     return false;
 }
@@ -245,7 +277,7 @@ void ax_explain(ax_text *text, ax_arena *arena, const accel_inventory *inventory
     explainer s = {text, arena, inventory, attempt, request};
     const char *source = attempt->choice->source;
     size_t listed = attempt->wanted ? 0 : attempt->listed;
-    if (attempt->met && attempt->pick_count >= listed && !has_refusal(&s))
+    if (attempt->met && attempt->pick_count >= listed && !has_better_match(&s))
         return;
     if (text->length)
         ax_text_add(text, "\n", 1);
@@ -254,6 +286,10 @@ void ax_explain(ax_text *text, ax_arena *arena, const accel_inventory *inventory
     else if (attempt->met)
         ax_text_printf(text, "\"%s\" lists %zu devices, but only %zu can be used.", source, listed,
                        attempt->pick_count);
+    else if (attempt->rank_count > 1)
+        ax_text_printf(text, "%zu ranks want %zu devices for \"%s\", but %s%zu can be used.",
+                       attempt->rank_count, attempt->wanted, source,
+                       attempt->pick_count ? "only " : "", attempt->pick_count);
     else if (attempt->wanted > 1)
         ax_text_printf(text, "%zu devices are wanted for \"%s\", but %s%zu can be used.",
                        attempt->wanted, source, attempt->pick_count ? "only " : "",

@@ -2,6 +2,7 @@
 #ifndef AX_MATCH_H
 #define AX_MATCH_H
 
+#include "lease/outsiders.h"
 #include "lease/registry.h"
 #include "select/selector.h"
 
@@ -27,9 +28,18 @@ typedef struct ax_match {
     const char *aside;         /* why it was set aside although it matches, if it was */
     ax_occupancy occupancy;    /* its slots last only while the choice is being made */
     size_t item;               /* its place in the choice's list of devices; 0 with no list */
+    ax_outsiders outsiders;    /* only if they are what decided against it */
     ax_local_use local_use;
     bool lacks_runtime;
+    bool is_makeshift; /* it is integrated, and the choice does not ask for that */
 } ax_match;
+
+/* Taken, but not by a lease, so that only a new look at the machine shows when it is free. */
+static inline bool ax_is_owned(const ax_match *match)
+{
+    return match->grade == AX_TAKEN &&
+           (match->fault || match->refusal || match->outsiders.description);
+}
 
 /* Takes the first of the entry's routes on which the grade is as good as accepted, else the best.
  */

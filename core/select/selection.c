@@ -24,6 +24,23 @@ static bool could_be_met_later(const accel_inventory *inventory, const ax_attemp
     return false;
 }
 
+/* Notes the outsiders that kept an attempt from having all that it might. */
+static void count_outsiders(accel_selection *selection, const ax_attempt *attempt,
+                            const ax_request *request)
+{
+    for (size_t i = 0; i < attempt->match_count; i++) {
+        const ax_match *match = &attempt->matches[i];
+        bool matters = !attempt->met || request->count == ACCEL_COUNT_ALL;
+        if (!match->outsiders.description || match->aside || !matters)
+            continue;
+        selection->outsiders.count++;
+        selection->outsiders.may_linger |= match->outsiders.may_linger;
+        selection->outsiders.may_follow_lease |=
+            match->outsiders.may_linger &&
+            ax_was_ever_leased(request->board, match->entry->info.id);
+    }
+}
+
 /* One pass over the choices, with what the selection's inventory knows. */
 static accel_status choose(accel_selection *selection, const ax_request *request, ax_needs *n)
 {
@@ -40,13 +57,16 @@ static accel_status choose(accel_selection *selection, const ax_request *request
         return n->plans ? status : ax_fail_memory();
 
     ax_text explanation = {0};
+    ax_request current = *request;
+    selection->outsiders = (ax_outsider_tally){0};
     status = ACCEL_ERROR_NO_MATCH;
     for (size_t i = 0; i < selector.count && status != ACCEL_OK && !arena->failed; i++) {
-        ax_attempt attempt = ax_try_choice(arena, inventory, selector.choices[i], request);
+        ax_attempt attempt = ax_try_choice(arena, inventory, selector.choices[i], &current);
         if (arena->failed)
             break;
         ax_find_needs(n, &attempt, request);
         ax_explain(&explanation, arena, inventory, &attempt, request);
+        count_outsiders(selection, &attempt, request);
         selection->attempt = attempt;
         selection->picks = attempt.picks;
         selection->count = attempt.pick_count;
@@ -54,6 +74,8 @@ static accel_status choose(accel_selection *selection, const ax_request *request
             status = ACCEL_OK;
         else if (could_be_met_later(inventory, &attempt, request))
             status = ACCEL_ERROR_BUSY;
+        /* Whoever named nothing did not ask for a laptop's NPU in place of its busy GPU. */
+        current.shuns_integrated = selector.is_built_in && status == ACCEL_ERROR_BUSY;
         /* A waiter does not fall back, and nor does one rank while the others go ahead. */
         if (status == ACCEL_ERROR_BUSY && (request->patient || request->ranks))
             break;
@@ -77,6 +99,8 @@ accel_status ax_try_select(accel_inventory *inventory, const ax_request *request
         request->may_probe && !(inventory->scan.context->options.flags & ACCEL_CONTEXT_NO_PROBE);
     ax_needs n;
     accel_status status = choose(selection, request, &n);
+    selection->awaits_probe = request->holds_gate && may_probe && n.any;
+    may_probe &= !request->holds_gate;
     /* A probe can change which choice wins, and that one may need another. None is tried twice. */
     for (size_t left = 2 * inventory->backend_count; may_probe && n.any && left; left--) {
         accel_inventory *probed = NULL;

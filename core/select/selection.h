@@ -5,6 +5,13 @@
 
 #include <accel/device.h>
 
+/* The devices that outsiders kept from a request. */
+typedef struct ax_outsider_tally {
+    size_t count;
+    bool may_linger;
+    bool may_follow_lease; /* the same, on a card where a leased job may just have ended */
+} ax_outsider_tally;
+
 struct accel_selection {
     ax_count references;
     ax_arena arena;
@@ -13,6 +20,8 @@ struct accel_selection {
     const ax_match **picks;
     size_t count;
     const char *explanation;
+    ax_outsider_tally outsiders;
+    bool awaits_probe;      /* it would have probed, but for the gate */
     accel_device **devices; /* one for each pick, if they were acquired */
     void (*release_device)(accel_device *device);
 };

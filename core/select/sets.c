@@ -49,6 +49,12 @@ int ax_compare_candidates(const void *a, const void *b)
     return order ? order : left < right ? -1 : left > right;
 }
 
+int ax_compare_by_use(const void *a, const void *b)
+{
+    int order = class_of(*(const ax_match *const *)a) - class_of(*(const ax_match *const *)b);
+    return order ? order : ax_compare_candidates(a, b);
+}
+
 static bool same_model(const accel_device_info *a, const accel_device_info *b)
 {
     return a->pci_device_id == b->pci_device_id && ax_equal(a->name, b->name) &&

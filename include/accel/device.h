@@ -15,14 +15,20 @@ enum {
     ACCEL_ACQUIRE_NO_OPEN = 1 << 1,
     /* Choose as for the lease, but take none, join no queue, and open nothing. */
     ACCEL_ACQUIRE_DRY_RUN = 1 << 2,
-    /* The caller is one of several ranks on this machine that all make the same request. They get
-     * different devices, rank 0 the first, without having to meet. count is for each rank, and ALL
+    /* The caller is one of a job's ranks on this machine, which all make the same request. They get
+     * different devices, rank 0 the first, and none waits for another to start. With exclusive
+     * leases the first to come takes the devices of all, or none. count is for each rank, and ALL
      * divides evenly. Too few for all ranks is NO_MATCH with an exclusive lease; else they share.
-     */
+     * docs/clusters.md says how the ranks of one job know each other. */
     ACCEL_ACQUIRE_BY_RANK = 1 << 3,
     /* With BY_RANK: a scheduler may have given each rank a mask or device cgroup of its own. If one
      * leaves just enough for one rank, those devices are this rank's, whatever its number. */
     ACCEL_ACQUIRE_RANK_MASKED = 1 << 4,
+    /* Let an exclusive lease take a device on which others compute without a lease. */
+    ACCEL_ACQUIRE_ALLOW_BUSY = 1 << 5,
+    /* As BY_RANK, but rank, rank_count and RANK_MASKED come from the variables of the launcher that
+     * started this process. Having none is INVALID_ARGUMENT. */
+    ACCEL_ACQUIRE_FIND_RANK = 1 << 6,
 };
 
 /* Called on the acquiring thread while it waits: at the start, and then about ten times a second or
@@ -39,7 +45,8 @@ typedef struct accel_acquire_options {
     int32_t wait_ms;
     accel_waiting_fn *waiting;
     void *waiting_user;
-    /* An inventory of the same context to choose from, to save the scan. Leases are read afresh. */
+    /* An inventory of the same context to choose from, to save the scan. Leases are read afresh,
+     * but a device that it shows free of outsiders is taken to be so. */
     accel_inventory *inventory;
     uint32_t rank;       /* for ACCEL_ACQUIRE_BY_RANK: the caller's, from 0, */
     uint32_t rank_count; /* and how many are on this machine; 0 if that is not known */
@@ -50,14 +57,16 @@ typedef struct accel_acquire_options {
 /* clang-format on */
 
 /* Scans, chooses the best device for the selector, leases it in the same step, and opens it. A
- * device that will not open is passed over for the next best. options may be NULL.
+ * device that will not open is passed over for the next best, and so, by an exclusive lease, is one
+ * on which others compute without a lease. options may be NULL.
  *
  * The lease lasts until the device's last release, or until the process ends or calls exec. A
  * forked child has no part in it. Within one process only two exclusive leases keep each other out.
  * If the lock directory cannot be used, a shared lease goes ahead without, and the explanation says
  * so.
  *
- * Blocks as accel_select does, for wait_ms, and while the vendor's runtime starts.
+ * Blocks as accel_select does, for wait_ms, while the vendor's runtime starts, and for up to two
+ * seconds where the load of a job that has just ended may still show.
  * Errors: those of accel_select, with BUSY also when the wait ends; IO (the lock directory). */
 ACCEL_API ACCEL_MUST_USE accel_status accel_acquire(accel_context *context, const char *selector,
                                                     const accel_acquire_options *options,

@@ -82,6 +82,13 @@ enum {
  * of that switch's upstream port. The host then gives the card that port's link. */
 #define ACCEL_PROPERTY_UPSTREAM_PORT "upstream_port"
 
+/* Two properties that keep a desktop from being taken for a job; set them with the holders, which
+ * are compute processes only. The first is the bytes of used memory that graphics and the display
+ * account for. The second is the percentage of load that the holders cause, where it is known apart
+ * from the device's whole load. */
+#define ACCEL_PROPERTY_GRAPHICS_MEMORY "graphics_memory"
+#define ACCEL_PROPERTY_COMPUTE_LOAD "compute_load"
+
 /* The fields of accel_backend_info that a plugin sets, for set_backend_text. */
 typedef int32_t accel_backend_field;
 enum {

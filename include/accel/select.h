@@ -48,8 +48,9 @@ ACCEL_API const accel_device_info *accel_selection_info(const accel_selection *s
 ACCEL_API const accel_route *accel_selection_route(const accel_selection *selection,
                                                    size_t position);
 
-/* Why earlier choices of an "else" were not taken, or why a listed device is left out. NULL if
- * there is nothing to explain. Show it to the user: it is what makes a fall-back not silent. */
+/* Why earlier choices of an "else" were not taken, why a listed device is left out, or why a better
+ * class of device was not chosen. NULL if there is nothing to explain. Show it to the user: it is
+ * what makes a fall-back not silent. */
 ACCEL_API const char *accel_selection_explanation(const accel_selection *selection);
 
 /* The inventory that the choice was made from, which is a newer one if accel_select probed. */

@@ -1,13 +1,16 @@
 """accel-run --by-rank."""
 
 import os
+import random
+import shlex
 import shutil
+import subprocess
 import sys
 
 import pytest
 
-from support.jobs import ACCEL_RUN, PRINT_IDS
-from support.machine import WITHOUT_NETWORK, have_namespaces, run
+from support.jobs import ACCEL_RUN, PATIENCE, PRINT_IDS, eventually
+from support.machine import WITHOUT_NETWORK, environment, have_namespaces, run
 from support.nvidia import A100, add_cards
 from support.paths import require
 
@@ -22,6 +25,14 @@ LAUNCHERS = {
 
 def as_rank(rank, count, launcher="open-mpi"):
     return dict(zip(LAUNCHERS[launcher], (rank, count), strict=True))
+
+
+def of_job(name, rank, count):
+    return as_rank(rank, count) | {"PMIX_NAMESPACE": name, "NAME": name}
+
+
+def is_free(jobs, card):
+    return jobs.run("--select", card, "true", status=None).returncode == 0
 
 
 def deal(jobs, count, *options, launcher="open-mpi", env=None):
@@ -60,12 +71,117 @@ def test_one_rank_does_not_fall_back_alone(jobs, cards):
     jobs.run("--by-rank", "--select", "gpu else cpu", "true", env=as_rank(1, 4), status=75)
 
 
-def test_with_no_count_a_rank_has_only_its_own_number(jobs, cards):
+def test_with_no_count_a_rank_starts_from_its_own_number(jobs, cards):
     jobs.hold()
-    jobs.run("--by-rank", "true", env={"SLURM_LOCALID": 0}, status=75)
+    assert jobs.ids("--by-rank", env={"SLURM_LOCALID": 0}) == [cards[1]]
     assert jobs.ids("--by-rank", env={"FLUX_TASK_LOCAL_ID": 3}) == [cards[3]]
     error = jobs.run("--by-rank", "true", env={"SLURM_LOCALID": 4}, status=125).stderr
     assert "at least 5 ranks" in error
+
+
+@pytest.mark.parametrize("options", [[], ["--shared"], ["-n", "all"]])
+def test_a_job_takes_whichever_cards_are_free(jobs, cards, options):
+    jobs.hold("--select", "cuda:0,2")
+    held = [jobs.hold("--by-rank", *options, env=as_rank(rank, 2)).held for rank in (1, 0)]
+    assert held == [[cards[3]], [cards[1]]]
+
+
+def test_no_rank_starts_unless_all_can(jobs, cards):
+    jobs.hold("--select", "cuda:3")
+    error = jobs.run("--by-rank", "true", env=as_rank(0, 4), status=75).stderr
+    assert '4 ranks want 4 devices for "gpu", but only 3 can be used' in error
+
+
+def test_a_late_ranks_card_is_kept_while_any_rank_lives(jobs, cards):
+    first, second = (jobs.hold("--by-rank", env=of_job("a", rank, 4)) for rank in range(2))
+    assert "kept for rank 3 of the job of pid" in jobs.run("true", status=75).stderr
+    first.kill()
+    eventually(lambda: is_free(jobs, cards[0]))
+    assert not is_free(jobs, cards[2])
+    assert jobs.ids("--by-rank", env=of_job("a", 2, 4)) == [cards[2]]
+    eventually(lambda: is_free(jobs, cards[2]))  # its rank has been and gone
+    assert not is_free(jobs, cards[3])
+    second.kill()
+    eventually(lambda: jobs.run("-n", 4, "true", status=None).returncode == 0)
+
+
+def test_a_restarted_rank_needs_only_its_own_card(jobs, cards):
+    ranks = [jobs.hold("--by-rank", env=of_job("a", rank, 4)) for rank in range(4)]
+    jobs.start("--wait", "-n", 4).waiting()
+    ranks[2].kill()
+    assert jobs.ids("--by-rank", "--wait", env=of_job("a", 2, 4)) == [cards[2]]
+
+
+@pytest.mark.parametrize("options", [[], ["--shared"]])
+def test_a_late_rank_does_not_queue_behind_one_who_waits_for_its_job(jobs, cards, options):
+    jobs.hold("--by-rank", *options, env=of_job("a", 0, 2))
+    jobs.start("--wait", "-n", 4).waiting()
+    assert jobs.ids("--by-rank", *options, env=of_job("a", 1, 2)) == [cards[1]]
+
+
+def test_shared_jobs_avoid_each_other_while_there_is_room(jobs, cards):
+    ranks = [of_job(name, rank, 2) for rank in range(2) for name in "ab"]
+    assert sorted(jobs.hold("--by-rank", "--shared", env=own).held[0] for own in ranks) == cards
+
+
+# A wrapper that is the parent of one rank, and has none of its variables.
+APART = ["sh", "-c", '"$@"; exit', "sh", "env"]
+
+
+@pytest.mark.parametrize(
+    ("launcher", "one", "other"),
+    [
+        ("torchrun", "TORCHELASTIC_RUN_ID=x MASTER_PORT=1", "TORCHELASTIC_RUN_ID=y MASTER_PORT=1"),
+        ("torchrun", "TORCHELASTIC_RUN_ID=x MASTER_PORT=1", "TORCHELASTIC_RUN_ID=x MASTER_PORT=2"),
+        ("slurm", "SLURM_JOB_ID=7 SLURM_STEP_ID=0", "SLURM_JOB_ID=7 SLURM_STEP_ID=1"),
+        ("open-mpi", "PMIX_NAMESPACE=x", "PMIX_NAMESPACE=y"),
+        ("mpich", "ACCEL_JOB_ID=x", "ACCEL_JOB_ID=y"),
+    ],
+)
+def test_a_job_is_known_by_its_launchers_id(jobs, cards, launcher, one, other):
+    def within(job, rank):
+        return [*APART, *job.split(), *(f"{k}={v}" for k, v in as_rank(rank, 4, launcher).items())]
+
+    jobs.hold("--by-rank", within=within(one, 0))
+    jobs.run("--by-rank", "true", within=within(other, 1), status=75)
+    assert jobs.ids("--by-rank", within=within(one, 1)) == [cards[1]]
+
+
+def test_else_by_the_process_that_started_its_ranks(jobs, cards):
+    script = ["sh", "-c", '"$@"; exit', "sh"]
+    jobs.hold("--by-rank", env=as_rank(0, 4, "mpich"), within=script)
+    stranger = [*APART, "MPI_LOCALRANKID=1", "MPI_LOCALNRANKS=4"]
+    jobs.run("--by-rank", "true", within=stranger, status=75)
+    assert jobs.hold("--by-rank", env=as_rank(1, 4, "mpich"), within=script).held == [cards[1]]
+
+
+# Claims its card in a directory, waits for the job's other ranks, and gives the card up.
+MEET = """cd "$1" && mkdir "$ACCEL_VISIBLE_DEVICES" || exit 8
+touch "$NAME.$OMPI_COMM_WORLD_LOCAL_RANK$MPI_LOCALRANKID"
+until set -- "$NAME".*; [ $# = "$OMPI_COMM_WORLD_LOCAL_SIZE$MPI_LOCALNRANKS" ]; do sleep .05; done
+rmdir "$ACCEL_VISIBLE_DEVICES"
+"""
+
+
+def meeting(directory):
+    return ["--", "sh", "-c", MEET, "sh", directory]
+
+
+@pytest.mark.parametrize("count", [8, pytest.param(60, marks=pytest.mark.integration)])
+def test_waiting_jobs_whose_ranks_come_in_any_order_all_finish(jobs, cards, tmp_path, count):
+    chance = random.Random(count)
+    sizes = [chance.randint(1, 4) for _ in range(count)]
+    ranks = [of_job(f"job{n}", rank, size) for n, size in enumerate(sizes) for rank in range(size)]
+    chance.shuffle(ranks)
+    started = [jobs.start("--by-rank", "--wait", command=meeting(tmp_path), env=r) for r in ranks]
+    assert [rank.wait(PATIENCE * 2) for rank in started] == [0] * len(ranks)
+
+
+def test_jobs_that_fit_all_start_though_they_come_at_once(jobs, cards, tmp_path):
+    for attempt in range(5):
+        ranks = [of_job(f"{name}{attempt}", rank, 2) for rank in range(2) for name in "ab"]
+        started = [jobs.start("--by-rank", command=meeting(tmp_path), env=r) for r in ranks]
+        assert [rank.wait(PATIENCE) for rank in started] == [0] * 4
 
 
 @pytest.mark.parametrize(("node", "status"), [(1, 0), (2, 125), (3, 0)])
@@ -136,3 +252,26 @@ def test_under_a_real_mpirun(jobs, cards, program):
     assert sorted(wrapped.stdout.split()) == [cards[1], cards[3]]
     too_many = run([*mpirun, 5, *ranks], jobs.variables(), status=None)
     assert too_many.returncode and "5 ranks need 5 devices" in too_many.stderr
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("program", MPIRUN)
+def test_real_jobs_take_turns(jobs, cards, program, tmp_path):
+    """Each rank is a script, in which the last rank dawdles before it asks for its card."""
+    require(shutil.which(program) and have_namespaces(), f"{program} and namespaces")
+    mpirun = [*WITHOUT_NETWORK, program, *MPIRUN[program], "-np", "3"]
+    command = shlex.join(map(str, [ACCEL_RUN, "--by-rank", "--wait", *meeting(tmp_path)]))
+    script = f'[ "$OMPI_COMM_WORLD_LOCAL_RANK$MPI_LOCALRANKID" != 2 ] || sleep 1; {command}; exit'
+    started = [
+        subprocess.Popen(
+            [*mpirun, "sh", "-c", script],
+            env=environment(jobs.variables({"NAME": name, "TMPDIR": tmp_path})),
+            stdin=subprocess.DEVNULL,
+        )
+        for name in "abcd"
+    ]
+    try:
+        assert [job.wait(PATIENCE * 2) for job in started] == [0] * 4
+    finally:
+        for job in started:
+            job.terminate()

@@ -99,13 +99,13 @@ static int run(const run_options *options)
 {
     static notes told;
     accel_acquire_options how = ACCEL_ACQUIRE_OPTIONS_INIT;
-    how.flags = ACCEL_ACQUIRE_NO_OPEN | (options->dry_run ? ACCEL_ACQUIRE_DRY_RUN : 0);
+    how.flags = ACCEL_ACQUIRE_NO_OPEN | (options->dry_run ? ACCEL_ACQUIRE_DRY_RUN : 0) |
+                (options->by_rank ? ACCEL_ACQUIRE_FIND_RANK : 0) |
+                (options->allow_busy ? ACCEL_ACQUIRE_ALLOW_BUSY : 0);
     how.lease = options->shared ? ACCEL_LEASE_SHARED : ACCEL_LEASE_EXCLUSIVE;
     how.wait_ms = options->wait_ms;
     how.waiting = tell_of_wait;
     how.waiting_user = &told;
-    if (options->by_rank)
-        run_find_rank(&how);
 
     accel_context *context = NULL;
     accel_selection *selection = NULL;

@@ -13,6 +13,7 @@ static const char help[] =
     "                         lists, or one\n"
     "      --wait[=SECONDS]   wait for them in turn, rather than fail or fall back\n"
     "      --shared           let other shared jobs use them too\n"
+    "      --allow-busy       take one although a process without a lease works on it\n"
     "      --by-rank          give each local rank of mpirun, srun or torchrun its\n"
     "                         own, and bind it to their NUMA node\n"
     "      --no-bind          with --by-rank, leave the CPUs as the launcher set them\n"
@@ -31,6 +32,7 @@ static const char help[] =
 enum {
     OPTION_WAIT = 256,
     OPTION_SHARED,
+    OPTION_ALLOW_BUSY,
     OPTION_BY_RANK,
     OPTION_NO_BIND,
     OPTION_DRY_RUN,
@@ -42,6 +44,7 @@ static const struct option long_options[] = {
     {"select", required_argument, NULL, 's'},
     {"wait", optional_argument, NULL, OPTION_WAIT},
     {"shared", no_argument, NULL, OPTION_SHARED},
+    {"allow-busy", no_argument, NULL, OPTION_ALLOW_BUSY},
     {"by-rank", no_argument, NULL, OPTION_BY_RANK},
     {"no-bind", no_argument, NULL, OPTION_NO_BIND},
     {"dry-run", no_argument, NULL, OPTION_DRY_RUN},
@@ -69,6 +72,7 @@ run_options run_parse_options(int argc, char **argv)
     run_options options = {.count = ACCEL_COUNT_DEFAULT};
     for (int option; (option = getopt_long(argc, argv, "+:s:n:hV", long_options, NULL)) != -1;) {
         options.shared |= option == OPTION_SHARED;
+        options.allow_busy |= option == OPTION_ALLOW_BUSY;
         options.by_rank |= option == OPTION_BY_RANK;
         options.no_bind |= option == OPTION_NO_BIND;
         options.dry_run |= option == OPTION_DRY_RUN;

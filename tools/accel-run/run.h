@@ -9,6 +9,7 @@ typedef struct run_options {
     int32_t count;   /* as for accel_acquire_set */
     int32_t wait_ms; /* likewise */
     bool shared;
+    bool allow_busy;
     bool by_rank;
     bool no_bind;
     bool no_probe;
@@ -18,8 +19,5 @@ typedef struct run_options {
 
 /* Exits on a mistake, and after --help or --version. */
 run_options run_parse_options(int argc, char **argv);
-
-/* Fills in what the launcher says of this process's rank. Exits if there is none. */
-void run_find_rank(accel_acquire_options *how);
 
 #endif
