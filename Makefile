@@ -12,6 +12,7 @@ UNCOUNTED_CASES = --ignore=tests/abi --ignore=tests/packaging --ignore=tests/har
 	         test_injection.py and (test_leases or test_a_probe or on_the_cpu or test_a_model[))"
 COVERAGE_BUILD = -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-O0 \
 	-DCMAKE_PROJECT_accel_INCLUDE=$(CURDIR)/tests/coverage/flags.cmake
+SYCL = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/accel-tests/sycl
 QUICK_BUILD = -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-O1
 MAKEFLAGS += --no-print-directory
 
@@ -22,8 +23,8 @@ define build
 	@cmake --build $(BUILD) -j $(JOBS) >&2
 endef
 
-.PHONY: all run test-build test test-sanitize test-threads test-integration coverage lint fuzz \
-	bench hardware-check clean
+.PHONY: all run test-build test test-sanitize test-threads test-integration test-vendors coverage \
+	lint fuzz bench hardware-check clean
 .NOTPARALLEL:
 
 all:
@@ -40,7 +41,7 @@ test-build:
 
 test: test-build
 	cd $(BUILD) && ctest --output-on-failure --no-tests=error -j $(JOBS)
-	$(PYTEST) -m 'not integration' $(CASES)
+	$(PYTEST) -m 'not integration and not vendors' $(CASES)
 
 test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)-sanitize \
@@ -53,6 +54,15 @@ test-threads:
 test-integration: test-build
 	@scripts/setup.sh integration
 	$(PYTEST) -m integration
+
+test-vendors: test-build
+	@scripts/setup.sh vendors
+	@$(MAKE) -s $(BUILD)/tests/sycl_list
+	$(PYTEST) -m vendors $(CASES)
+
+$(BUILD)/tests/sycl_list: tests/programs/sycl_list.cpp $(SYCL)/.installed
+	$(CXX) -std=c++17 -w -isystem $(SYCL)/include -isystem $(SYCL)/include/sycl $< -o $@ \
+		-L$(SYCL)/lib -lsycl -Wl,-rpath-link,$(SYCL)/lib
 
 coverage:
 	@scripts/setup.sh coverage

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs what one stage of the Makefile needs and does not have. Quiet when nothing is missing.
-# Usage: scripts/setup.sh build|test|coverage|lint|fuzz|bench|integration [NAME]
+# Usage: scripts/setup.sh build|test|coverage|lint|fuzz|bench|integration [NAME]|vendors
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -109,6 +109,35 @@ unpacked() {
     rm -rf "$prefix.part"
 }
 
+# unstable NAME PACKAGE... is the same for Debian unstable, with all that the packages depend on,
+# the C library included. They are fetched once: remove the folder to get newer ones.
+unstable() {
+    prefix=$downloads/$1
+    shift
+    [ "$(cat "$prefix/.installed" 2>/dev/null)" != "$*" ] || return 0
+    packages debian-archive-keyring
+    echo "setup: unpacking $* from Debian unstable into $prefix" >&2
+    rm -rf "$prefix" "$prefix.part"
+    mkdir -p "$prefix.part/lists/partial" "$prefix.part/archives/partial"
+    (
+        cd "$prefix.part"
+        keys=/usr/share/keyrings/debian-archive-keyring.gpg
+        echo "deb [signed-by=$keys] ${DEBIAN_MIRROR:-http://deb.debian.org/debian} sid main" >sources.list
+        touch status
+        apt() {
+            apt-get -qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=- \
+                -o "Dir::State::Lists=$PWD/lists" -o "Dir::State::Status=$PWD/status" \
+                -o "Dir::Cache=$PWD" -o Acquire::Languages=none -o Debug::NoLocking=true "$@"
+        }
+        apt update
+        apt install --download-only --no-install-recommends "$@"
+        for package in archives/*.deb; do dpkg -x "$package" files; done
+        echo "$*" >files/.installed
+        mv files "$prefix"
+    ) >&2
+    rm -rf "$prefix.part"
+}
+
 case ${1-} in
 build)
     pip='python3 python3-pip ca-certificates'
@@ -150,8 +179,12 @@ integration)
         [ ! -f "$list" ] || . "./$list"
     done
     ;;
+vendors)
+    unstable intel-unstable libze-intel-gpu1 libze1 intel-opencl-icd linux-libc-dev
+    python_env sycl 'intel-sycl-rt==2026.2.*'
+    ;;
 *)
-    echo "usage: $0 build|test|coverage|lint|fuzz|bench|integration" >&2
+    echo "usage: $0 build|test|coverage|lint|fuzz|bench|integration|vendors" >&2
     exit 2
     ;;
 esac

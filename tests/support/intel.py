@@ -31,6 +31,7 @@ B580 = Model("Intel(R) Arc(TM) B580 Graphics", 0xE20B, "bmg", "xe", 12 * GIB, 16
 A750 = Model("Intel(R) Arc(TM) A750 Graphics", 0x56A1, "dg2", "i915", 8 * GIB, 448)
 MAX = Model("Intel(R) Data Center GPU Max 1550", 0x0BD5, "pvc", "i915", 64 * GIB, 512)
 METEOR_LAKE = Model("Intel(R) Arc(TM) Graphics", 0x7D55, "mtl", "i915", 28 * GIB, 128, True)
+LUNAR_LAKE = Model("Intel(R) Arc(TM) Graphics", 0x64A0, "lnl", "xe", 28 * GIB, 64, True)
 UHD_630 = Model("Intel(R) UHD Graphics 630", 0x3E92, "cfl", "i915", 12 * GIB, 24, True)
 NPU = Model("Intel(R) AI Boost", 0x7D1D, "npu", "intel_vpu", 0, 0, True)
 
