@@ -13,9 +13,27 @@ enum {
 };
 
 typedef struct lz_event lz_event;
+typedef struct lz_gpu lz_gpu;
 typedef struct lz_pool lz_pool;
+typedef struct lz_task lz_task;
 
-typedef struct lz_gpu {
+/* Calls that a thread makes in order; see backlog.c. It starts with the first. */
+typedef struct lz_backlog {
+    lz_gpu *gpu;
+    lz_task *first;
+    lz_task *last;
+    atomic_uint length; /* with the call that is under way */
+    pthread_t thread;
+    bool has_thread;
+    bool is_ending;
+} lz_backlog;
+
+typedef struct lz_failure {
+    const char *function;
+    ze_result_t result;
+} lz_failure;
+
+struct lz_gpu {
     const accel_host *host;
     lz_api api;
     ze_driver_handle_t driver;
@@ -26,14 +44,27 @@ typedef struct lz_gpu {
     uint32_t compute_group; /* the ordinal of the engines that run kernels */
     double tick_ns;         /* 0 if it is not known */
     uint32_t timestamp_bits;
+    bool is_discrete;
     _Atomic int64_t next_checkup_ns;
+    /* None of these four is ever cleared. */
+    atomic_bool is_lost;
+    atomic_bool has_shared_memory;
+    atomic_bool has_pinned_memory;
+    atomic_bool reads_other_contexts; /* the driver has taken such a copy */
+
+    /* Guards every backlog of the device. */
+    pthread_mutex_t backlog_lock;
+    pthread_cond_t backlog_changed;
+    atomic_uint late_commands; /* in all the queues' backlogs */
+    atomic_uint migrations;    /* those of them that may move shared memory */
+    lz_backlog releases;
 
     /* Guards the rest. Each pair is indexed by whether the events note the time. */
     pthread_mutex_t lock;
     lz_pool *pools[2];
     lz_event *spare_events[2];
     lz_event *orphans; /* unreached events of queues that are gone */
-} lz_gpu;
+};
 
 /* An event is in one list at a time: its queue's, the orphans or the spare ones. */
 struct lz_event {
@@ -43,6 +74,8 @@ struct lz_event {
     atomic_uint references;
     bool is_wrapped;
     bool is_timed;
+    atomic_uint is_late;     /* 1 while its signal is in a backlog */
+    lz_failure failure;      /* of a late command before it */
     const void *queue;       /* only to compare */
     int64_t recorded_ns;     /* by the host's clock */
     _Atomic int64_t seen_ns; /* when it was first found to be reached; else 0 */
@@ -59,25 +92,68 @@ typedef struct lz_queue {
     bool is_in_order;      /* the driver keeps the order; otherwise barriers do */
     atomic_bool is_shared; /* the caller has the list, and may append to it too */
 
-    /* Guards the list, which is not thread-safe, and the rest. */
+    atomic_bool has_unmarked_work;
+    lz_backlog backlog;
+
+    /* Guards the next two, and is taken before list_lock. */
     pthread_mutex_t lock;
-    bool has_unmarked_work;
-    bool owes_barrier;       /* the one after the last command was refused */
     lz_event *first_pending; /* events that the device may still refer to, oldest first */
     lz_event *last_pending;
+
+    /* Guards the list, which is not thread-safe, and the rest. */
+    pthread_mutex_t list_lock;
+    bool owes_barrier; /* the one after the last command was refused */
+    lz_failure last_call;
+    lz_failure failure; /* the first of a late command, which every later wait reports */
+    atomic_bool has_failed;
 } lz_queue;
+
+typedef struct lz_kernel {
+    lz_gpu *gpu;
+    ze_kernel_handle_t handle;
+    uint32_t parameter_count; /* with a last, local pointer */
+    bool has_signature;
+    uint32_t required_block[3]; /* or zeros */
+    /* The handle holds the block size and arguments until a launch is appended. */
+    pthread_mutex_t lock;
+} lz_kernel;
 
 /* ---- errors.c and find.c ---- */
 
 /* OK for success. Otherwise fails with the status that fits, naming the function. */
-accel_status lz_check(const lz_gpu *gpu, const char *function, ze_result_t result);
+accel_status lz_check(lz_gpu *gpu, const char *function, ze_result_t result);
 #define LZ_TRY(gpu, name, ...) lz_check(gpu, #name, LZ_CALL(&(gpu)->api, name, __VA_ARGS__))
 #define LZ_FAIL(gpu, ...) (gpu)->host->fail((gpu)->host, __VA_ARGS__)
+
+/* The same for a command that failed after the caller had gone on. */
+accel_status lz_check_late(lz_gpu *gpu, lz_failure failure);
 
 /* Starts Level Zero, and sets the driver and handle of the device that info describes. */
 accel_status lz_find(lz_gpu *gpu, const accel_device_info *info, int32_t device_index);
 
+/* ---- backlog.c ---- */
+
+typedef void lz_task_fn(void *data);
+typedef void lz_destroy_fn(lz_gpu *gpu, void *object);
+
+/* Has the backlog's thread call run with a copy of data. Until it has, *count is one higher,
+ * unless that is NULL. */
+accel_status lz_defer(lz_backlog *backlog, atomic_uint *count, lz_task_fn *run, const void *data,
+                      size_t bytes);
+/* Blocks until a count that backlogs lower is zero. */
+void lz_await_zero(lz_gpu *gpu, const atomic_uint *count);
+/* Blocks until its calls are made and its thread has ended. */
+void lz_end_backlog(lz_backlog *backlog);
+/* Calls destroy: now, or later if the driver may be stuck with its locks held. */
+void lz_release(lz_gpu *gpu, lz_destroy_fn *destroy, void *object);
+
 /* ---- memory.c ---- */
+
+/* UNKNOWN for ordinary memory. */
+ze_memory_type_t lz_memory_type(const lz_gpu *gpu, const void *address);
+/* Whether a command that uses this address may first have to move it to the card. */
+bool lz_may_migrate(const lz_gpu *gpu, const void *address);
+void lz_free_address(lz_gpu *gpu, void *address);
 
 accel_status lz_allocate(void *device, accel_compute_memory *memory);
 accel_status lz_pin(void *device, accel_compute_memory *memory);
@@ -90,15 +166,40 @@ accel_status lz_create_queue(void *device, uint32_t flags, void **out_queue);
 accel_status lz_wrap_queue(void *device, void *native, uint32_t flags, void **out_queue);
 void *lz_native_queue(void *handle);
 void lz_destroy_queue(void *handle);
+
+/* ---- commands.c ---- */
+
 accel_status lz_record(void *handle, void **out_event);
 accel_status lz_after(void *handle, void *event);
 accel_status lz_finish_queue(void *handle);
 accel_status lz_query_queue(void *handle);
 
-/* These go round each command, and keep it in order. lz_end_command must follow whatever
- * lz_begin_command returns, and passes on the status that it is given. */
-accel_status lz_begin_command(lz_queue *queue);
-accel_status lz_end_command(lz_queue *queue, accel_status status);
+/* The start of each command's own struct. */
+typedef struct lz_command {
+    lz_queue *queue;
+    /* Appends it through LZ_APPEND, with list_lock held. */
+    accel_status (*append)(const struct lz_command *command);
+} lz_command;
+
+/* How long the driver may keep the thread that appends a command. */
+typedef enum lz_delay {
+    LZ_NO_DELAY,
+    LZ_UNTIL_DONE,    /* until the list's earlier work is done */
+    LZ_UNTIL_MIGRATED /* until its shared memory has moved; other threads wait too */
+} lz_delay;
+
+/* Whether lz_submit would leave such a command to the queue's thread. */
+bool lz_would_defer(const lz_queue *queue, lz_delay delay);
+/* Appends a command of that many bytes, in order, now or on the queue's thread. */
+accel_status lz_submit(const lz_command *command, size_t bytes, lz_delay delay);
+/* LZ_TRY for a call with list_lock held. */
+#define LZ_APPEND(queue, name, ...)                                                                \
+    lz_note_call(queue, (lz_failure){#name, LZ_CALL(&(queue)->gpu->api, name, __VA_ARGS__)})
+accel_status lz_note_call(lz_queue *queue, lz_failure call);
+
+bool lz_is_idle(lz_queue *queue);
+/* Keeps later commands from the driver until the work so far is done. Does not block. */
+accel_status lz_hold_back(lz_queue *queue);
 /* Frees device memory once the work that has been queued so far is done. */
 accel_status lz_free_later(lz_queue *queue, void *scratch);
 
@@ -145,6 +246,9 @@ accel_status lz_load_module(void *device, const void *image, size_t bytes,
 void lz_destroy_module(void *loaded);
 accel_status lz_create_kernel(void *loaded, const char *name, accel_compute_kernel *made);
 void lz_destroy_kernel(void *handle);
+
+/* ---- launch.c ---- */
+
 accel_status lz_launch(void *queue_handle, void *kernel_handle, const accel_launch *launch,
                        void **values, const accel_argument *arguments, size_t argument_count);
 

@@ -12,12 +12,15 @@ enum {
 static void close_device(void *device)
 {
     lz_gpu *gpu = device;
+    lz_end_backlog(&gpu->releases);
     if (!lz_destroy_events(gpu))
         gpu->host->log(gpu->host, ACCEL_LOG_WARNING,
                        "a wrapped queue has not finished, so its events and context are kept");
     else if (gpu->owns_context)
         LZ_CALL(&gpu->api, zeContextDestroy, gpu->context);
     pthread_mutex_destroy(&gpu->lock);
+    pthread_mutex_destroy(&gpu->backlog_lock);
+    pthread_cond_destroy(&gpu->backlog_changed);
     free(gpu);
 }
 
@@ -71,7 +74,10 @@ static accel_status open_in(const accel_host *host, const accel_device_info *inf
     if (!gpu)
         return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
     gpu->host = host;
+    gpu->releases.gpu = gpu;
     pthread_mutex_init(&gpu->lock, NULL);
+    pthread_mutex_init(&gpu->backlog_lock, NULL);
+    pthread_cond_init(&gpu->backlog_changed, NULL);
     accel_status status = is_npu ? ACCEL_OK : open_gpu(gpu, info, device_index, native_context);
     if (status == ACCEL_OK)
         *out_device = gpu;
@@ -112,6 +118,7 @@ static accel_status read_properties(lz_gpu *gpu, accel_capabilities *can)
     accel_status status = LZ_TRY(gpu, zeDeviceGetProperties, gpu->handle, &properties);
     double resolution = (double)properties.timerResolution;
     gpu->tick_ns = gives_rate && resolution > 0 ? 1e9 / resolution : resolution;
+    gpu->is_discrete = !(properties.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED);
     gpu->timestamp_bits = properties.kernelTimestampValidBits;
     can->max_allocation_bytes =
         properties.maxMemAllocSize > 0 && properties.maxMemAllocSize <= INT64_MAX

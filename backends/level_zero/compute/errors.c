@@ -24,8 +24,20 @@ static accel_status status_of(ze_result_t result)
     }
 }
 
-accel_status lz_check(const lz_gpu *gpu, const char *function, ze_result_t result)
+accel_status lz_check_late(lz_gpu *gpu, lz_failure failure)
 {
+    if (failure.result == ZE_RESULT_SUCCESS)
+        return ACCEL_OK;
+    return LZ_FAIL(gpu,
+                   lz_means_lost(failure.result) ? ACCEL_ERROR_DEVICE_LOST : ACCEL_ERROR_DEVICE,
+                   "a command on this queue was not run: %s: %s", failure.function,
+                   lz_result_name(failure.result));
+}
+
+accel_status lz_check(lz_gpu *gpu, const char *function, ze_result_t result)
+{
+    if (lz_means_lost(result))
+        gpu->is_lost = true;
     return result == ZE_RESULT_SUCCESS
                ? ACCEL_OK
                : LZ_FAIL(gpu, status_of(result), "%s: %s", function, lz_result_name(result));

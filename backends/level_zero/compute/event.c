@@ -99,7 +99,10 @@ accel_status lz_wrap_event(void *device, void *native, void **out_event)
 
 void *lz_native_event(void *handle)
 {
-    return ((lz_event *)handle)->handle;
+    /* Lists share hardware queues, where a wait that precedes its signal never ends. */
+    lz_event *event = handle;
+    lz_await_zero(event->gpu, &event->is_late);
+    return event->handle;
 }
 
 lz_event *lz_retain_event(lz_event *event)
@@ -114,7 +117,7 @@ static void let_go(lz_event *event)
     if (event->awaited)
         lz_release_event(event->awaited);
     if (event->scratch)
-        LZ_CALL(&event->gpu->api, zeMemFree, event->gpu->context, event->scratch);
+        lz_release(event->gpu, lz_free_address, event->scratch);
     event->awaited = NULL;
     event->scratch = NULL;
 }
@@ -154,6 +157,12 @@ static ze_result_t synchronize(lz_event *event, uint64_t timeout_ns)
 {
     if (event->seen_ns)
         return ZE_RESULT_SUCCESS;
+    if (timeout_ns == UINT64_MAX)
+        lz_await_zero(event->gpu, &event->is_late);
+    if (event->is_late)
+        return check_up(event->gpu);
+    if (lz_means_lost(event->failure.result))
+        return event->failure.result;
     ze_result_t result =
         LZ_CALL(&event->gpu->api, zeEventHostSynchronize, event->handle, timeout_ns);
     if (result == ZE_RESULT_SUCCESS && !event->is_wrapped) /* its owner may reset it */
@@ -164,6 +173,8 @@ static ze_result_t synchronize(lz_event *event, uint64_t timeout_ns)
 accel_status lz_await_event(lz_event *event, uint64_t timeout_ns)
 {
     ze_result_t result = synchronize(event, timeout_ns);
+    if (result == ZE_RESULT_SUCCESS)
+        return lz_check_late(event->gpu, event->failure);
     return result == ZE_RESULT_NOT_READY ? ACCEL_ERROR_TIMEOUT
                                          : lz_check(event->gpu, "zeEventHostSynchronize", result);
 }

@@ -7,7 +7,7 @@ static const ze_host_mem_alloc_desc_t on_host = {.stype = ZE_STRUCTURE_TYPE_HOST
 
 /* The driver takes the pages only at first use. Asking now makes a full card fail here, and not in
  * some later copy. */
-static accel_status allocate_resident(const lz_gpu *gpu, size_t bytes, void **out_address)
+static accel_status allocate_resident(lz_gpu *gpu, size_t bytes, void **out_address)
 {
     accel_status status = LZ_TRY(gpu, zeMemAllocDevice, gpu->context, &on_device, bytes,
                                  LZ_ALIGNMENT_BYTES, gpu->handle, out_address);
@@ -24,7 +24,7 @@ static accel_status allocate_resident(const lz_gpu *gpu, size_t bytes, void **ou
 
 accel_status lz_allocate(void *device, accel_compute_memory *memory)
 {
-    const lz_gpu *gpu = device;
+    lz_gpu *gpu = device;
     void *address = NULL;
     accel_status status;
     if (memory->kind == ACCEL_MEMORY_DEVICE)
@@ -37,6 +37,8 @@ accel_status lz_allocate(void *device, accel_compute_memory *memory)
                         LZ_ALIGNMENT_BYTES, gpu->handle, &address);
     if (status != ACCEL_OK)
         return status;
+    if (memory->kind == ACCEL_MEMORY_SHARED)
+        gpu->has_shared_memory = true;
     memory->handle = address;
     memory->native = (uintptr_t)address;
     memory->host_pointer = memory->kind == ACCEL_MEMORY_DEVICE ? NULL : address;
@@ -47,14 +49,14 @@ accel_status lz_allocate(void *device, accel_compute_memory *memory)
  * them mapped register the range for every context in the process, where others may have it too. */
 accel_status lz_pin(void *device, accel_compute_memory *memory)
 {
-    (void)device;
     (void)memory;
+    ((lz_gpu *)device)->has_pinned_memory = true;
     return ACCEL_OK;
 }
 
 accel_status lz_wrap_memory(void *device, accel_compute_memory *memory)
 {
-    const lz_gpu *gpu = device;
+    lz_gpu *gpu = device;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): a native is an address or a handle */
     const void *address = (const void *)memory->native;
     ze_memory_allocation_properties_t properties = {
@@ -68,6 +70,8 @@ accel_status lz_wrap_memory(void *device, accel_compute_memory *memory)
         return LZ_FAIL(gpu, ACCEL_ERROR_INVALID_ARGUMENT, "%p is not Level Zero's memory", address);
     if (owner && owner != gpu->handle)
         return LZ_FAIL(gpu, ACCEL_ERROR_INVALID_ARGUMENT, "%p is another device's memory", address);
+    if (properties.type == ZE_MEMORY_TYPE_SHARED)
+        gpu->has_shared_memory = true;
 
     void *base = NULL;
     size_t bytes = 0;
@@ -80,9 +84,28 @@ accel_status lz_wrap_memory(void *device, accel_compute_memory *memory)
     return status;
 }
 
+ze_memory_type_t lz_memory_type(const lz_gpu *gpu, const void *address)
+{
+    ze_memory_allocation_properties_t properties = {
+        .stype = ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES};
+    return LZ_OK(&gpu->api, zeMemGetAllocProperties, gpu->context, address, &properties, NULL)
+               ? properties.type
+               : ZE_MEMORY_TYPE_UNKNOWN;
+}
+
+bool lz_may_migrate(const lz_gpu *gpu, const void *address)
+{
+    return gpu->is_discrete && gpu->has_shared_memory && address &&
+           lz_memory_type(gpu, address) == ZE_MEMORY_TYPE_SHARED;
+}
+
+void lz_free_address(lz_gpu *gpu, void *address)
+{
+    LZ_CALL(&gpu->api, zeMemFree, gpu->context, address);
+}
+
 void lz_free(void *device, accel_compute_memory *memory)
 {
-    const lz_gpu *gpu = device;
     if (memory->handle)
-        LZ_CALL(&gpu->api, zeMemFree, gpu->context, memory->handle);
+        lz_release(device, lz_free_address, memory->handle);
 }

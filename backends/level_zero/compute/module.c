@@ -1,4 +1,4 @@
-/* Modules, kernels and launches. */
+/* Modules and kernels. */
 #include "compute.h"
 #include "image.h"
 
@@ -11,17 +11,7 @@ typedef struct lz_module {
     accel_spirv spirv;
 } lz_module;
 
-typedef struct lz_kernel {
-    lz_gpu *gpu;
-    ze_kernel_handle_t handle;
-    uint32_t parameter_count; /* with a last, local pointer */
-    bool has_signature;
-    uint32_t required_block[3]; /* or zeros */
-    /* The handle holds the block size and arguments until a launch is appended. */
-    pthread_mutex_t lock;
-} lz_kernel;
-
-static accel_status explain_build(const lz_gpu *gpu, bool is_native, ze_result_t result)
+static accel_status explain_build(lz_gpu *gpu, bool is_native, ze_result_t result)
 {
     if (is_native && (result == ZE_RESULT_ERROR_INVALID_NATIVE_BINARY ||
                       result == ZE_RESULT_ERROR_MODULE_BUILD_FAILURE))
@@ -69,10 +59,15 @@ accel_status lz_load_module(void *device, const void *image, size_t bytes,
     return ACCEL_OK;
 }
 
+static void destroy_module(lz_gpu *gpu, void *handle)
+{
+    LZ_CALL(&gpu->api, zeModuleDestroy, handle);
+}
+
 void lz_destroy_module(void *loaded)
 {
     lz_module *ours = loaded;
-    LZ_CALL(&ours->gpu->api, zeModuleDestroy, ours->handle);
+    lz_release(ours->gpu, destroy_module, ours->handle);
     free(ours);
 }
 
@@ -141,67 +136,15 @@ accel_status lz_create_kernel(void *loaded, const char *name, accel_compute_kern
     return status;
 }
 
-void lz_destroy_kernel(void *handle)
+static void destroy_kernel(lz_gpu *gpu, void *object)
 {
-    lz_kernel *kernel = handle;
-    LZ_CALL(&kernel->gpu->api, zeKernelDestroy, kernel->handle);
+    lz_kernel *kernel = object;
+    LZ_CALL(&gpu->api, zeKernelDestroy, kernel->handle);
     pthread_mutex_destroy(&kernel->lock);
     free(kernel);
 }
 
-static accel_status check_launch(const lz_kernel *kernel, const accel_launch *launch, size_t count)
+void lz_destroy_kernel(void *handle)
 {
-    /* Intel's driver refuses a wrong size only the first time that it is asked. */
-    const uint32_t *block = kernel->required_block;
-    if (block[0] && memcmp(block, launch->block, sizeof launch->block) != 0)
-        return LZ_FAIL(kernel->gpu, ACCEL_ERROR_INVALID_ARGUMENT,
-                       "the kernel was compiled for blocks of %u x %u x %u threads", block[0],
-                       block[1], block[2]);
-    if (kernel->has_signature || count == kernel->parameter_count ||
-        (count + 1 == kernel->parameter_count && launch->shared_bytes > 0))
-        return ACCEL_OK;
-    return LZ_FAIL(kernel->gpu, ACCEL_ERROR_INVALID_ARGUMENT,
-                   "the kernel takes %u arguments, not %zu", kernel->parameter_count, count);
-}
-
-static accel_status set_arguments(const lz_kernel *kernel, const accel_launch *launch,
-                                  void **values, const accel_argument *arguments, uint32_t count)
-{
-    const lz_gpu *gpu = kernel->gpu;
-    accel_status status = LZ_TRY(gpu, zeKernelSetGroupSize, kernel->handle, launch->block[0],
-                                 launch->block[1], launch->block[2]);
-    for (uint32_t i = 0; status == ACCEL_OK && i < count; i++) {
-        size_t bytes = arguments[i].bytes == ACCEL_IS_BUFFER ? sizeof(void *) : arguments[i].bytes;
-        /* For a pointer the driver reads a pointer's size, whatever it is told. */
-        uint64_t padded = 0;
-        const void *value = !kernel->has_signature && bytes < sizeof padded
-                                ? memcpy(&padded, values[i], bytes)
-                                : values[i];
-        status = LZ_TRY(gpu, zeKernelSetArgumentValue, kernel->handle, i, bytes, value);
-    }
-    /* Local memory is asked for with a size, which cannot be zero, and no value. */
-    if (status == ACCEL_OK && count < kernel->parameter_count)
-        status = LZ_TRY(gpu, zeKernelSetArgumentValue, kernel->handle, count,
-                        launch->shared_bytes ? launch->shared_bytes : 1, NULL);
-    return status;
-}
-
-accel_status lz_launch(void *queue_handle, void *kernel_handle, const accel_launch *launch,
-                       void **values, const accel_argument *arguments, size_t argument_count)
-{
-    lz_queue *queue = queue_handle;
-    lz_kernel *kernel = kernel_handle;
-    ze_group_count_t grid = {launch->grid[0], launch->grid[1], launch->grid[2]};
-    accel_status status = check_launch(kernel, launch, argument_count);
-    if (status != ACCEL_OK)
-        return status;
-    status = lz_begin_command(queue);
-    pthread_mutex_lock(&kernel->lock);
-    if (status == ACCEL_OK)
-        status = set_arguments(kernel, launch, values, arguments, (uint32_t)argument_count);
-    if (status == ACCEL_OK)
-        status = LZ_TRY(queue->gpu, zeCommandListAppendLaunchKernel, queue->list, kernel->handle,
-                        &grid, NULL, 0, NULL);
-    pthread_mutex_unlock(&kernel->lock);
-    return lz_end_command(queue, status);
+    lz_release(((lz_kernel *)handle)->gpu, destroy_kernel, handle);
 }

@@ -5,6 +5,7 @@
 
 enum {
     SCRATCH_BYTES = 4 << 20,
+    HOST_COPY_BYTES = 4 << 20, /* no copy that the driver does on the host is larger */
     SOUND_PATTERNS_SINCE = ZE_MAKE_VERSION(1, 13),
 };
 
@@ -14,23 +15,76 @@ static char *address_in(const accel_compute_memory *memory, size_t offset)
     return (memory->native ? (char *)memory->native : (char *)memory->host_pointer) + offset;
 }
 
-static accel_status append_copy(lz_queue *queue, void *to, const void *from, size_t bytes)
+typedef struct copy_command {
+    lz_command command;
+    void *to;
+    const void *from;
+    size_t bytes;
+    ze_context_handle_t other_context; /* of the source, or NULL */
+} copy_command;
+
+typedef struct fill_command {
+    lz_command command;
+    void *to;
+    size_t bytes;
+    uint32_t pattern;
+    size_t pattern_bytes;
+} fill_command;
+
+static accel_status append_copy(const lz_command *command)
 {
-    accel_status status = lz_begin_command(queue);
-    if (status == ACCEL_OK)
-        status = LZ_TRY(queue->gpu, zeCommandListAppendMemoryCopy, queue->list, to, from, bytes,
-                        NULL, 0, NULL);
-    return lz_end_command(queue, status);
+    const copy_command *copy = (const copy_command *)command;
+    lz_queue *queue = command->queue;
+    if (copy->other_context)
+        return LZ_APPEND(queue, zeCommandListAppendMemoryCopyFromContext, queue->list, copy->to,
+                         copy->other_context, copy->from, copy->bytes, NULL, 0, NULL);
+    return LZ_APPEND(queue, zeCommandListAppendMemoryCopy, queue->list, copy->to, copy->from,
+                     copy->bytes, NULL, 0, NULL);
 }
 
-static accel_status append_fill(lz_queue *queue, void *to, size_t bytes, const void *pattern,
+static accel_status append_fill(const lz_command *command)
+{
+    const fill_command *fill = (const fill_command *)command;
+    return LZ_APPEND(command->queue, zeCommandListAppendMemoryFill, command->queue->list, fill->to,
+                     &fill->pattern, fill->pattern_bytes, fill->bytes, NULL, 0, NULL);
+}
+
+/* Intel's driver copies on the calling thread, through staging buffers, to or from memory that it
+ * did not allocate; and small amounts between a discrete card and any host memory. Only for memory
+ * that is not pinned may that hold up the caller, and it is let to only on an idle queue. */
+static lz_delay delay_of_copy(lz_queue *queue, ze_memory_type_t to, ze_memory_type_t from,
+                              size_t bytes)
+{
+    const lz_gpu *gpu = queue->gpu;
+    if (gpu->is_discrete && (to == ZE_MEMORY_TYPE_SHARED || from == ZE_MEMORY_TYPE_SHARED))
+        return LZ_UNTIL_MIGRATED;
+    if (to == ZE_MEMORY_TYPE_UNKNOWN || from == ZE_MEMORY_TYPE_UNKNOWN)
+        return gpu->has_pinned_memory || !lz_is_idle(queue) ? LZ_UNTIL_DONE : LZ_NO_DELAY;
+    bool is_on_host = gpu->is_discrete && to != from && bytes <= HOST_COPY_BYTES;
+    return is_on_host && !lz_is_idle(queue) ? LZ_UNTIL_DONE : LZ_NO_DELAY;
+}
+
+static accel_status submit_copy(lz_queue *queue, void *to, const void *from, size_t bytes)
+{
+    ze_memory_type_t source = lz_memory_type(queue->gpu, from);
+    lz_delay delay = delay_of_copy(queue, lz_memory_type(queue->gpu, to), source, bytes);
+    /* The driver stages such a source at once, though earlier work may have yet to write it. */
+    if (source == ZE_MEMORY_TYPE_UNKNOWN && !queue->is_shared && !lz_is_idle(queue)) {
+        accel_status status = lz_hold_back(queue);
+        if (status != ACCEL_OK)
+            return status;
+    }
+    copy_command copy = {{queue, append_copy}, to, from, bytes, NULL};
+    return lz_submit(&copy.command, sizeof copy, delay);
+}
+
+static accel_status submit_fill(lz_queue *queue, void *to, size_t bytes, const void *pattern,
                                 size_t pattern_bytes)
 {
-    accel_status status = lz_begin_command(queue);
-    if (status == ACCEL_OK)
-        status = LZ_TRY(queue->gpu, zeCommandListAppendMemoryFill, queue->list, to, pattern,
-                        pattern_bytes, bytes, NULL, 0, NULL);
-    return lz_end_command(queue, status);
+    fill_command fill = {{queue, append_fill}, to, bytes, 0, pattern_bytes};
+    memcpy(&fill.pattern, pattern, pattern_bytes);
+    return lz_submit(&fill.command, sizeof fill,
+                     lz_may_migrate(queue->gpu, to) ? LZ_UNTIL_MIGRATED : LZ_NO_DELAY);
 }
 
 /* For a pattern of several bytes, Intel's drivers before 25.27 allocate a page that they keep until
@@ -40,14 +94,14 @@ static accel_status fill_allocated(lz_queue *queue, char *to, size_t bytes, cons
                                    size_t pattern_bytes)
 {
     if (memcmp(pattern, pattern + 1, pattern_bytes - 1) == 0)
-        return append_fill(queue, to, bytes, pattern, 1);
+        return submit_fill(queue, to, bytes, pattern, 1);
     if ((int)queue->gpu->version >= SOUND_PATTERNS_SINCE)
-        return append_fill(queue, to, bytes, pattern, pattern_bytes);
+        return submit_fill(queue, to, bytes, pattern, pattern_bytes);
     accel_status status = ACCEL_OK;
     for (size_t i = 0; status == ACCEL_OK && i < pattern_bytes; i++)
-        status = append_fill(queue, to + i, 1, pattern + i, 1);
+        status = submit_fill(queue, to + i, 1, pattern + i, 1);
     for (size_t done = pattern_bytes; status == ACCEL_OK && done < bytes; done *= 2)
-        status = append_copy(queue, to + done, to, bytes - done < done ? bytes - done : done);
+        status = submit_copy(queue, to + done, to, bytes - done < done ? bytes - done : done);
     return status;
 }
 
@@ -61,7 +115,7 @@ static accel_status fill_by_copying(lz_queue *queue, char *to, size_t bytes, con
         return status;
     status = fill_allocated(queue, scratch.handle, scratch.bytes, pattern, pattern_bytes);
     for (size_t done = 0; status == ACCEL_OK && done < bytes; done += scratch.bytes)
-        status = append_copy(queue, to + done, scratch.handle,
+        status = submit_copy(queue, to + done, scratch.handle,
                              bytes - done < scratch.bytes ? bytes - done : scratch.bytes);
     accel_status freeing = lz_free_later(queue, scratch.handle);
     return freeing == ACCEL_OK ? status : freeing;
@@ -78,19 +132,19 @@ accel_status lz_fill(void *handle, const accel_compute_memory *to, size_t to_off
 accel_status lz_write(void *handle, const accel_compute_memory *to, size_t to_offset,
                       const void *from, size_t bytes)
 {
-    return append_copy(handle, address_in(to, to_offset), from, bytes);
+    return submit_copy(handle, address_in(to, to_offset), from, bytes);
 }
 
 accel_status lz_read(void *handle, void *to, const accel_compute_memory *from, size_t from_offset,
                      size_t bytes)
 {
-    return append_copy(handle, to, address_in(from, from_offset), bytes);
+    return submit_copy(handle, to, address_in(from, from_offset), bytes);
 }
 
 accel_status lz_copy(void *handle, const accel_compute_memory *to, size_t to_offset,
                      const accel_compute_memory *from, size_t from_offset, size_t bytes)
 {
-    return append_copy(handle, address_in(to, to_offset), address_in(from, from_offset), bytes);
+    return submit_copy(handle, address_in(to, to_offset), address_in(from, from_offset), bytes);
 }
 
 static bool can_reach(const lz_gpu *gpu, const lz_gpu *other)
@@ -106,7 +160,7 @@ accel_status lz_copy_peer(void *handle, void *to_device, const accel_compute_mem
                           size_t from_offset, size_t bytes)
 {
     lz_queue *queue = handle;
-    const lz_gpu *gpu = queue->gpu;
+    lz_gpu *gpu = queue->gpu;
     const lz_gpu *other = gpu == to_device ? from_device : to_device;
     bool share_context = gpu->context == other->context;
     if ((!share_context && gpu != to_device) || !can_reach(gpu, other))
@@ -114,14 +168,17 @@ accel_status lz_copy_peer(void *handle, void *to_device, const accel_compute_mem
     if (share_context)
         return lz_copy(queue, to, to_offset, from, from_offset, bytes);
 
-    accel_status status = lz_begin_command(queue);
-    if (status == ACCEL_OK) {
-        ze_result_t result = LZ_CALL(&gpu->api, zeCommandListAppendMemoryCopyFromContext,
-                                     queue->list, address_in(to, to_offset), other->context,
-                                     address_in(from, from_offset), bytes, NULL, 0, NULL);
-        status = result == ZE_RESULT_SUCCESS || lz_means_lost(result)
-                     ? lz_check(gpu, "zeCommandListAppendMemoryCopyFromContext", result)
-                     : ACCEL_ERROR_UNSUPPORTED;
-    }
-    return lz_end_command(queue, status);
+    /* A refusal must be known at once, for the host to stage the copy. */
+    if (!gpu->reads_other_contexts && lz_would_defer(queue, LZ_NO_DELAY))
+        return ACCEL_ERROR_UNSUPPORTED;
+    copy_command copy = {{queue, append_copy},
+                         address_in(to, to_offset),
+                         address_in(from, from_offset),
+                         bytes,
+                         other->context};
+    accel_status status = lz_submit(&copy.command, sizeof copy, LZ_NO_DELAY);
+    if (status == ACCEL_OK)
+        gpu->reads_other_contexts = true;
+    return status == ACCEL_OK || status == ACCEL_ERROR_DEVICE_LOST ? status
+                                                                   : ACCEL_ERROR_UNSUPPORTED;
 }

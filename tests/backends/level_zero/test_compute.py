@@ -171,6 +171,22 @@ def test_a_card_that_hangs_times_out_and_polling_it_uses_nothing_up(intel):
     assert intel.machine.calls().count("zeEventCreate") < 10
 
 
+@pytest.mark.parametrize("model, api", [(B580, 13), (B580, 6), (METEOR_LAKE, 13)])
+@pytest.mark.parametrize(
+    "case", [["stalled_transfers", 64], ["stalled_launch"], ["through_own_memory", 100_000]]
+)
+def test_no_call_waits_for_a_stalled_gpu(intel, model, api, case):
+    intel.gpu(model)
+    intel.simulate(api=api)
+    intel.case(case[0], "gpu", *case[1:])
+
+
+def test_a_command_that_fails_late_fails_every_wait_on_its_queue(intel):
+    pair(intel)
+    intel.machine.plant("zeCommandListAppendMemoryCopy", "error 0x7ffffffe")
+    intel.case("late_failure", "03:00.0")
+
+
 @pytest.mark.parametrize("timeout_ms", [-1, 50000])
 def test_a_lost_card_fails_alone(live, timeout_ms):
     pair(live)

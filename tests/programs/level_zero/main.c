@@ -101,6 +101,11 @@ static test_case *find_case(const char *name)
     CASE(memory);
     CASE(threads);
     CASE(timing);
+    CASE(stalled_transfers);
+    CASE(stalled_launch);
+    CASE(through_own_memory);
+    CASE(late_failure);
+    CASE(give_up);
     CASE(load);
     CASE(cuts);
     CASE(carried);

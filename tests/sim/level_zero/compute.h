@@ -61,6 +61,8 @@ ze_result_t destroy_part(part *self);
 bool has_part(const part *parent, bool (*fits)(const part *, uint32_t), uint32_t key);
 part *context_of(part *self);
 bool context_includes(const part *context, const object *device);
+/* Blocks while another thread moves shared memory; see lists.c. */
+void await_migrations(void);
 /* A violation, and the error to return for it. */
 #define MISUSE(...) (sim_violation(__VA_ARGS__), ZE_RESULT_ERROR_INVALID_ARGUMENT)
 

@@ -157,6 +157,7 @@ ze_result_t zeContextMakeMemoryResident(ze_context_handle_t hContext, ze_device_
 ze_result_t zeMemFree(ze_context_handle_t hContext, void *ptr)
 {
     ENTER_PART(part, hContext, "context");
+    await_migrations();
     sim_memory memory;
     if (!find_in(self, ptr, &memory) || !sim_free(ptr, memory.kind))
         return MISUSE("zeMemFree was given what is not an allocation of the context");

@@ -1,10 +1,20 @@
-/* Immediate command lists. Two commands that nothing orders are a violation. */
+/* Immediate command lists. Two commands that nothing orders are a violation.
+ *
+ * As with Intel's driver, some appends wait for a GPU that is stalled: a small copy between a
+ * discrete card and the host, a copy to ordinary memory, and any use of a discrete card's shared
+ * memory, which keeps other threads out of the driver too. A copy from ordinary memory reads that
+ * at once. */
 #include "compute.h"
 
 #include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 enum {
-    FLAG_IN_ORDER = 2
+    FLAG_IN_ORDER = 2,
+    HOST_COPY_BYTES = 4 << 10,
+    STAGED_BYTES = 2 << 20,
 };
 
 typedef struct list {
@@ -53,6 +63,7 @@ ze_result_t zeCommandListCreateImmediate(ze_context_handle_t hContext, ze_device
 ze_result_t zeCommandListDestroy(ze_command_list_handle_t hCommandList)
 {
     ENTER_PART(list, hCommandList, "list");
+    await_migrations();
     sim_stream *stream = self->stream;
     ze_result_t result = destroy_part(&self->part);
     if (result == ZE_RESULT_SUCCESS)
@@ -103,10 +114,31 @@ static event *event_for(list *self, ze_event_handle_t handle)
     return NULL;
 }
 
+static pthread_mutex_t migrating = PTHREAD_MUTEX_INITIALIZER;
+
+void await_migrations(void)
+{
+    pthread_mutex_lock(&migrating);
+    pthread_mutex_unlock(&migrating);
+}
+
+static void await_gpu(const list *self)
+{
+    int device = self->part.device->card->section;
+    while (sim_is_stalled(device) && !sim_is_lost(device))
+        usleep(1000);
+}
+
+static bool is_discrete(const list *self)
+{
+    return !card_number(self->part.device->card, "integrated", 0);
+}
+
 static ze_result_t begin(list *self, bool is_work, uint32_t wait_count, ze_event_handle_t *waits)
 {
     if (sim_is_lost(self->part.device->card->section))
         return ZE_RESULT_ERROR_DEVICE_LOST;
+    await_migrations();
     if (self->part.callers++ > 0)
         sim_violation("two threads append to one list at once");
     sched_yield();
@@ -185,6 +217,11 @@ static void check_memory(const list *self, const part *context, const void *addr
         sim_violation("a command was given another context's memory");
     if (tag->device && tag->device != self->part.device && !driver_number("peers", 1))
         sim_violation("a command was given the memory of a device that is out of reach");
+    if (tag->device && memory.kind == SIM_HOST && is_discrete(self)) {
+        pthread_mutex_lock(&migrating);
+        await_gpu(self);
+        pthread_mutex_unlock(&migrating);
+    }
 }
 
 ze_result_t zeCommandListAppendMemoryFill(ze_command_list_handle_t hCommandList, void *ptr,
@@ -205,7 +242,21 @@ static ze_result_t copy(list *self, void *to, const part *source, const void *fr
 {
     check_memory(self, self->part.parent, to, false);
     check_memory(self, source, from, false);
-    sim_copy(self->stream, to, from, size);
+    sim_memory target;
+    sim_memory origin;
+    bool knows_target = sim_find(to, &target);
+    bool knows_origin = sim_find(from, &origin);
+    bool crosses =
+        (knows_target && target.kind == SIM_DEVICE) != (knows_origin && origin.kind == SIM_DEVICE);
+    bool is_on_host = crosses && is_discrete(self) && size <= HOST_COPY_BYTES;
+    if ((is_on_host && self->part.uses > 0) || (knows_origin && !knows_target))
+        await_gpu(self);
+
+    bool is_staged = knows_target && !knows_origin && !is_on_host && size <= STAGED_BYTES;
+    void *staged = is_staged ? memcpy(malloc(size), from, size) : NULL;
+    sim_copy(self->stream, to, staged ? staged : from, size);
+    if (staged)
+        sim_call(self->stream, free, staged);
     return end_work(self, signal);
 }
 
