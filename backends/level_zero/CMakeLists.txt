@@ -1,11 +1,12 @@
 accel_add_module(level_zero access.c arch.c cards.c diagnose.c handover.c mask.c number.c
                  plugin.c scan.c telemetry.c tiles.c)
-target_sources(accel-level_zero PRIVATE images/read.c images/rules.c)
+target_sources(accel-level_zero PRIVATE images/read.c images/rules.c sycl/filter.c sycl/handover.c
+               sycl/selector.c sycl/torch.c)
 
 accel_find_header(ACCEL_LEVEL_ZERO_INCLUDE_DIR level_zero level_zero/zes_api.h)
 if(ACCEL_LEVEL_ZERO_INCLUDE_DIR)
   target_sources(accel-level_zero PRIVATE describe.c drivers.c identity.c join.c library.c probe.c
-                 runtime.c sensors.c sysman.c)
+                 runtime.c sensors.c sycl/opencl.c sysman.c)
   target_sources(accel-level_zero PRIVATE compute/backlog.c compute/commands.c compute/device.c
                  compute/errors.c compute/event.c compute/find.c compute/image.c compute/launch.c
                  compute/log.c compute/memory.c compute/module.c compute/queue.c compute/spirv.c

@@ -15,6 +15,7 @@
 #define LZ_ALT_DRIVERS "ZE_ENABLE_ALT_DRIVERS"
 
 /* Properties that carry facts from one step to the next. */
+#define LZ_PROPERTY_DRIVER_INDEX "driver_index"
 #define LZ_PROPERTY_FREE_NEEDS "memory_free_needs"
 #define LZ_PROPERTY_TILES "tiles"
 #define LZ_PROPERTY_USER_DRIVER "user_driver"
@@ -92,9 +93,12 @@ typedef struct lz_lineup {
 } lz_lineup;
 
 bool lz_same_card(const accel_entry *a, const accel_entry *b);
+bool lz_same_family(const accel_entry *a, const accel_entry *b);
 /* Whether the kernel lets this process reach the device, and nothing says that Level Zero won't. */
 bool lz_is_counted(const accel_host *host, const accel_entry *entry);
 bool lz_tiles_are_devices(const accel_host *host);
+/* For the number step: whether only a probe can tell that. */
+bool lz_is_hierarchy_in_doubt(const accel_host *host);
 bool lz_orders_by_address(const accel_host *host);
 lz_lineup lz_line_up(const accel_host *host);
 /* NULL if the entry's card is not counted. */
@@ -104,6 +108,7 @@ bool lz_is_visible(const lz_lineup *lineup, const accel_entry *entry);
 
 /* Sets the lineup's mask and mask_aborts, and each card's visible_tiles. */
 void lz_apply_mask(const accel_host *host, lz_lineup *lineup);
+int32_t lz_nth_in_mask(const char *mask, int32_t nth);
 
 void lz_number(const accel_host *host);
 

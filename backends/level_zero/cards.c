@@ -18,21 +18,51 @@ bool lz_is_counted(const accel_host *host, const accel_entry *entry)
            !accel_has_fault_code(entry, LZ_CODE_REFUSED);
 }
 
+/* NULL if the variable is unset, or has a value that the driver passes over. */
+static const char *chosen_hierarchy(const accel_host *host)
+{
+    const char *name = host->getenv(host, LZ_HIERARCHY);
+    bool is_valid = name && (strcmp(name, "COMPOSITE") == 0 || strcmp(name, "FLAT") == 0 ||
+                             strcmp(name, "COMBINED") == 0);
+    return is_valid ? name : NULL;
+}
+
+static bool has_tiles(const accel_host *host, const accel_entry *entry)
+{
+    return entry->partition != ACCEL_UNKNOWN || lz_tile_count(host, entry) > 1;
+}
+
 bool lz_tiles_are_devices(const accel_host *host)
 {
-    const char *hierarchy = host->getenv(host, LZ_HIERARCHY);
-    if (hierarchy && strcmp(hierarchy, "COMPOSITE") == 0)
-        return false;
-    if (hierarchy && (strcmp(hierarchy, "FLAT") == 0 || strcmp(hierarchy, "COMBINED") == 0))
-        return true;
-
-    /* For any other value the driver takes the default of the first GPU that it opens. */
+    bool is_flat_by_default = false;
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
-        if (entry->kind == ACCEL_KIND_GPU && lz_is_counted(host, entry))
-            return lz_model_is(entry->pci_device_id, LZ_MODEL_FLAT);
+        if (entry->kind != ACCEL_KIND_GPU || !lz_is_counted(host, entry))
+            continue;
+        /* What the runtime has shown stands. */
+        if (host->property(entry, LZ_PROPERTY_DRIVER_INDEX) && has_tiles(host, entry))
+            return entry->partition != ACCEL_UNKNOWN;
+        is_flat_by_default |= lz_model_is(entry->pci_device_id, LZ_MODEL_FLAT);
     }
-    return false;
+    const char *hierarchy = chosen_hierarchy(host);
+    return hierarchy ? strcmp(hierarchy, "COMPOSITE") != 0 : is_flat_by_default;
+}
+
+/* The driver takes the default of whichever GPU comes first in /dev/dri/by-path, unsorted. */
+bool lz_is_hierarchy_in_doubt(const accel_host *host)
+{
+    bool has_flat_tiles = false;
+    bool has_other_gpu = false;
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
+        if (entry->kind != ACCEL_KIND_GPU || !lz_is_counted(host, entry))
+            continue;
+        bool is_flat = lz_model_is(entry->pci_device_id, LZ_MODEL_FLAT);
+        has_flat_tiles |= is_flat && has_tiles(host, entry);
+        has_other_gpu |= !is_flat;
+    }
+    return has_flat_tiles && has_other_gpu && !chosen_hierarchy(host) &&
+           !host->runtime_numbered(host);
 }
 
 /* The driver reads the variable as a number, so "true" leaves it off. */

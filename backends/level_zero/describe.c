@@ -5,6 +5,7 @@
 
 enum {
     MAX_MEMORIES = 32,
+    HANDLE_DRIVER = 0, /* ZEL_HANDLE_DRIVER */
 };
 
 /* A driver gives 0 for what it does not know; the NPU's does for nearly everything. */
@@ -27,6 +28,40 @@ static void describe_uuid(const accel_host *host, const lz_device *device)
     }
 }
 
+/* NULL from a driver that lacks the extension. It is called past the loader, so it needs the
+ * driver's own handle; and it writes no NUL. */
+static const char *read_version_string(const accel_host *host, const lz_api *api,
+                                       ze_driver_handle_t driver)
+{
+    void *address = NULL;
+    void *own_handle = NULL;
+    if (!LZ_OK(api, zeDriverGetExtensionFunctionAddress, driver, "zeIntelGetDriverVersionString",
+               &address) ||
+        !address || !LZ_OK(api, zelLoaderTranslateHandle, HANDLE_DRIVER, driver, &own_handle))
+        return NULL;
+    ze_result_t (*get_version)(ze_driver_handle_t, char *, size_t *);
+    memcpy((void *)&get_version, (const void *)&address, sizeof get_version);
+    char text[64] = "";
+    size_t bytes = sizeof text - 1;
+    return get_version(own_handle, text, &bytes) == ZE_RESULT_SUCCESS && *text
+               ? host->format(host, "%s", text)
+               : NULL;
+}
+
+/* The number is opaque. Intel's GPU driver packs 1.3 and its build into it, whatever its version.
+ */
+static const char *read_version_number(const accel_host *host, const lz_api *api,
+                                       const lz_device *device)
+{
+    ze_driver_properties_t driver = {.stype = ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES};
+    if (!LZ_OK(api, zeDriverGetProperties, device->driver, &driver) || !driver.driverVersion)
+        return NULL;
+    uint32_t v = driver.driverVersion;
+    bool packed = device->entry->kind == ACCEL_KIND_GPU && v >> 24 == 1;
+    return packed ? host->format(host, "1.%u.%u", v >> 16 & 0xff, v & 0xffff)
+                  : host->format(host, "%u", v);
+}
+
 static void describe_driver(const accel_host *host, const lz_api *api, const lz_device *device)
 {
     ze_api_version_t version = 0;
@@ -34,16 +69,10 @@ static void describe_driver(const accel_host *host, const lz_api *api, const lz_
         host->set_text(
             device->entry, ACCEL_FIELD_RUNTIME_VERSION,
             host->format(host, "%u.%u", ZE_MAJOR_VERSION(version), ZE_MINOR_VERSION(version)));
-
-    ze_driver_properties_t driver = {.stype = ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES};
-    if (!LZ_OK(api, zeDriverGetProperties, device->driver, &driver) || !driver.driverVersion)
-        return;
-    /* The number is opaque, but Intel's GPU driver packs major, minor and build into it. */
-    uint32_t v = driver.driverVersion;
-    bool packed = device->entry->kind == ACCEL_KIND_GPU && v >> 24 == 1;
-    host->set_text(device->entry, ACCEL_FIELD_DRIVER_VERSION,
-                   packed ? host->format(host, "1.%u.%u", v >> 16 & 0xff, v & 0xffff)
-                          : host->format(host, "%u", v));
+    const char *text = read_version_string(host, api, device->driver);
+    text = text ? text : read_version_number(host, api, device);
+    if (text)
+        host->set_text(device->entry, ACCEL_FIELD_DRIVER_VERSION, text);
 }
 
 /* Execution units, which OpenCL and SYCL also call compute units. The product of the three sizes
@@ -108,7 +137,8 @@ void lz_describe(const accel_host *host, const lz_api *api, const lz_device *dev
 {
     const accel_entry *entry = device->entry;
     const ze_device_properties_t *properties = &device->properties;
-    host->set_property(entry, "driver_index", host->format(host, "%u", device->driver_index));
+    host->set_property(entry, LZ_PROPERTY_DRIVER_INDEX,
+                       host->format(host, "%u", device->driver_index));
     host->set_property(entry, "index_in_driver", host->format(host, "%u", device->index_in_driver));
     describe_driver(host, api, device);
     if (device->result != ZE_RESULT_SUCCESS)

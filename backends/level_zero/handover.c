@@ -1,6 +1,6 @@
 /* The mask under which Level Zero counts just some GPUs. It takes numbers only, which the variables
  * for the hierarchy and the order give their meaning; those are passed on as they are. */
-#include "backend.h"
+#include "sycl/sycl.h"
 
 #include <accel/plugin/handover.h>
 
@@ -16,7 +16,7 @@ static int32_t first_number(const lz_lineup *lineup, const lz_card *card)
     for (const lz_card *other = lineup->cards; other < card; other++)
         if (other->has_legacy_driver == card->has_legacy_driver)
             number += lineup->tiles_are_devices ? other->tile_count : 1;
-    return number;
+    return lineup->mask && !card->entry->pci ? lz_nth_in_mask(lineup->mask, number) : number;
 }
 
 /* Tiles that the caller's mask hides stay hidden. */
@@ -55,6 +55,7 @@ static accel_status hand_over(const accel_host *host, const accel_grant *grant)
     /* The empty string would mean all of them. */
     grant->set_variable(grant, LZ_MASK,
                         mask.count ? accel_join(host, mask.texts, mask.count) : "-1");
+    lz_hand_over_selector(host, grant);
     return ACCEL_OK;
 }
 

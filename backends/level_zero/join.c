@@ -93,6 +93,23 @@ static const accel_entry *add_card(const accel_host *host, const lz_device *devi
     return entry;
 }
 
+/* The mask goes by address, which entries lack under WSL2, so there they are made in that order. */
+static void add_cards_by_address(const accel_host *host, lz_device *devices, size_t count)
+{
+    for (const char *last = "";;) {
+        lz_device *next = NULL;
+        for (lz_device *device = devices; device < devices + count; device++) {
+            if (device->pci && strcmp(device->pci, last) > 0 &&
+                (!next || strcmp(device->pci, next->pci) < 0))
+                next = device;
+        }
+        if (!next)
+            return;
+        last = next->pci;
+        next->entry = lz_entry_at_address(host, last) ? NULL : add_card(host, next);
+    }
+}
+
 static const accel_entry *find_part(const accel_host *host, const accel_entry *card, int32_t tile)
 {
     const accel_entry *entry;
@@ -158,9 +175,12 @@ bool lz_join(const accel_host *host, const lz_lineup *lineup, lz_device *devices
 {
     bool reshaped = false;
     find_tiles(host, lineup, devices, count);
+    if (host->exists(host, "/dev/dxg"))
+        add_cards_by_address(host, devices, count);
     for (size_t i = 0; i < count; i++) {
         lz_device *device = &devices[i];
-        const accel_entry *card = lz_entry_at_address(host, device->pci);
+        const accel_entry *card =
+            device->entry ? device->entry : lz_entry_at_address(host, device->pci);
         if (!card)
             card = add_card(host, device);
         /* Two installed drivers can both run one card. The first speaks for it. */

@@ -102,6 +102,24 @@ static bool apply_items(const share *gpus)
     return true;
 }
 
+/* Under WSL2 the GPUs that the mask hides are not known at all, so the nth that is known has the
+ * nth lowest of the mask's numbers. */
+int32_t lz_nth_in_mask(const char *mask, int32_t nth)
+{
+    int64_t found = -1;
+    for (int32_t i = 0; i <= nth; i++) {
+        int64_t next = INT32_MAX;
+        for (const char *item = mask; item; item = strchr(item, ',')) {
+            uint32_t number = 0;
+            item += *item == ',';
+            if (read_number(item, &number) && number > found && number < next)
+                next = number;
+        }
+        found = next;
+    }
+    return (int32_t)found;
+}
+
 void lz_apply_mask(const accel_host *host, lz_lineup *lineup)
 {
     const char *mask = host->getenv(host, LZ_MASK);
@@ -112,8 +130,9 @@ void lz_apply_mask(const accel_host *host, lz_lineup *lineup)
     }
     for (size_t i = 0; i < lineup->count; i++) {
         lz_card *card = &lineup->cards[i];
-        /* The NPU's driver reads the mask and does not filter on it. */
-        if (!lineup->mask || card->entry->kind != ACCEL_KIND_GPU)
+        /* The NPU's driver reads the mask and does not filter on it. A GPU with no address is known
+         * only because the runtime listed it. */
+        if (!lineup->mask || card->entry->kind != ACCEL_KIND_GPU || !card->entry->pci)
             card->visible_tiles = all_tiles(card);
         else if (lineup->mask_aborts)
             card->visible_tiles = 0;

@@ -1,11 +1,11 @@
 /* Sets group_id and device_index, and explains what the mask hides. device_index counts the devices
  * of the first driver handle, then those of the second, and so on. */
-#include "backend.h"
+#include "sycl/sycl.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static bool same_family(const accel_entry *a, const accel_entry *b)
+bool lz_same_family(const accel_entry *a, const accel_entry *b)
 {
     const lz_model *model_a = lz_model_of(a->pci_device_id);
     const lz_model *model_b = lz_model_of(b->pci_device_id);
@@ -24,7 +24,7 @@ static bool order_is_known(const accel_host *host, const lz_card *card, const lz
     if (other < card && accel_has_fault_code(b, "library-missing") &&
         !accel_has_fault_code(a, "library-missing"))
         return false;
-    if (same_family(a, b))
+    if (lz_same_family(a, b))
         return true;
     if (lz_orders_by_address(host) || host->getenv(host, LZ_DRIVERS_ORDER) ||
         host->getenv(host, LZ_ALT_DRIVERS))
@@ -139,12 +139,30 @@ static void finish_unit(const accel_host *host, const lz_lineup *lineup, const u
         note_visible_tiles(host, u->card);
 }
 
+static void note_masks(const accel_host *host, const char *mask, const char *selector)
+{
+    const char *text = mask ? host->format(host, LZ_MASK "=%s", mask) : "";
+    if (selector)
+        text = host->format(host, "%s%s" LZ_SELECTOR "=%s", text, mask ? " " : "", selector);
+    host->set_backend_text(host, ACCEL_BACKEND_FIELD_MASK, text);
+}
+
+static void add_hierarchy_unknown(const accel_host *host, const lz_lineup *lineup, const unit *u)
+{
+    host->set_number(u->entry, ACCEL_FIELD_GROUP_ID, u->card - lineup->cards);
+    if (u->entry->kind != ACCEL_KIND_GPU)
+        return;
+    host->add_fault(u->entry, ACCEL_STATE_UNKNOWN, "needs-probe",
+                    "among these GPUs, only a probe can tell whether tiles count as devices",
+                    "Run accel-ls on the machine itself, without --no-probe, or set " LZ_HIERARCHY
+                    " to FLAT or COMPOSITE.");
+}
+
 void lz_number(const accel_host *host)
 {
     lz_lineup lineup = lz_line_up(host);
-    if (lineup.mask)
-        host->set_backend_text(host, ACCEL_BACKEND_FIELD_MASK,
-                               host->format(host, LZ_MASK "=%s", lineup.mask));
+    lz_selector selector = lz_read_selector(host);
+    note_masks(host, lineup.mask, selector.text);
     unit *units = host->alloc(host, host->entry_count(host) + 1, sizeof *units);
     if (!units || !lineup.cards)
         return;
@@ -156,10 +174,17 @@ void lz_number(const accel_host *host)
     }
     qsort(units, count, sizeof *units, compare_units);
 
+    if (lz_is_hierarchy_in_doubt(host)) {
+        for (size_t i = 0; i < count; i++)
+            add_hierarchy_unknown(host, &lineup, &units[i]);
+        return;
+    }
     if (!host->runtime_numbered(host))
         work_out_indices(host, units, count, true);
     if (lineup.mask)
         work_out_indices(host, units, count, false);
     for (size_t i = 0; i < count; i++)
         finish_unit(host, &lineup, &units[i]);
+    lz_apply_selector(host, &lineup, &selector);
+    lz_number_as_torch(host, &lineup, &selector);
 }

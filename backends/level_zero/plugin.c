@@ -1,10 +1,10 @@
 /* The Level Zero backend: Intel's GPUs and NPUs. */
-#include "backend.h"
 #include "images/images.h"
+#include "sycl/sycl.h"
 
 static const char *const vendors[] = {"intel", NULL};
 static const char *const variables[] = {
-    LZ_MASK, LZ_HIERARCHY, LZ_PCI_ORDER, LZ_DRIVERS_ORDER, LZ_ALT_DRIVERS, NULL,
+    LZ_MASK, LZ_HIERARCHY, LZ_PCI_ORDER, LZ_DRIVERS_ORDER, LZ_ALT_DRIVERS, LZ_SELECTOR, NULL,
 };
 
 #ifdef HAVE_VENDOR_HEADERS

@@ -1,5 +1,6 @@
 /* Asks Level Zero which devices it gives this process, and explains those that it leaves out. */
 #include "runtime.h"
+#include "sycl/sycl.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +14,9 @@ bool lz_probe_wanted(const accel_host *host)
     const accel_entry *entry;
     for (size_t i = 0; !possible && (entry = host->entry_at(host, i)); i++)
         possible = lz_is_counted(host, entry);
-    return possible && host->find_library(host, LZ_LOADER, NULL);
+    lz_selector selector = lz_read_selector(host);
+    return possible &&
+           (host->find_library(host, LZ_LOADER, NULL) || lz_selector_needs_opencl(&selector));
 }
 
 static void add_refusal(const accel_host *host, const accel_entry *entry, const char *message)
@@ -61,6 +64,8 @@ static void record_device(const accel_host *host, const lz_api *api, const lz_de
     for (size_t i = 0; i < ACCEL_LENGTH_OF(disproved); i++)
         host->remove_fault(device->entry, disproved[i]);
     host->set_number(device->entry, ACCEL_FIELD_DEVICE_INDEX, (int64_t)device_index);
+    if (!accel_ask_about(host, device->entry))
+        return;
     lz_describe(host, api, device);
 
     ze_result_t status = LZ_CALL(api, zeDeviceGetStatus, device->handle);
@@ -102,7 +107,7 @@ static bool lacks_a_card(const accel_host *host, const lz_lineup *lineup, const 
     return false;
 }
 
-void lz_probe(const accel_host *host)
+static void ask_level_zero(const accel_host *host)
 {
     lz_lineup lineup = lz_line_up(host);
     const char *error = NULL;
@@ -125,4 +130,12 @@ void lz_probe(const accel_host *host)
     }
     explain_absences(host, &lineup, runtime->result, reshaped);
     host->set_runtime_numbered(host);
+}
+
+void lz_probe(const accel_host *host)
+{
+    ask_level_zero(host);
+    lz_selector selector = lz_read_selector(host);
+    if (lz_selector_needs_opencl(&selector) && accel_ask_about(host, NULL))
+        lz_number_as_opencl(host);
 }

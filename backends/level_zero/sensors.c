@@ -14,6 +14,7 @@ enum {
 typedef struct counter {
     zes_pwr_handle_t power;
     zes_engine_handle_t engine;
+    const accel_entry *entry;
     int64_t *slot;
     uint64_t value;
     uint64_t time_us;
@@ -44,8 +45,11 @@ static void raise_to(int64_t *slot, int64_t value)
         *slot = value;
 }
 
+/* For an integrated GPU, Sysman gives the host's MemFree, which counts the page cache as used. */
 static void read_memory(const lz_api *api, lz_sysman_card *card)
 {
+    if (card->entry->integrated == 1)
+        return;
     zes_mem_handle_t modules[MAX_SENSORS];
     uint32_t count;
     LZ_LIST(api, zesDeviceEnumMemoryModules, card->handle, count, modules);
@@ -53,7 +57,7 @@ static void read_memory(const lz_api *api, lz_sysman_card *card)
         zes_mem_properties_t module = {.stype = ZES_STRUCTURE_TYPE_MEM_PROPERTIES};
         zes_mem_state_t state = {.stype = ZES_STRUCTURE_TYPE_MEM_STATE};
         if (LZ_OK(api, zesMemoryGetProperties, modules[i], &module) &&
-            module.location == ZES_MEM_LOC_SYSTEM && card->entry->integrated != 1)
+            module.location == ZES_MEM_LOC_SYSTEM)
             continue;
         if (!LZ_OK(api, zesMemoryGetState, modules[i], &state) || state.size == 0 ||
             state.size > INT64_MAX / MAX_SENSORS / LZ_MAX_TILES)
@@ -117,7 +121,8 @@ static void start_power(const lz_api *api, lz_sysman_card *card, counters *start
         if (!LZ_OK(api, zesPowerGetProperties, domains[i], &domain))
             domain.onSubdevice = false;
         int64_t *slot = slot_of(&card->readings.milliwatts, domain.onSubdevice, domain.subdeviceId);
-        start_counter(api, started, (counter){.power = domains[i], .slot = slot});
+        start_counter(api, started,
+                      (counter){.power = domains[i], .entry = card->entry, .slot = slot});
     }
 }
 
@@ -132,7 +137,8 @@ static void start_engines(const lz_api *api, lz_sysman_card *card, counters *sta
             engine.onSubdevice = false;
         int64_t *slot =
             slot_of(&card->readings.busy_percent, engine.onSubdevice, engine.subdeviceId);
-        start_counter(api, started, (counter){.engine = engines[i], .slot = slot});
+        start_counter(api, started,
+                      (counter){.engine = engines[i], .entry = card->entry, .slot = slot});
     }
 }
 
@@ -164,6 +170,8 @@ void lz_read_sensors(const accel_host *host, const lz_api *api, lz_sysman_card *
     counters started = {host->alloc(host, count + 1, sizeof(counter[2 * MAX_SENSORS])), 0};
     for (size_t i = 0; i < count; i++) {
         cards[i].readings = (lz_readings){unknown, unknown, unknown, unknown, unknown};
+        if (!accel_ask_about(host, cards[i].entry))
+            continue;
         read_memory(api, &cards[i]);
         read_temperature(api, &cards[i]);
         if (started.items) {
@@ -175,6 +183,8 @@ void lz_read_sensors(const accel_host *host, const lz_api *api, lz_sysman_card *
     struct timespec wait = {.tv_nsec = RATE_INTERVAL_MS * 1000000L};
     while (started.count > 0 && nanosleep(&wait, &wait) != 0 && errno == EINTR)
         continue;
-    for (size_t i = 0; i < started.count; i++)
-        finish_counter(api, &started.items[i]);
+    for (size_t i = 0; i < started.count; i++) {
+        if (accel_ask_about(host, started.items[i].entry))
+            finish_counter(api, &started.items[i]);
+    }
 }

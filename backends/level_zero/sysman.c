@@ -102,21 +102,20 @@ static void set_memory(const accel_host *host, const accel_entry *entry, int64_t
 {
     if (size_bytes == ACCEL_UNKNOWN)
         return;
-    if (entry->memory_total_bytes == ACCEL_UNKNOWN && entry->integrated != 1) {
+    if (entry->memory_total_bytes == ACCEL_UNKNOWN) {
         host->set_number(entry, ACCEL_FIELD_MEMORY_TOTAL_BYTES, size_bytes);
         host->set_text(entry, ACCEL_FIELD_MEMORY_SOURCE, "sysman");
     }
-    /* Without CAP_PERFMON the kernel calls all memory free. It never is: the driver holds some.
-     * Of the host's memory it says that to anyone. */
+    /* Without CAP_PERFMON the kernel calls all memory free. It never is: the driver holds some. */
     if (free_bytes == size_bytes) {
-        if (entry->integrated != 1)
-            host->set_property(entry, LZ_PROPERTY_FREE_NEEDS, "CAP_PERFMON");
+        host->set_property(entry, LZ_PROPERTY_FREE_NEEDS, "CAP_PERFMON");
         return;
     }
-    /* The core keeps part of the memory back from programs, and Sysman counts all of it. */
-    int64_t total = entry->memory_total_bytes;
-    host->set_number(entry, ACCEL_FIELD_MEMORY_FREE_BYTES,
-                     total != ACCEL_UNKNOWN && free_bytes > total ? total : free_bytes);
+    /* The driver keeps a twentieth back from programs and from the total, but Sysman counts it. */
+    int64_t kept_back = size_bytes - entry->memory_total_bytes;
+    if (kept_back > 0)
+        free_bytes = free_bytes > kept_back ? free_bytes - kept_back : 0;
+    host->set_number(entry, ACCEL_FIELD_MEMORY_FREE_BYTES, free_bytes);
 }
 
 static void set_readings(const accel_host *host, const accel_entry *entry,
@@ -202,6 +201,7 @@ static void report_card(const accel_host *host, const lz_api *api, const lz_line
 void lz_sample(const accel_host *host)
 {
     const char *error = NULL;
+    accel_ask_about(host, NULL);
     const lz_runtime *runtime = lz_start_sysman(host, &error);
     card_list cards = {host->alloc(host, host->entry_count(host) + 1, sizeof *cards.items), 0};
     if (!runtime || !cards.items)
@@ -213,6 +213,8 @@ void lz_sample(const accel_host *host)
 
     lz_read_sensors(host, &runtime->api, cards.items, cards.count);
     lz_lineup lineup = lz_line_up(host);
-    for (size_t i = 0; i < cards.count; i++)
-        report_card(host, &runtime->api, &lineup, &cards.items[i]);
+    for (size_t i = 0; i < cards.count; i++) {
+        if (accel_ask_about(host, cards.items[i].entry))
+            report_card(host, &runtime->api, &lineup, &cards.items[i]);
+    }
 }

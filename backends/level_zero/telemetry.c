@@ -28,16 +28,13 @@ static int64_t read_package_temperature(const accel_host *host, const char *hwmo
 static void estimate_free_memory(const accel_host *host, const accel_entry *entry)
 {
     int64_t limit = entry->memory_shared_bytes;
-    if (limit == ACCEL_UNKNOWN || entry->memory_free_bytes != ACCEL_UNKNOWN)
+    if (limit == ACCEL_UNKNOWN)
         return;
-    const char *text =
-        host->value_of(host, host->read_text(host, "/proc/meminfo"), "MemAvailable", ':');
-    if (!text)
+    int64_t bytes =
+        accel_meminfo_bytes(host, host->read_text(host, "/proc/meminfo"), "MemAvailable");
+    if (bytes == ACCEL_UNKNOWN)
         return;
-    int64_t kib = host->parse_number(host->format(host, "%.*s", (int)strcspn(text, " "), text), 10);
-    if (kib < 0)
-        return;
-    host->set_number(entry, ACCEL_FIELD_MEMORY_FREE_BYTES, kib < limit >> 10 ? kib << 10 : limit);
+    host->set_number(entry, ACCEL_FIELD_MEMORY_FREE_BYTES, bytes < limit ? bytes : limit);
     host->set_text(entry, ACCEL_FIELD_MEMORY_SOURCE, "level_zero, /proc/meminfo");
 }
 

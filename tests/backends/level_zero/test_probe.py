@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support.intel import A750, B580, GIB, GPU_DRIVER, LOADER, MAX, METEOR_LAKE, NPU, UHD_630
-from support.paths import ACCEL_LS, DOWNLOADS, require
+from support.paths import ACCEL_LS, BUILD, DOWNLOADS, require
 
 MASK = "ZE_AFFINITY_MASK"
 HIERARCHY = "ZE_FLAT_DEVICE_HIERARCHY"
@@ -340,3 +340,53 @@ def test_intels_own_driver_without_a_gpu(intel, current):
     # The loader gives that error with no driver too. Only Intel's looks in this directory.
     trace = intel.machine.run_live(["strace", "-f", "-e", "trace=openat", ACCEL_LS]).stderr
     assert "/dev/dri/by-path" in trace
+
+
+def test_the_drivers_version_is_its_own_text_where_it_has_one(live):
+    live.gpu(B580)
+    live.npu()  # with two drivers, the loader wraps their handles
+    live.simulate(only={"gpu": {"version_string": "1.15.39122+14"}})
+    assert live.column("driver_version", live=True)["03:00.0"] == "1.15.39122+14"
+
+
+def mask_of_job(intel, selector, env=None):
+    command = [BUILD / "bin" / "accel-run", "--select", selector, "--", "printenv"]
+    return intel.machine.run_live([*command, "ZE_AFFINITY_MASK"], env).stdout.strip()
+
+
+@pytest.mark.parametrize("flat, expected", [(0, "1"), (1, "2")])
+def test_only_the_runtime_knows_the_hierarchy_among_unlike_gpus(intel, flat, expected):
+    intel.gpu(MAX, tiles=2, flat=flat)
+    intel.gpu(B580, flat=flat)
+    intel.simulate()
+    assert set(intel.install().codes().values()) == {"needs-probe"}
+    assert set(intel.codes(env={"ZE_FLAT_DEVICE_HIERARCHY": "FLAT"}).values()) == {None}
+    assert mask_of_job(intel, "04:00.0") == expected
+
+
+@pytest.mark.parametrize(
+    "env, selector, expected",
+    [
+        ({"ZE_AFFINITY_MASK": "2,1"}, "level_zero:0", "1"),
+        ({"ZE_AFFINITY_MASK": "2,1"}, "level_zero:1", "2"),
+        ({"ZE_ENABLE_PCI_ID_DEVICE_ORDER": "1"}, "level_zero:2", "0"),
+    ],
+)
+def test_a_job_under_wsl2_gets_the_number_that_its_gpu_has_in_the_mask(
+    intel, env, selector, expected
+):
+    intel.machine.node("dxg")
+    intel.card("gpu", B580, "0000:03:00.0")
+    intel.card("gpu", B580, "0000:04:00.0")
+    intel.card("gpu", METEOR_LAKE, "0000:00:02.0")
+    intel.simulate()
+    assert mask_of_job(intel, selector, env) == expected
+
+
+def test_a_card_that_kills_the_probe_fails_alone(intel):
+    intel.gpu(B580, kills=1)
+    intel.gpu(B580, free=GIB)
+    intel.simulate()
+    dead, sound = intel.devices(live=True)
+    assert dead["reason"]["code"] == "probe-crash"
+    assert (sound["state"], sound["device_index"], sound["memory_free"]) == ("ready", 1, GIB)

@@ -120,12 +120,6 @@ def test_tiles_follow_the_hierarchy(intel, driver, hierarchy, split):
     intel.machine.assert_snapshot_replays(env)
 
 
-def test_the_first_gpu_sets_the_default_hierarchy(intel):
-    intel.gpu(METEOR_LAKE)
-    intel.gpu(MAX, tiles=2)
-    assert set(intel.by_id()) == {"00:02.0", "04:00.0"}
-
-
 def test_a_media_engine_is_not_a_tile(intel):
     intel.gpu(METEOR_LAKE, tiles=2)
     assert set(intel.by_id(env={"ZE_FLAT_DEVICE_HIERARCHY": "FLAT"})) == {"00:02.0"}

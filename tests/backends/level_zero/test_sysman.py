@@ -64,11 +64,19 @@ def test_memory_that_the_kernel_calls_all_free_is_unknown(live):
     assert "memory_free_needs" not in seen["properties"]
 
 
+@pytest.mark.parametrize("free, expected", [(11 * GIB, 10 * GIB), (GIB // 2, 0)])
+def test_memory_that_the_driver_keeps_back_is_not_free(intel, free, expected):
+    intel.gpu(B580, memory=11 * GIB, kept_back=GIB, free=free)
+    intel.simulate()
+    (device,) = intel.devices(live=True)
+    assert (device["memory_total"], device["memory_free"]) == (11 * GIB, expected)
+
+
 def test_an_integrated_gpu_has_what_the_host_has_free(intel):
-    intel.gpu(METEOR_LAKE, free=METEOR_LAKE.memory)
+    intel.gpu(METEOR_LAKE, free=GIB)  # Sysman gives MemFree
     intel.simulate()
     snapshot = intel.machine.assert_snapshot_replays(live=True)
-    for available, expected in ((5 << 20, 5 * GIB), (1 << 60, METEOR_LAKE.memory), ("x", None)):
+    for available, expected in ((5 << 20, 5 * GIB), (1 << 40, METEOR_LAKE.memory), ("x", None)):
         (snapshot / "proc/meminfo").write_text(f"MemAvailable:   {available} kB\n")
         device = parse_listing(run([ACCEL_LS, "--json", "--root", snapshot]).stdout)["devices"][0]
         assert device["memory_free"] == expected

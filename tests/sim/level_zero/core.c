@@ -2,6 +2,7 @@
 #include "device.h"
 #include "driver.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -117,15 +118,30 @@ static ze_result_t import_pointer(void)
     return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
 }
 
+/* It is not called through the loader, so a wrapped handle is a violation. It writes no NUL. */
+static ze_result_t get_version_string(ze_driver_handle_t driver, char *text, size_t *bytes)
+{
+    ENTER(driver, OBJECT_DRIVER);
+    const char *version = sim_text(PROFILE, "driver", 0, "version_string", "");
+    if (*bytes == 0)
+        *bytes = strlen(version);
+    else
+        memcpy(text, version, strnlen(version, *bytes));
+    return ZE_RESULT_SUCCESS;
+}
+
 ze_result_t zeDriverGetExtensionFunctionAddress(ze_driver_handle_t hDriver, const char *name,
                                                 void **ppFunctionAddress)
 {
     ENTER(hDriver, OBJECT_DRIVER);
-    ze_result_t (*function)(void) = import_pointer;
-    if (strcmp(name, "zexDriverImportExternalPointer") != 0)
-        return ZE_RESULT_ERROR_INVALID_ARGUMENT;
+    void (*function)(void) = NULL;
+    if (strcmp(name, "zexDriverImportExternalPointer") == 0)
+        function = (void (*)(void))import_pointer;
+    if (strcmp(name, "zeIntelGetDriverVersionString") == 0 &&
+        sim_text(PROFILE, "driver", 0, "version_string", NULL))
+        function = (void (*)(void))get_version_string;
     memcpy((void *)ppFunctionAddress, (const void *)&function, sizeof function);
-    return ZE_RESULT_SUCCESS;
+    return function ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_INVALID_ARGUMENT;
 }
 
 /* A card that is left with one tile is that tile and has no sub-devices, except under COMBINED. */
@@ -280,6 +296,8 @@ ze_result_t zeDeviceGetMemoryProperties(ze_device_handle_t hDevice, uint32_t *pC
 ze_result_t zeDeviceGetStatus(ze_device_handle_t hDevice)
 {
     ENTER(hDevice, OBJECT_DEVICE);
+    if (card_number(self->card, "kills", 0))
+        raise(SIGKILL);
     bool is_lost = card_number(self->card, "lost", 0) || sim_is_lost(self->card->section);
     return is_lost ? ZE_RESULT_ERROR_DEVICE_LOST : ZE_RESULT_SUCCESS;
 }

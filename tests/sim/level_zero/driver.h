@@ -2,9 +2,11 @@
  * it does what Intel's drivers do. Its profile has these sections:
  *
  *   [driver]   api (minor version; 5 brings zesInit, 7 the hierarchies, 10 zeInitDrivers and a
- *              handle for each family), npu, version, pci_extension, tile_in_uuid, sysman
- *   [card]     pci, device_id, family, name, integrated, flat, tiles, chip_uuid, lost, and for each
- *              tile memory, free, units, celsius, watts and busy (see tile_number)
+ *              handle for each family), npu, version, version_string, pci_extension, tile_in_uuid,
+ *              sysman
+ *   [card]     pci, device_id, family, name, integrated, flat, tiles, chip_uuid, lost, kills (the
+ *              process that asks for its status), and for each tile memory, kept_back (memory that
+ *              only Sysman counts), free, units, celsius, watts and busy (see tile_number)
  *   [process]  card, pid (0 for the caller), memory, engines */
 #ifndef SIM_LEVEL_ZERO_DRIVER_H
 #define SIM_LEVEL_ZERO_DRIVER_H

@@ -137,7 +137,7 @@ ze_result_t zesMemoryGetState(zes_mem_handle_t hMemory, zes_mem_state_t *pState)
 {
     ENTER(hMemory, OBJECT_MEMORY);
     CHECK_STRUCTURE(pState, ZES_STRUCTURE_TYPE_MEM_STATE);
-    pState->size = value_of(self, "memory");
+    pState->size = value_of(self, "memory") + (uint64_t)card_number(self->card, "kept_back", 0);
     pState->free = value_of(self, "free");
     return ZE_RESULT_SUCCESS;
 }
