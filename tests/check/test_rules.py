@@ -18,7 +18,7 @@ from support.images import (
     write,
 )
 
-CASES = paths.SHARED / "facts" / "compat-cases.tsv"
+CASES = paths.SOURCE / "tests" / "tables" / "compatibility.tsv"
 SYCL = "__CLANG_OFFLOAD_BUNDLE__sycl-"
 
 
@@ -62,10 +62,11 @@ def worst_container(result):
 
 
 def table_rows():
-    if not CASES.exists():
-        return [pytest.param(None, marks=pytest.mark.skip(reason=f"{CASES} is not here"))]
-    rows = csv.DictReader(CASES.read_text().splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
-    return [pytest.param(row, id=f"line{line}") for line, row in enumerate(rows, 2)]
+    lines = CASES.read_text().splitlines()
+    table = [line for line in lines if not line.startswith("#")]
+    rows = csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE)
+    first = len(lines) - len(table) + 2
+    return [pytest.param(row, id=f"line{line}") for line, row in enumerate(rows, first)]
 
 
 @pytest.mark.parametrize("row", table_rows())

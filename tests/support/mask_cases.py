@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from support.paths import SHARED
+from support.paths import SOURCE
 
 
 @dataclass
@@ -16,10 +16,8 @@ class MaskCase:
 
 
 def mask_cases(vendor):
-    """The vendor's rows as pytest parameters, or one skipped parameter if there is no table."""
-    table = SHARED / "facts" / "mask-cases.tsv"
-    if not table.exists():
-        return [pytest.param(None, marks=pytest.mark.skip(reason=f"{table} is not here"))]
+    """The vendor's rows as pytest parameters."""
+    table = SOURCE / "tests" / "tables" / "masks.tsv"
     cases = []
     for number, line in enumerate(table.read_text().splitlines(), 1):
         if line.startswith(vendor + "\t"):

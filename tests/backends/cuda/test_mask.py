@@ -43,9 +43,7 @@ def test_the_probe_meets_the_table(machine, case):
     assert_counts(machine.devices(env=case.env, live=True), case.expected)
 
 
-@pytest.mark.parametrize(
-    "case", [c for c in mask_cases("nvidia") if not c.values[0] or "mig" in c.values[0].machine]
-)
+@pytest.mark.parametrize("case", [c for c in mask_cases("nvidia") if "mig" in c.values[0].machine])
 def test_nvml_alone_meets_the_table_s_mig_rows(machine, case):
     build_mask_case(machine, case, libraries=["nvml"])
     assert_counts(machine.devices(env=case.env, live=True), case.expected)
