@@ -137,6 +137,8 @@ void memryx_probe(const accel_host *host)
         library.version ? host->value_of(host, *library.version, "libmemx_version", ':') : NULL;
     for (size_t i = 0; (entry = memryx_next_counted(host, &i));) {
         host->set_text(entry, ACCEL_FIELD_RUNTIME_VERSION, version);
+        if (!accel_ask_about(host, entry))
+            continue;
         const firmware_fault *fault = check_firmware(host, &library, entry);
         if (fault)
             add_fault(host, entry, fault);
@@ -155,7 +157,7 @@ void memryx_probe(const accel_host *host)
 static void sample_module(const accel_host *host, const memryx_library *library,
                           const accel_entry *entry)
 {
-    if (host->has_fault(entry, ACCEL_STATE_FAILED))
+    if (host->has_fault(entry, ACCEL_STATE_FAILED) || !accel_ask_about(host, entry))
         return;
     /* It may have died since the probe, and each question would then take 3 s. */
     if (memryx_is_silent(library, entry->group_id)) {
@@ -183,6 +185,7 @@ static void sample_module(const accel_host *host, const memryx_library *library,
 
 void memryx_sample(const accel_host *host)
 {
+    accel_ask_about(host, NULL);
     memryx_show_holders(host);
     memryx_library library;
     if (memryx_load_library(host, &library))

@@ -25,10 +25,7 @@ static bool opens(const sim_module *module, const char *suffix)
 
 static bool answers(const sim_module *module)
 {
-    if (!module->has_died && sim_module_setting(module, "answers", 1))
-        return true;
-    usleep((useconds_t)sim_module_setting(module, "silence_ms", 0) * 1000);
-    return false;
+    return !module->has_died && sim_module_setting(module, "answers", 1);
 }
 
 __attribute__((constructor)) static void libmemx_constructor(void)
@@ -147,8 +144,10 @@ memx_status memx_get_feature(uint8_t group_id, uint8_t chip_id, int opcode, void
     long long value;
     if (chip_id >= module->chips)
         return INVALID_PARAMETER;
-    if (opcode != 18 && opcode != 20 && !answers(module)) /* the driver knows those two itself */
+    if (opcode != 18 && opcode != 20 && !answers(module)) { /* the driver knows those two itself */
+        usleep((useconds_t)sim_module_setting(module, "silence_ms", 0) * 1000);
         return TIMEOUT;
+    }
     if (opcode == 1) {
         value = sim_module_setting(module, "commit", 0x1a2b3c4d);
     } else if (opcode == 6) {
