@@ -2,7 +2,7 @@
 #ifndef MEMRYX_BACKEND_H
 #define MEMRYX_BACKEND_H
 
-#include <accel/plugin/runtime.h>
+#include <accel/sdk.h>
 
 #define MEMRYX_LIBRARY "libmemx.so"
 #define MEMRYX_INSTALL "Install MemryX's memx-drivers package."

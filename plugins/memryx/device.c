@@ -199,8 +199,7 @@ void memryx_show_holders(const accel_host *host)
     const accel_entry *entry;
     for (size_t i = 0; (entry = memryx_next_counted(host, &i));) {
         bool is_free = show_files_holder(host, entry);
-        const char *known = host->property(entry, "daemon");
-        if (known && strcmp(known, "ignored") == 0) {
+        if (accel_same_text(host->property(entry, "daemon"), "ignored")) {
             host->set_property(entry, "daemon", "ignored"); /* for a snapshot */
             continue;
         }

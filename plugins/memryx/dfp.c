@@ -105,60 +105,60 @@ static accel_status add_port(memryx_dfp *dfp, const memryx_port *port,
     return ACCEL_OK;
 }
 
-static accel_status read_program(memryx_dfp *dfp, memryx_span program)
+static accel_status read_program(memryx_dfp *dfp, accel_bytes program)
 {
     const char *part = memryx_check_program(program, dfp->chip_count, &dfp->has_program);
     return part ? refuse(dfp, ACCEL_ERROR_BAD_FORMAT, CUT_SHORT " in %s", part) : ACCEL_OK;
 }
 
-static accel_status read_port_v5(memryx_dfp *dfp, memryx_span *data, bool is_input)
+static accel_status read_port_v5(memryx_dfp *dfp, accel_bytes *data, bool is_input)
 {
-    uint64_t head = memryx_take_number(data, 1);
+    uint64_t head = accel_take_little(data, 1);
     if (!(head & 0x80))
         return ACCEL_OK;
     memryx_port port = {.is_input = is_input, .number = (int64_t)(head & 0x7f)};
-    memryx_take(data, 3); /* its set, chip and model */
+    accel_take(data, 3); /* its set, chip and model */
     port.name = memryx_take_counted(data, 2);
-    port.format = (int64_t)memryx_take_number(data, 1);
+    port.format = (int64_t)accel_take_little(data, 1);
     if (is_input) {
-        port.has_range = memryx_take_number(data, 1);
-        memryx_take(data, 8); /* its shift and scale */
+        port.has_range = accel_take_little(data, 1);
+        accel_take(data, 8); /* its shift and scale */
     }
-    port.height = (int64_t)memryx_take_number(data, 2);
-    port.width = (int64_t)memryx_take_number(data, 2);
-    port.depth = (int64_t)memryx_take_number(data, 2);
-    port.channels = (int64_t)memryx_take_number(data, 4);
+    port.height = (int64_t)accel_take_little(data, 2);
+    port.width = (int64_t)accel_take_little(data, 2);
+    port.depth = (int64_t)accel_take_little(data, 2);
+    port.channels = (int64_t)accel_take_little(data, 4);
     int64_t channels_with_dummies = port.channels;
-    uint64_t has_dummies = is_input ? 0 : memryx_take_number(data, 1);
+    uint64_t has_dummies = is_input ? 0 : accel_take_little(data, 1);
     if (has_dummies > 1) /* libmemx would use a list of them that it has not read */
         port.dummies.count = -1;
     if (has_dummies == 1) {
-        memryx_take(data, 6); /* the same height, width and depth */
-        channels_with_dummies = (int64_t)memryx_take_number(data, 4);
-        uint64_t count = memryx_take_number(data, 2);
-        port.dummies = (mxpack_list){(int64_t)count, {MXPACK_UINT16, memryx_take(data, 2 * count)}};
+        accel_take(data, 6); /* the same height, width and depth */
+        channels_with_dummies = (int64_t)accel_take_little(data, 4);
+        uint64_t count = accel_take_little(data, 2);
+        port.dummies = (mxpack_list){(int64_t)count, {MXPACK_UINT16, accel_take(data, 2 * count)}};
     }
-    return data->at ? add_port(dfp, &port, channels_with_dummies) : ACCEL_OK;
+    return data->start ? add_port(dfp, &port, channels_with_dummies) : ACCEL_OK;
 }
 
-static accel_status read_v5(memryx_dfp *dfp, memryx_span file)
+static accel_status read_v5(memryx_dfp *dfp, accel_bytes file)
 {
-    memryx_span data = memryx_take_counted(&file, 8);
+    accel_bytes data = memryx_take_counted(&file, 8);
     memryx_take_counted(&data, 1); /* the date */
     memryx_take_counted(&data, 4); /* the models' names */
     memryx_take_counted(&data, 1); /* the compiler's version */
     memryx_take_counted(&data, 4); /* the compiler's arguments */
-    dfp->generation = (int64_t)(memryx_take_number(&data, 1) & 0x0f);
-    dfp->chip_count = (int64_t)memryx_take_number(&data, 1);
-    memryx_take(&data, 2); /* the frequency */
-    uint64_t input_count = memryx_take_number(&data, 1);
-    uint64_t port_count = input_count + memryx_take_number(&data, 1);
+    dfp->generation = (int64_t)(accel_take_little(&data, 1) & 0x0f);
+    dfp->chip_count = (int64_t)accel_take_little(&data, 1);
+    accel_take(&data, 2); /* the frequency */
+    uint64_t input_count = accel_take_little(&data, 1);
+    uint64_t port_count = input_count + accel_take_little(&data, 1);
     for (uint64_t i = 0; i < port_count; i++) {
         accel_status status = read_port_v5(dfp, &data, i < input_count);
         if (status != ACCEL_OK)
             return status;
     }
-    return data.at ? read_program(dfp, file) : refuse(dfp, ACCEL_ERROR_BAD_FORMAT, CUT_SHORT);
+    return data.start ? read_program(dfp, file) : refuse(dfp, ACCEL_ERROR_BAD_FORMAT, CUT_SHORT);
 }
 
 /* libmemx follows a null pointer for any key that it wants and does not find. */
@@ -235,10 +235,10 @@ static accel_status read_ports_v6(memryx_dfp *dfp, key_reader *reader, mxpack_va
     return status;
 }
 
-static accel_status read_v6(memryx_dfp *dfp, memryx_span file)
+static accel_status read_v6(memryx_dfp *dfp, accel_bytes file)
 {
     mxpack_value top = mxpack_open(file);
-    if (!top.data.at)
+    if (!top.data.start)
         return refuse(dfp, ACCEL_ERROR_BAD_FORMAT, CUT_SHORT);
     key_reader reader = {0};
     mxpack_value target = mxpack_get(top, "sim_meta");
@@ -258,8 +258,8 @@ static accel_status read_v6(memryx_dfp *dfp, memryx_span file)
 
 bool memryx_dfp_recognize(const uint8_t *data, size_t bytes)
 {
-    memryx_span file = {data, bytes};
-    uint64_t version = memryx_take_number(&file, bytes < 8 ? bytes : 8);
+    accel_bytes file = {data, bytes};
+    uint64_t version = accel_take_little(&file, bytes < 8 ? bytes : 8);
     return version >= OLDEST_VERSION && version <= NEWEST_LIKELY_VERSION;
 }
 
@@ -268,9 +268,9 @@ accel_status memryx_dfp_read(const uint8_t *data, size_t bytes, memryx_dfp *out_
     memryx_dfp *dfp = memset(out_dfp, 0, sizeof *out_dfp);
     if (!memryx_dfp_recognize(data, bytes))
         return refuse(dfp, ACCEL_ERROR_BAD_FORMAT, "it is not a DFP file");
-    memryx_span file = {data, bytes};
-    dfp->version = (int64_t)memryx_take_number(&file, 8);
-    if (!file.at)
+    accel_bytes file = {data, bytes};
+    dfp->version = (int64_t)accel_take_little(&file, 8);
+    if (!file.start)
         return refuse(dfp, ACCEL_ERROR_BAD_FORMAT, CUT_SHORT);
     if (dfp->version != 5 && dfp->version != 6)
         return refuse(dfp, ACCEL_ERROR_BAD_FORMAT,

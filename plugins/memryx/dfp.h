@@ -27,7 +27,7 @@ typedef struct memryx_port {
     int64_t number;
     int64_t format;
     int64_t height, width, depth, channels;
-    memryx_span name; /* with no NUL after it */
+    accel_bytes name; /* with no NUL after it */
     bool has_range;   /* an input that asks libmemx to turn floats into bytes */
     /* For an output with high-precision channels (HPOC): the rising positions of the dummy channels
      * that the chip puts among the real ones. */

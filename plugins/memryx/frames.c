@@ -18,10 +18,10 @@ static void describe(const accel_host *host, const memryx_port *port, accel_tens
         [MEMRYX_GBF80_PADDED] = "gbf80-padded",
     };
     bool is_bytes = port->format == MEMRYX_RAW;
-    int name_length = port->name.left < 256 ? (int)port->name.left : 256;
+    int name_length = port->name.size < 256 ? (int)port->name.size : 256;
     *tensor = (accel_tensor){
         .struct_size = sizeof *tensor,
-        .name = name_length ? host->format(host, "%.*s", name_length, port->name.at) : "",
+        .name = name_length ? host->format(host, "%.*s", name_length, port->name.start) : "",
         .type = is_bytes ? ACCEL_TYPE_UINT8 : ACCEL_TYPE_FLOAT32,
         .count = (size_t)(port->height * port->width * port->depth * port->channels),
         .packing = is_bytes ? NULL : packings[port->format],

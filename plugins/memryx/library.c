@@ -4,32 +4,30 @@
 #include "dfp.h"
 #include "patch.h"
 
-#define SYMBOL(member, is_optional)                                                                \
-    {                                                                                              \
-        "memx_" #member, offsetof(memryx_library, member), is_optional                             \
-    }
+#define REQUIRED(member) ACCEL_REQUIRED(memryx_library, member, "memx_" #member)
+#define OPTIONAL(member) ACCEL_OPTIONAL(memryx_library, member, "memx_" #member)
 
 static const accel_symbol symbols[] = {
-    SYMBOL(operation_get_device_count, false),
-    SYMBOL(get_total_chip_count, false),
-    SYMBOL(config_mpu_group, false),
-    SYMBOL(open, false),
-    SYMBOL(close, false),
-    SYMBOL(get_chip_gen, false),
-    SYMBOL(download_model, false),
-    SYMBOL(set_stream_enable, false),
-    SYMBOL(set_stream_disable, false),
-    SYMBOL(set_ifmap_queue_size, false),
-    SYMBOL(set_ofmap_queue_size, false),
-    SYMBOL(get_ifmap_size, false),
-    SYMBOL(get_ofmap_size, false),
-    SYMBOL(stream_ifmap, false),
-    SYMBOL(stream_ofmap, false),
-    SYMBOL(device_antirollback_check, true),
-    SYMBOL(set_abort_read, true),
-    SYMBOL(get_feature, true),
-    SYMBOL(set_feature, true),
-    {"LIB_VER", offsetof(memryx_library, version), true},
+    REQUIRED(operation_get_device_count),
+    REQUIRED(get_total_chip_count),
+    REQUIRED(config_mpu_group),
+    REQUIRED(open),
+    REQUIRED(close),
+    REQUIRED(get_chip_gen),
+    REQUIRED(download_model),
+    REQUIRED(set_stream_enable),
+    REQUIRED(set_stream_disable),
+    REQUIRED(set_ifmap_queue_size),
+    REQUIRED(set_ofmap_queue_size),
+    REQUIRED(get_ifmap_size),
+    REQUIRED(get_ofmap_size),
+    REQUIRED(stream_ifmap),
+    REQUIRED(stream_ofmap),
+    OPTIONAL(device_antirollback_check),
+    OPTIONAL(set_abort_read),
+    OPTIONAL(get_feature),
+    OPTIONAL(set_feature),
+    ACCEL_OPTIONAL(memryx_library, version, "LIB_VER"),
     {0},
 };
 
@@ -71,28 +69,23 @@ int64_t memryx_chip_count(const memryx_library *library, int32_t group_id)
     return count > 0 && count <= MEMRYX_MAX_CHIPS ? count : ACCEL_UNKNOWN;
 }
 
-static const struct {
-    memx_status first;
-    memx_status last;
-    accel_status status;
-    const char *meaning;
-} meanings[] = {
-    {0x5, 0x5, ACCEL_ERROR_DEVICE, "the module's firmware did not answer"},
-    {0x8, 0x8, ACCEL_ERROR_OUT_OF_MEMORY, "libmemx ran out of memory"},
-    {0x12000000, 0x12000000, ACCEL_ERROR_DEVICE, "libmemx has no such module"},
-    {0x12000001, 0x12000001, ACCEL_ERROR_DEVICE, "the module would not open"},
-    {0x13020003, 0x13020003, ACCEL_ERROR_BAD_FORMAT, "it is too old for libmemx; compile it again"},
-    {0x13020000, 0x13020004, ACCEL_ERROR_BAD_FORMAT, "libmemx could not read it"},
-    {0x14000003, 0x14000003, ACCEL_ERROR_INCOMPATIBLE, "the module has too few chips"},
+static const accel_vendor_error errors[] = {
+    {MEMX_FIRMWARE_TIMEOUT, ACCEL_ERROR_DEVICE, NULL, "the module's firmware did not answer"},
+    {0x8, ACCEL_ERROR_OUT_OF_MEMORY, NULL, "libmemx ran out of memory"},
+    {0x12000000, ACCEL_ERROR_DEVICE, NULL, "libmemx has no such module"},
+    {MEMX_OPEN_FAILED, ACCEL_ERROR_DEVICE, NULL, "the module would not open"},
+    {0x13020000, ACCEL_ERROR_BAD_FORMAT, NULL, "libmemx could not read it"},
+    {0x13020001, ACCEL_ERROR_BAD_FORMAT, NULL, "libmemx could not read it"},
+    {0x13020002, ACCEL_ERROR_BAD_FORMAT, NULL, "libmemx could not read it"},
+    {0x13020003, ACCEL_ERROR_BAD_FORMAT, NULL, "it is too old for libmemx; compile it again"},
+    {0x13020004, ACCEL_ERROR_BAD_FORMAT, NULL, "libmemx could not read it"},
+    {0x14000003, ACCEL_ERROR_INCOMPATIBLE, NULL, "the module has too few chips"},
+    {0},
 };
 
 accel_status memryx_check(const accel_host *host, const char *function, memx_status status)
 {
     if (status == MEMX_OK)
         return ACCEL_OK;
-    for (size_t i = 0; i < ACCEL_LENGTH_OF(meanings); i++)
-        if (status >= meanings[i].first && status <= meanings[i].last)
-            return host->fail(host, meanings[i].status, "%s (%s returned %#x)", meanings[i].meaning,
-                              function, status);
-    return host->fail(host, ACCEL_ERROR_DEVICE, "%s returned %#x", function, status);
+    return accel_fail_call(host, errors, function, status, host->format(host, "%#x", status));
 }

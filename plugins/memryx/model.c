@@ -9,7 +9,6 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <strings.h>
-#include <time.h>
 
 enum {
     DEFAULT_DEPTH = 8,
@@ -98,7 +97,7 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
     loaded_model *model = host->alloc(host, 1, sizeof *model);
     if (!model || !make_flows(host, dfp.inputs, dfp.input_count, as_on_chip, &model->inputs) ||
         !make_flows(host, dfp.outputs, dfp.output_count, as_on_chip, &model->outputs))
-        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(host);
     model->host = host;
     model->device = loader->device;
     model->timeout_ms = loader->frame_timeout_ms;
@@ -127,16 +126,9 @@ static void unload(void *loaded)
     memryx_device_vacate(model->device);
 }
 
-static int64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 /* Any failure loses the module: some of the frame's ports may have gone through, and others not. */
 static accel_status transfer(const loaded_model *model, const flows *side, const memryx_flow *flow,
-                             void *buffer, int64_t deadline_ms)
+                             void *buffer, int64_t deadline_ns)
 {
     const accel_host *host = model->host;
     const memryx_contexts *contexts = &model->contexts;
@@ -146,7 +138,7 @@ static accel_status transfer(const loaded_model *model, const flows *side, const
     uint8_t id = contexts->ids[side->turn % contexts->count];
     for (;;) {
         /* It is read first, so that a process that was stopped for a while still looks once. */
-        bool is_late = now_ms() > deadline_ms;
+        bool is_late = accel_now_ns() > deadline_ns;
         memx_status status = stream(id, flow->id, buffer, is_late ? 1 : WAIT_SLICE_MS);
         if (status == MEMX_OK)
             return ACCEL_OK;
@@ -163,12 +155,12 @@ static accel_status transfer(const loaded_model *model, const flows *side, const
 static accel_status send_frame(void *loaded, const accel_model_frame *frame)
 {
     loaded_model *model = loaded;
-    int64_t deadline_ms = now_ms() + model->timeout_ms;
+    int64_t deadline_ns = accel_now_ns() + model->timeout_ms * INT64_C(1000000);
     accel_status status = ACCEL_OK;
     for (size_t i = 0; status == ACCEL_OK && i < model->inputs.count; i++) {
         const memryx_flow *flow = &model->inputs.at[i];
         void *buffer = memryx_flow_pack(flow, frame->inputs[i]);
-        status = transfer(model, &model->inputs, flow, buffer, deadline_ms);
+        status = transfer(model, &model->inputs, flow, buffer, deadline_ns);
     }
     model->inputs.turn++;
     return status;
@@ -177,11 +169,11 @@ static accel_status send_frame(void *loaded, const accel_model_frame *frame)
 static accel_status collect_frame(void *loaded, const accel_model_frame *frame)
 {
     loaded_model *model = loaded;
-    int64_t deadline_ms = now_ms() + model->timeout_ms;
+    int64_t deadline_ns = accel_now_ns() + model->timeout_ms * INT64_C(1000000);
     for (size_t i = 0; i < model->outputs.count; i++) {
         const memryx_flow *flow = &model->outputs.at[i];
         void *buffer = memryx_flow_target(flow, frame->outputs[i]);
-        accel_status status = transfer(model, &model->outputs, flow, buffer, deadline_ms);
+        accel_status status = transfer(model, &model->outputs, flow, buffer, deadline_ns);
         if (status != ACCEL_OK)
             return status;
         memryx_flow_unpack(flow, frame->outputs[i]);

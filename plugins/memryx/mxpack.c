@@ -16,28 +16,9 @@ enum {
     MAX_NESTING = 32,
 };
 
-memryx_span memryx_take(memryx_span *span, uint64_t bytes)
+accel_bytes memryx_take_counted(accel_bytes *span, size_t length_bytes)
 {
-    if (!span->at || bytes > span->left)
-        return *span = (memryx_span){0};
-    memryx_span taken = {span->at, bytes};
-    span->at += bytes;
-    span->left -= bytes;
-    return taken;
-}
-
-uint64_t memryx_take_number(memryx_span *span, size_t bytes)
-{
-    memryx_span digits = memryx_take(span, bytes);
-    uint64_t number = 0;
-    while (digits.left)
-        number = number << 8 | digits.at[--digits.left];
-    return number;
-}
-
-memryx_span memryx_take_counted(memryx_span *span, size_t length_bytes)
-{
-    return memryx_take(span, memryx_take_number(span, length_bytes));
+    return accel_take(span, accel_take_little(span, length_bytes));
 }
 
 /* 0x10 to 0x40 are 8 to 64 bits, and one more is the signed type. Zero for any other. */
@@ -59,46 +40,46 @@ static size_t length_bytes(uint8_t type)
 }
 
 /* Every value takes at least a byte, so no count can make this outlast the file. */
-static void skip(memryx_span *data, uint8_t type, int depth)
+static void skip(accel_bytes *data, uint8_t type, int depth)
 {
     if (fixed_bytes(type)) {
-        memryx_take(data, fixed_bytes(type));
+        accel_take(data, fixed_bytes(type));
     } else if (length_bytes(type)) {
         memryx_take_counted(data, length_bytes(type));
     } else if (type == DICTIONARY && depth < MAX_NESTING) {
-        for (uint64_t count = memryx_take_number(data, 4); count && data->at; count--) {
-            memryx_take(data, KEY_BYTES);
-            skip(data, (uint8_t)memryx_take_number(data, 1), depth + 1);
+        for (uint64_t count = accel_take_little(data, 4); count && data->start; count--) {
+            accel_take(data, KEY_BYTES);
+            skip(data, (uint8_t)accel_take_little(data, 1), depth + 1);
         }
     } else if ((type == LIST || type == ARRAY) && depth < MAX_NESTING) {
-        uint8_t item_type = (uint8_t)memryx_take_number(data, 1);
-        uint64_t count = memryx_take_number(data, 4);
+        uint8_t item_type = (uint8_t)accel_take_little(data, 1);
+        uint64_t count = accel_take_little(data, 4);
         if (fixed_bytes(item_type))
-            memryx_take(data, count * fixed_bytes(item_type));
+            accel_take(data, count * fixed_bytes(item_type));
         else
-            for (; count && data->at; count--)
+            for (; count && data->start; count--)
                 skip(data, item_type, depth + 1);
     } else {
-        *data = (memryx_span){0};
+        *data = (accel_bytes){0};
     }
 }
 
-mxpack_value mxpack_open(memryx_span data)
+mxpack_value mxpack_open(accel_bytes data)
 {
-    mxpack_value value = {.type = (uint8_t)memryx_take_number(&data, 1)};
+    mxpack_value value = {.type = (uint8_t)accel_take_little(&data, 1)};
     value.data = data;
     skip(&data, value.type, 0);
-    return value.type == DICTIONARY && data.at ? value : (mxpack_value){0};
+    return value.type == DICTIONARY && data.start ? value : (mxpack_value){0};
 }
 
 mxpack_value mxpack_get(mxpack_value dictionary, const char *key)
 {
-    memryx_span data = dictionary.data;
-    uint64_t count = dictionary.type == DICTIONARY ? memryx_take_number(&data, 4) : 0;
-    for (; count && data.at; count--) {
-        memryx_span name = memryx_take(&data, KEY_BYTES);
-        uint8_t type = (uint8_t)memryx_take_number(&data, 1);
-        if (name.at && strncmp((const char *)name.at, key, KEY_BYTES) == 0)
+    accel_bytes data = dictionary.data;
+    uint64_t count = dictionary.type == DICTIONARY ? accel_take_little(&data, 4) : 0;
+    for (; count && data.start; count--) {
+        accel_bytes name = accel_take(&data, KEY_BYTES);
+        uint8_t type = (uint8_t)accel_take_little(&data, 1);
+        if (name.start && strncmp((const char *)name.start, key, KEY_BYTES) == 0)
             return (mxpack_value){type, data};
         skip(&data, type, 0);
     }
@@ -107,9 +88,9 @@ mxpack_value mxpack_get(mxpack_value dictionary, const char *key)
 
 mxpack_list mxpack_items(mxpack_value list)
 {
-    uint8_t item_type = (uint8_t)memryx_take_number(&list.data, 1);
-    int64_t count = (int64_t)memryx_take_number(&list.data, 4);
-    if ((list.type != LIST && list.type != ARRAY) || !list.data.at)
+    uint8_t item_type = (uint8_t)accel_take_little(&list.data, 1);
+    int64_t count = (int64_t)accel_take_little(&list.data, 4);
+    if ((list.type != LIST && list.type != ARRAY) || !list.data.start)
         return (mxpack_list){.count = -1};
     return (mxpack_list){count, {item_type, list.data}};
 }
@@ -127,8 +108,8 @@ mxpack_value mxpack_next(mxpack_list *list)
 bool mxpack_integer(mxpack_value value, int64_t *out_number)
 {
     size_t bytes = integer_bytes(value.type);
-    uint64_t number = memryx_take_number(&value.data, bytes);
-    if (!bytes || !value.data.at)
+    uint64_t number = accel_take_little(&value.data, bytes);
+    if (!bytes || !value.data.start)
         return false;
     bool is_negative = (value.type & 1) && number >> (8 * bytes - 1);
     *out_number = (int64_t)(is_negative ? number | UINT64_MAX << (8 * bytes - 1) : number);
@@ -141,16 +122,16 @@ int64_t mxpack_number(mxpack_value value)
     return mxpack_integer(value, &number) && number >= 0 ? number : -1;
 }
 
-memryx_span mxpack_bytes(mxpack_value value)
+accel_bytes mxpack_bytes(mxpack_value value)
 {
     size_t bytes = length_bytes(value.type);
-    return bytes ? memryx_take_counted(&value.data, bytes) : (memryx_span){0};
+    return bytes ? memryx_take_counted(&value.data, bytes) : (accel_bytes){0};
 }
 
 bool mxpack_is_text(mxpack_value value, const char *text)
 {
-    memryx_span bytes = mxpack_bytes(value);
+    accel_bytes bytes = mxpack_bytes(value);
     size_t length = strlen(text);
-    return bytes.at && strnlen((const char *)bytes.at, bytes.left) == length &&
-           memcmp(bytes.at, text, length) == 0;
+    return bytes.start && strnlen((const char *)bytes.start, bytes.size) == length &&
+           memcmp(bytes.start, text, length) == 0;
 }

@@ -13,10 +13,9 @@ static const char *const node_prefixes[] = {
 /* The N of a name that is exactly the link's prefix and N, or ACCEL_UNKNOWN. */
 static int64_t node_number(const accel_host *host, memryx_link link, const char *name)
 {
-    size_t length = strlen(node_prefixes[link]);
-    if (!name || strncmp(name, node_prefixes[link], length) != 0)
+    if (!accel_starts_with(name, node_prefixes[link]))
         return ACCEL_UNKNOWN;
-    int64_t number = host->parse_number(name + length, 10);
+    int64_t number = host->parse_number(name + strlen(node_prefixes[link]), 10);
     return number >= 0 && number <= UINT8_MAX ? number : ACCEL_UNKNOWN;
 }
 
@@ -24,10 +23,9 @@ static int64_t node_number(const accel_host *host, memryx_link link, const char 
  * hangs under the PCI function. */
 static void find_pcie_node(const accel_host *host, memryx_module *module, const char *function_path)
 {
-    const char *const *names = host->list_dir(host, "hwmon", "%s/hwmon", function_path);
-    if (!names[0])
+    const char *hwmon = accel_hwmon(host, function_path);
+    if (!hwmon)
         return;
-    const char *hwmon = host->format(host, "%s/hwmon/%s", function_path, names[0]);
     host->set_property(module->entry, "hwmon", hwmon);
     module->node_number = node_number(host, MEMRYX_PCIE, host->read_text(host, "%s/name", hwmon));
 }
@@ -36,11 +34,11 @@ static void find_pcie_node(const accel_host *host, memryx_module *module, const 
  * USB minors, while the data node's name starts at 0. */
 static void find_usb_node(const accel_host *host, memryx_module *module, const char *interface_path)
 {
-    const char *const *names = host->list_dir(host, "memxchip", "%s/usbmisc", interface_path);
-    if (!names[0])
+    const char *name = accel_class_node(host, interface_path, "usbmisc", "memxchip");
+    if (!name)
         return;
-    module->node_number = node_number(host, module->link, names[0]);
-    const char *numbers = host->read_text(host, "%s/usbmisc/%s/dev", interface_path, names[0]);
+    module->node_number = node_number(host, module->link, name);
+    const char *numbers = host->read_text(host, "%s/usbmisc/%s/dev", interface_path, name);
     const char *colon = numbers ? strchr(numbers, ':') : NULL;
     if (colon)
         module->feature_number = host->parse_number(colon + 1, 10);

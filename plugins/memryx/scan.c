@@ -93,9 +93,7 @@ void memryx_scan(const accel_host *host)
     memryx_count_chips(host, modules);
 
     /* The library has no soname, so there is no versioned name to look for. */
-    const accel_library *library = host->find_library(host, MEMRYX_LIBRARY, NULL);
-    if (library)
-        host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, library->path);
+    accel_require_library(host, MEMRYX_LIBRARY, NULL, MEMRYX_INSTALL);
     for (size_t i = 0; i < host->entry_count(host); i++) {
         const accel_entry *entry = host->entry_at(host, i);
         host->set_text(entry, ACCEL_FIELD_NAME, NAME);
@@ -107,8 +105,5 @@ void memryx_scan(const accel_host *host)
                             "its sensors give no reading, and only a probe can tell whether its "
                             "firmware answers",
                             "Run accel-ls without --no-probe.");
-        if (!library)
-            host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "library-missing",
-                            MEMRYX_LIBRARY " was not found", MEMRYX_INSTALL);
     }
 }

@@ -37,7 +37,7 @@ static bool read_axes(mxpack_value value, size_t rank, bool are_new, memryx_shap
 {
     *out_axes = (memryx_shape){0};
     *out_set = 0;
-    if (value.data.at && !read_numbers(value, out_axes))
+    if (value.data.start && !read_numbers(value, out_axes))
         return false;
     int64_t limit = (int64_t)(rank + (are_new ? out_axes->rank : 0));
     for (int64_t *axis = out_axes->sizes; axis < out_axes->sizes + out_axes->rank; axis++) {
@@ -161,7 +161,7 @@ static bool take_raw_shape(conversion *c, mxpack_value info)
         char key[24];
         snprintf(key, sizeof key, "%zu", raw.rank);
         mxpack_value size = mxpack_get(mxpack_get(info, "raw_shape"), key);
-        if (!size.data.at)
+        if (!size.data.start)
             return raw.rank && reshape(c, raw);
         if (raw.rank == MEMRYX_MAX_AXES)
             return false;
@@ -228,7 +228,7 @@ bool memryx_model_shape(const memryx_port *port, memryx_shape *out_shape, uint32
     for (uint32_t i = 0; out_order && i < c.count; i++)
         out_order[i] = i;
     mxpack_value steps = mxpack_get(port->info, "shape_shift_info");
-    if (!mxpack_get(steps, "folded_optype").data.at) {
+    if (!mxpack_get(steps, "folded_optype").data.start) {
         *out_shape = infer_from_raw_shape(&c, port);
         return true;
     }
