@@ -96,6 +96,12 @@ def test_silent_firmware_is_asked_at_most_once(machine, celsius, questions):
     assert machine.calls().count("memx_get_feature") == questions
 
 
+def test_a_module_that_outlasts_the_probe_fails_alone(machine):
+    Memryx(machine, {"answers": 0, "silence_ms": 600_000}, {})
+    devices = machine.devices(live=True, env={"ACCEL_PROBE_TIMEOUT": 2})
+    assert [code_of(device) for device in devices] == ["probe-timeout", None]
+
+
 def test_dead_sensors_alone_leave_the_verdict_to_the_probe(machine):
     Memryx(machine, {"celsius": ALL_ONES})
     assert [code_of(device) for device in machine.devices()] == ["needs-probe"]

@@ -10,12 +10,13 @@
  *     commit        0x1a2b3c4d
  *     rollback      6; with less, the firmware is too old to open
  *     answers       1; with 0, the firmware is silent: the module is counted, with a rollback of 0
- *     dies_in_download  0; with 1, the firmware falls silent during a download, which still
- * succeeds silence_ms    0: how long the driver waits for a silent firmware; the real one takes
- * 3000 counted       1; with 0, the driver fails the library's first question, so it is left out
+ *     silence_ms    0: how long a feature call waits for silent firmware; really 3000
+ *     dies_in_download
+ *                   0; with 1, the firmware falls silent during a download, which still succeeds
+ *     counted       1; with 0, the driver fails the library's first question, so it is left out
  *     stall_after   the frames after which it gives no more results
  *     blocks        0; with 1, a stalled module takes no input either. The driver's write then
- * never returns, and holds the lock that stopping and closing need */
+ *                   never returns, and holds the lock that stopping and closing need */
 #ifndef MEMX_SIM_H
 #define MEMX_SIM_H
 
