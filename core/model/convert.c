@@ -20,7 +20,7 @@ typedef union block {
 
 /* In this order: (value - subtract) / divide * multiply; then, if it is stored as an integer,
  * value / step, rounded, plus zero_point. */
-typedef struct recipe {
+typedef struct conversion {
     accel_type from;
     accel_type to;
     float subtract;
@@ -28,7 +28,7 @@ typedef struct recipe {
     float multiply;
     float step;
     int32_t zero_point;
-} recipe;
+} conversion;
 
 #define EACH(statement)                                                                            \
     for (size_t i = 0; i < BLOCK; i++)                                                             \
@@ -92,8 +92,8 @@ static void widen(float *restrict values, const block *restrict raw, accel_type 
 
 /* Both round ties away from zero, as TensorFlow Lite does, and saturate. NaN counts as zero. This
  * one is for types of up to 16 bits, and has no branch. */
-static void quantize(int32_t *restrict stored, float *restrict values, const recipe *how, float low,
-                     float high)
+static void quantize(int32_t *restrict stored, float *restrict values, const conversion *how,
+                     float low, float high)
 {
     const float step = how->step;
     const float under_half = 0x1.fffffep-2F; /* a whole half would round 0.49999997 up */
@@ -109,7 +109,7 @@ static void quantize(int32_t *restrict stored, float *restrict values, const rec
              (int32_t)(values[i] + __builtin_copysignf(under_half, values[i])) + zero_point);
 }
 
-static int64_t quantize_wide(float value, const recipe *how, int64_t low, int64_t high)
+static int64_t quantize_wide(float value, const conversion *how, int64_t low, int64_t high)
 {
     double steps = value == value ? value / how->step : 0;
     int64_t stored;
@@ -120,7 +120,7 @@ static int64_t quantize_wide(float value, const recipe *how, int64_t low, int64_
     return stored < low ? low : stored > high ? high : stored;
 }
 
-static void narrow(block *restrict raw, float *restrict values, const recipe *restrict how)
+static void narrow(block *restrict raw, float *restrict values, const conversion *restrict how)
 {
     int32_t stored[BLOCK];
     if (how->to == ACCEL_TYPE_UINT8 || how->to == ACCEL_TYPE_INT8) {
@@ -160,7 +160,7 @@ static void copy_strided(char *to, size_t to_stride, const char *from, size_t fr
 #undef COPY_EACH
 }
 
-static void convert_run(const recipe *how, char *to, size_t to_stride, const char *from,
+static void convert_run(const conversion *how, char *to, size_t to_stride, const char *from,
                         size_t from_stride, size_t count)
 {
     size_t to_bytes = accel_type_bytes(how->to);
@@ -170,7 +170,7 @@ static void convert_run(const recipe *how, char *to, size_t to_stride, const cha
         copy_strided(to, to_stride, from, from_stride, count, to_bytes);
         return;
     }
-    const recipe local = *how;
+    const conversion local = *how;
     block raw = {0};
     float values[BLOCK];
     for (size_t done = 0; done < count; done += BLOCK) {
@@ -195,7 +195,7 @@ ax_planes ax_planes_of(const accel_tensor *tensor)
 }
 
 /* Converts one channel of one image at a time. */
-static void convert_planes(recipe how, ax_planes planes, char *to, accel_layout to_layout,
+static void convert_planes(conversion how, ax_planes planes, char *to, accel_layout to_layout,
                            const char *from, accel_layout from_layout,
                            const accel_model_options *pixels)
 {
@@ -229,7 +229,7 @@ bool ax_is_native(const accel_tensor *tensor, accel_type type, accel_layout layo
 void ax_convert_input(const accel_tensor *tensor, const accel_input *input,
                       const accel_model_options *pixels, void *destination)
 {
-    recipe how = {input->type, tensor->type, .divide = 1, .multiply = 1, .step = 1};
+    conversion how = {input->type, tensor->type, .divide = 1, .multiply = 1, .step = 1};
     bool real = pixels || input->type == ACCEL_TYPE_FLOAT32;
     if (real && tensor->scale != 0 && tensor->type != ACCEL_TYPE_FLOAT32) {
         how.step = tensor->scale;
@@ -247,7 +247,7 @@ void ax_convert_input(const accel_tensor *tensor, const accel_input *input,
 void ax_convert_output(const accel_tensor *tensor, const void *source, size_t count,
                        const accel_output *output)
 {
-    recipe how = {tensor->type, output->type, .divide = 1, .multiply = 1, .step = 1};
+    conversion how = {tensor->type, output->type, .divide = 1, .multiply = 1, .step = 1};
     if (output->type != tensor->type && tensor->scale != 0) {
         how.subtract = (float)tensor->zero_point;
         how.multiply = tensor->scale;

@@ -11,21 +11,22 @@ enum {
     DEFAULT_FRAME_TIMEOUT_MS = 10000
 };
 
-/* What one plugin's load has said so far. */
-typedef struct description {
+/* The tensors that a plugin's load has described so far. */
+typedef struct load_state {
     accel_model_loader loader; /* first, so that a service can find the rest */
     ax_lane *lane;
     ax_tensors inputs;
     ax_tensors outputs;
     const char *defect;
-} description;
+} load_state;
 
 static void add_tensor(const accel_model_loader *loader, const accel_tensor *tensor, bool is_input)
 {
-    description *said = (description *)loader;
-    if (!said->defect)
-        said->defect = ax_tensors_add(&said->lane->model->arena,
-                                      is_input ? &said->inputs : &said->outputs, tensor, is_input);
+    load_state *state = (load_state *)loader;
+    if (!state->defect)
+        state->defect =
+            ax_tensors_add(&state->lane->model->arena, is_input ? &state->inputs : &state->outputs,
+                           tensor, is_input);
 }
 
 static void add_input(const accel_model_loader *loader, const accel_tensor *tensor)
@@ -40,23 +41,23 @@ static void add_output(const accel_model_loader *loader, const accel_tensor *ten
 
 static void set_depth(const accel_model_loader *loader, uint32_t depth)
 {
-    ax_lane *lane = ((const description *)loader)->lane;
+    ax_lane *lane = ((const load_state *)loader)->lane;
     if (depth && !lane->model->plugin->model.run)
         lane->depth = depth < AX_MAX_DEPTH ? depth : AX_MAX_DEPTH;
 }
 
-static accel_status adopt_tensors(accel_model *model, const description *said)
+static accel_status adopt_tensors(accel_model *model, const load_state *state)
 {
-    if (model->arena.failed || said->lane->scan.arena.failed)
+    if (model->arena.failed || state->lane->scan.arena.failed)
         return ax_fail_memory();
-    if (said->defect || !said->inputs.count || !said->outputs.count)
+    if (state->defect || !state->inputs.count || !state->outputs.count)
         return ax_fail(ACCEL_ERROR_UNSUPPORTED, "%s",
-                       said->defect ? said->defect : "it has no input or no output");
-    if (said->lane == model->lanes) {
-        model->inputs = said->inputs;
-        model->outputs = said->outputs;
-    } else if (!ax_tensors_equal(&model->inputs, &said->inputs) ||
-               !ax_tensors_equal(&model->outputs, &said->outputs)) {
+                       state->defect ? state->defect : "it has no input or no output");
+    if (state->lane == model->lanes) {
+        model->inputs = state->inputs;
+        model->outputs = state->outputs;
+    } else if (!ax_tensors_equal(&model->inputs, &state->inputs) ||
+               !ax_tensors_equal(&model->outputs, &state->outputs)) {
         return ax_fail(ACCEL_ERROR_UNSUPPORTED, "it has other inputs or outputs there than on %s",
                        model->lanes->device->info->id);
     }
@@ -86,8 +87,8 @@ static accel_status load_lane(ax_lane *lane, const accel_model_file *file,
     accel_status status = open_route(lane);
     if (status != ACCEL_OK)
         return status;
-    description said = {
-        .loader = {.struct_size = sizeof said.loader,
+    load_state state = {
+        .loader = {.struct_size = sizeof state.loader,
                    .frame_timeout_ms = model->options.frame_timeout_ms,
                    .info = lane->device->info,
                    .device = lane->opened,
@@ -98,14 +99,14 @@ static accel_status load_lane(ax_lane *lane, const accel_model_file *file,
                    .set_depth = set_depth},
         .lane = lane,
     };
-    status = model->plugin->model.load(&lane->backend.host, &said.loader, &lane->loaded);
+    status = model->plugin->model.load(&lane->backend.host, &state.loader, &lane->loaded);
     lane->is_loaded = status == ACCEL_OK;
     /* A plugin's own check has said why; a vendor's refusal is only a code. */
     if (status == ACCEL_ERROR_INCOMPATIBLE)
         ax_explain_misfit(lane->scan.context, lane->device->info, file->data, file->bytes);
     if (status == ACCEL_OK)
         status = ax_lane_start(lane);
-    return status == ACCEL_OK ? adopt_tensors(model, &said) : status;
+    return status == ACCEL_OK ? adopt_tensors(model, &state) : status;
 }
 
 static accel_status check_lane(ax_lane *lane, const accel_model_file *file)
@@ -120,7 +121,7 @@ static accel_status check_lane(ax_lane *lane, const accel_model_file *file)
                                                      "one that it has, and that model's streams");
 }
 
-static accel_status name_failure(const ax_lane *lane, accel_status status)
+static accel_status add_names(const ax_lane *lane, accel_status status)
 {
     if (status == ACCEL_OK)
         return status;
@@ -135,9 +136,9 @@ static accel_status load_lanes(accel_model *model, const accel_model_file *file)
     ax_set_error("the %s backend gave no reason", model->plugin->name);
     accel_status status = ax_model_read_settings(model, &settings);
     for (size_t i = 0; status == ACCEL_OK && i < model->lane_count; i++)
-        status = name_failure(&model->lanes[i], check_lane(&model->lanes[i], file));
+        status = add_names(&model->lanes[i], check_lane(&model->lanes[i], file));
     for (size_t i = 0; status == ACCEL_OK && i < model->lane_count; i++)
-        status = name_failure(&model->lanes[i], load_lane(&model->lanes[i], file, settings));
+        status = add_names(&model->lanes[i], load_lane(&model->lanes[i], file, settings));
     return status;
 }
 
@@ -178,8 +179,8 @@ static accel_status add_lane(accel_model *model, accel_device *device, const acc
     return ACCEL_OK;
 }
 
-static accel_status settle_options(accel_model *model, const accel_model_options *given,
-                                   const char *path)
+static accel_status read_options(accel_model *model, const accel_model_options *given,
+                                 const char *path)
 {
     accel_model_options *options = &model->options;
     accel_status status = ax_read_options(options, sizeof *options, given, "accel_model_options");
@@ -232,7 +233,7 @@ static accel_status load(accel_device *const *devices, size_t count, const char 
     pthread_mutex_init(&model->lock, NULL);
     pthread_cond_init(&model->run_done, NULL);
     pthread_cond_init(&model->lane_unloaded, NULL);
-    accel_status status = settle_options(model, options, path);
+    accel_status status = read_options(model, options, path);
     if (status == ACCEL_OK)
         status = set_up(model, devices, count, path, data, bytes);
     if (status == ACCEL_OK)

@@ -26,7 +26,7 @@ static void free_lane(ax_lane *lane)
 }
 
 /* The last of the caller and the late lanes frees the model. */
-static void leave(accel_model *model)
+static void drop_owner(accel_model *model)
 {
     if (!ax_count_down(&model->owners))
         return;
@@ -53,7 +53,7 @@ void ax_lane_unload(ax_lane *lane)
     pthread_mutex_unlock(&model->lock);
     if (is_late) {
         free_lane(lane);
-        leave(model);
+        drop_owner(model);
     }
 }
 
@@ -104,5 +104,5 @@ void accel_model_release(accel_model *model)
         if (!lane->thread_count || join_lane(lane))
             free_lane(lane);
     }
-    leave(model);
+    drop_owner(model);
 }

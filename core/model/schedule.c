@@ -9,7 +9,7 @@
 enum {
     SMOOTHING = 8,         /* a frame's time has one part in this many of the estimate */
     FORGET_AFTER = 32,     /* idle for this many of its frames, a device is measured afresh */
-    MAX_DEVICES_KILLED = 2 /* a frame that was running on this many as they died is the suspect */
+    MAX_DEVICES_KILLED = 2 /* a frame fails once this many devices have died running it */
 };
 
 void ax_jobs_push(ax_jobs *jobs, ax_job *job)
@@ -50,7 +50,7 @@ static int64_t pace_us(const ax_lane *lane, int64_t now)
 
 /* Whether the other lanes would get through all that waits before this one finished one frame.
  * Results are delivered in order, so using it would only hold them up. */
-static bool is_outrun(const accel_model *model, const ax_lane *lane, size_t waiting, int64_t now)
+static bool is_too_slow(const accel_model *model, const ax_lane *lane, size_t waiting, int64_t now)
 {
     int64_t spare = 0;
     for (const ax_lane *other = model->lanes; other < model->lanes + model->lane_count; other++) {
@@ -73,7 +73,7 @@ static ax_lane *choose(accel_model *model, size_t waiting, int64_t now)
             best_us = finish_us;
         }
     }
-    return best && is_outrun(model, best, waiting, now) ? NULL : best;
+    return best && is_too_slow(model, best, waiting, now) ? NULL : best;
 }
 
 static void assign(ax_lane *lane, ax_job *job, int64_t now)
@@ -173,7 +173,7 @@ static void mark_lost(ax_lane *lane)
 
 /* Puts a lost lane's jobs ahead of those that wait, which are younger. A job that the lane's other
  * thread is in the middle of follows when that call returns. */
-static void evacuate(ax_lane *lane, ax_job *job)
+static void take_back(ax_lane *lane, ax_job *job)
 {
     accel_model *model = lane->model;
     ax_jobs all = {0};
@@ -204,9 +204,9 @@ bool ax_schedule_finish(ax_lane *lane, ax_job *job, accel_status status)
         bool suspect = ++job->devices_lost == MAX_DEVICES_KILLED;
         if (suspect)
             complete(job, lane->failure, now);
-        evacuate(lane, suspect ? NULL : job);
+        take_back(lane, suspect ? NULL : job);
     } else if (lane->lost) {
-        evacuate(lane, job);
+        take_back(lane, job);
     } else {
         ax_set_error("%s: %s", lane->device->info->id, accel_last_error());
         complete(job, accel_last_error(), now);

@@ -46,7 +46,7 @@ static accel_status open_context(const accel_host *host, memryx_contexts *contex
             contexts->ids[contexts->count++] = id;
             own_ids |= 1U << id;
         }
-        return memryx_check(host, "memx_open", status);
+        return memryx_check_call(host, "memx_open", status);
     }
     return host->fail(host, ACCEL_ERROR_BUSY, "all %d of libmemx's contexts are in use",
                       MEMX_MAX_CONTEXTS);
@@ -73,14 +73,14 @@ static accel_status download(const accel_host *host, const memryx_library *memx,
                              const uint8_t *file, const memryx_dfp *dfp, int depth)
 {
     /* The download makes the rings, and a ring holds one frame less than its size. */
-    accel_status status =
-        memryx_check(host, "memx_set_ifmap_queue_size", memx->set_ifmap_queue_size(id, depth + 1));
+    accel_status status = memryx_check_call(host, "memx_set_ifmap_queue_size",
+                                            memx->set_ifmap_queue_size(id, depth + 1));
     if (status == ACCEL_OK)
-        status = memryx_check(host, "memx_set_ofmap_queue_size",
-                              memx->set_ofmap_queue_size(id, depth + 1));
+        status = memryx_check_call(host, "memx_set_ofmap_queue_size",
+                                   memx->set_ofmap_queue_size(id, depth + 1));
     /* A second download to an id would succeed and load nothing, so each context gets only one. */
     if (status == ACCEL_OK)
-        status = memryx_check(
+        status = memryx_check_call(
             host, "memx_download_model",
             memx->download_model(id, (const char *)file, 0, MEMX_DOWNLOAD_ALL_FROM_BUFFER));
     if (status == ACCEL_OK)
@@ -99,13 +99,13 @@ static accel_status count_chips(const accel_host *host, const memryx_library *me
     uint8_t count = 0;
     memx_status status = memx->get_total_chip_count((uint8_t)info->group_id, &count);
     *out_count = count;
-    return memryx_check(host, "memx_get_total_chip_count", status);
+    return memryx_check_call(host, "memx_get_total_chip_count", status);
 }
 
 /* The steps, in the order that MxAccl takes them. */
-static accel_status program(const accel_host *host, const accel_device_info *info,
-                            const uint8_t *file, memryx_dfp *dfp, int depth,
-                            memryx_contexts *contexts)
+static accel_status set_up_chips(const accel_host *host, const accel_device_info *info,
+                                 const uint8_t *file, memryx_dfp *dfp, int depth,
+                                 memryx_contexts *contexts)
 {
     const memryx_library *memx = &contexts->library;
     uint8_t group_id = (uint8_t)info->group_id;
@@ -123,7 +123,7 @@ static accel_status program(const accel_host *host, const accel_device_info *inf
     while (status == ACCEL_OK && contexts->count < (in_pairs ? 2 : 1))
         status = open_context(host, contexts, group_id);
     if (status == ACCEL_OK)
-        status = memryx_check(
+        status = memryx_check_call(
             host, "memx_config_mpu_group",
             memx->config_mpu_group(group_id, in_pairs ? two_pairs : one_group[dfp->chip_count]));
     for (size_t i = 0; status == ACCEL_OK && i < contexts->count; i++)
@@ -133,8 +133,8 @@ static accel_status program(const accel_host *host, const accel_device_info *inf
         return host->fail(host, ACCEL_ERROR_DEVICE,
                           "its firmware stopped answering during the download. " MEMRYX_RESTART);
     for (size_t i = 0; status == ACCEL_OK && i < contexts->count; i++)
-        status = memryx_check(host, "memx_set_stream_enable",
-                              memx->set_stream_enable(contexts->ids[i], 0));
+        status = memryx_check_call(host, "memx_set_stream_enable",
+                                   memx->set_stream_enable(contexts->ids[i], 0));
     return status;
 }
 
@@ -149,7 +149,7 @@ accel_status memryx_contexts_open(const accel_host *host, const accel_device_inf
     pthread_mutex_lock(&library_mutex);
     if (!library_address && atexit(before_exit) == 0)
         library_address = (uintptr_t)out_contexts->library.open;
-    accel_status status = program(host, info, file, dfp, depth, out_contexts);
+    accel_status status = set_up_chips(host, info, file, dfp, depth, out_contexts);
     pthread_mutex_unlock(&library_mutex);
     if (status != ACCEL_OK)
         memryx_contexts_close(out_contexts, false);

@@ -46,8 +46,8 @@ static bool are_dummies_sound(const memryx_port *port, int64_t channels_with_dum
 }
 
 /* What is wrong with a port, and whether that is damage; or NULL. */
-static const char *fault_of(const memryx_dfp *dfp, const memryx_port *port,
-                            int64_t channels_with_dummies, accel_status *out_status)
+static const char *check_port(const memryx_dfp *dfp, const memryx_port *port,
+                              int64_t channels_with_dummies, accel_status *out_status)
 {
     *out_status = ACCEL_ERROR_BAD_FORMAT;
     if (port->number < 0 || port->number >= MEMRYX_MAX_PORTS)
@@ -93,7 +93,7 @@ static accel_status add_port(memryx_dfp *dfp, const memryx_port *port,
     memryx_port *ports = is_input ? dfp->inputs : dfp->outputs;
     size_t *count = is_input ? &dfp->input_count : &dfp->output_count;
     accel_status status;
-    const char *fault = fault_of(dfp, port, channels_with_dummies, &status);
+    const char *fault = check_port(dfp, port, channels_with_dummies, &status);
     for (size_t i = 0; !fault && i < *count; i++) {
         status = ACCEL_ERROR_BAD_FORMAT;
         fault = ports[i].number == port->number ? "is listed twice" : NULL;
@@ -166,7 +166,7 @@ typedef struct key_reader {
     const char *missing;
 } key_reader;
 
-static int64_t need_number(key_reader *reader, mxpack_value dictionary, const char *key)
+static int64_t get_required(key_reader *reader, mxpack_value dictionary, const char *key)
 {
     int64_t number = mxpack_number(mxpack_get(dictionary, key));
     if (number < 0 && !reader->missing)
@@ -198,19 +198,19 @@ static accel_status read_port_v6(memryx_dfp *dfp, key_reader *reader, mxpack_val
                                  bool is_input)
 {
     memryx_port port = {
-        .is_input = is_input, .number = need_number(reader, info, "port"), .info = info};
-    if (need_number(reader, info, "active") <= 0)
+        .is_input = is_input, .number = get_required(reader, info, "port"), .info = info};
+    if (get_required(reader, info, "active") <= 0)
         return ACCEL_OK;
-    need_number(reader, info, "port_set");
-    need_number(reader, info, "mpu_id");
-    need_number(reader, info, "model_index");
+    get_required(reader, info, "port_set");
+    get_required(reader, info, "mpu_id");
+    get_required(reader, info, "model_index");
     port.name = mxpack_bytes(mxpack_get(info, "layer_name"));
-    port.format = need_number(reader, mxpack_get(info, "packing_format"), "as_int");
+    port.format = get_required(reader, mxpack_get(info, "packing_format"), "as_int");
     read_shape(mxpack_get(info, "mxa_shape"), &port);
 
     memryx_port with_dummies = port;
     mxpack_value extra = mxpack_get(info, is_input ? "range_convert" : "hpoc");
-    bool enabled = need_number(reader, extra, "enabled") > 0;
+    bool enabled = get_required(reader, extra, "enabled") > 0;
     if (enabled && is_input) {
         port.has_range = true;
     } else if (enabled) {
@@ -226,7 +226,7 @@ static accel_status read_ports_v6(memryx_dfp *dfp, key_reader *reader, mxpack_va
 {
     const char *key = is_input ? "inport_info" : "outport_info";
     mxpack_list ports = mxpack_items(mxpack_get(top, key));
-    int64_t count = need_number(reader, top, is_input ? "num_inports" : "num_outports");
+    int64_t count = get_required(reader, top, is_input ? "num_inports" : "num_outports");
     if (!reader->missing && (count != ports.count || count > UINT8_MAX))
         reader->missing = key;
     accel_status status = ACCEL_OK;
@@ -242,8 +242,8 @@ static accel_status read_v6(memryx_dfp *dfp, accel_bytes file)
         return refuse(dfp, ACCEL_ERROR_BAD_FORMAT, CUT_SHORT);
     key_reader reader = {0};
     mxpack_value target = mxpack_get(top, "sim_meta");
-    dfp->generation = need_number(&reader, target, "intgen");
-    dfp->chip_count = need_number(&reader, target, "num_mpus");
+    dfp->generation = get_required(&reader, target, "intgen");
+    dfp->chip_count = get_required(&reader, target, "num_mpus");
     dfp->balances_groups = mxpack_number(mxpack_get(top, "use_multigroup_loadbalance")) > 0;
     accel_status status = read_ports_v6(dfp, &reader, top, true);
     if (status == ACCEL_OK)

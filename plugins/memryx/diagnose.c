@@ -1,5 +1,4 @@
-/* The diagnosis of MemryX modules: heat, and the daemon, which is a matter apart from any module.
- */
+/* The doctor's findings about MemryX modules: heat, and whether the daemon runs. */
 #include "backend.h"
 #include "daemon.h"
 

@@ -26,7 +26,7 @@ static bool recognize(const uint8_t *head, size_t head_bytes, const char *name)
                         : version == 5 && !strchr(name, '.');
 }
 
-static uint32_t trait(int64_t value)
+static uint32_t to_16_bits(int64_t value)
 {
     return value < 0 || value > MAX_TRAIT ? MAX_TRAIT : (uint32_t)value;
 }
@@ -57,14 +57,15 @@ static void read_dfp(const accel_reader *reader)
     snprintf(version, sizeof version, "%" PRId64, dfp.version);
     if (!dfp.has_program)
         reader->set_property(reader, KEY_NO_PROGRAM, "yes");
-    reader->add_image(reader, &(accel_image){
-                                  .struct_size = sizeof(accel_image),
-                                  .format = "dfp",
-                                  .arch = arch,
-                                  .version = version,
-                                  .size_bytes = reader->size_bytes,
-                                  .traits = trait(dfp.generation) << 16 | trait(dfp.chip_count),
-                              });
+    reader->add_image(reader,
+                      &(accel_image){
+                          .struct_size = sizeof(accel_image),
+                          .format = "dfp",
+                          .arch = arch,
+                          .version = version,
+                          .size_bytes = reader->size_bytes,
+                          .traits = to_16_bits(dfp.generation) << 16 | to_16_bits(dfp.chip_count),
+                      });
 }
 
 /* "mx3", "mx3:4", or "4 chips" as accel-ls shows a module. 0 for anything else. */
@@ -94,7 +95,7 @@ static accel_status aim(const accel_host *host, accel_target *target)
     return ACCEL_OK;
 }
 
-static accel_verdict try_on(const accel_target *target, const accel_image *image, memryx_dfp *dfp)
+static accel_verdict judge(const accel_target *target, const accel_image *image, memryx_dfp *dfp)
 {
     int64_t chips = *(const int64_t *)target->rules;
     *dfp = (memryx_dfp){.generation = image->traits >> 16, .chip_count = image->traits & MAX_TRAIT};
@@ -106,7 +107,7 @@ static accel_verdict try_on(const accel_target *target, const accel_image *image
 static accel_verdict fit(const accel_target *target, const accel_container *container)
 {
     memryx_dfp dfp;
-    return try_on(target, container->images[0], &dfp);
+    return judge(target, container->images[0], &dfp);
 }
 
 static void conclude(const accel_host *host, const accel_target *target,
@@ -114,7 +115,7 @@ static void conclude(const accel_host *host, const accel_target *target,
 {
     const accel_image *image = example->images[0];
     memryx_dfp dfp;
-    if (try_on(target, image, &dfp) == ACCEL_VERDICT_NO) {
+    if (judge(target, image, &dfp) == ACCEL_VERDICT_NO) {
         const char *advice = strstr(dfp.problem, "; compile");
         int length = advice ? (int)(advice - dfp.problem) : (int)strlen(dfp.problem);
         judgement->reason = host->format(host, "I%.*s.", length - 1, dfp.problem + 1);

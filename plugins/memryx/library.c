@@ -83,7 +83,7 @@ static const accel_vendor_error errors[] = {
     {0},
 };
 
-accel_status memryx_check(const accel_host *host, const char *function, memx_status status)
+accel_status memryx_check_call(const accel_host *host, const char *function, memx_status status)
 {
     if (status == MEMX_OK)
         return ACCEL_OK;

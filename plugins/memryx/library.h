@@ -77,10 +77,10 @@ int64_t memryx_feature(const memryx_library *library, int32_t group_id, int chip
 /* Whether the firmware lets a question go unanswered, which takes 3 s. */
 bool memryx_is_silent(const memryx_library *library, int32_t group_id);
 
-/* The module's chips by its firmware's word, or ACCEL_UNKNOWN. */
+/* The number of chips that the driver reports, or ACCEL_UNKNOWN. */
 int64_t memryx_chip_count(const memryx_library *library, int32_t group_id);
 
 /* ACCEL_OK for MEMX_OK, and otherwise host->fail() with what the status means. */
-accel_status memryx_check(const accel_host *host, const char *function, memx_status status);
+accel_status memryx_check_call(const accel_host *host, const char *function, memx_status status);
 
 #endif

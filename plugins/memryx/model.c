@@ -20,7 +20,7 @@ enum {
 
 typedef struct flows {
     size_t count;
-    size_t turn; /* frames so far */
+    size_t frame_count;
     memryx_flow at[MEMRYX_MAX_PORTS];
 } flows;
 
@@ -135,7 +135,7 @@ static accel_status transfer(const loaded_model *model, const flows *side, const
     bool is_input = side == &model->inputs;
     memx_stream_fn *stream =
         is_input ? contexts->library.stream_ifmap : contexts->library.stream_ofmap;
-    uint8_t id = contexts->ids[side->turn % contexts->count];
+    uint8_t id = contexts->ids[side->frame_count % contexts->count];
     for (;;) {
         /* It is read first, so that a process that was stopped for a while still looks once. */
         bool is_late = accel_now_ns() > deadline_ns;
@@ -162,7 +162,7 @@ static accel_status send_frame(void *loaded, const accel_model_frame *frame)
         void *buffer = memryx_flow_pack(flow, frame->inputs[i]);
         status = transfer(model, &model->inputs, flow, buffer, deadline_ns);
     }
-    model->inputs.turn++;
+    model->inputs.frame_count++;
     return status;
 }
 
@@ -178,7 +178,7 @@ static accel_status collect_frame(void *loaded, const accel_model_frame *frame)
             return status;
         memryx_flow_unpack(flow, frame->outputs[i]);
     }
-    model->outputs.turn++;
+    model->outputs.frame_count++;
     return ACCEL_OK;
 }
 

@@ -7,12 +7,10 @@
 #include <inttypes.h>
 
 enum {
-    /* MemryX's own tools take off 273, and accept only such powers: not every module has a meter.
-     */
-    KELVIN_AT_ZERO = 273,
+    KELVIN_AT_ZERO = 273, /* as MemryX's tools have it */
     MIN_KELVIN = 213,
     MAX_KELVIN = 473,
-    MAX_MILLIWATTS = 17000,
+    MAX_MILLIWATTS = 17000, /* a module with no meter reports more */
 };
 
 typedef struct firmware_fault {
