@@ -120,7 +120,7 @@ def test_numbers_are_not_guessed_when_nothing_tells_which_module_is_dead(machine
     memryx = Memryx(machine, {"counted": 0}, {})
     assert states(machine) == [("miscounted", None, None)] * 2
     (error,) = memryx.run(select="pci:0000:5e:00.0").errors
-    assert "counts 1 of the 2 modules" in error.message
+    assert "count of modules is 1 and the kernel's 2" in error.message
     assert "memx_open" not in machine.calls()
 
 
@@ -129,7 +129,7 @@ def test_numbers_are_not_guessed_when_the_library_counts_a_module_too_many(machi
     machine.path("sys/bus/pci/devices/0000:5e:00.0").unlink()
     assert states(machine) == [("miscounted", None, None)]
     (error,) = memryx.run(select="pci:0000:5f:00.0").errors
-    assert "counts 2 modules where 1 can be used" in error.message
+    assert "count of modules is 2 and the kernel's 1" in error.message
     assert "memx_open" not in machine.calls()
 
 
