@@ -8,9 +8,7 @@
 #define CORAL_INSTALL "Install Coral's libedgetpu1-std package."
 #define CORAL_NOT_LISTED "libedgetpu does not find it"
 #define CORAL_TFLITE "libtensorflowlite_c.so"
-#define CORAL_NO_TFLITE                                                                            \
-    "running a model needs " CORAL_TFLITE ", which was not found; build it from the TensorFlow "   \
-    "release that libedgetpu was built with"
+#define CORAL_NEEDS_TFLITE "needs " CORAL_TFLITE ", and that was not found"
 
 void coral_scan(const accel_host *host);
 
@@ -38,8 +36,6 @@ accel_status coral_join_users(const accel_host *host, const accel_device_info *i
                               coral_user *joiner);
 void coral_leave_users(const coral_user *leaver);
 
-/* The name under which TensorFlow Lite would load, or NULL. */
-const char *coral_find_tflite(const accel_host *host);
 void coral_probe(const accel_host *host);
 
 extern const accel_device_table coral_device_table;

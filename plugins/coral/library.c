@@ -23,6 +23,8 @@ static const accel_symbol tflite_symbols[] = {
     TFLITE(InterpreterDelete),
     TFLITE(InterpreterAllocateTensors),
     TFLITE(InterpreterInvoke),
+    ACCEL_OPTIONAL(coral_tflite, InterpreterResetVariableTensors,
+                   "TfLiteInterpreterResetVariableTensors"),
     TFLITE(InterpreterGetInputTensorCount),
     TFLITE(InterpreterGetOutputTensorCount),
     TFLITE(InterpreterGetInputTensor),
@@ -54,7 +56,17 @@ const char *coral_find_tflite(const accel_host *host)
 const char *coral_load_tflite(const accel_host *host, coral_tflite *out_library)
 {
     const char *name = coral_find_tflite(host);
-    return name ? accel_load_symbols(host, name, tflite_symbols, out_library) : CORAL_NO_TFLITE;
+    return accel_load_symbols(host, name ? name : CORAL_TFLITE, tflite_symbols, out_library);
+}
+
+/* The text is "BuildLabel(...), RuntimeVersion(14)". */
+int coral_runtime_version(const coral_edgetpu *library)
+{
+    char digits[8];
+    const char *text = library->version();
+    const char *start = text ? strstr(text, "RuntimeVersion(") : NULL;
+    bool found = start && sscanf(start, "RuntimeVersion(%7[0-9]", digits) == 1;
+    return found ? (int)strtol(digits, NULL, 10) : 0;
 }
 
 bool coral_is_listed(const accel_host *host, const coral_edgetpu *library,

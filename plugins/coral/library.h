@@ -3,13 +3,13 @@
 #ifndef CORAL_LIBRARY_H
 #define CORAL_LIBRARY_H
 
-#include <accel/plugin.h>
+#include "abi.h"
+
 #include <stdarg.h>
 
 enum {
     EDGETPU_APEX_PCI = 0,
     EDGETPU_APEX_USB = 1,
-    TFLITE_OK = 0,
 };
 
 typedef struct edgetpu_device {
@@ -32,11 +32,6 @@ typedef struct coral_edgetpu {
     const char *(*version)(void);
 } coral_edgetpu;
 
-typedef struct tflite_quantization {
-    float scale;
-    int32_t zero_point;
-} tflite_quantization;
-
 typedef void tflite_reporter_fn(void *user, const char *format, va_list arguments);
 
 /* Each has its symbol's name, less "TfLite". */
@@ -52,6 +47,7 @@ typedef struct coral_tflite {
     void (*InterpreterDelete)(void *interpreter);
     int32_t (*InterpreterAllocateTensors)(void *interpreter);
     int32_t (*InterpreterInvoke)(void *interpreter);
+    int32_t (*InterpreterResetVariableTensors)(void *interpreter); /* may be NULL */
     int32_t (*InterpreterGetInputTensorCount)(const void *interpreter);
     int32_t (*InterpreterGetOutputTensorCount)(const void *interpreter);
     void *(*InterpreterGetInputTensor)(const void *interpreter, int32_t position);
@@ -69,6 +65,12 @@ typedef struct coral_tflite {
 /* Each returns NULL, or why the library cannot be used. */
 const char *coral_load_edgetpu(const accel_host *host, coral_edgetpu *out_library);
 const char *coral_load_tflite(const accel_host *host, coral_tflite *out_library);
+
+/* The name under which TensorFlow Lite would load, or NULL. */
+const char *coral_find_tflite(const accel_host *host);
+
+/* Which compiled programs libedgetpu takes, such as 14; 0 if it does not say. */
+int coral_runtime_version(const coral_edgetpu *library);
 
 /* Whether libedgetpu sees the device. This opens none. */
 bool coral_is_listed(const accel_host *host, const coral_edgetpu *library,

@@ -1,41 +1,18 @@
 /* The model table. Each loaded copy is an interpreter with a delegate of its own, and libedgetpu
  * lets the delegates of one process share a device. */
-#include "backend.h"
-#include "library.h"
+#include "model.h"
 #include "tflite.h"
 
-#include <accel/plugin/model.h>
-#include <stdio.h>
-#include <string.h>
 #include <strings.h>
-
-typedef struct side {
-    int32_t count;
-    size_t *bytes; /* of each tensor, as it was described */
-} side;
-
-typedef struct loaded_model {
-    const accel_host *host;
-    coral_edgetpu edgetpu;
-    coral_tflite tflite;
-    void *model;
-    void *delegate;
-    void *interpreter;
-    side inputs;
-    side outputs;
-    char report[512]; /* what TensorFlow Lite has said during this call */
-    coral_user user;
-} loaded_model;
 
 static bool recognize(const accel_model_file *file)
 {
     return coral_file_recognize(file->data, file->bytes);
 }
 
-static accel_status check(const accel_host *host, const accel_device_info *info,
-                          const accel_model_file *file)
+/* runtime is libedgetpu's version, or not positive if that is unknown. */
+static accel_status check_for(const accel_host *host, int64_t runtime, const accel_model_file *file)
 {
-    (void)info;
     coral_file found = coral_file_read(file->data, file->bytes);
     if (found.problem)
         return host->fail(host, ACCEL_ERROR_BAD_FORMAT, "%s (byte %ju)", found.problem,
@@ -45,13 +22,23 @@ static accel_status check(const accel_host *host, const accel_device_info *info,
             host, ACCEL_ERROR_INCOMPATIBLE,
             "it was not compiled for the Edge TPU, and would run on the CPU alone; "
             "give it to edgetpu_compiler and load the _edgetpu.tflite that it writes");
+    if (runtime > 0 && found.oldest_runtime > runtime)
+        return host->fail(host, ACCEL_ERROR_INCOMPATIBLE,
+                          "it needs runtime version %d, and libedgetpu's is %d; upgrade that, or "
+                          "compile it with --min_runtime_version %d",
+                          found.oldest_runtime, (int)runtime, (int)runtime);
     return ACCEL_OK;
 }
 
-__attribute__((format(printf, 2, 0))) static void note_report(void *user, const char *format,
-                                                              va_list arguments)
+static accel_status check(const accel_host *host, const accel_device_info *info,
+                          const accel_model_file *file)
 {
-    loaded_model *model = user;
+    return check_for(host, host->parse_number(info->runtime_version, 10), file);
+}
+
+void coral_note_report(void *loaded, const char *format, va_list arguments)
+{
+    coral_model *model = loaded;
     size_t used = strlen(model->report);
     if (used && used + 1 < sizeof model->report)
         model->report[used++] = ' ';
@@ -60,11 +47,11 @@ __attribute__((format(printf, 2, 0))) static void note_report(void *user, const 
         *end = ' ';
 }
 
-static accel_status fail_with_report(const loaded_model *model, accel_status status,
-                                     const char *verb)
+accel_status coral_fail_with_report(const coral_model *model, accel_status status,
+                                    const char *failure)
 {
-    return model->host->fail(model->host, status, "TensorFlow Lite could not %s it%s%s", verb,
-                             *model->report ? ": " : "", model->report);
+    return model->host->fail(model->host, status, "%s%s%s", failure, *model->report ? ": " : "",
+                             model->report);
 }
 
 static accel_status read_performance(const accel_host *host, const char *setting,
@@ -83,7 +70,7 @@ static accel_status read_performance(const accel_host *host, const char *setting
 }
 
 /* libedgetpu gives no reason for a failure. */
-static accel_status open_delegate(loaded_model *model, const accel_device_info *info,
+static accel_status open_delegate(coral_model *model, const accel_device_info *info,
                                   const edgetpu_option *performance)
 {
     const accel_host *host = model->host;
@@ -108,24 +95,6 @@ static accel_status open_delegate(loaded_model *model, const accel_device_info *
                                   "must be allowed all of /dev/bus/usb, and both of its USB ids");
 }
 
-static accel_status start_interpreter(loaded_model *model)
-{
-    const coral_tflite *tflite = &model->tflite;
-    void *options = tflite->InterpreterOptionsCreate();
-    if (!options)
-        return accel_fail_memory(model->host);
-    tflite->InterpreterOptionsSetErrorReporter(options, note_report, model);
-    tflite->InterpreterOptionsAddDelegate(options, model->delegate);
-    model->interpreter = tflite->InterpreterCreate(model->model, options);
-    tflite->InterpreterOptionsDelete(options);
-    if (model->interpreter && tflite->InterpreterAllocateTensors(model->interpreter) == TFLITE_OK)
-        return ACCEL_OK;
-    bool lacks_operator =
-        strstr(model->report, "unresolved custom op") || strstr(model->report, "Didn't find op");
-    return fail_with_report(
-        model, lacks_operator ? ACCEL_ERROR_UNSUPPORTED : ACCEL_ERROR_BAD_FORMAT, "prepare");
-}
-
 /* From TfLiteType. The host refuses a tensor whose type is -1. */
 static accel_type type_of(int32_t tflite_type)
 {
@@ -140,60 +109,34 @@ static accel_type type_of(int32_t tflite_type)
     return -1;
 }
 
-static accel_tensor describe(const coral_tflite *tflite, const void *tensor)
+void coral_describe(const accel_model_loader *loader, bool is_input, const tflite_tensor *tensor)
 {
-    const char *name = tflite->TensorName(tensor);
-    int32_t rank = tflite->TensorNumDims(tensor);
-    tflite_quantization quantization = tflite->TensorQuantizationParams(tensor);
+    int32_t rank = tensor->dims->size;
     accel_tensor described = {
         .struct_size = sizeof described,
-        .name = name && *name ? name : NULL,
-        .type = type_of(tflite->TensorType(tensor)),
+        .name = tensor->name && *tensor->name ? tensor->name : NULL,
+        .type = type_of(tensor->type),
         .layout = rank == 4 ? ACCEL_LAYOUT_NHWC : ACCEL_LAYOUT_PLAIN,
         .rank = (uint32_t)rank,
     };
     if (described.type != ACCEL_TYPE_FLOAT32 && described.type != ACCEL_TYPE_FLOAT16) {
-        described.scale = quantization.scale;
-        described.zero_point = quantization.zero_point;
+        described.scale = tensor->params.scale;
+        described.zero_point = tensor->params.zero_point;
     }
     for (int32_t i = 0; i < rank && i < ACCEL_MAX_RANK; i++)
-        described.shape[i] = tflite->TensorDim(tensor, i);
-    return described;
+        described.shape[i] = tensor->dims->data[i];
+    (is_input ? loader->add_input : loader->add_output)(loader, &described);
 }
 
-static accel_status describe_side(loaded_model *model, const accel_model_loader *loader,
-                                  bool is_input)
-{
-    const coral_tflite *tflite = &model->tflite;
-    side *out = is_input ? &model->inputs : &model->outputs;
-    out->count = is_input ? tflite->InterpreterGetInputTensorCount(model->interpreter)
-                          : tflite->InterpreterGetOutputTensorCount(model->interpreter);
-    out->bytes = model->host->alloc(model->host, (size_t)out->count + 1, sizeof *out->bytes);
-    if (!out->bytes)
-        return accel_fail_memory(model->host);
-    for (int32_t i = 0; i < out->count; i++) {
-        const void *tensor = is_input ? tflite->InterpreterGetInputTensor(model->interpreter, i)
-                                      : tflite->InterpreterGetOutputTensor(model->interpreter, i);
-        if (!tensor)
-            return model->host->fail(model->host, ACCEL_ERROR_BAD_FORMAT,
-                                     "one of its inputs or outputs is no tensor");
-        accel_tensor described = describe(tflite, tensor);
-        (is_input ? loader->add_input : loader->add_output)(loader, &described);
-        out->bytes[i] = tflite->TensorByteSize(tensor);
-    }
-    return ACCEL_OK;
-}
-
-/* The interpreter uses the other two to the last. */
+/* The interpreter uses the delegate to the last. */
 static void unload(void *loaded)
 {
-    loaded_model *model = loaded;
-    if (model->interpreter)
-        model->tflite.InterpreterDelete(model->interpreter);
+    coral_model *model = loaded;
+    if (model->state)
+        model->interpreter->release(model);
     if (model->delegate)
         model->edgetpu.free_delegate(model->delegate);
     coral_leave_users(&model->user);
-    model->tflite.ModelDelete(model->model);
 }
 
 static accel_status load(const accel_host *host, const accel_model_loader *loader, void **out_model)
@@ -202,24 +145,23 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
     accel_status status = read_performance(host, loader->settings[0], &performance);
     if (status != ACCEL_OK)
         return status;
-    loaded_model *model = host->alloc(host, 1, sizeof *model);
+    coral_model *model = host->alloc(host, 1, sizeof *model);
     if (!model)
         return accel_fail_memory(host);
     model->host = host;
-    const char *error = coral_load_tflite(host, &model->tflite);
-    if (error || (error = coral_load_edgetpu(host, &model->edgetpu)))
+    const char *error = coral_load_edgetpu(host, &model->edgetpu);
+    if (error)
         return host->fail(host, ACCEL_ERROR_UNSUPPORTED, "%s", error);
-    model->model = model->tflite.ModelCreate(loader->file->data, loader->file->bytes);
-    if (!model->model)
-        return host->fail(host, ACCEL_ERROR_BAD_FORMAT, "TensorFlow Lite found it damaged");
+    model->interpreter =
+        coral_find_tflite(host) ? &coral_tflite_interpreter : &coral_own_interpreter;
 
-    status = open_delegate(model, loader->info, &performance);
+    status = check_for(host, coral_runtime_version(&model->edgetpu), loader->file);
     if (status == ACCEL_OK)
-        status = start_interpreter(model);
+        status = model->interpreter->read(model, loader->file);
     if (status == ACCEL_OK)
-        status = describe_side(model, loader, true);
+        status = open_delegate(model, loader->info, &performance);
     if (status == ACCEL_OK)
-        status = describe_side(model, loader, false);
+        status = model->interpreter->start(model, loader);
     if (status == ACCEL_OK)
         *out_model = model;
     else
@@ -227,34 +169,12 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
     return status;
 }
 
-/* The report ends "Node number 1 (GATHER) failed to invoke", which tells whether it was one of the
- * operators that are left to the CPU. Those fail on a frame's values, and the device is fine.
- * The device's own node is called "EdgeTpuDelegateForCustomOp" or just "DELEGATE". */
-static bool failed_on_cpu(const char *report)
-{
-    return strstr(report, "Node number") && !strcasestr(report, "delegate");
-}
-
+/* Frames go to any device, so each starts a recurrent layer's state afresh. */
 static accel_status run(void *loaded, const accel_model_frame *frame)
 {
-    loaded_model *model = loaded;
-    const coral_tflite *tflite = &model->tflite;
-    bool fits = true;
+    coral_model *model = loaded;
     model->report[0] = '\0';
-    for (int32_t i = 0; i < model->inputs.count; i++)
-        fits &=
-            tflite->TensorCopyFromBuffer(tflite->InterpreterGetInputTensor(model->interpreter, i),
-                                         frame->inputs[i], model->inputs.bytes[i]) == TFLITE_OK;
-    if (fits && tflite->InterpreterInvoke(model->interpreter) != TFLITE_OK)
-        return fail_with_report(
-            model, failed_on_cpu(model->report) ? ACCEL_ERROR_INVALID_ARGUMENT : ACCEL_ERROR_DEVICE,
-            "run");
-    for (int32_t i = 0; fits && i < model->outputs.count; i++)
-        fits = tflite->TensorCopyToBuffer(tflite->InterpreterGetOutputTensor(model->interpreter, i),
-                                          frame->outputs[i], model->outputs.bytes[i]) == TFLITE_OK;
-    return fits ? ACCEL_OK
-                : model->host->fail(model->host, ACCEL_ERROR_UNSUPPORTED,
-                                    "one of its tensors changed size with this frame");
+    return model->interpreter->run(model, frame);
 }
 
 const accel_model_table coral_model_table = {

@@ -123,13 +123,7 @@ void coral_scan(const accel_host *host)
     int64_t group_id = count_pcie(host);
     group_id = scan_usb(host, USB_VENDOR_BEFORE_FIRMWARE, USB_PRODUCT_BEFORE_FIRMWARE, group_id);
     scan_usb(host, USB_VENDOR_AFTER_FIRMWARE, USB_PRODUCT_AFTER_FIRMWARE, group_id);
-    if (host->entry_count(host) == 0)
-        return;
-
     accel_require_library(host, CORAL_LIBRARY, NULL, CORAL_INSTALL);
-    /* That is no fault of a device: another program can bring its own interpreter. */
-    if (!coral_find_tflite(host))
-        host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE, CORAL_NO_TFLITE);
     for (size_t i = 0; i < host->entry_count(host); i++)
         host->set_number(host->entry_at(host, i), ACCEL_FIELD_INTEGRATED, 0);
 }

@@ -4,16 +4,28 @@
  */
 #include "tflite.h"
 
-#include <accel/plugin/images.h>
 #include <string.h>
 
 #define IDENTIFIER "TFL3"
-#define EDGE_TPU_OPERATOR "edgetpu-custom-op"
+#define DETECTION_OPERATOR "TFLite_Detection_PostProcess"
 
 enum {
     WORD = 4,
     MAX_FIELDS = 8,
     MAX_TABLES = 1000000, /* as in FlatBuffers' verifier: tables can be shared, and visited often */
+    MAX_CUSTOM_OPERATORS = 4096,
+
+    MODEL_OPERATOR_CODES = 1,
+    CODE_OLD_BUILTIN = 0,
+    CODE_CUSTOM = 1,
+    CODE_BUILTIN = 3,
+    OPERATOR_CODE_POSITION = 0,
+    OPERATOR_CUSTOM_OPTIONS = 5,
+    PACKAGE_MIN_RUNTIME = 0, /* in libedgetpu's executable.fbs */
+
+    BUILTIN_DEQUANTIZE = 6,
+    BUILTIN_CUSTOM = 32,
+    BUILTIN_QUANTIZE = 114,
 };
 
 typedef enum kind {
@@ -22,7 +34,6 @@ typedef enum kind {
     WORDS,
     LONGS,
     TEXT,
-    CUSTOM_NAME,
     /* The one table that is not in a vector, and then those that are. */
     QUANTIZATION,
     MODEL,
@@ -39,7 +50,7 @@ typedef enum kind {
 /* The fields of each table in schema.fbs. No kind leads back to itself. */
 static const kind schema[][MAX_FIELDS] = {
     [MODEL] = {SKIP, OPERATOR_CODE, SUBGRAPH, TEXT, BUFFER, WORDS, METADATA, SIGNATURE},
-    [OPERATOR_CODE] = {SKIP, CUSTOM_NAME},
+    [OPERATOR_CODE] = {SKIP, TEXT},
     [SUBGRAPH] = {TENSOR, WORDS, WORDS, OPERATOR, TEXT},
     [TENSOR] = {WORDS, SKIP, SKIP, TEXT, QUANTIZATION, SKIP, SKIP, WORDS},
     [QUANTIZATION] = {WORDS, WORDS, WORDS, LONGS},
@@ -83,7 +94,8 @@ static void walk_field(walk *w, uint64_t at, kind what);
 static void walk_table(walk *w, uint64_t at, kind what)
 {
     if (++w->tables > MAX_TABLES && !w->file.problem)
-        w->file = (coral_file){false, "it has more than the limit of a million tables", at};
+        w->file = (coral_file){.problem = "it has more than the limit of a million tables",
+                               .problem_offset = at};
     uint64_t list = at - (uint64_t)(int64_t)(int32_t)number(w, at, WORD);
     uint64_t list_bytes = number(w, list, 2);
     if (!has(w, list, list_bytes) || !has(w, at, number(w, list + 2, 2)))
@@ -103,16 +115,83 @@ static void walk_field(walk *w, uint64_t at, kind what)
     }
     uint64_t length = number(w, at, WORD);
     uint64_t start = at + WORD;
-    bool is_text = what == TEXT || what == CUSTOM_NAME;
+    bool is_text = what == TEXT;
     uint64_t item_bytes = is_text || what == BYTES ? 1 : what == LONGS ? 8 : WORD;
     if (!has(w, start, length * item_bytes + is_text))
         return;
-    if (what == CUSTOM_NAME && length == strlen(EDGE_TPU_OPERATOR))
-        w->file.is_for_edge_tpu |= memcmp(w->data + start, EDGE_TPU_OPERATOR, length) == 0;
     for (uint64_t i = 0; what >= MODEL && i < length && !w->file.problem; i++)
         walk_table(w, follow(w, start + i * WORD), what);
 }
 // NOLINTEND(misc-no-recursion)
+
+static bool is_named(accel_bytes text, const char *name)
+{
+    return text.size == strlen(name) && memcmp(text.start, name, text.size) == 0;
+}
+
+/* The compiled program, a FlatBuffer of its own, is the option "4". */
+static accel_bytes package_of(const coral_operation *operation)
+{
+    return coral_option_text(operation->options, "4");
+}
+
+coral_operation coral_read_operation(coral_table model, coral_table table)
+{
+    coral_table code =
+        coral_item(model, MODEL_OPERATOR_CODES, coral_number(table, OPERATOR_CODE_POSITION, WORD));
+    uint64_t builtin = coral_number(code, CODE_BUILTIN, WORD);
+    builtin = builtin ? builtin : coral_number(code, CODE_OLD_BUILTIN, 1);
+    coral_operation found = {.kind = builtin == BUILTIN_QUANTIZE     ? CORAL_QUANTIZE
+                                     : builtin == BUILTIN_DEQUANTIZE ? CORAL_DEQUANTIZE
+                                                                     : CORAL_OTHER};
+    accel_bytes name = coral_vector(code, CODE_CUSTOM, 1);
+    if (builtin != BUILTIN_CUSTOM || !name.size) {
+        snprintf(found.name, sizeof found.name, "number %u", (unsigned)builtin);
+        return found;
+    }
+    memcpy(found.name, name.start,
+           name.size < sizeof found.name ? name.size : sizeof found.name - 1);
+    found.options = coral_vector(table, OPERATOR_CUSTOM_OPTIONS, 1);
+    if (is_named(name, CORAL_EDGE_TPU_OPERATOR)) {
+        found.kind = CORAL_EDGE_TPU;
+        found.is_damaged =
+            !coral_options_are_whole(found.options) || package_of(&found).size < 2 * (size_t)WORD;
+    } else if (is_named(name, DETECTION_OPERATOR)) {
+        found.is_damaged = !coral_options_are_whole(found.options);
+        if (!found.is_damaged && !coral_option_number(found.options, "use_regular_nms") &&
+            coral_option_number(found.options, "max_classes_per_detection") == 1)
+            found.kind = CORAL_DETECT;
+        else
+            snprintf(found.name, sizeof found.name, DETECTION_OPERATOR ", with classes apart,");
+    } else {
+        found.is_foreign = true;
+    }
+    return found;
+}
+
+static void read_operations(coral_table model, coral_table subgraph, size_t *custom_count,
+                            coral_file *file)
+{
+    for (size_t i = 0; i < coral_length(subgraph, CORAL_SUBGRAPH_OPERATORS) && !file->problem;
+         i++) {
+        coral_table table = coral_item(subgraph, CORAL_SUBGRAPH_OPERATORS, i);
+        coral_operation operation = coral_read_operation(model, table);
+        file->has_other_operators |= operation.kind == CORAL_OTHER;
+        file->is_for_edge_tpu |= operation.kind == CORAL_EDGE_TPU;
+        if (operation.is_damaged ||
+            (operation.options.size && ++*custom_count > MAX_CUSTOM_OPERATORS)) {
+            file->problem = operation.is_damaged
+                                ? "it is damaged: an operator's program or options are not whole"
+                                : "it has more than the limit of 4,096 custom operators";
+            file->problem_offset = table.at;
+        } else if (operation.kind == CORAL_EDGE_TPU) {
+            uint64_t needs =
+                coral_number(coral_root(package_of(&operation)), PACKAGE_MIN_RUNTIME, WORD);
+            if (needs > file->oldest_runtime)
+                file->oldest_runtime = needs < UINT16_MAX ? (uint16_t)needs : UINT16_MAX;
+        }
+    }
+}
 
 bool coral_file_recognize(const uint8_t *head, size_t head_bytes)
 {
@@ -126,5 +205,9 @@ coral_file coral_file_read(const uint8_t *data, size_t bytes)
         return (coral_file){.problem = "it does not start as a TensorFlow Lite model does"};
     walk w = {.data = data, .bytes = bytes};
     walk_table(&w, follow(&w, 0), MODEL);
+    coral_table model = coral_root((accel_bytes){data, bytes});
+    size_t custom_count = 0;
+    for (size_t i = 0; i < coral_length(model, CORAL_MODEL_SUBGRAPHS) && !w.file.problem; i++)
+        read_operations(model, coral_item(model, CORAL_MODEL_SUBGRAPHS, i), &custom_count, &w.file);
     return w.file;
 }

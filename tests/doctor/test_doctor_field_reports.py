@@ -287,7 +287,6 @@ def test_one_coral_for_each_container(machine):
 
 def test_half_of_a_dual_edge_tpu(machine):
     coral_library(machine.complete())
-    machine.library("libtensorflowlite_c.so")
     coral_module(machine, "0000:01:00.0", 0)
     report = diagnose(machine)
     assert report.verdicts == ["note single-edge-tpu"]

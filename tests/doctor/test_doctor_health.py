@@ -72,7 +72,6 @@ def test_an_intel_card(machine, intel, model, stem):
 
 def test_hot_npus(machine):
     coral_library(machine.complete())
-    machine.library("libtensorflowlite_c.so")
     memryx_library(machine)
     memryx_module(machine, "0000:05:00.0", 0)
     coral_module(machine, "0000:01:00.0", 0, trip_point0_temp=84800)

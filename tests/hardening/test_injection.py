@@ -92,7 +92,6 @@ def coral(machine):
         npus.coral_module(machine, f"0000:0{n + 1}:00.0", n)
     machine.profile("coral", [("device", {"path": f"/dev/apex_{n}"}) for n in (0, 1)])
     machine.add_library_path(SIMULATORS / "edgetpu")
-    machine.add_library_path(SIMULATORS / "tflite")
     return 1
 
 

@@ -65,7 +65,6 @@ def two_corals(machine):
         coral_module(machine, f"0000:0{n + 1}:00.0", n)
     machine.profile("coral", [("device", {"path": f"/dev/apex_{n}"}) for n in range(2)])
     machine.add_library_path(SIMULATORS / "edgetpu")
-    machine.add_library_path(SIMULATORS / "tflite")
     write(machine.directory / "mobilenet_edgetpu.tflite", tflite())
 
 

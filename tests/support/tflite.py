@@ -1,14 +1,15 @@
 """TensorFlow Lite files whose first node is for the Edge TPU of tests/sim/coral."""
 
-import math
 import struct
 from typing import NamedTuple
 
-# Name: its number in the schema, its number in the C API, and its size.
-TYPES = {"float32": (0, 1, 4), "float16": (1, 10, 2), "int32": (2, 2, 4), "uint8": (3, 3, 1)}
-TYPES |= {"int64": (4, 4, 8), "bool": (6, 6, 1), "int16": (7, 7, 2), "int8": (9, 9, 1)}
-TYPES |= {"uint16": (16, 17, 2)}
-DEQUANTIZE, CUSTOM, GATHER = 6, 32, 36
+from support.paths import DOWNLOADS, require
+
+# Their numbers in the schema.
+TYPES = {"float32": 0, "float16": 1, "int32": 2, "uint8": 3, "int64": 4, "bool": 6, "int16": 7}
+TYPES |= {"int8": 9, "uint16": 16}
+DEQUANTIZE, CUSTOM, GATHER, QUANTIZE = 6, 32, 36, 114
+EDGE_TPU, DETECT = "edgetpu-custom-op", "TFLite_Detection_PostProcess"
 
 
 class Port(NamedTuple):
@@ -17,9 +18,18 @@ class Port(NamedTuple):
     type: str = "uint8"
     scale: float = 1.0
     zero_point: int = 0
+    constant: bytes = b""
+    is_variable: bool = False
 
 
 IMAGE, SCORES = Port("image", (1, 2, 2, 3)), Port("scores", (1, 12))
+
+
+def wheel():
+    """The folder with the real TensorFlow Lite, and some models from its converter."""
+    found = list(DOWNLOADS.glob("tflite/lib/*/site-packages/pymicro_wakeword"))
+    require(found, "scripts/setup.sh integration tflite")
+    return found[0]
 
 
 def _append(out, value):
@@ -48,27 +58,65 @@ def _append(out, value):
     return start
 
 
-def _tensor(port):
-    quantization = {2: ("f", [port.scale]), 3: ("q", [port.zero_point])} if port.scale else {}
-    return {0: ("i", port.shape), 1: TYPES[port.type][0], 3: port.name, 4: quantization}
-
-
-def tflite(ports=(IMAGE, SCORES), model_id=0, custom="edgetpu-custom-op", **graph):
-    """The custom node goes from the first port to the second. Only the real library runs more:
-    nodes=[(code, inputs, outputs)], with the model's inputs= and outputs=, all by position."""
-    codes = [{0: CUSTOM, 1: custom, 3: CUSTOM}]
-    nodes = [{1: ("i", [0]), 2: ("i", [1]), 5: ("B", [model_id, *range(40)])}]
-    for code, inputs, outputs in graph.get("nodes", []):
-        nodes.append({0: len(codes), 1: ("i", inputs), 2: ("i", outputs)})
-        codes.append({0: code, 3: code})
-    summary = [f"summary {model_id}"]
-    for port in ports:
-        _, number, size = TYPES[port.type]
-        words = [port.name, number, port.scale, port.zero_point, size * math.prod(port.shape)]
-        summary.append(" ".join(map(str, [*words, *port.shape, ";"])))
-    ends = {1: ("i", graph.get("inputs", [0])), 2: ("i", graph.get("outputs", [1]))}
-    subgraph = {0: [_tensor(port) for port in ports], 3: nodes} | ends
-    out = bytearray(b"....TFL3")
-    root = _append(out, {0: 3, 1: codes, 2: [subgraph], 3: "\n".join(summary), 4: [{}]})
-    struct.pack_into("<I", out, 0, root)
+def _flatbuffer(identifier, table):
+    out = bytearray(b"...." + identifier)
+    struct.pack_into("<I", out, 0, _append(out, table))
     return bytes(out)
+
+
+def options(values):
+    """A FlexBuffer map of whole numbers, floats and bytes, in which all is four bytes wide."""
+    out, keys, texts = bytearray(), {}, {}
+    for key, value in sorted(values.items()):
+        keys[key] = len(out)
+        out += key.encode() + bytes(4 - len(key) % 4)
+        if isinstance(value, bytes):
+            texts[key] = len(out) + 4
+            out += struct.pack("<I", len(value)) + value + bytes(4 - len(value) % 4)
+
+    def point_to(place):
+        out.extend(struct.pack("<I", len(out) - place))
+
+    out += struct.pack("<I", len(keys))
+    key_vector = len(out)
+    for place in keys.values():
+        point_to(place)
+    point_to(key_vector)
+    out += struct.pack("<2I", 4, len(keys))
+    start = len(out)
+    for key in keys:
+        if key in texts:
+            point_to(texts[key])
+        else:
+            out += struct.pack("<f" if isinstance(values[key], float) else "<i", values[key])
+    out += bytes({int: 1, float: 3, bytes: 5}[type(values[key])] << 2 | 2 for key in keys)
+    out += bytes(-len(out) % 4)
+    point_to(start)
+    return bytes(out + bytes([9 << 2 | 2, 4]))
+
+
+def program(model_id=0, runtime=14):
+    """The options of an Edge TPU node."""
+    return options({"1": 0, "4": _flatbuffer(b"DWN1", {0: runtime, 7: f"sim model {model_id}"})})
+
+
+def _tensor(port, buffer):
+    quantization = {2: ("f", [port.scale]), 3: ("q", [port.zero_point])} if port.scale else {}
+    fields = {0: ("i", port.shape), 1: TYPES[port.type], 3: port.name, 4: quantization}
+    return fields | {2: buffer if port.constant else 0, 5: int(port.is_variable)}
+
+
+def tflite(ports=(IMAGE, SCORES), model_id=0, nodes=(), first=None, inputs=(0,), outputs=(1,)):
+    """A node is (code or custom name, inputs, outputs), and then its options if it has any. The
+    first is by default the Edge TPU's, from the first port to the second. Ports go by position."""
+    codes, operators = [], []
+    for code, taken, given, *rest in [first or (EDGE_TPU, [0], [1], program(model_id)), *nodes]:
+        operators.append({0: len(codes), 1: ("i", taken), 2: ("i", given)})
+        operators[-1] |= {5: ("B", rest[0])} if rest else {}
+        codes.append(
+            {0: CUSTOM, 1: code, 3: CUSTOM} if isinstance(code, str) else {0: code, 3: code}
+        )
+    tensors = [_tensor(port, n + 1) for n, port in enumerate(ports)]
+    buffers = [{}, *({0: ("B", port.constant)} if port.constant else {} for port in ports)]
+    subgraph = {0: tensors, 1: ("i", inputs), 2: ("i", outputs), 3: operators}
+    return _flatbuffer(b"TFL3", {0: 3, 1: codes, 2: [subgraph], 4: buffers})

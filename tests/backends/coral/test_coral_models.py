@@ -1,4 +1,4 @@
-"""Models on a simulated libedgetpu, under a simulated TensorFlow Lite and under the real one."""
+"""Models on a simulated libedgetpu, under the plugin's own interpreter and the real TensorFlow Lite."""
 
 import json
 import random
@@ -9,50 +9,15 @@ from support import tflite as t
 from support.images import check, judged, write
 from support.machine import code_of
 from support.models import OWN_TYPE, Tensor, floats, run_model, run_models
-from support.npus import coral_module, coral_usb
-from support.paths import BUILD, DOWNLOADS, SIMULATORS, require
-from support.tflite import Port, tflite
+from support.paths import BUILD
+from support.tflite import Port, tflite, wheel
 
 FRAMES = [[(5 * n + i) % 200 for i in range(12)] for n in range(24)]
+PLAIN = tflite(first=("other", [0], [1]))
 USB = {"type": 1}
 REAL = pytest.param("real", marks=pytest.mark.integration)
-BOTH = pytest.mark.parametrize("interpreter", ["simulated", REAL])
+BOTH = pytest.mark.parametrize("interpreter", ["own", REAL])
 ONLY_REAL = pytest.mark.parametrize("interpreter", [REAL])
-
-
-def wheel():
-    found = list(DOWNLOADS.glob("tflite/lib/*/site-packages/pymicro_wakeword"))
-    require(found, "scripts/setup.sh integration tflite")
-    return found[0]
-
-
-@pytest.fixture
-def interpreter():
-    return "simulated"
-
-
-@pytest.fixture
-def devices(machine, interpreter):
-    """devices({...}, ...) adds a device for each dict, which has the keys of tests/sim/coral."""
-
-    def add(*profiles):
-        sections = []
-        for n, profile in enumerate(profiles):
-            if profile.get("type"):
-                coral_usb(machine, f"2-{n}", 5 + n, firmware_loaded=False)
-            else:
-                coral_module(machine, f"0000:0{n + 1}:00.0", n)
-            path = f"/sys/bus/usb/devices/2-{n}" if profile.get("type") else f"/dev/apex_{n}"
-            sections.append(("device", {"path": path} | profile))
-        machine.profile("coral", sections)
-        machine.add_library_path(SIMULATORS / "edgetpu")
-        if interpreter:
-            is_real = interpreter == "real"
-            machine.add_library_path(wheel() / "lib" if is_real else SIMULATORS / "tflite")
-        machine.env["ACCEL_BACKENDS"] = "coral"
-        return machine.complete()
-
-    return add
 
 
 def run_on(machine, data, frames=None, **options):
@@ -67,14 +32,6 @@ def test_the_probe_opens_nothing_and_notices_a_device_that_libedgetpu_lacks(devi
     assert listed == [(None, "14"), ("device-lost", "14"), (None, "14")]
     assert "edgetpu_create_delegate" not in machine.calls()
     machine.assert_snapshot_replays(live=True)
-
-
-@pytest.mark.parametrize("interpreter", [None])
-def test_without_tensorflow_lite_a_device_is_ready_and_a_load_says_what_it_lacks(devices):
-    machine = devices({})
-    assert "libtensorflowlite_c.so" in machine.backend("coral", live=True)["message"]
-    (error,) = run_on(machine, tflite()).errors
-    assert error.step == "load" and "libtensorflowlite_c.so" in error.message
 
 
 @BOTH
@@ -117,7 +74,7 @@ def test_the_frames_of_a_device_that_fails_are_run_on_the_other(devices):
     outcome = run_on(devices({"die_after": 0}, {"frame_us": 1000}), tflite())
     assert outcome.errors == []
     assert [frame.outputs[0] for frame in outcome.frames] == FRAMES
-    assert "failed to invoke" in outcome.devices[0].failure
+    assert "The device is gone" in outcome.devices[0].failure
 
 
 @ONLY_REAL
@@ -153,7 +110,7 @@ def test_files_from_the_real_converter(devices, tmp_path):
 def test_a_bad_file_is_refused_before_any_vendor_call(devices, tmp_path):
     machine, whole = devices({}), tflite()
     paths = [write(tmp_path / f"{n}.tflite", whole[:n]) for n in range(1, len(whole))]
-    paths.append(write(tmp_path / "plain.tflite", tflite(custom="TFLite_Detection_PostProcess")))
+    paths.append(write(tmp_path / "plain.tflite", PLAIN))
     *cut, plain = (outcome.errors[0] for outcome in run_models(paths, runner=machine.run_live))
     assert [error.status for error in cut] == ["bad-format"] * (len(whole) - 1)
     assert plain.status == "incompatible" and "edgetpu_compiler" in plain.message
@@ -165,7 +122,7 @@ def test_accel_check(tmp_path):
     good = write(tmp_path / "good", whole)
     assert [judged(good, arch)["verdict"] for arch in ("EdgeTPU", "hailo8")] == ["native", "no"]
     assert judged(write(tmp_path / "cut", whole[:-1]), "edgetpu")["verdict"] == "unknown"
-    plain = write(tmp_path / "plain", tflite(custom="other"))
+    plain = write(tmp_path / "plain", PLAIN)
     assert check(plain, "--arch", "edgetpu")["verdict"] == "no-device-code"
     for n in range(300):
         at = rng.randrange(8, len(whole))
@@ -174,14 +131,13 @@ def test_accel_check(tmp_path):
     assert {result["verdict"] for f in files for result in f["results"]} >= {"native", "unknown"}
 
 
+@BOTH
 @pytest.mark.parametrize(
     ("function", "status", "words"),
     [
-        ("TfLiteModelCreate", "bad-format", "found it damaged"),
         ("edgetpu_list_devices", "device-lost", "does not find it"),
         ("edgetpu_create_delegate", "device", "could not open /dev/apex_0"),
-        ("TfLiteInterpreterCreate", "unsupported", "edgetpu-custom-op. See"),
-        ("TfLiteInterpreterAllocateTensors", "bad-format", "requires runtime version (15)"),
+        ("edgetpu_prepare", "bad-format", "Package verification failed"),
     ],
 )
 def test_a_failed_load_says_why_and_releases_what_it_made(devices, function, status, words):
@@ -191,8 +147,6 @@ def test_a_failed_load_says_why_and_releases_what_it_made(devices, function, sta
     assert error.status == status and words in error.message
     calls = [call for call in machine.calls() if call != function]
     assert calls.count("edgetpu_create_delegate") == calls.count("edgetpu_free_delegate")
-    for thing in ("TfLiteModel", "TfLiteInterpreter"):
-        assert calls.count(f"{thing}Create") == calls.count(f"{thing}Delete")
 
 
 def test_a_device_that_is_taken_just_before_the_load_names_its_owner(devices):

@@ -1,11 +1,12 @@
-/* A simulated libedgetpu, written from its source, for the real TensorFlow Lite or a simulated one.
+/* A simulated libedgetpu, written from its source.
  *
  * coral.profile has a [device] for each: type (0 PCIe, 1 USB), path, frame_us, die_after (the
  * frames that it finishes), and taken_by (the pid of a process that gets to it first: on USB, as
- * soon as the devices have been listed).
+ * soon as the devices have been listed). The first may have runtime, the library's version.
  *
- * Models come from tests/support/tflite.py. Byte i of what the Edge TPU gives is byte i of what it
- * was given (wrapping round) plus the model's id. */
+ * Byte i of what the Edge TPU gives, counted through all of its outputs, is byte i of its first
+ * input (wrapping round) plus the model's id, which tests/support/tflite.py puts in the program.
+ * The first byte of each variable tensor is added too, and then goes up by one. */
 #ifndef SIM_CORAL_DELEGATE_H
 #define SIM_CORAL_DELEGATE_H
 
@@ -13,19 +14,23 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define DELEGATE_NAME "EdgeTpuDelegateForCustomOp"
+struct context;
 
-typedef struct delegate delegate;
-struct delegate {
+/* A TfLiteDelegate, and then libedgetpu's own. */
+typedef struct delegate {
+    void *data;
+    int (*prepare)(struct context *context, struct delegate *self);
+    void *buffer_handle_calls[3];
+    int64_t flags;
+    void *opaque_builder;
+
     int device;
-    int users; /* interpreters */
-    bool (*execute)(delegate *self, int model_id, const uint8_t *input, size_t input_bytes,
-                    uint8_t *output, size_t output_bytes);
-};
+    int users; /* nodes */
+} delegate;
 
-/* A delegate that the real TensorFlow Lite takes, if that is the one which is loaded; else own. */
-void *wrap_delegate(delegate *own);
-/* Undoes that. */
-delegate *unwrap_delegate(void *wrapped);
+int take_nodes(struct context *context, delegate *self);
+
+/* Takes a frame's time. False if the device has died. */
+bool execute(int device);
 
 #endif

@@ -34,6 +34,9 @@ static struct {
     int delegates;
 } devices[MAX_DEVICES];
 
+/* A TfLiteExternalContext, with no Refresh. */
+static void *external_context[2];
+
 static long long number(int device, const char *key, long long fallback)
 {
     return sim_number("coral", "device", device, key, fallback);
@@ -62,6 +65,8 @@ static bool set_usb_claim(int device, bool is_claimed)
 
 const char *edgetpu_version(void)
 {
+    if (number(0, "runtime", 14) == 13)
+        return "BuildLabel(COMPILER=6.3.0,DATE=Jul 27 2020), RuntimeVersion(13)";
     return fails(__func__) ? "" : "BuildLabel(COMPILER=6.3.0,DATE=Jul 9 2021), RuntimeVersion(14)";
 }
 
@@ -84,15 +89,12 @@ void edgetpu_free_devices(struct edgetpu_device *dev)
     free(dev);
 }
 
-static bool execute(delegate *self, int model_id, const uint8_t *input, size_t input_bytes,
-                    uint8_t *output, size_t output_bytes)
+bool execute(int device)
 {
-    pthread_mutex_lock(&devices[self->device].lock);
-    bool is_alive = devices[self->device].frames++ < number(self->device, "die_after", INT64_MAX);
-    usleep((useconds_t)number(self->device, "frame_us", 0));
-    pthread_mutex_unlock(&devices[self->device].lock);
-    for (size_t i = 0; is_alive && i < output_bytes; i++)
-        output[i] = (uint8_t)(input[i % input_bytes] + model_id);
+    pthread_mutex_lock(&devices[device].lock);
+    bool is_alive = devices[device].frames++ < number(device, "die_after", INT64_MAX);
+    usleep((useconds_t)number(device, "frame_us", 0));
+    pthread_mutex_unlock(&devices[device].lock);
     return is_alive;
 }
 
@@ -148,14 +150,14 @@ void *edgetpu_create_delegate(enum edgetpu_device_type type, const char *name,
     if (!opens)
         return NULL;
     delegate *own = malloc(sizeof *own);
-    *own = (delegate){.device = device, .execute = execute};
-    return wrap_delegate(own);
+    *own =
+        (delegate){.data = external_context, .prepare = take_nodes, .flags = 1, .device = device};
+    return own;
 }
 
-void edgetpu_free_delegate(void *wrapped)
+void edgetpu_free_delegate(delegate *own)
 {
     fails(__func__);
-    delegate *own = unwrap_delegate(wrapped);
     if (own->users)
         sim_violation("a delegate was freed before its interpreter");
     pthread_mutex_lock(&devices[own->device].lock);
