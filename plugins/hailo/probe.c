@@ -58,9 +58,10 @@ static void probe_module(const accel_host *host, const accel_entry *entry)
 
 void hailo_probe(const accel_host *host)
 {
-    for (size_t i = 0; i < host->entry_count(host); i++)
-        if (can_ask(host, host->entry_at(host, i)))
-            probe_module(host, host->entry_at(host, i));
+    const accel_entry *entry;
+    for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
+        if (can_ask(host, entry) && accel_ask_about(host, entry))
+            probe_module(host, entry);
 }
 
 static void sample_temperature(const accel_host *host, const accel_entry *entry)
@@ -81,7 +82,7 @@ void hailo_sample(const accel_host *host)
 {
     for (size_t i = 0; i < host->entry_count(host); i++) {
         const accel_entry *entry = host->entry_at(host, i);
-        if (!can_ask(host, entry))
+        if (!can_ask(host, entry) || !accel_ask_about(host, entry))
             continue;
         hailo_show_holders(host, entry);
         sample_temperature(host, entry);

@@ -71,3 +71,13 @@ def test_a_process_with_the_node_open_is_named(modules):
     assert (free["state"], free["holders"]) == ("ready", [])
     assert (code_of(held), [holder["pid"] for holder in held["holders"]]) == ("in-use", [pid])
     assert f"pid {pid} (sh)" in held["reason"]["message"]
+
+
+def test_a_module_that_never_answers_costs_only_itself(modules):
+    machine = modules({}, {"stuck": 1}, {"arch": 2})
+    devices = machine.devices(live=True, env={"ACCEL_PROBE_TIMEOUT": 3})
+    assert {device["pci"][5:7]: (code_of(device), device["arch"]) for device in devices} == {
+        "01": (None, "hailo8"),
+        "02": ("probe-timeout", None),
+        "03": (None, "hailo8l"),
+    }

@@ -101,6 +101,8 @@ hailo_status hailo_release_device(hailo_device device)
 hailo_status hailo_identify(hailo_device device, hailo_device_identity_t *device_identity)
 {
     SIM_ENTER(hailo_status);
+    while (module_number(device->module, "stuck", 0))
+        pause();
     *device_identity = (hailo_device_identity_t){
         .protocol_version = 2,
         .fw_version = {SIM_MAJOR, SIM_MINOR, 1},

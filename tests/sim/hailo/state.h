@@ -1,8 +1,8 @@
 /* A simulated HailoRT, written from its header and source.
  *
  * hailo.profile has a [module] for each: address, driver (its version), arch (as identify gives
- * it), millicelsius0 and 1, frame_us, die_after (the frames that it finishes), and false_boxes
- * (added to each count of a detection list).
+ * it), millicelsius0 and 1, frame_us, die_after (the frames that it finishes), stuck (its firmware
+ * never answers), and false_boxes (added to each count of a detection list).
  *
  * Models come from tests/support/hef.py. Element i of output n is the sum of element i of each
  * input (wrapping round), n and the model's id, modulo 256. Class c of a detection list has as many
