@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "os/dynamic.h"
 #include "os/system.h"
+#include "snapshot/open.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -163,21 +164,18 @@ static accel_status open_root(accel_context *context)
     const char *path = context->options.root;
     if (!path || ax_equal(ax_absolute_path(&context->arena, path), "/"))
         return ACCEL_OK;
-    int error = ax_root_open(path, &context->root);
-    if (error)
-        return ax_fail(ACCEL_ERROR_IO, "cannot use \"%s\" as the root: %s%s", path,
-                       ax_errno_text(error),
-                       error == ENOTDIR ? "; if it is an archive, unpack it" : "");
+    accel_status status =
+        ax_snapshot_open(&context->arena, path, &context->root, &context->manifest);
+    if (status != ACCEL_OK)
+        return status;
     if (ax_root_access(&context->root, "/sys") && ax_root_access(&context->root, "/proc") &&
-        ax_root_access(&context->root, "/dev") && ax_root_access(&context->root, AX_MANIFEST_FILE))
+        ax_root_access(&context->root, "/dev") && !context->manifest.present)
         ax_log(context, ACCEL_LOG_WARNING, "the root \"%s\" has no sys, proc or dev directory",
                path);
-    accel_status status =
-        ax_manifest_read(&context->arena, &context->root, path, &context->manifest);
     if (!context->options.backends)
         context->options.backends =
             ax_manifest_value(&context->manifest, AX_KEPT_FACT, AX_FACT_BACKENDS);
-    return status;
+    return ACCEL_OK;
 }
 
 static accel_status set_up(accel_context *context, const accel_context_options *options)

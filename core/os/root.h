@@ -3,6 +3,8 @@
 #ifndef AX_ROOT_H
 #define AX_ROOT_H
 
+#include "os/tree.h"
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,18 +14,13 @@ typedef struct ax_root {
     int fd;    /* of the directory, unless live */
     bool live; /* this machine's own root */
     bool kernel_resolves;
+    const ax_tree *tree; /* if not NULL, it has the files, and fd only tells roots apart */
 } ax_root;
 
 extern const ax_root ax_live_root;
 
 int ax_root_open(const char *directory, ax_root *out_root);
 void ax_root_close(ax_root *root);
-
-typedef enum ax_file_type {
-    AX_FILE_DIRECTORY,
-    AX_FILE_LINK,
-    AX_FILE_OTHER,
-} ax_file_type;
 
 /* Told of each file that a path passes through, by a path that has no link in it. */
 typedef struct ax_visitor {
@@ -64,13 +61,16 @@ typedef struct ax_node {
 /* Looks at a device node without opening it. In any root but the live one a plain file will do. */
 ax_node ax_root_node(const ax_root *root, const char *path);
 
-/* These make files where none is in the way, by paths that have no link in them. */
+/* These make a directory or a link, and a file, by paths that have no link in them. */
 int ax_root_create(const ax_root *root, const char *path, ax_file_type type,
                    const char *link_target);
 int ax_root_write(const ax_root *root, const char *path, const char *data, size_t length);
 
 /* Opens a directory that is empty, making it and its parents if need be. Else ENOTEMPTY. */
 int ax_root_open_empty(const char *directory, ax_root *out_root, bool *out_made);
+
+/* Writes a file that must not exist yet, by the caller's own path; whole or not at all. */
+int ax_write_new_file(const char *path, const char *data, size_t length);
 
 /* Undoes ax_root_open_empty and all that was written since. */
 void ax_root_discard(const ax_root *root, const char *directory, bool made);

@@ -65,6 +65,35 @@ static int read_target(int fd, const char *path, char out_target[PATH_MAX])
     return 0;
 }
 
+static int copy_target(const ax_tree_item *link, char out_target[PATH_MAX])
+{
+    size_t length = strlen(link->text);
+    if (length >= PATH_MAX)
+        return ENAMETOOLONG;
+    memcpy(out_target, link->text, length + 1);
+    return 0;
+}
+
+/* What a resolved path is, and where it leads if it is a link. */
+static int look_at(const ax_root *root, const char *path, ax_file_type *out_type,
+                   char out_target[PATH_MAX])
+{
+    if (root->tree) {
+        const ax_tree_item *item = ax_tree_find(root->tree, path);
+        if (!item)
+            return ENOENT;
+        *out_type = item->type;
+        return item->type == AX_FILE_LINK ? copy_target(item, out_target) : 0;
+    }
+    struct stat status;
+    if (fstatat(root->fd, relative(root, path), &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno;
+    *out_type = S_ISDIR(status.st_mode)   ? AX_FILE_DIRECTORY
+                : S_ISLNK(status.st_mode) ? AX_FILE_LINK
+                                          : AX_FILE_OTHER;
+    return *out_type == AX_FILE_LINK ? read_target(root->fd, relative(root, path), out_target) : 0;
+}
+
 /* A path being resolved: done has no links and no closing slash; rest points into pending. */
 typedef struct walk {
     char *done;
@@ -107,14 +136,9 @@ static int go_down(walk *w, const ax_root *root, const char *name, size_t name_l
     memcpy(w->done + w->length, name, name_length);
     w->done[w->length += name_length] = '\0';
 
-    struct stat status;
     char target[PATH_MAX] = "";
-    if (fstatat(root->fd, relative(root, w->done), &status, AT_SYMLINK_NOFOLLOW) != 0)
-        return errno;
-    ax_file_type type = S_ISDIR(status.st_mode)   ? AX_FILE_DIRECTORY
-                        : S_ISLNK(status.st_mode) ? AX_FILE_LINK
-                                                  : AX_FILE_OTHER;
-    int error = type == AX_FILE_LINK ? read_target(root->fd, relative(root, w->done), target) : 0;
+    ax_file_type type = AX_FILE_OTHER;
+    int error = look_at(root, w->done, &type, target);
     if (error)
         return error;
     if (visitor)
@@ -150,6 +174,19 @@ int ax_root_resolve(const ax_root *root, const char *path, bool follow, const ax
     return 0;
 }
 
+/* In a root that has a tree: the item at path, which must be of that type. Else NULL, with errno.
+ */
+static const ax_tree_item *find_item(const ax_root *root, const char *path, ax_file_type type)
+{
+    static const int wrong_type[] = {
+        [AX_FILE_DIRECTORY] = ENOTDIR, [AX_FILE_LINK] = EINVAL, [AX_FILE_OTHER] = EISDIR};
+    char resolved[PATH_MAX];
+    int error = ax_root_resolve(root, path, type != AX_FILE_LINK, NULL, resolved);
+    const ax_tree_item *item = error ? NULL : ax_tree_find(root->tree, resolved);
+    errno = error ? error : wrong_type[type];
+    return item && item->type == type ? item : NULL;
+}
+
 /* A descriptor, or -1 with errno set. */
 static int open_in(const ax_root *root, const char *path, int flags)
 {
@@ -178,12 +215,19 @@ static int close_with(int fd, int error)
 
 int ax_root_access(const ax_root *root, const char *path)
 {
+    char resolved[PATH_MAX];
+    if (root->tree)
+        return ax_root_resolve(root, path, true, NULL, resolved);
     int fd = open_in(root, path, O_PATH);
     return fd < 0 ? errno : close_with(fd, 0);
 }
 
 int ax_root_read_link(const ax_root *root, const char *path, char out_target[PATH_MAX])
 {
+    if (root->tree) {
+        const ax_tree_item *link = find_item(root, path, AX_FILE_LINK);
+        return link ? copy_target(link, out_target) : errno;
+    }
     if (root->live)
         return read_target(AT_FDCWD, path, out_target);
     int fd = open_in(root, path, O_PATH | O_NOFOLLOW);
@@ -213,6 +257,14 @@ int ax_root_read(const ax_root *root, const char *path, char *buffer, size_t cap
                  size_t *out_length)
 {
     *out_length = 0;
+    if (root->tree) {
+        const ax_tree_item *file = find_item(root, path, AX_FILE_OTHER);
+        if (!file)
+            return errno;
+        *out_length = strnlen(file->text, capacity);
+        memcpy(buffer, file->text, *out_length);
+        return 0;
+    }
     int fd = open_in(root, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     return fd < 0 ? errno : close_with(fd, fill(fd, buffer, capacity, out_length));
 }
@@ -240,6 +292,12 @@ static int read_runs(int fd, char *buffer, size_t max_bytes,
 int ax_root_read_lines(const ax_root *root, const char *path, size_t max_bytes,
                        bool (*take)(void *user, const char *lines), void *user)
 {
+    if (root->tree) {
+        const ax_tree_item *file = find_item(root, path, AX_FILE_OTHER);
+        if (!file)
+            return errno;
+        return take(user, file->text) && strlen(file->text) > max_bytes ? EFBIG : 0;
+    }
     int fd = open_in(root, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return errno;
@@ -252,6 +310,8 @@ int ax_root_read_lines(const ax_root *root, const char *path, size_t max_bytes,
 int ax_root_read_records(const ax_root *root, const char *path, size_t max_bytes,
                          bool (*take)(void *user, const char *lines), void *user)
 {
+    if (root->tree)
+        return ax_root_read_lines(root, path, max_bytes, take, user);
     struct stat status;
     int fd = open_in(root, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
@@ -276,6 +336,12 @@ int ax_root_read_records(const ax_root *root, const char *path, size_t max_bytes
 int ax_root_list(const ax_root *root, const char *path, bool (*take)(void *user, const char *name),
                  void *user)
 {
+    if (root->tree) {
+        const ax_tree_item *item = find_item(root, path, AX_FILE_DIRECTORY);
+        if (item)
+            ax_tree_list(root->tree, item->path, take, user);
+        return item ? 0 : errno;
+    }
     int fd = open_in(root, path, O_RDONLY | O_DIRECTORY | O_NONBLOCK);
     if (fd < 0)
         return errno;
@@ -300,6 +366,11 @@ int ax_root_list(const ax_root *root, const char *path, bool (*take)(void *user,
 
 ax_node ax_root_node(const ax_root *root, const char *path)
 {
+    if (root->tree) {
+        if (find_item(root, path, AX_FILE_OTHER))
+            return (ax_node){.mode = 0666};
+        return (ax_node){.error = errno == EISDIR ? ENOENT : errno};
+    }
     char resolved[PATH_MAX];
     struct stat status;
     ax_node node = {.error = ax_root_resolve(root, path, true, NULL, resolved)};

@@ -10,18 +10,26 @@
 int ax_root_create(const ax_root *root, const char *path, ax_file_type type,
                    const char *link_target)
 {
-    int result = type == AX_FILE_DIRECTORY ? mkdirat(root->fd, path + 1, 0777)
-                 : type == AX_FILE_LINK    ? symlinkat(link_target, root->fd, path + 1)
-                                           : mknodat(root->fd, path + 1, S_IFREG | 0666, 0);
-    return result == 0 || errno == EEXIST ? 0 : errno;
+    int result = type == AX_FILE_LINK ? symlinkat(link_target, root->fd, path + 1)
+                                      : mkdirat(root->fd, path + 1, 0777);
+    return result == 0 ? 0 : errno;
 }
 
-int ax_root_write(const ax_root *root, const char *path, const char *data, size_t length)
+static int make_parents(const char *path)
 {
-    int fd =
-        openat(root->fd, path + 1, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return errno;
+    char parent[PATH_MAX];
+    if (snprintf(parent, sizeof parent, "%s", path) >= PATH_MAX)
+        return ENAMETOOLONG;
+    for (char *slash = parent; *slash && (slash = strchr(slash + 1, '/')) && slash[1];) {
+        *slash = '\0';
+        mkdir(parent, 0777); /* any failure shows when the path is used */
+        *slash = '/';
+    }
+    return 0;
+}
+
+static int write_and_close(int fd, const char *data, size_t length)
+{
     int error = 0;
     while (length && !error) {
         ssize_t written = write(fd, data, length);
@@ -35,6 +43,27 @@ int ax_root_write(const ax_root *root, const char *path, const char *data, size_
     return close(fd) != 0 && !error ? errno : error;
 }
 
+int ax_root_write(const ax_root *root, const char *path, const char *data, size_t length)
+{
+    int fd =
+        openat(root->fd, path + 1, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    return fd < 0 ? errno : write_and_close(fd, data, length);
+}
+
+int ax_write_new_file(const char *path, const char *data, size_t length)
+{
+    int error = make_parents(path);
+    if (error)
+        return error;
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return errno;
+    error = write_and_close(fd, data, length);
+    if (error)
+        unlink(path);
+    return error;
+}
+
 static bool note_any(void *found, const char *name)
 {
     (void)name;
@@ -44,19 +73,14 @@ static bool note_any(void *found, const char *name)
 
 int ax_root_open_empty(const char *directory, ax_root *out_root, bool *out_made)
 {
-    char parent[PATH_MAX];
-    if (snprintf(parent, sizeof parent, "%s", directory) >= PATH_MAX)
-        return ENAMETOOLONG;
-    for (char *slash = parent; *slash && (slash = strchr(slash + 1, '/')) && slash[1];) {
-        *slash = '\0';
-        mkdir(parent, 0777); /* any failure shows below */
-        *slash = '/';
-    }
+    int error = make_parents(directory);
+    if (error)
+        return error;
     *out_made = mkdir(directory, 0777) == 0;
     if (!*out_made && errno != EEXIST)
         return errno;
     bool found = false;
-    int error = ax_root_open(directory, out_root);
+    error = ax_root_open(directory, out_root);
     if (!error)
         error = ax_root_list(out_root, "/", note_any, &found);
     if (error || found)

@@ -14,6 +14,11 @@
 #include <time.h>
 #include <unistd.h>
 
+enum {
+    FIRST_PERSON_UID = 1000,
+    NOBODY_UID = 65534,
+};
+
 static int64_t read_clock_us(clockid_t clock)
 {
     struct timespec now;
@@ -128,6 +133,15 @@ const char *ax_user_label(ax_arena *arena, uint32_t uid)
 const char *ax_own_user_name(ax_arena *arena)
 {
     return user_name(arena, getuid());
+}
+
+bool ax_is_person(const char *name)
+{
+    struct passwd entry;
+    struct passwd *found = NULL;
+    char buffer[4096];
+    return getpwnam_r(name, &entry, buffer, sizeof buffer, &found) == 0 && found &&
+           found->pw_uid >= FIRST_PERSON_UID && found->pw_uid != NOBODY_UID;
 }
 
 const char *ax_process_user_name(ax_arena *arena, int32_t pid)

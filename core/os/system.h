@@ -43,4 +43,7 @@ const char *ax_group_list(ax_arena *arena);
 const char *ax_own_user_name(ax_arena *arena);
 const char *ax_process_user_name(ax_arena *arena, int32_t pid);
 
+/* Whether there is an account of that name, other than the system's own. */
+bool ax_is_person(const char *name);
+
 #endif

@@ -1,8 +1,9 @@
 #include "snapshot/manifest.h"
 
 #include "base/error.h"
+#include "os/file.h"
+#include "snapshot/portable.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +11,14 @@ enum {
     MAX_MANIFEST_BYTES = 64 << 20,
     MAX_RECORDS = 1 << 20,
 };
+
+const char *const ax_tree_words[3] = {
+    [AX_FILE_DIRECTORY] = "dir", [AX_FILE_LINK] = "link", [AX_FILE_OTHER] = "file"};
+
+bool ax_is_snapshot_file_name(const char *path)
+{
+    return ax_equal_folded(strrchr(path, '.'), ".txt");
+}
 
 static int compare_records(const void *a, const void *b)
 {
@@ -19,58 +28,94 @@ static int compare_records(const void *a, const void *b)
     return order ? order : strcmp(left->word[1], right->word[1]);
 }
 
-static accel_status parse(ax_arena *arena, const char *text, const char *root_name,
+static void build_tree(ax_arena *arena, ax_manifest *manifest)
+{
+    for (size_t i = 0; i < manifest->count; i++) {
+        const char *const *word = manifest->records[i]->word;
+        for (size_t type = 0; type < AX_COUNT_OF(ax_tree_words); type++)
+            if (ax_equal(word[0], AX_KEPT_TREE) && ax_equal(word[2], ax_tree_words[type]))
+                ax_tree_add(arena, &manifest->tree,
+                            (ax_tree_item){word[1], (ax_file_type)type, word[3]});
+    }
+}
+
+static accel_status parse(ax_arena *arena, const char *text, const char *path,
                           ax_manifest *manifest)
 {
     ax_record header = {{"", ""}};
-    text = ax_skip_bom(text);
     ax_record_read(arena, &text, &header);
     int64_t version = ax_parse_number(header.word[1], 10);
     if (!ax_equal(header.word[0], AX_MANIFEST_MAGIC) || version < 1)
         return ax_fail(ACCEL_ERROR_BAD_FORMAT,
-                       "%s" AX_MANIFEST_FILE " is damaged: it does not start with \"%s\", a tab "
+                       "%s is damaged: it does not start with \"%s\", a tab "
                        "and a version",
-                       root_name, AX_MANIFEST_MAGIC);
+                       path, AX_MANIFEST_MAGIC);
     if (version > AX_SNAPSHOT_VERSION)
         return ax_fail(ACCEL_ERROR_BAD_FORMAT,
                        "%s is a snapshot of format version %lld, and accel %s reads up to %d; "
                        "open it with a later release",
-                       root_name, (long long)version, accel_version(), AX_SNAPSHOT_VERSION);
+                       path, (long long)version, accel_version(), AX_SNAPSHOT_VERSION);
     for (ax_record *record; manifest->count < MAX_RECORDS &&
                             (record = ax_alloc(arena, 1, sizeof *record)) &&
                             ax_record_read(arena, &text, record);) {
         if (ax_equal(record->word[0], AX_MANIFEST_END)) {
             ax_sort(manifest->records, manifest->count, compare_records);
+            build_tree(arena, manifest);
             manifest->present = true;
-            return ACCEL_OK;
+            return arena->failed ? ax_fail_memory() : ACCEL_OK;
         }
         AX_APPEND(arena, manifest->records, manifest->count, record);
     }
-    return ax_fail(ACCEL_ERROR_BAD_FORMAT,
-                   "%s" AX_MANIFEST_FILE " is cut short, or has more than %d lines", root_name,
+    return ax_fail(ACCEL_ERROR_BAD_FORMAT, "%s is cut short, or has more than %d lines", path,
                    MAX_RECORDS);
 }
 
-static bool collect(void *text, const char *lines)
+static accel_status fail_foreign(const char *path)
 {
-    ax_text_add(text, lines, strlen(lines));
-    return true;
+    return ax_fail(ACCEL_ERROR_IO,
+                   "cannot use \"%s\" as the root: it is not a snapshot, or its start is missing; "
+                   "if it is an archive, unpack it",
+                   path);
 }
 
-accel_status ax_manifest_read(ax_arena *arena, const ax_root *root, const char *root_name,
+static accel_status parse_portable(ax_arena *arena, char *data, size_t bytes, const char *path,
+                                   bool is_expected, ax_manifest *manifest)
+{
+    switch (ax_portable_decode(data, bytes)) {
+    case AX_PORTABLE_WHOLE:
+        return parse(arena, data, path, manifest);
+    case AX_PORTABLE_CUT:
+        return ax_fail(ACCEL_ERROR_BAD_FORMAT, "%s is cut short: its last line is missing", path);
+    case AX_PORTABLE_CHANGED:
+        return ax_fail(ACCEL_ERROR_BAD_FORMAT,
+                       "%s is damaged: it does not match its checksum. If it was edited on "
+                       "purpose, make its last line \"" AX_MANIFEST_END ";\"",
+                       path);
+    default:
+        return is_expected ? parse(arena, "", path, manifest) : fail_foreign(path);
+    }
+}
+
+accel_status ax_manifest_read(ax_arena *arena, const char *path, bool is_expected,
                               ax_manifest *out_manifest)
 {
-    ax_text text = {0};
-    accel_status status = ACCEL_OK;
-    int error = ax_root_read_lines(root, AX_MANIFEST_FILE, MAX_MANIFEST_BYTES, collect, &text);
-    if (text.failed || error == ENOMEM)
-        status = ax_fail_memory();
-    else if (!error)
-        status = parse(arena, ax_text_string(&text), root_name, out_manifest);
-    else if (error != ENOENT)
-        status = ax_fail(ACCEL_ERROR_IO, "cannot read %s" AX_MANIFEST_FILE ": %s", root_name,
-                         ax_errno_text(error));
-    ax_text_free(&text);
+    ax_file_facts facts;
+    int error = ax_file_look(path, true, &facts);
+    if (!error && (!facts.is_regular || facts.size_bytes > MAX_MANIFEST_BYTES))
+        return ax_fail(ACCEL_ERROR_IO, "cannot read %s: %s", path,
+                       facts.is_regular ? "it is too large for a snapshot, whose limit is 64 MiB"
+                                        : "it is not a regular file");
+    char *data = NULL;
+    size_t bytes = 0;
+    accel_status status = ax_read_file(path, MAX_MANIFEST_BYTES, &data, &bytes);
+    if (status != ACCEL_OK)
+        return status;
+    const char *text = ax_skip_bom(data);
+    text += strspn(text, "\r\n");
+    status = ax_starts_with(text, AX_MANIFEST_MAGIC "\t")
+                 ? parse(arena, text, path, out_manifest)
+                 : parse_portable(arena, data, bytes, path, is_expected, out_manifest);
+    free(data);
     return status;
 }
 

@@ -1,4 +1,5 @@
-/* A snapshot's manifest: what its tree of files cannot show. docs/formats.md describes it. */
+/* A snapshot's manifest: a copy of its tree of files, and what a tree cannot show.
+ * docs/formats.md describes it. */
 #ifndef AX_MANIFEST_H
 #define AX_MANIFEST_H
 
@@ -25,7 +26,8 @@ enum {
 #define AX_KEPT_ORIGIN "origin"         /* a library's name, why that file loads */
 #define AX_KEPT_KERNEL_LOG "kernel-log" /* PCI address, what the log says of it */
 #define AX_KEPT_LOCK_DIR "lock-dir"     /* access or sharing, code, message, remedy */
-#define AX_KEPT_FACT "fact"             /* one of the following, value */
+#define AX_KEPT_TREE "tree" /* path, one of ax_tree_words, a link's target or a file's text */
+#define AX_KEPT_FACT "fact" /* one of the following, value */
 
 #define AX_FACT_PARTIAL "partial"
 #define AX_FACT_CONTAINER "container"
@@ -36,10 +38,16 @@ typedef struct ax_manifest {
     bool present;
     const ax_record **records; /* sorted by their first two words */
     size_t count;
+    ax_tree tree; /* empty if it has no such records */
 } ax_manifest;
 
-/* A root with no manifest is a plain capture, and no error. root_name is for messages. */
-accel_status ax_manifest_read(ax_arena *arena, const ax_root *root, const char *root_name,
+extern const char *const ax_tree_words[3]; /* by ax_file_type */
+
+/* Whether a snapshot of that name is one file, and not a directory. */
+bool ax_is_snapshot_file_name(const char *path);
+
+/* Reads either form. is_expected says that the file is known to be meant as a manifest. */
+accel_status ax_manifest_read(ax_arena *arena, const char *path, bool is_expected,
                               ax_manifest *out_manifest);
 
 /* A record, or its third word; NULL if there is none. */

@@ -1,24 +1,35 @@
 #include "snapshot/recorder.h"
 
 #include "base/error.h"
+#include "os/file.h"
 #include "os/system.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-accel_status ax_recorder_open(ax_recorder *recorder, const char *directory)
+static accel_status fail_with(const ax_recorder *recorder, int error)
 {
-    *recorder = (ax_recorder){.directory = directory};
-    int error = ax_root_open_empty(directory, &recorder->root, &recorder->made_directory);
     if (error == ENOTEMPTY)
         return ax_fail(ACCEL_ERROR_IO,
-                       "\"%s\" is not empty; a snapshot needs a new or empty directory", directory);
-    if (error)
-        return ax_fail(ACCEL_ERROR_IO, "cannot write a snapshot to \"%s\": %s", directory,
-                       ax_errno_text(error));
-    recorder->user_name = ax_own_user_name(&recorder->arena);
-    return ACCEL_OK;
+                       "\"%s\" is not empty; a snapshot needs a new or empty directory",
+                       recorder->path);
+    return ax_fail(error == ENOMEM ? ACCEL_ERROR_OUT_OF_MEMORY : ACCEL_ERROR_IO,
+                   "cannot write a snapshot to \"%s\": %s", recorder->path, ax_errno_text(error));
+}
+
+accel_status ax_recorder_open(ax_recorder *recorder, const char *path)
+{
+    ax_file_facts facts;
+    bool exists = ax_file_look(path, true, &facts) == 0;
+    *recorder = (ax_recorder){.path = path,
+                              .is_file = ax_is_snapshot_file_name(path) && !facts.is_directory,
+                              .directory = ax_live_root,
+                              .root = {.fd = -1, .tree = &recorder->tree}};
+    int error = exists ? EEXIST : 0;
+    if (!recorder->is_file)
+        error = ax_root_open_empty(path, &recorder->directory, &recorder->made_directory);
+    return error ? fail_with(recorder, error) : ACCEL_OK;
 }
 
 static void note(ax_recorder *recorder, int error)
@@ -27,42 +38,20 @@ static void note(ax_recorder *recorder, int error)
         recorder->error = error;
 }
 
-/* The length of a user's name that starts a path component at text, or 0. */
-static size_t user_name_at(const ax_recorder *recorder, const char *line, const char *text)
-{
-    if (text == line || text[-1] != '/')
-        return 0;
-    size_t length = strcspn(text, "/:;,\"') %\t\n");
-    bool under_home = text - line >= 6 && ax_starts_with(text - 6, "/home/");
-    const char *own = recorder->user_name;
-    bool is_own = own && strlen(own) == length && ax_starts_with(text, own) && text[length] == '/';
-    return under_home || (is_own && !ax_equal(own, "root")) ? length : 0;
-}
-
 void ax_recorder_keep(ax_recorder *recorder, const ax_record *record)
 {
-    ax_text raw = {0};
-    ax_text clean = {0};
-    ax_record_write(&raw, record);
-    /* Library paths and variables can name a home directory. The keys of the other records are
-     * system paths, which must stay as they are even for a user called "sys". */
-    bool has_system_path = *record->word[1] == '/';
-    const char *line = ax_text_string(&raw);
-    for (const char *at = line; *at;) {
-        size_t name_length = has_system_path ? 0 : user_name_at(recorder, line, at);
-        ax_text_add(&clean, name_length ? "user" : at, name_length ? strlen("user") : 1);
-        at += name_length ? name_length : 1;
-    }
-    clean.failed |= raw.failed;
-    ax_text_free(&raw);
-    AX_APPEND(&recorder->arena, recorder->lines, recorder->line_count,
-              ax_text_keep(&clean, &recorder->arena));
+    ax_record *copy = ax_alloc(&recorder->arena, 1, sizeof *copy);
+    if (!copy)
+        return;
+    for (size_t i = 0; i < AX_RECORD_WORDS; i++)
+        copy->word[i] = ax_copy(&recorder->arena, record->word[i]);
+    AX_APPEND(&recorder->arena, recorder->records, recorder->record_count, copy);
 }
 
 static void create_twin(void *user, const char *path, ax_file_type type, const char *link_target)
 {
     ax_recorder *recorder = user;
-    note(recorder, ax_root_create(&recorder->root, path, type, link_target));
+    ax_tree_add(&recorder->arena, &recorder->tree, (ax_tree_item){path, type, link_target});
 }
 
 void ax_recorder_mirror(ax_recorder *recorder, const ax_root *source, const char *path, bool follow)
@@ -101,8 +90,9 @@ int ax_recorder_copy(ax_recorder *recorder, const ax_root *source, const char *p
     char resolved[PATH_MAX];
     size_t length = 0;
     int error = ax_root_resolve(source, path, true, &(ax_visitor){create_twin, recorder}, resolved);
-    if (error || (!ax_root_read(&recorder->root, resolved, &(char){0}, 1, &length) && length))
-        return error;
+    ax_tree_item *twin = error ? NULL : ax_tree_find(&recorder->tree, resolved);
+    if (!twin || *twin->text)
+        return twin || error ? error : ENOMEM;
     char *text = malloc(max_bytes + 1);
     if (!text) {
         note(recorder, ENOMEM);
@@ -110,43 +100,21 @@ int ax_recorder_copy(ax_recorder *recorder, const ax_root *source, const char *p
     }
     error = ax_root_read(source, resolved, text, max_bytes, &length);
     text[length] = '\0';
-    if (!error)
-        note(recorder, ax_root_write(&recorder->root, resolved, text, remove_personal(text)));
+    if (!error && twin->type == AX_FILE_OTHER)
+        twin->text = ax_copy_n(&recorder->arena, text, remove_personal(text));
     free(text);
     return error;
 }
 
-static int compare_lines(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static void write_manifest(ax_recorder *recorder)
-{
-    ax_text text = {0};
-    AX_WRITE_RECORD(&text, AX_MANIFEST_MAGIC, AX_WORD(AX_SNAPSHOT_VERSION), accel_version());
-    ax_sort(recorder->lines, recorder->line_count, compare_lines);
-    for (size_t i = 0; i < recorder->line_count; i++)
-        if (i == 0 || !ax_equal(recorder->lines[i - 1], recorder->lines[i]))
-            ax_text_add(&text, recorder->lines[i], strlen(recorder->lines[i]));
-    AX_WRITE_RECORD(&text, AX_MANIFEST_END);
-    note(recorder, text.failed || recorder->arena.failed
-                       ? ENOMEM
-                       : ax_root_write(&recorder->root, AX_MANIFEST_FILE, text.data, text.length));
-    ax_text_free(&text);
-}
-
 accel_status ax_recorder_close(ax_recorder *recorder, accel_status status)
 {
-    if (status == ACCEL_OK)
-        write_manifest(recorder);
+    if (status == ACCEL_OK && !recorder->error)
+        recorder->error = ax_recorder_write(recorder);
     if (status == ACCEL_OK && recorder->error)
-        status = ax_fail(recorder->error == ENOMEM ? ACCEL_ERROR_OUT_OF_MEMORY : ACCEL_ERROR_IO,
-                         "cannot write a snapshot to \"%s\": %s", recorder->directory,
-                         ax_errno_text(recorder->error));
-    if (status != ACCEL_OK)
-        ax_root_discard(&recorder->root, recorder->directory, recorder->made_directory);
-    ax_root_close(&recorder->root);
+        status = fail_with(recorder, recorder->error);
+    if (status != ACCEL_OK && !recorder->is_file)
+        ax_root_discard(&recorder->directory, recorder->path, recorder->made_directory);
+    ax_root_close(&recorder->directory);
     ax_arena_free(&recorder->arena);
     return status;
 }

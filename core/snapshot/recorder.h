@@ -1,23 +1,26 @@
-/* Writes a snapshot while a scan runs. A failure is remembered until ax_recorder_close. */
+/* Gathers a snapshot while a scan runs. A failure is remembered until ax_recorder_close. */
 #ifndef AX_RECORDER_H
 #define AX_RECORDER_H
 
 #include "snapshot/manifest.h"
 
 typedef struct ax_recorder {
-    const char *directory;
-    ax_root root;
+    const char *path;
+    bool is_file;
+    ax_root directory; /* unless it is a file */
     bool made_directory;
     int error;
     ax_arena arena;
-    const char *user_name;
-    const char **lines; /* of the manifest */
-    size_t line_count;
+    ax_tree tree;
+    ax_root root; /* reads from the tree */
+    const ax_record **records;
+    size_t record_count;
 } ax_recorder;
 
-accel_status ax_recorder_open(ax_recorder *recorder, const char *directory);
+/* The recorder must stay where it is until it is closed. */
+accel_status ax_recorder_open(ax_recorder *recorder, const char *path);
 
-/* Writes the manifest; or, if status or an earlier write is a failure, removes everything. */
+/* Writes the snapshot; or, if status or anything else is a failure, leaves nothing behind. */
 accel_status ax_recorder_close(ax_recorder *recorder, accel_status status);
 
 /* Adds a record to the manifest. It does nothing if recorder is NULL. */
@@ -33,5 +36,8 @@ void ax_recorder_mirror(ax_recorder *recorder, const ax_root *source, const char
  * every part of the scan and in the replay. Returns the errno of reading it. */
 int ax_recorder_copy(ax_recorder *recorder, const ax_root *source, const char *path,
                      size_t max_bytes);
+
+/* The last step of ax_recorder_close, in write.c. Returns 0 or an errno. */
+int ax_recorder_write(ax_recorder *recorder);
 
 #endif

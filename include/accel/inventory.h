@@ -43,8 +43,8 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_inventory_sample(const accel_invento
                                                              accel_inventory **out_inventory);
 
 /* As accel_inventory_create, and also writes what was read into directory, as a root for another
- * context. The directory is created, and must be empty if it exists. out_inventory may be NULL.
- * Errors: also IO, after which nothing is left in the directory. */
+ * context. It is created, and must be empty if it exists; a new name that ends in ".txt" becomes
+ * one file instead. out_inventory may be NULL. Errors: also IO, after which nothing is left. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_snapshot_write(accel_context *context, uint32_t flags,
                                                            const char *directory,
                                                            accel_inventory **out_inventory);

@@ -1,4 +1,5 @@
 import errno
+import shutil
 
 import pytest
 
@@ -6,7 +7,7 @@ from support import nvidia
 from support.acme import add_card
 from support.machine import code_of, parse_listing, run
 from support.npus import files_in
-from support.paths import ACCEL_LS
+from support.paths import ACCEL_LS, SIMULATORS
 
 MANIFEST = "accel-snapshot.txt"
 
@@ -66,6 +67,61 @@ def test_nobody_and_no_machine_is_named(machine):
     text = files_in(machine.directory / "out")
     assert "/home/user/lib/libcuda.so.1" in text
     assert [secret for secret in ("alice", "lab7", "c0ffee") if secret in text] == []
+
+
+@pytest.mark.parametrize(
+    ("directory", "kept"),
+    [
+        ("/home/CORP/alice/lib", "/home/user/hidden-1/lib"),
+        ("/home/alice@corp.example/cuda-12.4/compat", "/home/user/cuda-12.4/compat"),
+        ("/mnt/c/Users/Alice O'Neill/lib", "/mnt/c/Users/user/lib"),
+        ("/nfs/home2/alice/.venv/lib/python3.11/x", "/nfs/home2/user/.venv/lib/python3.11/x"),
+        ("/scratch/lab/alice", "/scratch/user/hidden-1"),
+        ("/run/media/alice/lib", "/run/media/user/lib"),
+        ("/opt/env-of-Bob/bobcat", "/opt/env-of-user/bobcat"),
+        ("/usr/local/bob/lib", "/usr/local/user/lib"),
+        ("/usr/lib/bob", "/usr/lib/bob"),
+        ("/opt/cuda/lib64", "/opt/cuda/lib64"),
+    ],
+)
+def test_no_user_is_named_in_a_librarys_path(machine, directory, kept):
+    nvidia.add_cards(machine.complete(), [nvidia.T4], libraries=())
+    machine.library("libcuda.so.1", directory=directory)
+    env = {"LD_LIBRARY_PATH": directory, "SUDO_USER": "bob"}
+    machine.ls("--snapshot", machine.directory / "out", env=env)
+    text = files_in(machine.directory / "out")
+    assert f"\t{kept}/libcuda.so.1\t" in text and "alice" not in text.lower()
+    assert replay(machine.directory / "out")[0]["state"] == "ready"
+
+
+def test_no_user_is_named_in_a_file_a_link_or_a_message(machine):
+    """A file that the scan reads leads, through links, into several users' folders."""
+    nvidia.add_cards(machine, [nvidia.T4])
+    machine.write("home/CORP/bob/real", "NVRM version: Module  535.54.03  in /scratch/carol/build")
+    machine.mkdir("home/CORP/alice")
+    machine.path("home/CORP/alice/version").symlink_to("../bob/real")
+    machine.path("proc/driver/nvidia/version").unlink()
+    machine.link("proc/driver/nvidia/version", "home/CORP/alice/version")
+    for name in ("out", "out.txt"):
+        machine.ls("--snapshot", machine.directory / name, env={"ZE_AFFINITY_MASK": "/u/dave/x"})
+    text = files_in(machine.directory / "out") + (machine.directory / "out.txt").read_text()
+    text += "".join(str(p.readlink()) for p in machine.directory.glob("out/**/*") if p.is_symlink())
+    assert [name for name in ("alice", "bob", "carol", "dave", "CORP") if name in text] == []
+    for name in ("out", "out.txt"):
+        assert replay(machine.directory / name)[0]["driver_version"] == "535.54.03"
+
+
+def test_any_account_of_the_machine_is_left_out(machine):
+    nvidia.add_cards(machine, [nvidia.T4])
+    (accounts := machine.directory / "passwd").write_text("erin:x:1234:1234::/x:/bin/sh\n")
+    (folder := machine.directory / "erin_env").mkdir()
+    shutil.copy(SIMULATORS / "cuda" / "libcuda.so.1", folder)
+    machine.plant("cuInit", "crash")
+    script = 'mount --bind "$0" /etc/passwd && exec "$@"'
+    command = ["sh", "-c", script, accounts, ACCEL_LS, "--snapshot", machine.directory / "out"]
+    machine.run_live(command, {"LD_LIBRARY_PATH": folder, "ACCEL_LOCK_DIR": "/no/erin/x"})
+    text = files_in(machine.directory / "out")
+    assert "_env/libcuda.so.1" in text and "erin" not in text
 
 
 def test_a_manifest_survives_an_editor(machine):

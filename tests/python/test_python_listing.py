@@ -50,6 +50,8 @@ def test_records_have_the_names_and_values_of_the_json(machine, python):
 
     ours, theirs = json.loads(printed.stdout), machine.listing(env=env, live=True)
     assert ours["devices"][0]["holders"] and ours["devices"][1]["temperature"] == 31
+    assert {"path": "/dev/nvidiactl", "shared": True} in ours["devices"][0]["nodes"]
+    assert ours["devices"][0]["routes"][0]["state"] == ours["devices"][0]["state"]
     for device, expected in zip(ours["devices"], theirs["devices"], strict=True):
         moving = {"memory_free": None} if device["kind"] == "cpu" else {}
         assert device | moving == expected | moving

@@ -109,6 +109,7 @@ void doctor_print_text(const accel_inventory *inventory, const char *root)
                count_of(inventory, ACCEL_SEVERITY_NOTE));
     else
         puts("Nothing was found wrong.");
-    printf("To ask for help, attach a snapshot%s: accel-ls --snapshot DIR\n",
+    printf("To ask for help, attach a snapshot%s:\n"
+           "  accel-ls --snapshot FILE.txt, or as a tree: accel-ls --snapshot DIR\n",
            root ? " made on that machine" : "");
 }

@@ -39,6 +39,7 @@ from ._records import (
     Judgement,
     LayerCheck,
     Link,
+    Node,
     PciHop,
     Reason,
     Route,
@@ -51,10 +52,10 @@ __all__ = [
     "Check", "ClosedError", "Context", "Device", "DeviceError", "DeviceInfo", "DeviceLostError",
     "DeviceSet", "Diagnosis", "Error", "ExchangeError", "FileError", "FileInfo", "Finding",
     "FinishedError", "ForkedError", "Holder", "Image", "IncompatibleError", "InvalidArgumentError",
-    "Inventory", "Judgement", "LayerCheck", "Link", "Model", "NoMatchError", "OutOfMemoryError",
-    "PciHop", "Reason", "Result", "Route", "Selection", "SelectorError", "Stream", "Tensor",
-    "TimedOutError", "TooLateError", "UnsupportedError", "acquire", "acquire_set", "check",
-    "diagnose", "reserve", "scan", "select",
+    "Inventory", "Judgement", "LayerCheck", "Link", "Model", "NoMatchError", "Node",
+    "OutOfMemoryError", "PciHop", "Reason", "Result", "Route", "Selection", "SelectorError",
+    "Stream", "Tensor", "TimedOutError", "TooLateError", "UnsupportedError", "acquire",
+    "acquire_set", "check", "diagnose", "reserve", "scan", "select",
 ]  # fmt: skip
 
 # What a scan does not need is imported on first use; typing alone would take longer than the scan.

@@ -141,10 +141,10 @@ class Device(Resource):
             )
         reason = None
         for info in self._views():
-            reason = info.reason
-            for route in info.routes:
-                if route.backend == backend and route.device_index is not None:
+            for route in (route for route in info.routes if route.backend == backend):
+                if route.device_index is not None:
                     return route.device_index
+                reason = route.reason
         raise UnsupportedError(
             f"{self.info.id} has no known number in {backend}"
             + (f": {reason.message}" if reason else ""),

@@ -52,6 +52,15 @@ class Reason(Record):
 class Route(Record):
     backend: str
     device_index: int | None
+    state: str
+    reason: Reason | None
+
+
+class Node(Record):
+    """A file in /dev. shared says that other devices need it too."""
+
+    path: str
+    shared: bool
 
 
 class Holder(Record):
@@ -103,6 +112,7 @@ class DeviceInfo(Record):
     reason: Reason | None
     faults: tuple[Reason, ...]
     routes: tuple[Route, ...]
+    nodes: tuple[Node, ...]
     integrated: bool | None
     memory_total: int | None
     memory_free: int | None

@@ -57,7 +57,13 @@ static const py_layout reason = LAYOUT(Reason, TEXT(code), TEXT(message), TEXT(r
 #undef OF
 
 #define OF accel_route
-const py_layout py_route_layout = LAYOUT(Route, TEXT(backend), NUMBER(device_index));
+const py_layout py_route_layout = LAYOUT(Route,
+    TEXT(backend), NUMBER(device_index),
+    WORD(state, accel_state_name), RECORD(reason, reason));
+#undef OF
+
+#define OF accel_node
+static const py_layout node = LAYOUT(Node, TEXT(path), FIELD(shared, FLAG));
 #undef OF
 
 #define OF accel_holder
@@ -86,6 +92,7 @@ const py_layout py_device_layout = LAYOUT(DeviceInfo,
     WORD(state, accel_state_name), RECORD(reason, reason),
     ARRAY(faults, RECORDS, fault_count, &reason),
     ARRAY(routes, RECORDS, route_count, &py_route_layout),
+    ARRAY(nodes, RECORDS, node_count, &node),
     FIELD(integrated, FLAG),
     AS(memory_total, NUMBER, memory_total_bytes), AS(memory_free, NUMBER, memory_free_bytes),
     AS(memory_dedicated, NUMBER, memory_dedicated_bytes),
