@@ -6,7 +6,7 @@ from functools import cache
 
 import jsonschema
 
-from support.machine import WITHOUT_PRIVILEGE, run
+from support.machine import WITHOUT_PRIVILEGE, run, without_folders
 from support.paths import BUILD, SOURCE
 
 ACCEL_DOCTOR = BUILD / "bin" / "accel-doctor"
@@ -65,7 +65,8 @@ def diagnose(machine, *arguments, env=None, live=False, replay=True):
         machine.ls("--snapshot", snapshot, *arguments, env=env, live=live)
         plugins = {name: path for name, path in machine.env.items() if name == "ACCEL_PLUGIN_PATH"}
         command = [ACCEL_DOCTOR, "--json", "--root", snapshot, *arguments]
-        assert Report(run(command, plugins, status=None)).json == report.json
+        replayed = Report(run(command, plugins, status=None))
+        assert without_folders(replayed.json) == without_folders(report.json)
     return report
 
 

@@ -2,14 +2,16 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
+import tempfile
 from functools import cache
 from pathlib import Path
 
 import jsonschema
 
-from support.paths import ACCEL_LS, SOURCE, require
+from support.paths import ACCEL_LS, BUILD, SOURCE, require
 
 # Lays the machine's files over the real ones. A plain file under dev/ becomes a character device
 # by having /dev/zero bound over it. A machine with a run/ has its own /run and /var/lock too.
@@ -82,6 +84,12 @@ def parse_listing(text):
     listing = json.loads(text)
     validator().validate(listing)
     return listing
+
+
+def without_folders(value):
+    """A snapshot hides the folders of whoever runs the tests, in which the simulators lie."""
+    tops = "|".join({"home", Path(tempfile.gettempdir()).parts[1], re.escape(BUILD.parts[1])})
+    return json.loads(re.sub(rf'(?<!\w)/({tops})/[^\s":]*/', "/.../", json.dumps(value)))
 
 
 class Machine:
@@ -247,7 +255,7 @@ class Machine:
         for device in before:
             for holder in device["holders"]:
                 holder["user"] = None  # a snapshot names nobody
-        assert after["devices"] == before
+        assert without_folders(after["devices"]) == without_folders(before)
         return snapshot
 
 
