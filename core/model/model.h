@@ -63,8 +63,8 @@ typedef struct ax_lane {
     ax_backend backend; /* and its host */
     bool claimed;       /* the device's one place for a model */
     bool opened_route;  /* the device was opened through another plugin, so this one is ours */
-    void *opened;
     bool is_loaded;
+    void *opened;
     void *loaded;
     uint32_t depth;
     pthread_t threads[2];
@@ -79,9 +79,9 @@ typedef struct ax_lane {
     int64_t interval_us; /* what a frame has been taking; zero if that is not known */
     int64_t progress_us; /* when it last finished a frame, or ceased to be idle */
     int64_t unload_by_us;
+    _Atomic uint64_t frames;
     bool is_unloaded;
     bool is_late; /* the release has stopped waiting for it */
-    _Atomic uint64_t frames;
     atomic_bool lost;
     char failure[AX_FAILURE_BYTES]; /* written once, before lost */
 } ax_lane;
