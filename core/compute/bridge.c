@@ -126,6 +126,6 @@ accel_status ax_copy_across(accel_queue *queue, accel_buffer *to, size_t to_offs
                                   from->device->opened, &from->memory, from_offset, bytes);
     if (status == ACCEL_ERROR_UNSUPPORTED && !is_plain_host_memory(foreign))
         return stage(queue, to, to_offset, from, from_offset, bytes);
-    return status == ACCEL_OK ? protect(queue, foreign)
-                              : ax_note_failure(queue->device, status, "copying");
+    status = ax_queued(queue, status, "copying");
+    return status == ACCEL_OK ? protect(queue, foreign) : status;
 }

@@ -29,6 +29,12 @@ typedef struct ax_peer_buffer {
     void *event;
 } ax_peer_buffer;
 
+/* A plugin's event at the end of a queue's work, which waits and releases share. */
+typedef struct ax_mark {
+    ax_count references;
+    void *event;
+} ax_mark;
+
 struct accel_queue {
     accel_device *device;
     void *handle;
@@ -36,6 +42,10 @@ struct accel_queue {
     ax_count references;
     accel_queue_options options;
     bool is_wrapped;
+    atomic_bool is_shared;    /* the caller has its native queue, and can add work unseen */
+    atomic_bool has_new_work; /* since mark was recorded */
+    pthread_mutex_t mark_lock;
+    ax_mark *mark;
     struct accel_queue *next;               /* of the device's own queues */
     _Atomic(ax_peer_buffer *) peer_buffers; /* changed under the device's lock */
     ax_peer_buffer *last_peer_buffer;
@@ -95,6 +105,26 @@ static inline accel_status ax_result(accel_device *device, accel_status status, 
 /* Fails for two handles that should have been of one device. */
 accel_status ax_fail_mixed(const char *what, const accel_device *its, const char *other,
                            const accel_device *others);
+
+/* ---- mark.c ---- */
+
+/* As ax_result, for a call that has given the plugin work for a queue. */
+static inline accel_status ax_queued(accel_queue *queue, accel_status status, const char *action)
+{
+    atomic_store_explicit(&queue->has_new_work, true, memory_order_release);
+    return ax_result(queue->device, status, action);
+}
+
+/* Gives a reference to a mark that is reached when the work so far is done. */
+accel_status ax_mark_queue(accel_queue *queue, ax_mark **out_mark);
+void ax_mark_release(const accel_compute_table *table, ax_mark *mark);
+
+/* ---- reaper.c: called with the device's lock, which they let go of while they wait ---- */
+
+/* Has the reaper destroy its job. False if that is taking long, and has been left to go on. */
+bool ax_reaper_finish(ax_engine *engine);
+/* Ends the thread, if there is one. It must be idle. */
+void ax_reaper_stop(ax_engine *engine);
 
 /* ---- wait.c ---- */
 

@@ -55,6 +55,9 @@ bool ax_engine_stop(accel_device *device)
                device->engine.label, AX_RETIRE_TIMEOUT_MS);
         return false;
     }
+    pthread_mutex_lock(&device->engine.lock);
+    ax_reaper_stop(&device->engine);
+    pthread_mutex_unlock(&device->engine.lock);
     pthread_mutex_destroy(&device->engine.lock);
     return true;
 }

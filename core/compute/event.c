@@ -48,13 +48,13 @@ accel_status accel_queue_after(accel_queue *queue, accel_event *event)
         return ax_refuse(ax_is_usable(queue->device) ? event->device : queue->device);
     const accel_compute_table *table = queue->table;
     if (event->device == queue->device)
-        return ax_result(queue->device, table->after(queue->handle, event->handle), "ordering");
+        return ax_queued(queue, table->after(queue->handle, event->handle), "ordering");
     accel_status status = table->after_peer && ax_are_peers(queue->device, event->device)
                               ? table->after_peer(queue->handle, event->handle)
                               : ACCEL_ERROR_UNSUPPORTED;
     return status == ACCEL_ERROR_UNSUPPORTED
                ? accel_event_wait(event, queue->options.bridge_timeout_ms)
-               : ax_result(queue->device, status, "ordering");
+               : ax_queued(queue, status, "ordering");
 }
 
 accel_event *accel_event_retain(accel_event *event)

@@ -1,4 +1,4 @@
-/* Launches. This is the hot path: it writes to nothing that threads share, and only finds out that
+/* Launches. This is the hot path: it writes only one flag of its queue, and only finds out that
  * something is amiss, leaving what it is to the functions that come first here. */
 #include "compute/kernel.h"
 
@@ -176,5 +176,5 @@ accel_status accel_queue_launch(accel_queue *queue, accel_kernel *kernel,
         return launch_slowly(queue, kernel, launch, arguments, argument_count);
     accel_status status =
         kernel->launch(queue->handle, kernel->handle, launch, values, arguments, argument_count);
-    return ax_result(kernel->device, status, "launching");
+    return ax_queued(queue, status, "launching");
 }

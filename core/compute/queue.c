@@ -37,7 +37,8 @@ static accel_status make_queue(accel_device *device, bool is_wrapped, void *nati
     queue->table = table;
     queue->references = 1;
     queue->options = ours;
-    queue->is_wrapped = is_wrapped;
+    queue->is_shared = queue->is_wrapped = is_wrapped;
+    pthread_mutex_init(&queue->mark_lock, NULL);
     if (!is_wrapped) {
         pthread_mutex_lock(&device->engine.lock);
         queue->next = device->engine.queues;
@@ -72,8 +73,13 @@ accel_queue *accel_queue_retain(accel_queue *queue)
 static void destroy_queue(ax_deferred *deferred, bool call_plugin)
 {
     accel_queue *queue = AX_CONTAINER(accel_queue, deferred, deferred);
-    if (call_plugin)
+    if (call_plugin) {
+        ax_mark_release(queue->table, queue->mark);
+        pthread_mutex_destroy(&queue->mark_lock);
         queue->table->destroy_queue(queue->handle);
+    } else {
+        free(queue->mark);
+    }
     free(queue);
 }
 
@@ -103,7 +109,10 @@ accel_device *accel_queue_device(const accel_queue *queue)
 
 void *accel_queue_native(const accel_queue *queue)
 {
-    return queue && queue->table->native_queue ? queue->table->native_queue(queue->handle) : NULL;
+    if (!queue || !queue->table->native_queue)
+        return NULL;
+    ((accel_queue *)queue)->is_shared = true;
+    return queue->table->native_queue(queue->handle);
 }
 
 /* The checks for a range of one of the queue's own buffers. */
@@ -135,7 +144,7 @@ accel_status accel_queue_fill(accel_queue *queue, accel_buffer *to, size_t to_of
                        pattern_bytes);
     if (bytes)
         status = queue->table->fill(queue->handle, whole, start, bytes, pattern, pattern_bytes);
-    return ax_result(queue->device, status, "filling");
+    return ax_queued(queue, status, "filling");
 }
 
 accel_status accel_queue_write(accel_queue *queue, accel_buffer *to, size_t to_offset,
@@ -148,7 +157,7 @@ accel_status accel_queue_write(accel_queue *queue, accel_buffer *to, size_t to_o
         return status;
     status =
         queue->table->write(queue->handle, &to->whole->memory, to->offset + to_offset, from, bytes);
-    return ax_result(queue->device, status, "writing");
+    return ax_queued(queue, status, "writing");
 }
 
 accel_status accel_queue_read(accel_queue *queue, void *to, accel_buffer *from, size_t from_offset,
@@ -161,7 +170,7 @@ accel_status accel_queue_read(accel_queue *queue, void *to, accel_buffer *from, 
         return status;
     status = queue->table->read(queue->handle, to, &from->whole->memory, from->offset + from_offset,
                                 bytes);
-    return ax_result(queue->device, status, "reading");
+    return ax_queued(queue, status, "reading");
 }
 
 static bool overlap(const accel_buffer *a, size_t a_offset, const accel_buffer *b, size_t b_offset,
@@ -196,5 +205,5 @@ accel_status accel_queue_copy(accel_queue *queue, accel_buffer *to, size_t to_of
         return ax_copy_across(queue, to->whole, to_offset, from->whole, from_offset, bytes);
     status = queue->table->copy(queue->handle, &to->whole->memory, to_offset, &from->whole->memory,
                                 from_offset, bytes);
-    return ax_result(queue->device, status, "copying");
+    return ax_queued(queue, status, "copying");
 }

@@ -39,19 +39,19 @@ static accel_status await_event(const accel_compute_table *table, void *event, i
 }
 
 /* An event marks the end of the work so far, which other threads may go on adding to. */
-static accel_status await_queue(const accel_queue *queue, int64_t timeout_ms)
+static accel_status await_queue(accel_queue *queue, int64_t timeout_ms)
 {
     const accel_compute_table *table = queue->table;
     accel_status status =
         table->query_queue ? table->query_queue(queue->handle) : ACCEL_ERROR_TIMEOUT;
     if (status != ACCEL_ERROR_TIMEOUT || (table->query_queue && timeout_ms == 0))
         return status;
-    void *event = NULL;
-    status = table->record(queue->handle, &event);
+    ax_mark *mark = NULL;
+    status = ax_mark_queue(queue, &mark);
     if (status != ACCEL_OK)
         return status;
-    status = await_event(table, event, timeout_ms);
-    table->destroy_event(event);
+    status = await_event(table, mark->event, timeout_ms);
+    ax_mark_release(table, mark);
     return status;
 }
 

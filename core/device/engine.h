@@ -13,9 +13,17 @@ typedef void ax_destroy_fn(ax_deferred *deferred, bool call_plugin);
 struct ax_deferred {
     ax_deferred *next;
     ax_destroy_fn *destroy;
-    void **events; /* the plugin's, one for each queue that was busy */
-    size_t event_count;
+    struct ax_mark **marks; /* one for each queue that was busy */
+    size_t mark_count;
 };
+
+/* The thread that destroys a device's objects, where that can block. */
+typedef struct ax_reaper {
+    pthread_t thread;
+    pthread_cond_t changed;
+    _Atomic(ax_deferred *) job; /* NULL while it is idle */
+    bool is_running;
+} ax_reaper;
 
 typedef struct ax_engine {
     _Atomic uint32_t generation; /* equals born until the device is lost; then 0 */
@@ -28,7 +36,9 @@ typedef struct ax_engine {
     char loss[256];
     struct accel_queue *queues;
     _Atomic(ax_deferred *) retired;
+    ax_deferred *first_unmarked; /* the rest of that list has no marks yet */
     ax_deferred *last_retired;
+    ax_reaper reaper;
 } ax_engine;
 
 #endif

@@ -1,6 +1,5 @@
 #include "os/parallel.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 
@@ -12,19 +11,24 @@ size_t ax_processor_count(void)
     return count > AX_MAX_THREADS ? AX_MAX_THREADS : (size_t)count;
 }
 
-void ax_run_parallel(void *(*work)(void *item), void *items, size_t item_bytes, size_t count)
+int ax_start_thread(pthread_t *out_thread, void *(*function)(void *), void *argument)
 {
-    pthread_t threads[AX_MAX_THREADS];
-    size_t started = 1;
-    /* The program's signals are for its own threads. */
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (started < count && started < AX_MAX_THREADS &&
-           !pthread_create(&threads[started], NULL, work, (char *)items + started * item_bytes))
-        started++;
+    int error = pthread_create(out_thread, NULL, function, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+void ax_run_parallel(void *(*work)(void *item), void *items, size_t item_bytes, size_t count)
+{
+    pthread_t threads[AX_MAX_THREADS];
+    size_t started = 1;
+    while (started < count && started < AX_MAX_THREADS &&
+           !ax_start_thread(&threads[started], work, (char *)items + started * item_bytes))
+        started++;
     work(items);
     while (--started)
         pthread_join(threads[started], NULL);

@@ -2,6 +2,7 @@
 #ifndef AX_PARALLEL_H
 #define AX_PARALLEL_H
 
+#include <pthread.h>
 #include <stddef.h>
 
 enum {
@@ -10,6 +11,9 @@ enum {
 
 /* How many this process may run on, from 1 to AX_MAX_THREADS. */
 size_t ax_processor_count(void);
+
+/* As pthread_create, but the thread takes no signals: those are for the program's own. */
+int ax_start_thread(pthread_t *out_thread, void *(*function)(void *), void *argument);
 
 /* Calls work for each of count items at once, the first on this thread, and waits for all. An item
  * for which no thread can be started is left out, so they must draw on one queue. */
