@@ -10,6 +10,7 @@
 #define AMD_HIP_ERROR "hip_error"
 #define AMD_HSA_NODE "hsa_node"
 #define AMD_LIBRARY_VERSION "library_version"
+#define AMD_LOCATION_ID "location_id"
 #define AMD_MEMORY_POOL "memory_pool"
 #define AMD_UNREADABLE "unreadable_indices"
 

@@ -26,6 +26,7 @@
     TO_OPEN(hipMemsetD8Async)                                                                      \
     TO_OPEN(hipMemsetD16Async)                                                                     \
     TO_OPEN(hipMemsetD32Async)                                                                     \
+    TO_OPEN(hipStreamAddCallback)                                                                  \
     TO_OPEN(hipStreamCreateWithFlags)                                                              \
     TO_OPEN(hipStreamDestroy)                                                                      \
     TO_OPEN(hipStreamQuery)                                                                        \
@@ -52,6 +53,7 @@
     OPTIONAL(hipMemGetAddressRange)                                                                \
     OPTIONAL(hipDeviceCanAccessPeer)                                                               \
     OPTIONAL(hipMemcpyPeerAsync)                                                                   \
+    OPTIONAL(hipStreamIsCapturing)                                                                 \
     OPTIONAL(hipGetStreamDeviceId)                                                                 \
     TO_OPEN(hipFuncGetAttribute)
 

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #define LIBRARY "libamdhip64.so."
+#define SITE_PACKAGES "/lib/python3*/site-packages"
+#define TORCH_LIB "/torch/lib"
 
 enum {
     OLDEST_MAJOR = 5
@@ -13,19 +15,35 @@ enum {
 
 static const char *const sonames[] = {LIBRARY "7", LIBRARY "6", LIBRARY "5", NULL};
 
-/* AMD's packages install to /opt/rocm-VERSION and link /opt/rocm to the chosen one; newer ones do
- * so with /opt/rocm/core. They leave it to the user to tell the dynamic loader. */
+/* pip puts ROCm in the package _rocm_sdk_core, and PyTorch's older wheels carry their own copy.
+ * AMD's packages install to /opt/rocm-VERSION and link /opt/rocm to the chosen one; newer ones do
+ * so with /opt/rocm/core. None of them tells the dynamic loader. */
 static const char *const *rocm_directories(const accel_host *host)
 {
     static const char *const standard[] = {"/opt/rocm/lib", "/opt/rocm/core/lib",
                                            "/opt/rocm/core-*/lib", "/opt/rocm*/lib", NULL};
-    const char *rocm_path = host->getenv(host, "ROCM_PATH");
-    size_t count = 1 + ACCEL_LENGTH_OF(standard);
-    const char **directories = rocm_path ? host->alloc(host, count, sizeof *directories) : NULL;
+    static const struct {
+        const char *variable;
+        const char *directory;
+    } chosen[] = {
+        {"VIRTUAL_ENV", SITE_PACKAGES "/_rocm_sdk_core/lib"},
+        {"VIRTUAL_ENV", SITE_PACKAGES TORCH_LIB},
+        {"CONDA_PREFIX", SITE_PACKAGES "/_rocm_sdk_core/lib"},
+        {"CONDA_PREFIX", SITE_PACKAGES TORCH_LIB},
+        {"CONDA_PREFIX", "/lib"},
+        {"ROCM_PATH", "/lib"},
+    };
+    const char **directories =
+        host->alloc(host, ACCEL_LENGTH_OF(chosen) + ACCEL_LENGTH_OF(standard), sizeof *directories);
     if (!directories)
         return standard;
-    directories[0] = host->format(host, "%s/lib", rocm_path);
-    memcpy(directories + 1, standard, sizeof standard);
+    size_t count = 0;
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(chosen); i++) {
+        const char *prefix = host->getenv(host, chosen[i].variable);
+        if (prefix && *prefix)
+            directories[count++] = host->format(host, "%s%s", prefix, chosen[i].directory);
+    }
+    memcpy(directories + count, standard, sizeof standard);
     return directories;
 }
 
@@ -83,7 +101,13 @@ amd_runtime amd_locate_runtime(const accel_host *host)
         return runtime;
     for (const char *const *name = sonames; *name; name++) {
         if (try_soname(host, *name, &runtime))
-            break;
+            return runtime;
+    }
+    /* Elsewhere, the plain name is a link for the linker, to a release that is too old. */
+    const accel_library *plain = host->find_library(host, "libamdhip64.so", runtime.directories);
+    if (plain && plain->path && strstr(plain->path, TORCH_LIB "/")) {
+        runtime.name = "libamdhip64.so";
+        runtime.path = plain->path;
     }
     return runtime;
 }

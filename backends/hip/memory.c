@@ -78,4 +78,11 @@ void amd_read_free_memory(const accel_host *host, const accel_entry *entry)
     amd_set_used_memory(
         host, entry,
         host->read_number(host, 10, AMD_CARD_FILE("mem_info_%s_used"), entry->pci, pool));
+    if (strcmp(pool, "gtt") != 0)
+        return;
+    /* GTT is only a limit: its pages come from what the host's own programs have left. */
+    int64_t available_bytes =
+        accel_meminfo_bytes(host, host->read_text(host, "/proc/meminfo"), "MemAvailable");
+    if (available_bytes != ACCEL_UNKNOWN && available_bytes < entry->memory_free_bytes)
+        host->set_number(entry, ACCEL_FIELD_MEMORY_FREE_BYTES, available_bytes);
 }

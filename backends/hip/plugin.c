@@ -16,6 +16,8 @@ static const char *const variables[] = {
     "HSA_OVERRIDE_GFX_VERSION_*",
     "HSA_ENABLE_DXG_DETECTION",
     "ROCM_PATH",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
     NULL,
 };
 

@@ -128,6 +128,9 @@ static void probe_device(const probe *p, int device)
         host->set_text(entry, ACCEL_FIELD_NAME, properties.name);
     describe_compute(host, entry, &properties);
     describe_memory(host, entry, &properties);
+    /* librocdxg calls every GPU discrete. */
+    if (p->under_wsl && entry->integrated != 1)
+        host->set_number(entry, ACCEL_FIELD_INTEGRATED, amd_is_apu(entry->arch, ACCEL_UNKNOWN));
 }
 
 /* hipDriverGetVersion is of no use beside this: it gives HIP's version too, not the kernel's. */

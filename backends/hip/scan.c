@@ -18,6 +18,7 @@ typedef struct card {
     const kfd_node **xgmi_peers; /* one node of each other card */
     int32_t node_count;
     int32_t next_partition;
+    bool has_partition_in_top_bits;
     int32_t group_id;
     const struct card *last_linked_from;
 } card;
@@ -102,6 +103,7 @@ static void assign_nodes(scan *s)
         if (node->kind != KFD_NODE_GPU)
             continue;
         card *owner = s->card_of_node[i] = card_for_node(s, node);
+        owner->has_partition_in_top_bits |= node->location_id >> 28 != 0;
         if (owner->node_count++ == 0) {
             owner->first_node = node;
             owner->group_id = ACCEL_UNKNOWN;
@@ -199,6 +201,8 @@ static void describe_partition(const accel_host *host, const accel_entry *entry,
         partition = c->next_partition;
     c->next_partition = partition + 1;
     host->set_number(entry, ACCEL_FIELD_PARTITION, partition);
+    if (c->has_partition_in_top_bits)
+        set_number_property(host, entry, AMD_LOCATION_ID, node->location_id);
     host->set_text(entry, ACCEL_FIELD_CARD_UUID, read_card_uuid(host, entry));
     host->set_property(entry, "memory_partition",
                        read_if_awake(host, entry, "current_memory_partition"));
@@ -289,9 +293,10 @@ void amd_scan(const accel_host *host)
     assign_nodes(&s);
     if (s.card_count == 0) {
         if (amd_has_wsl_runtime(host))
-            host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE,
-                                   "under WSL2 only a probe finds AMD GPUs, and some ROCm releases "
-                                   "need HSA_ENABLE_DXG_DETECTION=1");
+            host->set_backend_text(
+                host, ACCEL_BACKEND_FIELD_MESSAGE,
+                "under WSL2 only a probe finds AMD GPUs, through librocdxg; some ROCm releases "
+                "need HSA_ENABLE_DXG_DETECTION=1");
         return;
     }
 

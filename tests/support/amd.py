@@ -1,12 +1,19 @@
 """Builds machines with AMD GPUs: amdgpu's files, KFD's topology and the HIP simulator's profile."""
 
+import glob
+import os
 from dataclasses import dataclass
 
-from support.paths import BUILD, SIMULATORS
+from support.paths import BUILD, DOWNLOADS, SIMULATORS, require
 
 KFD = "sys/devices/virtual/kfd/kfd"
 NODES = f"{KFD}/topology/nodes"
 GIB = 1 << 30
+CPU = {"cpu_cores_count": 1, "simd_count": 0, "mem_banks_count": 1, "io_links_count": 0}
+REAL_LIBRARIES = {
+    "5.2": "/usr/lib/*/libamdhip64.so.5.2.*",
+    "6.3": f"{DOWNLOADS}/hip6/lib/libamdhip64.so.6.3.*",
+}
 
 
 @dataclass(frozen=True)
@@ -70,8 +77,7 @@ class AmdMachine:
         machine.mkdir(f"{KFD}/proc")
         machine.write(f"{KFD}/topology/generation_id", 1)
         machine.write(f"{KFD}/topology/system_properties", "platform_oem 0\nplatform_id 0")
-        cpu = {"cpu_cores_count": 1, "simd_count": 0, "mem_banks_count": 1, "io_links_count": 0}
-        self._write_node(f"{NODES}/0", 0, cpu, heap_type=0, size=64 * GIB)
+        self._write_node(f"{NODES}/0", 0, CPU, heap_type=0, size=64 * GIB)
         if library:
             soname = ".".join(library.split(".")[:3])
             machine.library(soname, None if library == soname else library)
@@ -184,10 +190,10 @@ class AmdMachine:
             if node.number in queues:
                 self.machine.write(f"{KFD}/proc/{pid}/queues/{node.number}/gpuid", node.gpu_id)
 
-    def _write_profile(self):
+    def _write_profile(self, *more):
         reachable = [node for node in self.nodes if node.number not in self.unreachable]
         sections = [("gpu", node.profile | {"hsa_node": n}) for n, node in enumerate(reachable, 1)]
-        self.machine.profile("hip", sections)
+        self.machine.profile("hip", [*sections, *more])
 
     def simulate(self, major=6):
         """Has live runs find the HIP simulator, with the GPUs added so far. Returns its file."""
@@ -201,7 +207,7 @@ class AmdMachine:
         machine = self.machine
         machine.add_library_path(SIMULATORS / "kfd")
         machine.env["LD_PRELOAD"] = "libfake-kfd.so"
-        machine.env["ASAN_OPTIONS"] = "verify_asan_link_order=0"
+        machine.env["ASAN_OPTIONS"] = "verify_asan_link_order=0:detect_leaks=0"
         # HIP 5.2 finds no GPU unless the CPU and every GPU have a cache.
         cache = {"level": 1, "size": 16, "cache_line_size": 64, "type": 9, "processor_id_low": 0}
         for node in self.nodes:
@@ -211,6 +217,34 @@ class AmdMachine:
         for name, value in (cpu_cache | {"shared_cpu_list": 0, "shared_cpu_map": 1}).items():
             machine.write(f"{cpu}/cache/index0/{name}", value)
         machine.link("sys/devices/system/node/node0/cpu0", cpu)
+
+    def run_for_real(self, release, opened=None):
+        """Has live runs open and drive GPUs, by default all, through a release of AMD's runtime."""
+        library = find_real_hip(self.machine, release)
+        self.fake_kernel()
+        engines = {"num_sdma_engines": 2, "num_sdma_queues_per_engine": 6, "num_cp_queues": 8}
+        firmware = {"fw_version": 2300, "sdma_fw_version": 20}
+        for node in self.nodes:
+            node.profile["may_be_opened"] = int(opened is None or node in opened)
+            with_svm = node.properties["capability"] | 0x0800_0000
+            self.change(node, **engines, **firmware, num_xcc=1, io_links_count=1)
+            self.change(node, capability=with_svm)
+            for ends, number in ((node.number, 0), 0), ((0, node.number), node.number - 1):
+                link = dict(type=2, node_from=ends[0], node_to=ends[1], weight=20, flags=1)
+                self.machine.write(f"{NODES}/{ends[0]}/io_links/{number}/properties", lines(link))
+        self.machine.write(
+            f"{NODES}/0/properties", lines(CPU | {"io_links_count": len(self.nodes)})
+        )
+        self._write_profile(("runtime", {"major": release[0]}))
+        return library
+
+
+def find_real_hip(machine, release):
+    """A release's library, which live runs then find before any other."""
+    found = glob.glob(REAL_LIBRARIES[release])
+    require(found, f"HIP {release}")
+    machine.add_library_path(os.path.dirname(found[0]))
+    return found[0]
 
 
 def build_mask_case(machine, case, **options):

@@ -117,6 +117,8 @@ void amd_unpin(const amd_device *device, const accel_compute_memory *memory);
 /* Whether HIP knows the address; if so, out_attributes has all but a usable type. */
 bool amd_look_up(const amd_device *device, const void *address,
                  hipPointerAttribute_t *out_attributes);
+/* Whether HIP takes it for the host's memory in a copy. */
+bool amd_is_on_host(const accel_compute_memory *memory);
 /* Sets native from host_pointer. */
 accel_status amd_map(const amd_device *device, accel_compute_memory *memory);
 
@@ -133,6 +135,8 @@ void *amd_native_queue(void *handle);
 void amd_destroy_queue(void *handle);
 accel_status amd_finish_queue(void *handle);
 accel_status amd_query_queue(void *handle);
+/* Whether the caller is capturing the stream into a graph. */
+bool amd_is_capturing(const amd_queue *queue);
 
 /* transfer.c */
 accel_status amd_fill(void *handle, const accel_compute_memory *to, size_t to_offset, size_t bytes,

@@ -4,9 +4,10 @@
 
 #include <string.h>
 
-static bool tells_functions(const amd_device *device)
+/* HIP gives a partition's number as its PCI function, unless the driver keeps it elsewhere. */
+static bool tells_functions(const amd_device *device, const accel_device_info *info)
 {
-    return device->release >= AMD_RELEASE(6, 2);
+    return device->release >= AMD_RELEASE(6, 2) && !device->host->property(info, AMD_LOCATION_ID);
 }
 
 static bool could_be(const amd_device *device, int index, const accel_device_info *info)
@@ -22,7 +23,7 @@ static bool could_be(const amd_device *device, int index, const accel_device_inf
         return false;
     int function = amd_function_of(identity.pci);
     return function == amd_kfd_function_of(info) ||
-           (function == 0 && (described || !tells_functions(device)));
+           (function == 0 && (described || !tells_functions(device, info)));
 }
 
 /* The index that was listed is only a hint: HIP reads the masks once, so in this process it may
@@ -44,7 +45,7 @@ accel_status amd_find(amd_device *device, int count, const accel_device_info *in
                           "it is not among the %d devices that HIP counts in this process, which "
                           "may have started HIP under other *_VISIBLE_DEVICES variables",
                           count);
-    if (matches > 1 || (info->partition != ACCEL_UNKNOWN && !tells_functions(device)))
+    if (matches > 1 || (info->partition != ACCEL_UNKNOWN && !tells_functions(device, info)))
         return amd_refuse(device, ACCEL_ERROR_DEVICE,
                           "HIP numbers the devices otherwise than they were listed, and does not "
                           "tell this one from the others of its card");

@@ -4,6 +4,12 @@
 /* What a handle points to unless the memory is pinned (pin.c). */
 static char is_allocated;
 static char is_wrapped;
+static char is_wrapped_and_managed;
+
+bool amd_is_on_host(const accel_compute_memory *memory)
+{
+    return memory->host_pointer || memory->handle == &is_wrapped_and_managed;
+}
 
 accel_status amd_map(const amd_device *device, accel_compute_memory *memory)
 {
@@ -83,14 +89,14 @@ accel_status amd_wrap_memory(void *opened, accel_compute_memory *memory)
         return amd_refuse(device, ACCEL_ERROR_INVALID_ARGUMENT,
                           "its allocation has %zu bytes from there on, not %zu", room,
                           memory->bytes);
-    memory->handle = &is_wrapped;
+    memory->handle = attributes.isManaged ? &is_wrapped_and_managed : &is_wrapped;
     return ACCEL_OK;
 }
 
 void amd_free(void *opened, accel_compute_memory *memory)
 {
     const amd_device *device = opened;
-    if (memory->handle == &is_wrapped)
+    if (memory->handle == &is_wrapped || memory->handle == &is_wrapped_and_managed)
         return;
     if (memory->handle != &is_allocated)
         amd_unpin(device, memory);

@@ -106,6 +106,10 @@ accel_status amd_launch(void *queue_handle, void *kernel, const accel_launch *la
                               "grid[%d] times block[%d] is %llu, and HIP's limit is %u", i, i,
                               (unsigned long long)grid[i] * block[i], UINT32_MAX);
     }
+    if (queue->device->release < AMD_RELEASE(5, 4) && amd_is_capturing(queue))
+        return amd_refuse(queue->device, ACCEL_ERROR_UNSUPPORTED,
+                          "the stream is being captured, and HIP before 5.4 would run the kernel "
+                          "at once and leave it out of the graph");
     return AMD_CALL(queue->device, hipModuleLaunchKernel, kernel, grid[0], grid[1], grid[2],
                     block[0], block[1], block[2], launch->shared_bytes, queue->stream, values,
                     NULL);

@@ -19,7 +19,7 @@ typedef struct registration {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static registration *registrations;
 
-/* HIP refuses a copy that starts in a registration and runs past its end. */
+/* A kernel could not reach all of it: each registration has its own address on the GPU. */
 static accel_status fail_overlap(const amd_device *device)
 {
     return amd_refuse(device, ACCEL_ERROR_INVALID_ARGUMENT,

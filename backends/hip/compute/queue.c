@@ -85,3 +85,12 @@ accel_status amd_query_queue(void *handle)
     return amd_check_query(queue->device, "hipStreamQuery",
                            AMD_TRY(queue->device, hipStreamQuery, queue->stream));
 }
+
+bool amd_is_capturing(const amd_queue *queue)
+{
+    const amd_device *device = queue->device;
+    hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
+    if (device->hip.hipStreamIsCapturing && queue->stream)
+        amd_forget_error(device, AMD_TRY(device, hipStreamIsCapturing, queue->stream, &capture));
+    return capture != hipStreamCaptureStatusNone;
+}

@@ -1,22 +1,68 @@
 /* Fills and copies. */
 #include "compute.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+/* Where all of the memory is the host's, HIP waits for the stream and then does the work on the
+ * calling thread, so a GPU that has hung would block the call for ever. A callback does the same
+ * work in its turn instead. */
+typedef struct host_work {
+    char *to;
+    const void *from; /* NULL for a fill */
+    size_t bytes;
+    char pattern[4];
+    size_t pattern_bytes;
+} host_work;
+
+static void do_host_work(hipStream_t stream, hipError_t error, void *argument)
+{
+    (void)stream;
+    host_work *work = argument;
+    if (error == hipSuccess && work->from) {
+        memcpy(work->to, work->from, work->bytes);
+    } else if (error == hipSuccess) {
+        memcpy(work->to, work->pattern, work->pattern_bytes);
+        for (size_t done = work->pattern_bytes; done < work->bytes; done *= 2)
+            memcpy(work->to + done, work->to,
+                   done < work->bytes - done ? done : work->bytes - done);
+    }
+    free(work);
+}
+
+static accel_status queue_host_work(const amd_queue *queue, const host_work *wanted)
+{
+    host_work *work = malloc(sizeof *work);
+    if (!work)
+        return amd_fail_memory(queue->device);
+    *work = *wanted;
+    accel_status status =
+        AMD_CALL(queue->device, hipStreamAddCallback, queue->stream, do_host_work, work, 0);
+    if (status != ACCEL_OK)
+        free(work);
+    return status;
+}
 
 accel_status amd_fill(void *handle, const accel_compute_memory *to, size_t to_offset, size_t bytes,
                       const void *pattern, size_t pattern_bytes)
 {
     const amd_queue *queue = handle;
     const amd_device *device = queue->device;
-    if (!to->native)
-        return amd_refuse(device, ACCEL_ERROR_UNSUPPORTED, "this HIP could not pin the buffer");
+    char *start = amd_address(to, to_offset);
+    /* HIP 6 fills managed memory on the GPU, which leaves its pages there. */
+    bool is_on_host = to->kind == ACCEL_MEMORY_HOST ||
+                      (amd_is_on_host(to) && device->release < AMD_RELEASE(6, 0));
+    if (is_on_host && !amd_is_capturing(queue)) {
+        host_work work = {.to = start, .bytes = bytes, .pattern_bytes = pattern_bytes};
+        memcpy(work.pattern, pattern, pattern_bytes);
+        return queue_host_work(queue, &work);
+    }
     union {
         uint8_t byte;
         uint16_t half;
         int32_t word;
     } value;
     memcpy(&value, pattern, pattern_bytes);
-    char *start = amd_address(to, to_offset);
     if (pattern_bytes == 1)
         return AMD_CALL(device, hipMemsetD8Async, start, value.byte, bytes, queue->stream);
     if (pattern_bytes == 2)
@@ -24,29 +70,46 @@ accel_status amd_fill(void *handle, const accel_compute_memory *to, size_t to_of
     return AMD_CALL(device, hipMemsetD32Async, start, value.word, bytes / 4, queue->stream);
 }
 
-/* HIP tells the direction from the addresses. */
-static accel_status transfer(const amd_queue *queue, void *to, const void *from, size_t bytes)
+/* HIP tells the direction from the addresses. It refuses, before it queues anything, a copy that
+ * starts in pinned memory and runs past its end. No call says where the caller's own pinned ranges
+ * end, so halving finds that. */
+static hipError_t copy_in_parts(const amd_queue *queue, char *to, const char *from, size_t bytes)
 {
-    return AMD_CALL(queue->device, hipMemcpyAsync, to, from, bytes, hipMemcpyDefault,
-                    queue->stream);
+    hipError_t error =
+        AMD_TRY(queue->device, hipMemcpyAsync, to, from, bytes, hipMemcpyDefault, queue->stream);
+    if (error != hipErrorInvalidValue || bytes == 1)
+        return error;
+    amd_forget_error(queue->device, error);
+    size_t half = bytes / 2;
+    error = copy_in_parts(queue, to, from, half);
+    return error != hipSuccess ? error : copy_in_parts(queue, to + half, from + half, bytes - half);
+}
+
+static accel_status transfer(const amd_queue *queue, void *to, const void *from, size_t bytes,
+                             bool is_on_host)
+{
+    if (is_on_host && !amd_is_capturing(queue))
+        return queue_host_work(queue, &(host_work){.to = to, .from = from, .bytes = bytes});
+    return amd_check(queue->device, "hipMemcpyAsync", copy_in_parts(queue, to, from, bytes));
 }
 
 accel_status amd_write(void *handle, const accel_compute_memory *to, size_t to_offset,
                        const void *from, size_t bytes)
 {
-    return transfer(handle, amd_address(to, to_offset), from, bytes);
+    return transfer(handle, amd_address(to, to_offset), from, bytes, amd_is_on_host(to));
 }
 
 accel_status amd_read(void *handle, void *to, const accel_compute_memory *from, size_t from_offset,
                       size_t bytes)
 {
-    return transfer(handle, to, amd_address(from, from_offset), bytes);
+    return transfer(handle, to, amd_address(from, from_offset), bytes, amd_is_on_host(from));
 }
 
 accel_status amd_copy(void *handle, const accel_compute_memory *to, size_t to_offset,
                       const accel_compute_memory *from, size_t from_offset, size_t bytes)
 {
-    return transfer(handle, amd_address(to, to_offset), amd_address(from, from_offset), bytes);
+    return transfer(handle, amd_address(to, to_offset), amd_address(from, from_offset), bytes,
+                    amd_is_on_host(to) && amd_is_on_host(from));
 }
 
 static bool can_reach(const amd_device *device, const amd_device *other)

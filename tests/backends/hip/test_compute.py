@@ -1,4 +1,4 @@
-"""Opening and driving simulated AMD GPUs."""
+"""Opening and driving GPUs on the simulator, for what AMD's own runtime cannot be made to show."""
 
 import pytest
 
@@ -7,7 +7,6 @@ from support.paths import BUILD
 
 A, B = "0000:c3:00.0", "0000:03:00.0"
 pytestmark = pytest.mark.usefixtures("compiler")
-each_release = pytest.mark.parametrize("major", [5, 6, 7])
 
 
 @pytest.fixture
@@ -15,13 +14,10 @@ def pair(amd):
     return amd.gpu(A), amd.gpu(B, RX6900XT)
 
 
-@pytest.mark.parametrize(
-    ("major", "peers"),
-    [(5, False), pytest.param(6, True, marks=pytest.mark.integration), (7, True)],
-)
-def test_two_gpus_conform(machine, amd, pair, major, peers):
+@pytest.mark.parametrize("peers", [True, pytest.param(False, marks=pytest.mark.integration)])
+def test_two_gpus_conform(machine, amd, pair, peers):
     pair[0].profile["no_peers"] = int(not peers)
-    amd.simulate(major)
+    amd.simulate(7)
     machine.run_live([BUILD / "bin" / "accel-conform", "--select", "hip"], timeout=300)
     assert "hipModuleLaunchKernel" in machine.calls()
     assert ("hipMemcpyPeerAsync" in machine.calls()) == peers
@@ -35,34 +31,18 @@ def test_two_gpus_are_timed(machine, amd, pair):
     assert RX6900XT.name in output
 
 
-@pytest.mark.parametrize("selector", ["hip:0", "hip:1"])
-def test_the_saxpy_example_runs(machine, amd, pair, selector):
+def test_listing_makes_nothing_current(machine, amd, pair):
     amd.simulate()
-    machine.run_live([BUILD / "examples" / "saxpy", selector])
-    assert "hipModuleLaunchKernel" in machine.calls()
-
-
-@each_release
-def test_listing_makes_nothing_current(machine, amd, pair, major):
-    for node in pair:
-        node.profile["off_limits"] = 1
-    amd.simulate(major)
     assert len(machine.devices(live=True)) == 2
     assert "hipInit" in machine.calls()
     assert not {"hipSetDevice", "hipDevicePrimaryCtxRetain"} & set(machine.calls())
 
 
-@each_release
-def test_the_thread_and_the_other_gpu_are_left_as_found(machine, amd, pair, major):
-    pair[0].profile["off_limits"] = 1
-    amd.simulate(major)
-    use_hip(machine, "manners")
-
-
-@pytest.mark.parametrize("major", [5, 7])
-@pytest.mark.parametrize("scenario", ["share", "capture", "memory", "pin-twice", "pin-read-only"])
-def test_objects_are_shared_with_hip_code(machine, amd, pair, major, scenario):
-    amd.simulate(major)
+@pytest.mark.parametrize(
+    "scenario", ["manners", "share", "memory", "pin-twice", "pin-read-only", "limits"]
+)
+def test_hip_7_is_shared_with_hip_code_and_nothing_leaks(machine, amd, pair, scenario):
+    amd.simulate(7)
     use_hip(machine, scenario)
 
 
@@ -75,33 +55,14 @@ def test_elapsed_time_is_in_nanoseconds(machine, amd, pair):
 def test_a_gpu_that_hangs_and_is_lost_fails_alone(machine, amd, pair):
     amd.simulate()
     use_hip(machine, "hang")
+    assert machine.calls().count("hipEventRecord") == 1  # for ten waits
 
 
-def test_launches_are_held_to_the_metadata_and_to_32_bits(machine, amd, pair):
-    amd.simulate()
-    use_hip(machine, "limits")
-
-
-@each_release
-def test_a_stale_index_still_opens_the_gpu_that_was_chosen(machine, amd, pair, major):
-    pair[1].profile["off_limits"] = 1
-    library = amd.simulate(major)
-    assert_fields(
-        use_hip(machine, "open", f"pci:{A}", library, "1,0"), pci=A, index="1", current="0"
-    )
-    assert "not among the 1 devices" in use_hip(machine, "open", f"pci:{A}", library, "1")["error"]
-
-
-@each_release
-def test_a_partition_is_opened_only_if_hip_shows_which_it_is(machine, amd, major):
+def test_a_stale_index_still_opens_the_partition_that_was_chosen(machine, amd):
     amd.partitions(A, 4)
-    library = amd.simulate(major)
-    assert use_hip(machine, "open", f"pci:{A}/2")["index"] == "2"
-    moved = use_hip(machine, "open", f"pci:{A}/2", library, "2,0")
-    if major == 5:
-        assert "does not tell this one" in moved["error"]
-    else:
-        assert_fields(moved, pci="0000:c3:00.2", index="0")
+    library = amd.simulate(7)
+    assert_fields(use_hip(machine, "open", f"pci:{A}/2", library, "2,0"), index="0")
+    assert "not among the 1 " in use_hip(machine, "open", f"pci:{A}/2", library, "1")["error"]
 
 
 def test_a_full_gpu_is_passed_over(machine, amd):

@@ -90,6 +90,20 @@ def test_the_library_is_found_where_rocm_installs_it(machine, directory, major):
     machine.assert_snapshot_replays(env)
 
 
+@pytest.mark.parametrize("variable", ["VIRTUAL_ENV", "CONDA_PREFIX"])
+@pytest.mark.parametrize(
+    "file", ["_rocm_sdk_core/lib/libamdhip64.so.7", "torch/lib/libamdhip64.so"]
+)
+def test_the_library_is_found_where_pip_installs_it(machine, variable, file):
+    AmdMachine(machine, library=None).gpu("0000:03:00.0")
+    path = f"/srv/env/lib/python3.12/site-packages/{file}"
+    machine.write(path, b"")
+    env = {variable: "/srv/env"}
+    assert machine.devices(env=env)[0]["state"] == "ready"
+    assert machine.backend("hip", env=env)["library"] == path
+    machine.assert_snapshot_replays(env)
+
+
 def test_the_search_path_outranks_a_newer_release(machine):
     AmdMachine(machine, "libamdhip64.so.7").gpu("0000:03:00.0")
     machine.library("libamdhip64.so.6", directory="srv/lib")

@@ -1,4 +1,4 @@
-"""The probe, against the simulator of each major release."""
+"""The probe, against the simulator."""
 
 import shutil
 from dataclasses import replace
@@ -21,11 +21,11 @@ from support.mask_cases import mask_cases
 from support.paths import SIMULATORS
 
 A, B, C = "0000:c3:00.0", "0000:03:00.0", "0000:83:00.0"
-VERSIONS = {5: "5.2.42134", 6: "6.3.42134", 7: "7.0.42134"}
+VERSIONS = {6: "6.3.42134", 7: "7.0.42134"}
 
 
 @pytest.mark.parametrize("major", VERSIONS)
-def test_each_release_is_read_with_its_own_struct(machine, amd, major):
+def test_hip_fills_in_what_the_kernel_left_out(machine, amd, major):
     node = amd.gpu("0002:c3:01.0", mem_info_vram_used=GIB)
     node.profile["memory"] = 60 * GIB
     unknown = ("gfx_target_version", "simd_per_cu", "wave_front_size", "lds_size_in_kb")
@@ -38,13 +38,12 @@ def test_each_release_is_read_with_its_own_struct(machine, amd, major):
     assert_fields(gpu, compute_units=104, warp_size=64, shared_memory_per_block=65536)
     assert_fields(gpu, memory_total=60 * GIB, memory_free=59 * GIB, memory_source="hip")
     assert gpu["properties"]["target_id"] == "gfx90a:sramecc+:xnack-"
-    assert ("hipGetDevicePropertiesR0600" in machine.calls()) == (major >= 6)
     machine.assert_snapshot_replays(live=True)
 
 
 def test_hip_does_not_spoil_what_the_kernel_knows_better(machine, amd):
-    amd.gpu(A, PHOENIX, unique_id=0, product_name="Radeon 780M")
-    amd.simulate(5)
+    amd.gpu(A, PHOENIX, unique_id=0, product_name="Radeon 780M").profile["integrated"] = 0
+    amd.simulate()
     (apu,) = machine.devices(live=True)
     assert_fields(apu, name="Radeon 780M", compute_units=12, integrated=True, uuid=None)
     assert apu["properties"]["multiprocessor_count"] == "6"
@@ -192,7 +191,7 @@ def test_hip_is_not_started_without_a_usable_gpu(machine, amd):
 @pytest.mark.parametrize("wsl", [True, False])
 def test_under_wsl_only_hip_knows_of_the_gpus(machine, amd, wsl):
     amd.gpu(A, RX6900XT, unique_id=0xAB)
-    amd.gpu(B, PHOENIX, unique_id=0)
+    amd.gpu(B, PHOENIX, unique_id=0).profile["integrated"] = 0  # as librocdxg says of every GPU
     amd.simulate(7)
     for name in ("sys", "dev"):
         shutil.rmtree(machine.path(name))

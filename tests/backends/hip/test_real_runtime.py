@@ -1,48 +1,29 @@
 """AMD's own runtimes, enumerating GPUs on a fake KFD, against the scan and the probe."""
 
-import glob
-import os
 import random
-import shutil
 import signal
-from pathlib import Path
 
 import pytest
 
 from support.amd import (
     GIB,
-    MI210,
     RX6900XT,
     assert_fields,
     build_mask_case,
     expected_addresses,
+    find_real_hip,
     in_hip_order,
-    use_hip,
 )
 from support.machine import DROP_PRIVILEGE, code_of, parse_listing
 from support.mask_cases import mask_cases
-from support.paths import ACCEL_LS, BUILD, DOWNLOADS, require
+from support.paths import ACCEL_LS, BUILD
 
 A, B = "0000:c3:00.0", "0000:03:00.0"
-LIBRARIES = {
-    "5.2": "/usr/lib/*/libamdhip64.so.5.2.*",
-    "6.3": f"{DOWNLOADS}/hip6/lib/libamdhip64.so.6.3.*",
-}
-
-
-@pytest.fixture(params=["5.2", pytest.param("6.3", marks=pytest.mark.integration)])
-def release(request):
-    return request.param
 
 
 @pytest.fixture
-def library(machine, release, tmp_path):
-    """The release's library, which live runs then find before any other."""
-    found = glob.glob(LIBRARIES[release])
-    require(found, f"HIP {release}")
-    directory = os.path.dirname(found[0])
-    machine.add_library_path(directory)
-    return found[0]
+def library(machine, release):
+    return find_real_hip(machine, release)
 
 
 def ask_hip(machine, library, env):
@@ -158,44 +139,3 @@ def test_one_render_node_out_of_reach_stops_hip_altogether(machine, amd, library
     devices = parse_listing(machine.run_live(command).stdout)["devices"]
     codes = {d["pci"]: code_of(d) for d in devices if d["backend"] == "hip"}
     assert codes == {A: "runtime-refused", B: "node-permission"}
-
-
-def test_a_gpu_that_hip_started_without_is_not_opened(machine, amd, library):
-    amd.gpu(A)
-    amd.gpu(B, RX6900XT)
-    amd.fake_kernel()
-    refused = use_hip(machine, "open", f"pci:{A}", library, "1", timeout=30)
-    assert "not among the 1 devices" in refused["error"]
-
-
-@pytest.mark.integration
-@pytest.mark.parametrize("release", ["6.3"])  # in 5.2, freeing a byte needs a working queue
-def test_a_gpu_is_opened_by_its_identity_and_gives_memory(machine, amd, library):
-    amd.gpu(A).profile["may_be_opened"] = 1
-    amd.gpu(B, RX6900XT)
-    amd.fake_kernel()
-    opened = use_hip(machine, "open", f"pci:{A}", library, "1,0", timeout=30)
-    assert_fields(opened, pci=A, index="1", current="0", types="1 1 0")
-    assert_fields(opened, block="1024 1024", grid=str(2**31 - 1), shared="65536")
-    use_hip(machine, "memory", timeout=30)
-
-
-@pytest.mark.integration
-@pytest.mark.usefixtures("compiler")
-@pytest.mark.parametrize(("model", "kernel"), [(MI210, "saxpy"), (RX6900XT, "reverse")])
-def test_real_hiprtc_compiles_the_test_kernels(machine, amd, release, library, model, kernel):
-    """A module cannot be loaded on the fake KFD, so the simulator is given AMD's compiler."""
-    amd.gpu(A, model)
-    shutil.copy(amd.simulate(7), machine.directory)
-    beside = Path(library).with_name("libhiprtc.so.6")
-    (machine.directory / "libhiprtc.so.7").symlink_to(library if release == "5.2" else beside)
-    machine.env["LD_LIBRARY_PATH"] = f"{machine.directory}:{beside.parent}"
-    found = use_hip(
-        machine, "load", "-", f"accel_test_{kernel}", env={"ASAN_OPTIONS": "detect_leaks=0"}
-    )
-    assert found == {
-        "arguments": "4" if kernel == "saxpy" else "2",
-        "threads": "1024",
-        "shared": "65536",
-    }
-    assert "hiprtcCompileProgram" not in machine.calls()

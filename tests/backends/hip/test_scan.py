@@ -227,3 +227,11 @@ def test_an_absurd_property_costs_one_field(machine, amd, value):
     (gpu,) = machine.devices()
     assert_fields(gpu, compute_units=None, arch=None, warp_size=None, uuid=None, memory_free=None)
     assert_fields(gpu, shared_memory_per_block=None, state="ready", memory_total=64 * GIB)
+
+
+@pytest.mark.parametrize(("available", "free"), [(5, 5), (60, 29)])
+def test_an_apu_has_no_more_free_than_its_host(machine, amd, available, free):
+    amd.gpu("0000:c4:00.0", PHOENIX, bank=32 * GIB, mem_info_gtt_used=3 * GIB)
+    machine.write("proc/meminfo", f"MemTotal: {64 << 20} kB\nMemAvailable: {available << 20} kB")
+    assert_fields(machine.devices()[0], memory_total=32 * GIB, memory_free=free * GIB)
+    machine.assert_snapshot_replays()

@@ -1,35 +1,8 @@
-/* GPUs that fail, and input that is wrong. */
+/* Input that is wrong. */
 #include "user.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-static void raise_flag(const char *name)
-{
-    char path[4096];
-    snprintf(path, sizeof path, "%s/%s", getenv("SIM_DIR"), name);
-    FILE *file = fopen(path, "w");
-    CHECK(file && fclose(file) == 0);
-}
-
-void hang_then_lose(void)
-{
-    gpu gpus[] = {open_gpu("hip:0"), open_gpu("hip:1")};
-    accel_buffer *buffers[] = {new_buffer(gpus[0], 4), new_buffer(gpus[1], 4)};
-    raise_flag("stall-0");
-    OK(accel_queue_fill(gpus[0].queue, buffers[0], 0, 4, "", 1));
-    FAILS(accel_queue_wait(gpus[0].queue, 20), TIMEOUT, "hip:0");
-    raise_flag("lose-0");
-    FAILS(accel_queue_wait(gpus[0].queue, ACCEL_FOREVER), DEVICE_LOST, "hipErrorLaunchFailure");
-    FAILS(accel_queue_fill(gpus[0].queue, buffers[0], 0, 4, "", 1), DEVICE_LOST, "earlier");
-    OK(accel_queue_fill(gpus[1].queue, buffers[1], 0, 4, "", 1));
-    OK(accel_queue_wait(gpus[1].queue, ACCEL_FOREVER));
-    for (int i = 0; i < 2; i++) {
-        accel_buffer_release(buffers[i]);
-        close_gpu(gpus[i]);
-    }
-}
 
 void pass_limits(void)
 {

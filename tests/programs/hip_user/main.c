@@ -150,9 +150,18 @@ static void run_scenario(const char *name)
         const char *name;
         void (*run)(void);
     } scenarios[] = {
-        {"manners", keep_manners}, {"share", share_objects},         {"capture", capture_graph},
-        {"pin-twice", pin_twice},  {"pin-read-only", pin_read_only}, {"hang", hang_then_lose},
-        {"limits", pass_limits},   {"memory", tell_memory_apart},    {"time", time_a_fill},
+        {"manners", keep_manners},
+        {"share", share_objects},
+        {"capture", capture_graph},
+        {"pin-twice", pin_twice},
+        {"pin-read-only", pin_read_only},
+        {"hang", hang_then_lose},
+        {"limits", pass_limits},
+        {"memory", tell_memory_apart},
+        {"time", time_a_fill},
+        {"partly-pinned", copy_partly_pinned},
+        {"stall", queue_while_stalled},
+        {"stall-beside", release_beside_a_stalled_stream},
     };
     size_t i = 0;
     while (strcmp(scenarios[i].name, name) != 0)
@@ -175,8 +184,5 @@ int main(int argc, char **argv)
     else
         run_scenario(argv[1]);
     accel_context_release(context);
-    fflush(stdout);
-    if (getenv("LD_PRELOAD")) /* real HIP's exit handlers wait for a kernel that is not there */
-        _exit(0);
     return 0;
 }

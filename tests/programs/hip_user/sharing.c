@@ -11,13 +11,18 @@ enum {
 };
 
 /* y += 2 * y */
-static void triple(accel_queue *queue, accel_kernel *saxpy, accel_buffer *y)
+static accel_status launch_triple(accel_queue *queue, accel_kernel *saxpy, accel_buffer *y)
 {
     uint32_t count = COUNT;
     float factor = 2;
     accel_argument arguments[] = {ACCEL_ARGUMENT_VALUE(count), ACCEL_ARGUMENT_VALUE(factor),
                                   ACCEL_ARGUMENT_BUFFER(y), ACCEL_ARGUMENT_BUFFER(y)};
-    OK(accel_queue_launch(queue, saxpy, &(accel_launch)ACCEL_LAUNCH_1D(1, COUNT), arguments, 4));
+    return accel_queue_launch(queue, saxpy, &(accel_launch)ACCEL_LAUNCH_1D(1, COUNT), arguments, 4);
+}
+
+static void triple(accel_queue *queue, accel_kernel *saxpy, accel_buffer *y)
+{
+    OK(launch_triple(queue, saxpy, y));
 }
 
 static void check_untouched(void)
@@ -39,8 +44,10 @@ void keep_manners(void)
     FAILS(accel_buffer_create(g.device, ACCEL_MEMORY_DEVICE, most, &all), OUT_OF_MEMORY,
           "hipMalloc");
     check_untouched();
+    set_flag("stall-1", true);
     triple(g.queue, saxpy, y);
-    CHECK(accel_queue_wait(g.queue, 0) == ACCEL_ERROR_TIMEOUT);
+    FAILS(accel_queue_wait(g.queue, 0), TIMEOUT, "hip:1");
+    set_flag("stall-1", false);
     check_untouched();
     OK(accel_queue_wait(g.queue, ACCEL_FOREVER));
     accel_buffer_release(y);
@@ -114,25 +121,35 @@ void capture_graph(void)
     accel_buffer *y = new_buffer(g, 2 * (size_t)BYTES);
     hipStream_t stream;
     hipGraph_t graph;
+    accel_buffer *on_host;
+    OK(accel_buffer_create(g.device, ACCEL_MEMORY_HOST, 2 * (size_t)BYTES, &on_host));
     size_t nodes = 0;
     accel_queue *queue;
     HIP(hipStreamCreateWithFlags, &stream, hipStreamNonBlocking);
     HIP(hipStreamBeginCapture, stream, hipStreamCaptureModeGlobal);
     OK(accel_queue_wrap(g.device, stream, NULL, &queue));
     OK(accel_queue_fill(queue, y, 0, BYTES, "", 1));
-    triple(queue, saxpy, y);
+    int version;
+    HIP(hipRuntimeGetVersion, &version);
+    bool captures_launches = version >= 50400000;
+    if (captures_launches)
+        triple(queue, saxpy, y);
+    else
+        FAILS(launch_triple(queue, saxpy, y), UNSUPPORTED, "leave it out of the graph");
     OK(accel_queue_copy(queue, y, BYTES, y, 0, BYTES));
+    OK(accel_queue_fill(queue, on_host, 0, BYTES, "", 1));
+    OK(accel_queue_copy(queue, on_host, BYTES, on_host, 0, BYTES));
     accel_queue_release(queue);
     HIP(hipStreamEndCapture, stream, &graph);
     HIP(hipGraphGetNodes, graph, NULL, &nodes);
-    CHECK(nodes == 3);
+    CHECK(nodes == 4U + captures_launches);
     HIP(hipStreamDestroy, stream);
+    accel_buffer_release(on_host);
     accel_buffer_release(y);
     accel_kernel_release(saxpy);
     close_gpu(g);
 }
 
-/* It makes no stream, so real HIP can do it with no GPU. */
 void tell_memory_apart(void)
 {
     static char ordinary[2 * PAGE];
@@ -205,5 +222,31 @@ void pin_read_only(void)
     CHECK(memcmp(back, weights, PAGE) == 0);
     accel_buffer_release(pinned);
     accel_buffer_release(copy);
+    close_gpu(g);
+}
+
+/* The range starts in a pin of accel's, and runs on through one of the caller's and plain memory.
+ */
+void copy_partly_pinned(void)
+{
+    static _Alignas(PAGE) char host[16 * PAGE];
+    static char wanted[sizeof host];
+    for (size_t i = 0; i < sizeof host; i++)
+        wanted[i] = host[i] = (char)(i % 251);
+    gpu g = open_gpu("hip:0");
+    accel_buffer *on_gpu = new_buffer(g, sizeof host);
+    accel_buffer *pinned;
+    OK(accel_buffer_pin(g.device, host, 3 * (size_t)PAGE, 0, &pinned));
+    HIP(hipHostRegister, host + 3 * (size_t)PAGE, 2 * PAGE + 5, hipHostRegisterDefault);
+    OK(accel_queue_write(g.queue, on_gpu, 0, host, sizeof host));
+    OK(accel_queue_wait(g.queue, ACCEL_FOREVER));
+    memset(host, 0, sizeof host);
+    OK(accel_queue_read(g.queue, host, on_gpu, 0, sizeof host));
+    HIP(hipPeekAtLastError, );
+    OK(accel_queue_wait(g.queue, ACCEL_FOREVER));
+    CHECK(memcmp(host, wanted, sizeof host) == 0);
+    HIP(hipHostUnregister, host + 3 * (size_t)PAGE);
+    accel_buffer_release(pinned);
+    accel_buffer_release(on_gpu);
     close_gpu(g);
 }

@@ -35,9 +35,16 @@ void capture_graph(void);
 void tell_memory_apart(void);
 void pin_twice(void);
 void pin_read_only(void);
+void copy_partly_pinned(void);
+
+/* stalls.c */
+/* Makes or removes a file in SIM_DIR. */
+void set_flag(const char *name, bool is_set);
+void hang_then_lose(void);
+void queue_while_stalled(void);
+void release_beside_a_stalled_stream(void);
 
 /* faults.c */
-void hang_then_lose(void);
 void pass_limits(void);
 void damage_image(const char *path);
 

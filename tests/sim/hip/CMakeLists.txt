@@ -2,7 +2,7 @@ if(NOT ACCEL_HIP_INCLUDE_DIR)
   return()
 endif()
 
-foreach(major 5 6 7)
+foreach(major 6 7)
   accel_add_simulator(sim-hip${major} hip${major} libamdhip64.so.${major}
                       device.c masks.c memory.c modules.c properties.c runtime.c streams.c)
   target_include_directories(sim-hip${major} SYSTEM PRIVATE ${ACCEL_HIP_INCLUDE_DIR})
@@ -10,9 +10,8 @@ foreach(major 5 6 7)
 endforeach()
 
 # HIP 7 has its compiler in a library of its own.
-target_sources(sim-hip5 PRIVATE hiprtc.c)
 target_sources(sim-hip6 PRIVATE hiprtc.c)
 accel_add_simulator(sim-hiprtc7 hip7 libhiprtc.so.7 hiprtc.c)
-foreach(target sim-hip5 sim-hip6 sim-hiprtc7)
+foreach(target sim-hip6 sim-hiprtc7)
   target_compile_definitions(${target} PRIVATE PRELUDE="${CMAKE_CURRENT_SOURCE_DIR}/prelude.hip")
 endforeach()

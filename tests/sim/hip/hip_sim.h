@@ -1,11 +1,11 @@
-/* A strict stand-in for libamdhip64, built once for each SIM_HIP_MAJOR. It behaves as HIP 5.2, 6.3
- * and 7.0 do.
+/* A stand-in for libamdhip64, for what AMD's own on ../kfd cannot show: planted faults, a lost GPU,
+ * leaks, sanitizers, and HIP 7. It is built once for each SIM_HIP_MAJOR, as 6.3 and as 7.0.
  *
  * Its profile, hip.profile, has a [gpu] section for each KFD node that the process can open, in
  * KFD's order, with the keys: name, target_id, hsa_node, domain, location_id, unique_id, memory,
  * compute_units, warp_size, lds, integrated, and these, each 0 or 1: unknown_isa (ROCr drops it),
- * no_peers, full (nothing can be allocated), and off_limits (using it is a violation). A GPU's
- * place there is its number in device.h. Modules need llvm-readelf, and hiprtc needs clang and lld.
+ * no_peers, and full (nothing can be allocated). A GPU's place there is its number in device.h.
+ * Modules need llvm-readelf, and hiprtc needs clang and lld.
  */
 #ifndef HIP_SIM_H
 #define HIP_SIM_H
@@ -15,7 +15,7 @@
 
 #include <hip/hip_runtime_api.h>
 
-#define SIM_HIP_MINOR (SIM_HIP_MAJOR == 5 ? 2 : SIM_HIP_MAJOR == 6 ? 3 : 0)
+#define SIM_HIP_MINOR (SIM_HIP_MAJOR == 6 ? 3 : 0)
 #define SIM_INTERNAL __attribute__((visibility("hidden")))
 
 enum {
@@ -57,16 +57,12 @@ struct ihipStream_t {
     sim_stream *work;
     int device;
     int gpu;
-    bool is_capturing;
-    size_t captured;
 };
 
-/* For a call that queues work. NULL means to return *out_error instead: the call was wrong, the GPU
- * is lost, or the work was captured. */
+/* For a call that queues work. NULL means to return *out_error instead: the call was wrong, or the
+ * GPU is lost. */
 SIM_INTERNAL hipStream_t begin_work(const char *function, hipStream_t stream,
                                     hipError_t *out_error);
-/* For a call that a capture on any stream forbids. */
-SIM_INTERNAL void forbid_in_capture(const char *function);
 SIM_INTERNAL hipError_t error_of(sim_progress progress);
 
 /* masks.c */

@@ -16,7 +16,7 @@ bool write_target_id(int gpu, char out_target_id[static 256])
 {
     char name[64];
     snprintf(name, sizeof name, "HSA_OVERRIDE_GFX_VERSION_%lld", gpu_number(gpu, "hsa_node"));
-    const char *value = SIM_HIP_MAJOR >= 6 ? getenv(name) : NULL;
+    const char *value = getenv(name);
     if (!value)
         value = getenv("HSA_OVERRIDE_GFX_VERSION");
     if (!value) {
@@ -97,7 +97,7 @@ static void read_flag(const char *name, char *out_value, size_t bytes)
     size_t length = value ? strlen(value) : 0;
     if (length >= 2 && value[0] == '"' && value[length - 1] == '"')
         snprintf(out_value, bytes, "%.*s", (int)length - 2, value + 1);
-    else if (value && (length > 0 || SIM_HIP_MAJOR >= 6))
+    else if (value)
         snprintf(out_value, bytes, "%s", length > 0 ? value : " ");
 }
 
@@ -109,7 +109,7 @@ static int rocclr_position(const gpu_list *all, const char *token)
         if (strcmp(text, token) == 0)
             return i;
         write_uuid(all->gpus[i], text);
-        if (SIM_HIP_MAJOR >= 6 && strstr(token, "GPU-") && strstr(text, token))
+        if (strstr(token, "GPU-") && strstr(text, token))
             return i;
     }
     return -1;

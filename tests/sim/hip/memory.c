@@ -13,7 +13,6 @@ enum {
 static hipError_t allocate(const char *function, void **out, size_t bytes, sim_memory_kind kind,
                            uintptr_t tag)
 {
-    forbid_in_capture(function);
     int gpu = use_current_gpu(function);
     *out = NULL;
     if (sim_is_lost(gpu))
@@ -49,7 +48,6 @@ hipError_t hipMallocManaged(void **dev_ptr, size_t size, unsigned int flags)
 /* HIP would first wait for the device. This does not, so that freeing too early is seen. */
 static hipError_t release(const char *function, void *address, sim_memory_kind kind)
 {
-    forbid_in_capture(function);
     if (!sim_free(address, kind))
         return MISUSE("%s: no live memory of that kind starts there", function);
     return finish(hipSuccess);
@@ -81,11 +79,11 @@ static bool is_writable(void *address)
     return writable;
 }
 
-/* HIP 5 is made to refuse pages that cannot be written, and the others to need a flag for them. */
+/* Pages that cannot be written need a flag. */
 hipError_t hipHostRegister(void *hostPtr, size_t sizeBytes, unsigned int flags)
 {
     HIP_ENTER();
-    if (flags > (SIM_HIP_MAJOR >= 6 ? 15 : 7))
+    if (flags > 15)
         return MISUSE("hipHostRegister: flags %#x", flags);
     if (!(flags & 8) && !is_writable(hostPtr))
         return finish(hipErrorInvalidValue);
@@ -117,10 +115,10 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void
     *attributes = (hipPointerAttribute_t){0};
     if (!sim_find(ptr, &memory)) {
         attributes->device = -2;
-        return finish(SIM_HIP_MAJOR >= 6 ? hipSuccess : hipErrorInvalidValue);
+        return finish(hipSuccess);
     }
     /* The first field's name and numbers changed with HIP 6. */
-    int type = (memory.kind == SIM_DEVICE) + (SIM_HIP_MAJOR >= 6);
+    int type = (memory.kind == SIM_DEVICE) + 1;
     memcpy(attributes, &type, sizeof type);
     attributes->device = (int)(memory.tag % MANAGED);
     attributes->devicePointer = (void *)ptr;

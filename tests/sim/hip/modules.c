@@ -10,7 +10,6 @@
 
 enum {
     MOST_KERNELS = 32,
-    MOST_ARGUMENTS = 256,
 };
 
 struct ihipModuleSymbol_t {
@@ -18,9 +17,6 @@ struct ihipModuleSymbol_t {
     char name[256];
     int max_threads;
     int shared_bytes;
-    int argument_count;
-    int argument_bytes[MOST_ARGUMENTS];
-    bool is_pointer[MOST_ARGUMENTS];
 };
 
 /* It is never freed, so that a use after its unloading is seen. */
@@ -49,7 +45,7 @@ static size_t size_of(const char *image)
     return bytes;
 }
 
-/* One line of the YAML, whose keys are sorted. A kernel's are in column 4, an argument's in 8. */
+/* One line of the YAML, whose keys are sorted. A kernel's are in column 4. */
 static void read_line(hipModule_t module, const char *line)
 {
     sscanf(line, "amdhsa.target: %*[^g]gcn-amd-amdhsa--%255[^'\n]", module->target);
@@ -60,15 +56,10 @@ static void read_line(hipModule_t module, const char *line)
         return;
     hipFunction_t kernel = &module->kernels[module->kernel_count - 1];
     kernel->module = module;
-    char kind[64];
     if (column == 4) {
         sscanf(line + column, ".name: %255s", kernel->name);
         sscanf(line + column, ".max_flat_workgroup_size: %d", &kernel->max_threads);
         sscanf(line + column, ".group_segment_fixed_size: %d", &kernel->shared_bytes);
-    } else if (column == 8 && kernel->argument_count < MOST_ARGUMENTS) {
-        sscanf(line + column, ".size: %d", &kernel->argument_bytes[kernel->argument_count]);
-        if (sscanf(line + column, ".value_kind: %63s", kind) == 1 && !strstr(kind, "hidden_"))
-            kernel->is_pointer[kernel->argument_count++] = strcmp(kind, "global_buffer") == 0;
     }
 }
 
@@ -167,22 +158,6 @@ hipError_t hipFuncGetAttribute(int *value, hipFunction_attribute attrib, hipFunc
     return finish(hipSuccess);
 }
 
-/* Reads every byte of each argument, as HIP does, for the sanitizer to see. */
-static const char *check_arguments(hipFunction_t kernel, int gpu, void **values)
-{
-    for (int i = 0; i < kernel->argument_count; i++) {
-        void *copy[512];
-        sim_memory memory;
-        if (!values || (size_t)kernel->argument_bytes[i] > sizeof copy)
-            return "the arguments are missing, or over 4 KiB";
-        memcpy(copy, values[i], (size_t)kernel->argument_bytes[i]);
-        if (kernel->is_pointer[i] && copy[0] &&
-            (!sim_find(copy[0], &memory) || (memory.kind == SIM_DEVICE && memory.device != gpu)))
-            return "a pointer is not mapped for the device";
-    }
-    return NULL;
-}
-
 hipError_t hipModuleLaunchKernel(hipFunction_t f, unsigned int gridDimX, unsigned int gridDimY,
                                  unsigned int gridDimZ, unsigned int blockDimX,
                                  unsigned int blockDimY, unsigned int blockDimZ,
@@ -193,19 +168,8 @@ hipError_t hipModuleLaunchKernel(hipFunction_t f, unsigned int gridDimX, unsigne
     CHECK_MODULE(f->module);
     const uint32_t grid[] = {gridDimX, gridDimY, gridDimZ};
     const uint32_t block[] = {blockDimX, blockDimY, blockDimZ};
-    int gpu = use_current_gpu(__func__);
-    const char *problem = extra ? "extra is not simulated" : check_arguments(f, gpu, kernelParams);
-    for (int i = 0; i < 3; i++) {
-        if ((uint64_t)grid[i] * block[i] - 1 >= UINT32_MAX ||
-            (i > 0 && SIM_HIP_MAJOR >= 6 && grid[i] > 65536))
-            problem = "the grid is empty or too large";
-    }
-    if ((uint64_t)blockDimX * blockDimY * blockDimZ > (uint64_t)f->max_threads)
-        problem = "the block is past the kernel's launch bounds";
-    if ((long long)sharedMemBytes + f->shared_bytes > gpu_number(gpu, "lds"))
-        problem = "it takes too much shared memory";
-    if (problem)
-        return MISUSE("hipModuleLaunchKernel: %s: %s", f->name, problem);
+    if (extra)
+        return MISUSE("hipModuleLaunchKernel: extra is not simulated");
     hipError_t error;
     if (begin_work(__func__, stream, &error))
         sim_launch(stream->work, f->name, grid, block, sharedMemBytes, kernelParams);

@@ -45,8 +45,7 @@ hipError_t hipInit(unsigned int flags)
         return hipErrorInvalidValue;
     }
     hipError_t error = start(__func__);
-    bool blames_device = start_failed || (SIM_HIP_MAJOR == 5 && error != hipSuccess);
-    return blames_device ? hipErrorInvalidDevice : error;
+    return start_failed ? hipErrorInvalidDevice : error;
 }
 
 hipError_t hipGetDeviceCount(int *count)

@@ -1,4 +1,4 @@
-/* Streams, their capture into graphs, and events. */
+/* Streams and events. */
 #include "hip_sim.h"
 
 #include <stdlib.h>
@@ -53,21 +53,9 @@ hipStream_t begin_work(const char *function, hipStream_t stream, hipError_t *out
         *out_error = MISUSE("%s: the stream's device is not current", function);
     else if (sim_is_lost(stream->gpu))
         *out_error = error_of(SIM_LOST);
-    else if (stream->is_capturing)
-        stream->captured++;
     else
         return stream;
     return NULL;
-}
-
-void forbid_in_capture(const char *function)
-{
-    sim_lock();
-    for (hipStream_t stream = streams; stream; stream = stream->next) {
-        if (stream->is_capturing)
-            sim_violation("%s: it would spoil the capture that is under way", function);
-    }
-    sim_unlock();
 }
 
 hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned int flags)
@@ -78,7 +66,7 @@ hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned int flags)
     int gpu = use_current_gpu(__func__);
     hipStream_t made = *stream = malloc(sizeof *made);
     sim_lock();
-    *made = (struct ihipStream_t){streams, sim_stream_create(gpu), current(), gpu, false, 0};
+    *made = (struct ihipStream_t){streams, sim_stream_create(gpu), current(), gpu};
     streams = made;
     sim_unlock();
     return finish(hipSuccess);
@@ -105,8 +93,6 @@ hipError_t hipStreamQuery(hipStream_t stream)
 {
     HIP_ENTER();
     CHECK_STREAM(stream);
-    if (stream->is_capturing)
-        return MISUSE("hipStreamQuery: the stream is being captured");
     return error_of(sim_stream_query(stream->work));
 }
 
@@ -114,43 +100,41 @@ hipError_t hipStreamSynchronize(hipStream_t stream)
 {
     HIP_ENTER();
     CHECK_STREAM(stream);
-    forbid_in_capture(__func__);
     return error_of(sim_stream_finish(stream->work));
 }
 
 hipError_t hipDeviceSynchronize(void)
 {
     HIP_ENTER();
-    forbid_in_capture(__func__);
     return error_of(sim_device_finish(use_current_gpu(__func__)));
 }
 
-hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode)
+typedef struct callback_call {
+    hipStreamCallback_t function;
+    hipStream_t stream;
+    void *argument;
+} callback_call;
+
+static void call_back(void *argument)
 {
-    HIP_ENTER();
-    CHECK_STREAM(stream);
-    if (mode != hipStreamCaptureModeGlobal)
-        return MISUSE("hipStreamBeginCapture: only the global mode is simulated");
-    stream->is_capturing = true;
-    stream->captured = 0;
-    return finish(hipSuccess);
+    callback_call *call = argument;
+    call->function(call->stream, hipSuccess, call->argument);
+    free(call);
 }
 
-/* A graph only counts its nodes, and lives in its stream. */
-hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *pGraph)
+hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback, void *userData,
+                                unsigned int flags)
 {
     HIP_ENTER();
-    CHECK_STREAM(stream);
-    stream->is_capturing = false;
-    *pGraph = (hipGraph_t)stream;
-    return finish(hipSuccess);
-}
-
-hipError_t hipGraphGetNodes(hipGraph_t graph, hipGraphNode_t *nodes, size_t *numNodes)
-{
-    HIP_ENTER();
-    *numNodes = ((hipStream_t)graph)->captured;
-    return finish(nodes ? hipErrorNotSupported : hipSuccess);
+    if (flags != 0)
+        return MISUSE("hipStreamAddCallback: flags must be 0");
+    hipError_t error;
+    if (begin_work(__func__, stream, &error)) {
+        callback_call *call = malloc(sizeof *call);
+        *call = (callback_call){callback, stream, userData};
+        sim_call(stream->work, call_back, call);
+    }
+    return finish(error);
 }
 
 hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags)
@@ -213,7 +197,6 @@ hipError_t hipEventQuery(hipEvent_t event)
 {
     HIP_ENTER();
     CHECK_EVENT(event);
-    forbid_in_capture(__func__);
     return error_of(event->mark ? sim_mark_query(event->mark) : SIM_DONE);
 }
 
@@ -221,7 +204,6 @@ hipError_t hipEventSynchronize(hipEvent_t event)
 {
     HIP_ENTER();
     CHECK_EVENT(event);
-    forbid_in_capture(__func__);
     return error_of(event->mark ? sim_mark_finish(event->mark) : SIM_DONE);
 }
 

@@ -1,26 +1,48 @@
-/* For LD_PRELOAD: as much of the kernel's side of /dev/kfd and the render nodes as AMD's real
- * runtimes need to enumerate GPUs. Nothing can run on them. The nodes themselves are /dev/zero.
- *
- * Its profile is the HIP simulator's, of which it reads each [gpu] section's gpu_id and
- * may_be_opened. */
-#include "sim.h"
+/* The requests to /dev/kfd, and events. */
+#include "kfd.h"
 
-#include <amdgpu.h>
-#include <amdgpu_drm.h>
-#include <linux/kfd_ioctl.h>
+#include <errno.h>
 #include <stdarg.h>
-#include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
-static atomic_uint last_event;
-static atomic_uint last_allocation;
+enum {
+    EVENT_SLOTS = 4096,
+    LONGEST_WAIT_NS = 20000000,
+    AVAILABLE_MEMORY = 0x23, /* a request that Linux 6.0 added */
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t interrupted = PTHREAD_COND_INITIALIZER;
+static uint64_t interrupts;
+
+int find_gpu(uint32_t gpu_id)
+{
+    for (int gpu = 0; gpu < sim_count("hip", "gpu"); gpu++) {
+        if (sim_number("hip", "gpu", gpu, "gpu_id", 0) == gpu_id)
+            return gpu;
+    }
+    FAULT("there is no GPU with the id %u", gpu_id);
+}
+
+bool may_be_opened(int gpu)
+{
+    return sim_number("hip", "gpu", gpu, "may_be_opened", 0);
+}
+
+uint64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
 
 static void get_apertures(struct kfd_ioctl_get_process_apertures_new_args *args)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel's ABI passes pointers as integers */
-    struct kfd_process_device_apertures *out = (void *)args->kfd_process_device_apertures_ptr;
+    struct kfd_process_device_apertures *out = pointer_to(args->kfd_process_device_apertures_ptr);
     unsigned count = (unsigned)sim_count("hip", "gpu");
     for (unsigned i = 0; i < count && i < args->num_of_nodes; i++) {
         out[i] = (struct kfd_process_device_apertures){
@@ -36,28 +58,10 @@ static void get_apertures(struct kfd_ioctl_get_process_apertures_new_args *args)
     args->num_of_nodes = count;
 }
 
-static void create_event(struct kfd_ioctl_create_event_args *args)
+static void get_clocks(struct kfd_ioctl_get_clock_counters_args *args)
 {
-    args->event_id = args->event_slot_index = args->event_trigger_data = ++last_event;
-}
-
-static bool may_be_opened(unsigned gpu_id)
-{
-    for (int i = 0; i < sim_count("hip", "gpu"); i++) {
-        if (sim_number("hip", "gpu", i, "gpu_id", 0) == gpu_id)
-            return sim_number("hip", "gpu", i, "may_be_opened", 0);
-    }
-    return false;
-}
-
-/* Listing takes one 2 MiB block of each GPU's memory in HIP 5.2, and none in 6.3. */
-static void allocate(struct kfd_ioctl_alloc_memory_of_gpu_args *args)
-{
-    static atomic_ullong vram_bytes[256];
-    args->handle = ++last_allocation;
-    if ((args->flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM) && !may_be_opened(args->gpu_id) &&
-        atomic_fetch_add(&vram_bytes[args->gpu_id % 256], args->size) + args->size > 2 << 20)
-        sim_violation("over 2 MiB was allocated on a GPU that was only being listed");
+    args->gpu_clock_counter = args->cpu_clock_counter = args->system_clock_counter = now_ns();
+    args->system_clock_freq = 1000000000;
 }
 
 static void map_memory(struct kfd_ioctl_map_memory_to_gpu_args *args)
@@ -65,43 +69,76 @@ static void map_memory(struct kfd_ioctl_map_memory_to_gpu_args *args)
     args->n_success = args->n_devices;
 }
 
+static void create_event(struct kfd_ioctl_create_event_args *args)
+{
+    static atomic_uint count;
+    args->event_id = count++ % (EVENT_SLOTS - 1) + 1;
+    args->event_slot_index = args->event_trigger_data = args->event_id;
+}
+
+void interrupt(void)
+{
+    pthread_mutex_lock(&lock);
+    interrupts++;
+    pthread_cond_broadcast(&interrupted);
+    pthread_mutex_unlock(&lock);
+}
+
+/* ROCr looks at its signals after every wait, so events need not be told apart. */
 static void wait_for_events(struct kfd_ioctl_wait_events_args *args)
 {
-    usleep(2000);
+    static _Thread_local uint64_t seen;
+    uint64_t end_ns = now_ns() + LONGEST_WAIT_NS;
+    struct timespec end = {(time_t)(end_ns / 1000000000), (long)(end_ns % 1000000000)};
+    pthread_mutex_lock(&lock);
+    if (seen == interrupts && args->timeout > 0)
+        pthread_cond_clockwait(&interrupted, &lock, CLOCK_MONOTONIC, &end);
+    seen = interrupts;
+    pthread_mutex_unlock(&lock);
     args->wait_result = KFD_IOC_WAIT_RESULT_TIMEOUT;
 }
 
 /* By number alone: the size in a request differs between releases of the header. */
-static void answer(unsigned number, void *args)
+static int answer(unsigned number, void *args)
 {
     switch (number) {
     case _IOC_NR(AMDKFD_IOC_GET_VERSION):
         *(struct kfd_ioctl_get_version_args *)args = (struct kfd_ioctl_get_version_args){1, 11};
-        break;
+        return 0;
     case _IOC_NR(AMDKFD_IOC_GET_PROCESS_APERTURES_NEW):
         get_apertures(args);
-        break;
+        return 0;
     case _IOC_NR(AMDKFD_IOC_GET_CLOCK_COUNTERS):
-        ((struct kfd_ioctl_get_clock_counters_args *)args)->system_clock_freq = 1000000000;
-        break;
+        get_clocks(args);
+        return 0;
     case _IOC_NR(AMDKFD_IOC_ALLOC_MEMORY_OF_GPU):
-        allocate(args);
-        break;
+        return allocate_memory(args);
+    case _IOC_NR(AMDKFD_IOC_FREE_MEMORY_OF_GPU):
+        return free_memory(args);
+    case _IOC_NR(AMDKFD_IOC_SVM):
+        return share_range(args);
+    case AVAILABLE_MEMORY: /* the bytes, then the GPU's id */
+        *(uint64_t *)args = available_bytes(find_gpu(((uint32_t *)args)[2]));
+        return 0;
     case _IOC_NR(AMDKFD_IOC_MAP_MEMORY_TO_GPU):
     case _IOC_NR(AMDKFD_IOC_UNMAP_MEMORY_FROM_GPU): /* its arguments have the same layout */
         map_memory(args);
-        break;
+        return 0;
     case _IOC_NR(AMDKFD_IOC_CREATE_EVENT):
         create_event(args);
-        break;
+        return 0;
+    case _IOC_NR(AMDKFD_IOC_SET_EVENT):
+        interrupt();
+        return 0;
     case _IOC_NR(AMDKFD_IOC_WAIT_EVENTS):
         wait_for_events(args);
-        break;
+        return 0;
     case _IOC_NR(AMDKFD_IOC_CREATE_QUEUE):
-        sim_violation("a queue was created on a GPU that was only being listed");
-        break;
+        return create_ring(args);
+    case _IOC_NR(AMDKFD_IOC_DESTROY_QUEUE):
+        return destroy_ring(args);
     default:
-        break;
+        return 0;
     }
 }
 
@@ -113,50 +150,8 @@ int ioctl(int fd, unsigned long request, ...)
     va_end(rest);
     if (_IOC_TYPE(request) != AMDKFD_IOCTL_BASE)
         return (int)syscall(SYS_ioctl, fd, request, args);
-    answer(_IOC_NR(request), args);
-    return 0;
-}
-
-/* ---- libdrm_amdgpu ---- */
-
-struct amdgpu_device {
-    int fd;
-};
-
-int amdgpu_device_initialize(int fd, uint32_t *major_version, uint32_t *minor_version,
-                             amdgpu_device_handle *device_handle)
-{
-    static struct amdgpu_device devices[1024];
-    if (fd < 0 || fd >= 1024)
-        return -1;
-    devices[fd].fd = fd;
-    *device_handle = &devices[fd];
-    *major_version = 3;
-    *minor_version = 57;
-    return 0;
-}
-
-int amdgpu_device_deinitialize(amdgpu_device_handle device_handle)
-{
-    (void)device_handle;
-    return 0;
-}
-
-int amdgpu_device_get_fd(amdgpu_device_handle device_handle)
-{
-    return dup(device_handle->fd); /* the caller closes the one that it passed in */
-}
-
-int amdgpu_query_gpu_info(amdgpu_device_handle dev, struct amdgpu_gpu_info *info)
-{
-    (void)dev;
-    /* ROCr sets up its image layouts by family, and crashes later if it knew none. */
-    *info = (struct amdgpu_gpu_info){.family_id = AMDGPU_FAMILY_AI, .chip_external_rev = 1};
-    return 0;
-}
-
-const char *amdgpu_get_marketing_name(amdgpu_device_handle dev)
-{
-    (void)dev;
-    return "AMD GPU named by libdrm";
+    int error = answer(_IOC_NR(request), args);
+    if (error)
+        errno = error;
+    return error ? -1 : 0;
 }

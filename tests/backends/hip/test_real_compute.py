@@ -1,0 +1,149 @@
+"""AMD's own runtimes at work on a fake KFD, which plays each kernel by its name."""
+
+import json
+import re
+from typing import TYPE_CHECKING
+
+import pytest
+
+from support.amd import MI210, RX6900XT, assert_fields, use_hip
+from support.paths import BUILD, require
+from support.python import Python, variables
+
+if TYPE_CHECKING:  # these are for the function that @python runs
+    import numpy as np
+
+    import libaccel
+
+A, B = "0000:c3:00.0", "0000:03:00.0"
+ACCEL_RUN = BUILD / "bin" / "accel-run"
+CONFORM = BUILD / "bin" / "accel-conform"
+integration = pytest.mark.integration  # HIP compiles its own kernels at every start
+
+
+@pytest.fixture
+def pair(amd):
+    return amd.gpu(A), amd.gpu(B, RX6900XT)
+
+
+def example(name):
+    require((BUILD / "examples" / f"{name}.hip").exists(), "clang, for the examples' HIP kernels")
+    return BUILD / "examples" / name
+
+
+def test_a_job_runs_on_its_own_gpu_and_leaves_the_other_alone(machine, amd, pair, release):
+    amd.run_for_real(release, opened=pair[1:])
+    result = machine.run_live([ACCEL_RUN, "--select", "hip group=1", "--", example("saxpy")])
+    assert result.stdout == f"pci:{B}: 1000003 of 1000003 results are right\n"
+    assert machine.calls() == ["saxpy"]
+
+
+@integration
+def test_a_granted_gpu_conforms(machine, amd, pair, release):
+    amd.run_for_real(release, opened=pair[1:])
+    output = machine.run_live([ACCEL_RUN, "--select", "hip group=1", "--", CONFORM]).stdout
+    assert re.findall(r"^(hip:\d) .*: \d+ passed$", output, re.M) == ["hip:0"], output
+    assert {"accel_test_saxpy", "accel_test_index", "accel_test_reverse"} <= set(machine.calls())
+
+
+@integration
+def test_two_gpus_conform(machine, amd, pair, release):
+    amd.run_for_real(release)
+    output = machine.run_live([CONFORM, "--select", "hip"], timeout=600).stdout
+    assert re.findall(r"^(hip:\d) .*: \d+ passed$", output, re.M) == ["hip:0", "hip:1"], output
+
+
+@integration
+def test_the_runtime_example_spans_two_gpus(machine, amd, pair, release):
+    amd.run_for_real(release)
+    output = machine.run_live([example("runtime"), "hip:1", "hip:0"]).stdout
+    assert output == "hip:1 then hip:0: 384 of 384 rows are right\n"
+
+
+@integration
+@pytest.mark.parametrize(
+    "mask", [{}, {"ROCR_VISIBLE_DEVICES": "2,1,0"}, {"HIP_VISIBLE_DEVICES": "1,2"}]
+)
+def test_a_job_inside_a_mask_runs_on_the_gpu_that_it_asked_for(machine, amd, pair, release, mask):
+    amd.gpu("0000:83:00.0", unique_id=0)
+    amd.run_for_real(release, opened=amd.nodes[2:])
+    command = [ACCEL_RUN, "--select", "pci:0000:83:00.0", "--"]
+    listing = json.loads(
+        machine.run_live([*command, BUILD / "bin/accel-ls", "--json"], mask).stdout
+    )
+    assert [d["state"] for d in listing["devices"] if d["backend"] == "hip"].count("ready") == 1
+    assert machine.run_live([*command, example("saxpy")], mask).stdout.startswith("pci:0000:83:")
+
+
+@integration
+def test_pythons_buffers(machine, amd, pair, release):
+    amd.run_for_real(release)
+    preloaded = f"{variables().get('LD_PRELOAD', '')} {machine.env['LD_PRELOAD']}"
+
+    @Python(machine)({"LD_PRELOAD": preloaded}, live=True)
+    def _():
+        first, second = libaccel.acquire_set("hip:0,1")
+        values = np.arange(1 << 18, dtype="float32")
+        for memory in "device", "host", "shared":
+            buffer = libaccel.Buffer(second, values.shape, memory=memory)
+            buffer.write(values)
+            other = libaccel.Buffer(first, values.shape)
+            other.write(buffer)
+            assert np.array_equal(buffer.read(), values) and np.array_equal(other.read(), values)
+        assert other.__dlpack_device__() == (10, 0)
+        assert libaccel.Buffer.from_dlpack(first, other).native == other.native
+        on_host = libaccel.Buffer(first, values.shape, memory="host")
+        on_host.write(other)
+        assert np.array_equal(np.from_dlpack(on_host), values)
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "partly-pinned",
+        "stall-beside",
+        "capture",
+        *(
+            pytest.param(name, marks=integration)
+            for name in ("share", "memory", "pin-twice", "pin-read-only", "limits")
+        ),
+    ],
+)
+def test_objects_are_shared_with_hip_code(machine, amd, pair, release, scenario):
+    amd.run_for_real(release)
+    use_hip(machine, scenario)
+
+
+def test_no_call_waits_for_a_gpu_that_stands_still(machine, amd, pair, release):
+    amd.run_for_real(release)
+    # HIP 5.2 has room for only 32 copies in a stream, and this queues more.
+    use_hip(machine, "stall", env={"ROC_SIGNAL_POOL_SIZE": 512} if release == "5.2" else {})
+
+
+@integration
+def test_the_thread_and_the_other_gpu_are_left_as_found(machine, amd, pair, release):
+    amd.run_for_real(release, opened=pair[1:])
+    use_hip(machine, "manners")
+
+
+@integration
+def test_a_stale_index_still_opens_the_gpu_that_was_chosen(machine, amd, pair, release):
+    library = amd.run_for_real(release, opened=pair[:1])
+    opened = use_hip(machine, "open", f"pci:{A}", library, "1,0")
+    assert_fields(opened, pci=A, index="1", current="0", types="1 1 0")
+    assert_fields(opened, block="1024 1024", grid=str(2**31 - 1), shared="65536")
+    assert "not among the 1 devices" in use_hip(machine, "open", f"pci:{A}", library, "1")["error"]
+
+
+@pytest.mark.parametrize("in_top_bits", [False, pytest.param(True, marks=integration)])
+def test_a_partition_is_opened_only_if_hip_shows_which_it_is(machine, amd, release, in_top_bits):
+    nodes = amd.partitions(A, 4, MI210)
+    for number, node in enumerate(nodes if in_top_bits else []):
+        amd.change(node, location_id=0xC300 | number << 28)
+    library = amd.run_for_real(release, opened=nodes[2:3])
+    assert use_hip(machine, "open", f"pci:{A}/2")["index"] == "2"
+    moved = use_hip(machine, "open", f"pci:{A}/2", library, "2,0")
+    if release == "5.2" or in_top_bits:
+        assert "does not tell this one" in moved["error"]
+    else:
+        assert_fields(moved, pci="0000:c3:00.2", index="0")
