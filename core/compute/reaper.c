@@ -1,6 +1,6 @@
 /* Some vendors' free waits for all of the device's work, also on streams that the library does not
  * know. It runs on this thread, so that a release can stop waiting. A device has one such thread
- * for good, since HIP keeps some memory for every thread that has called it. */
+ * for good, since a runtime can keep memory for every thread that has called it. */
 #include "compute/compute.h"
 #include "os/parallel.h"
 #include "os/system.h"
