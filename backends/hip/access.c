@@ -62,9 +62,9 @@ bool amd_check_access(const accel_host *host, const accel_entry *entry, const kf
                       const kfd_topology *topology, const amd_runtime *runtime)
 {
     if (!runtime->name) {
-        host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "library-missing",
-                        "HIP's library, libamdhip64.so.7, .6 or .5, was not found.",
-                        "Install ROCm's HIP runtime, or set ROCM_PATH to where it is.");
+        accel_add_library_missing(host, entry,
+                                  "HIP's library, libamdhip64.so.7, .6 or .5, was not found.",
+                                  "Install ROCm's HIP runtime, or set ROCM_PATH to where it is.");
     }
     if (!host->check_driver(host, entry, drivers,
                             "Install AMD's GPU firmware, then run `sudo modprobe amdgpu`."))

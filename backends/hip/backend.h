@@ -2,7 +2,7 @@
 #ifndef AMD_BACKEND_H
 #define AMD_BACKEND_H
 
-#include <accel/plugin/runtime.h>
+#include <accel/sdk.h>
 
 /* The properties that carry the scan's findings to the later steps; see docs/backends/hip.md. */
 #define AMD_GPU_ID "gpu_id"
@@ -63,7 +63,8 @@ void amd_read_free_memory(const accel_host *host, const accel_entry *entry);
 /* Free memory is the total less used_bytes, and unknown unless both are known. */
 void amd_set_used_memory(const accel_host *host, const accel_entry *entry, int64_t used_bytes);
 
-#define AMD_CARD_FILE(name) "/sys/bus/pci/devices/%s/" name
+#define AMD_CARD "/sys/bus/pci/devices/%s"
+#define AMD_CARD_FILE(name) AMD_CARD "/" name
 
 /* ---- diagnose.c ---- */
 

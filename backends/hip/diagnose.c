@@ -68,10 +68,9 @@ static void examine_heat(const accel_examiner *examiner, const accel_entry *entr
     const accel_host *host = examiner->host;
     if (entry->temperature_millicelsius == ACCEL_UNKNOWN)
         return;
-    const char *name = *host->list_dir(host, "hwmon", AMD_CARD_FILE("hwmon"), entry->pci);
-    for (int sensor = 1; name && sensor <= SENSOR_COUNT; sensor++) {
-        const char *stem =
-            host->format(host, AMD_CARD_FILE("hwmon/%s/temp%d"), entry->pci, name, sensor);
+    const char *hwmon = accel_hwmon(host, host->format(host, AMD_CARD, entry->pci));
+    for (int sensor = 1; hwmon && sensor <= SENSOR_COUNT; sensor++) {
+        const char *stem = host->format(host, "%s/temp%d", hwmon, sensor);
         int64_t limit = host->read_number(host, 10, "%s_crit", stem);
         int64_t now = limit > 0 ? host->read_number(host, 10, "%s_input", stem) : ACCEL_UNKNOWN;
         if (limit > 0 && now >= limit)

@@ -5,20 +5,6 @@
 #include "mask.h"
 
 #include <accel/plugin/handover.h>
-#include <string.h>
-
-/* The partitions of a card commonly share one, and some cards have none. */
-static bool has_unique_uuid(const amd_prediction *p, const accel_entry *entry)
-{
-    if (!entry->uuid || strlen(entry->uuid) != strlen("GPU-0123456789abcdef"))
-        return false;
-    for (size_t i = 0; i < p->gpu_count; i++) {
-        const accel_entry *other = p->gpus[i].entry;
-        if (other != entry && other->uuid && strcmp(other->uuid, entry->uuid) == 0)
-            return false;
-    }
-    return true;
-}
 
 /* ROCr numbers the GPUs before it drops those that it does not support, so its number is the
  * predicted one even where HIP's is not. Without KFD's order only "all of them" can be said. */
@@ -41,10 +27,11 @@ static accel_status hand_over(const accel_host *host, const accel_grant *grant)
     const char **rocr = host->alloc(host, count + 1, sizeof *rocr);
     const char **hip = host->alloc(host, count + 1, sizeof *hip);
     if (!p || !rocr || !hip)
-        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(host);
     for (size_t i = 0; i < count; i++) {
         const accel_entry *entry = grant->entries[i];
-        const char *item = has_unique_uuid(p, entry) ? entry->uuid : NULL;
+        /* The partitions of a card commonly share one UUID, and some cards have none. */
+        const char *item = accel_has_unique_uuid(host, entry) ? entry->uuid : NULL;
         int32_t number = rocr_number(p, grant, entry);
         if (!item && number == ACCEL_UNKNOWN)
             return host->fail(host, ACCEL_ERROR_UNSUPPORTED,

@@ -46,11 +46,6 @@ int amd_function_of(const char *pci)
     return pci[strlen(pci) - 1] - '0';
 }
 
-bool amd_in_same_slot(const char *a, const char *b)
-{
-    return a && b && strncmp(a, b, strlen(a) - 1) == 0;
-}
-
 int amd_kfd_function_of(const accel_entry *entry)
 {
     return amd_function_of(entry->pci) | (entry->partition > 0 ? entry->partition : 0);

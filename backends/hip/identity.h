@@ -14,8 +14,6 @@ typedef struct amd_identity {
 amd_identity amd_ask_identity(const accel_host *host, const amd_library *hip, int device,
                               const amd_properties *properties);
 
-/* Whether two PCI addresses, which may be NULL, differ at most in their function. */
-bool amd_in_same_slot(const char *a, const char *b);
 int amd_function_of(const char *pci);
 /* The function that KFD, and HIP from 6.2 on, give the entry: it has the partition ORed in. */
 int amd_kfd_function_of(const accel_entry *entry);

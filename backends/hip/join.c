@@ -1,7 +1,5 @@
 #include "join.h"
 
-#include <string.h>
-
 /* What speaks for an entry; each outweighs all those before it. */
 enum {
     SAME_SLOT = 1,
@@ -16,8 +14,8 @@ enum {
 static int likeness(const amd_gpu *gpu, const amd_identity *identity)
 {
     const accel_entry *entry = gpu->entry;
-    bool same_uuid = entry->uuid && identity->uuid && strcmp(entry->uuid, identity->uuid) == 0;
-    if (identity->pci ? !amd_in_same_slot(identity->pci, entry->pci) : !same_uuid)
+    bool same_uuid = accel_same_uuid(entry->uuid, identity->uuid);
+    if (identity->pci ? !accel_same_slot(identity->pci, entry->pci) : !same_uuid)
         return 0;
 
     int score = SAME_SLOT + (same_uuid ? SAME_UUID : 0);
@@ -50,7 +48,7 @@ static const accel_entry *last_partition_in_slot(const accel_host *host, const c
     const accel_entry *last = NULL;
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
-        if (amd_in_same_slot(pci, entry->pci) && (!last || entry->partition > last->partition))
+        if (accel_same_slot(pci, entry->pci) && (!last || entry->partition > last->partition))
             last = entry;
     }
     return last;

@@ -8,14 +8,14 @@ enum {
     MOST_DEVICES = 4096
 };
 
-#define REQUIRED(name) {#name, offsetof(amd_library, name), false},
-#define OPTIONAL(name) {#name, offsetof(amd_library, name), true},
+#define REQUIRED(name) ACCEL_REQUIRED(amd_library, name, #name),
+#define OPTIONAL(name) ACCEL_OPTIONAL(amd_library, name, #name),
 #define LEFT_OUT(name)
 
 static const accel_symbol listing_symbols[] = {
     /* The plain name keeps HIP 5's struct for ever. Newer headers hide that behind a macro. */
-    {"hipGetDeviceProperties", offsetof(amd_library, get_properties_r0000), true},
-    {"hipGetDevicePropertiesR0600", offsetof(amd_library, get_properties_r0600), true},
+    ACCEL_OPTIONAL(amd_library, get_properties_r0000, "hipGetDeviceProperties"),
+    ACCEL_OPTIONAL(amd_library, get_properties_r0600, "hipGetDevicePropertiesR0600"),
     AMD_HIP_FUNCTIONS(REQUIRED, LEFT_OUT, OPTIONAL){0}};
 static const accel_symbol compute_symbols[] = {AMD_HIP_FUNCTIONS(LEFT_OUT, REQUIRED, LEFT_OUT){0}};
 
@@ -24,14 +24,13 @@ const char *amd_load_library(const accel_host *host, amd_library *out_library)
     *out_library = (amd_library){0};
     amd_runtime runtime = amd_locate_runtime(host);
     const char *error = "it was not found";
-    void *handle =
-        runtime.name ? host->load_library(host, runtime.name, runtime.directories, &error) : NULL;
-    if (!handle)
-        return error;
-    out_library->handle = handle;
-    out_library->lacking = accel_bind_symbols(handle, compute_symbols, out_library);
-    const char *missing = accel_bind_symbols(handle, listing_symbols, out_library);
-    return missing ? host->format(host, "%s has no %s", runtime.path, missing) : NULL;
+    if (runtime.name)
+        out_library->handle = accel_open_library(host, runtime.name, runtime.directories,
+                                                 listing_symbols, out_library, &error);
+    if (out_library->handle)
+        out_library->lacking =
+            accel_bind_symbols(out_library->handle, compute_symbols, out_library);
+    return error;
 }
 
 amd_error_words amd_describe_error(const amd_library *library, hipError_t error)

@@ -3,7 +3,7 @@
 #ifndef AMD_LIBRARY_H
 #define AMD_LIBRARY_H
 
-#include <accel/plugin/runtime.h>
+#include <accel/sdk.h>
 #include <hip/hip_runtime_api.h>
 
 /* A function that is not REQUIRED is NULL where the library lacks it; TO_OPEN ones are

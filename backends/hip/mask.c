@@ -2,10 +2,8 @@
 
 #include "backend.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum {
     NO_GPU = -1,
@@ -24,17 +22,6 @@ typedef struct stage {
     bool used_numbers;
     const char *ended_by;
 } stage;
-
-/* Both grammars ignore one comma at the end. NULL when no item is left. */
-static const char *next_item(const accel_host *host, const char **rest)
-{
-    if (!**rest)
-        return NULL;
-    int length = (int)strcspn(*rest, ",");
-    const char *item = host->format(host, "%.*s", length, *rest);
-    *rest += length + ((*rest)[length] == ',');
-    return item;
-}
 
 static int32_t take_number(stage *s, int64_t number)
 {
@@ -60,24 +47,13 @@ static bool pick(stage *s, int32_t position)
 
 /* ---- ROCR_VISIBLE_DEVICES, as ROCr's RvdFilter reads it ---- */
 
-static const char *trim(const accel_host *host, const char *text)
-{
-    while (isspace((unsigned char)*text))
-        text++;
-    size_t length = strlen(text);
-    while (length > 0 && isspace((unsigned char)text[length - 1]))
-        length--;
-    return host->format(host, "%.*s", (int)length, text);
-}
-
 /* A prefix in any case, which must fit one GPU alone: partitions that share a UUID never match. */
 static int32_t find_rocr_uuid(const stage *s, const char *prefix)
 {
     size_t length = strlen(prefix);
     int32_t found = NO_GPU;
     for (int32_t i = 0; i < s->offered_count && length >= SHORTEST_ROCR_UUID; i++) {
-        const char *uuid = uuid_of(s->offered[i]);
-        if (!uuid || strncasecmp(uuid, prefix, length) != 0)
+        if (!accel_uuid_starts_with(uuid_of(s->offered[i]), prefix))
             continue;
         if (found != NO_GPU)
             return NO_GPU;
@@ -98,8 +74,8 @@ static int32_t find_rocr_item(stage *s, const char *item)
 static void pick_as_rocr(stage *s, const char *rest)
 {
     const char *item;
-    while (s->picked_count < s->offered_count && (item = next_item(s->host, &rest))) {
-        item = trim(s->host, item);
+    while (s->picked_count < s->offered_count && (item = accel_next_item(s->host, &rest))) {
+        item = accel_trim(s->host, item);
         if (!*item) {
             s->prediction->rocr_breaks_init = true; /* it throws, and hsa_init fails */
             return;
@@ -145,7 +121,7 @@ static int32_t find_hip_item(stage *s, const char *item)
 static void pick_as_hip(stage *s, const char *value)
 {
     const char *rest = unquote(s->host, value);
-    for (const char *item; (item = next_item(s->host, &rest));) {
+    for (const char *item; (item = accel_next_item(s->host, &rest));) {
         int32_t position = find_hip_item(s, item);
         if (position == NO_GPU) {
             s->ended_by = item;
@@ -204,12 +180,6 @@ static bool is_in_kfd_order(const accel_host *host, const accel_entry *entry)
     return host->property(entry, AMD_HSA_NODE) != NULL;
 }
 
-bool amd_is_reachable(const accel_host *host, const accel_entry *entry)
-{
-    return !host->has_fault(entry, ACCEL_STATE_NO_DRIVER) &&
-           !host->has_fault(entry, ACCEL_STATE_NO_ACCESS);
-}
-
 /* unreadable lists, in order, the numbers that go to GPUs with no entry. */
 static bool count_from_zero(const accel_host *host, amd_prediction *prediction,
                             bool (*counts)(const accel_host *, const accel_entry *),
@@ -217,7 +187,7 @@ static bool count_from_zero(const accel_host *host, amd_prediction *prediction,
 {
     amd_gpu *nameless = prediction->gpus + prediction->gpu_count;
     size_t nameless_count = 0;
-    for (const char *item; (item = next_item(host, &unreadable));) {
+    for (const char *item; (item = accel_next_item(host, &unreadable));) {
         int32_t index = (int32_t)host->parse_number(item, 10);
         nameless[nameless_count++] = (amd_gpu){.unmasked_index = index};
     }
@@ -254,7 +224,7 @@ const amd_prediction *amd_predict(const accel_host *host)
     prediction->release = amd_release(host, first);
     prediction->unordered = !count_from_zero(host, prediction, is_in_kfd_order, unreadable);
     if (prediction->unordered)
-        count_from_zero(host, prediction, amd_is_reachable, "");
+        count_from_zero(host, prediction, accel_is_reachable, "");
 
     const char *rocr = host->getenv(host, "ROCR_VISIBLE_DEVICES");
     if (rocr)

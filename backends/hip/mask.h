@@ -32,9 +32,6 @@ typedef struct amd_prediction {
     bool depends_on_order;
 } amd_prediction;
 
-/* Whether the driver and the device nodes let this process at it. */
-bool amd_is_reachable(const accel_host *host, const accel_entry *entry);
-
 /* NULL if there is no memory. */
 const amd_prediction *amd_predict(const accel_host *host);
 

@@ -88,8 +88,7 @@ static void add_masked(const accel_host *host, const amd_prediction *p, const ac
         remedy = "HIP obeys CUDA_VISIBLE_DEVICES too. Add the GPU to it, or set "
                  "HIP_VISIBLE_DEVICES, which takes its place for AMD GPUs.";
     }
-    host->add_fault(entry, ACCEL_STATE_HIDDEN, "masked",
-                    host->format(host, "hidden by %s%s", setting(host, mask), detail), remedy);
+    accel_hide(host, entry, mask->name, mask->value, detail, remedy);
 }
 
 static void add_malformed_override(const accel_host *host, const accel_entry *entry,

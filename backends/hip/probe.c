@@ -150,7 +150,7 @@ bool amd_probe_is_wanted(const accel_host *host)
 {
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
-        if (amd_is_reachable(host, entry) && !host->has_fault(entry, ACCEL_STATE_NO_RUNTIME))
+        if (accel_is_reachable(host, entry) && !host->has_fault(entry, ACCEL_STATE_NO_RUNTIME))
             return true;
     }
     return host->entry_count(host) == 0 && amd_has_wsl_runtime(host);

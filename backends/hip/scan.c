@@ -157,7 +157,7 @@ static const accel_entry *add_card_entry(const scan *s, const card *c)
     host->set_text(entry, ACCEL_FIELD_FIRMWARE_VERSION,
                    host->read_text(host, AMD_CARD_FILE("vbios_version"), c->address));
     host->set_property(entry, AMD_LIBRARY_VERSION, s->runtime.version);
-    if (entry->driver && strcmp(entry->driver, "amdgpu") == 0)
+    if (accel_same_text(entry->driver, "amdgpu"))
         host->set_text(entry, ACCEL_FIELD_DRIVER_VERSION, s->driver_version);
     return entry;
 }
@@ -250,7 +250,7 @@ static size_t count_unplaced_cards(const scan *s)
     size_t count = 0;
     for (const card *c = s->cards; c < s->cards + s->card_count; c++) {
         const char *driver = c->function ? c->function->driver : NULL;
-        count += c->node_count == 0 && driver && strcmp(driver, "amdgpu") == 0;
+        count += c->node_count == 0 && accel_same_text(driver, "amdgpu");
     }
     return count;
 }

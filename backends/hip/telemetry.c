@@ -6,28 +6,6 @@
 /* What HIP 5 takes on every GPU that it can see, merely by starting. */
 #define START_UP_BYTES (2 << 20)
 
-/* The first of two sensors that answers. */
-static int64_t read_sensor(const accel_host *host, const char *hwmon, const char *preferred,
-                           const char *fallback)
-{
-    int64_t value = host->read_number(host, 10, "%s/%s", hwmon, preferred);
-    return value != ACCEL_UNKNOWN ? value : host->read_number(host, 10, "%s/%s", hwmon, fallback);
-}
-
-static void read_sensors(const accel_host *host, const accel_entry *entry)
-{
-    const char *name = *host->list_dir(host, "hwmon", AMD_CARD_FILE("hwmon"), entry->pci);
-    if (!name)
-        return;
-    const char *hwmon = host->format(host, AMD_CARD_FILE("hwmon/%s"), entry->pci, name);
-    /* MI300 has no edge sensor, only the junction's, and no average power. */
-    host->set_number(entry, ACCEL_FIELD_TEMPERATURE_MILLICELSIUS,
-                     read_sensor(host, hwmon, "temp1_input", "temp2_input"));
-    int64_t microwatts = read_sensor(host, hwmon, "power1_average", "power1_input");
-    host->set_number(entry, ACCEL_FIELD_POWER_MILLIWATTS,
-                     microwatts >= 0 ? microwatts / 1000 : ACCEL_UNKNOWN);
-}
-
 static bool has_queue(const accel_host *host, const char *pid, int64_t gpu_id)
 {
     for (const char *const *queue = host->list_dir(host, "", PROCESSES "/%s/queues", pid); *queue;
@@ -67,7 +45,7 @@ void amd_read_telemetry(const accel_host *host, const accel_entry *entry)
 {
     if (!entry->pci)
         return;
-    read_sensors(host, entry);
+    accel_read_hwmon(host, entry);
     int64_t held_bytes = read_processes(host, entry);
     if (entry->partition != ACCEL_UNKNOWN) {
         /* The card's load and used memory say nothing of one partition's. */

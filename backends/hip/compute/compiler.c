@@ -27,13 +27,13 @@ typedef struct compiler {
 } compiler;
 
 static const accel_symbol symbols[] = {
-    {"hiprtcCreateProgram", offsetof(compiler, create), false},
-    {"hiprtcCompileProgram", offsetof(compiler, compile), false},
-    {"hiprtcGetProgramLogSize", offsetof(compiler, log_size), false},
-    {"hiprtcGetProgramLog", offsetof(compiler, log), false},
-    {"hiprtcGetCodeSize", offsetof(compiler, code_size), false},
-    {"hiprtcGetCode", offsetof(compiler, code), false},
-    {"hiprtcDestroyProgram", offsetof(compiler, destroy), false},
+    ACCEL_REQUIRED(compiler, create, "hiprtcCreateProgram"),
+    ACCEL_REQUIRED(compiler, compile, "hiprtcCompileProgram"),
+    ACCEL_REQUIRED(compiler, log_size, "hiprtcGetProgramLogSize"),
+    ACCEL_REQUIRED(compiler, log, "hiprtcGetProgramLog"),
+    ACCEL_REQUIRED(compiler, code_size, "hiprtcGetCodeSize"),
+    ACCEL_REQUIRED(compiler, code, "hiprtcGetCode"),
+    ACCEL_REQUIRED(compiler, destroy, "hiprtcDestroyProgram"),
     {0},
 };
 
@@ -95,7 +95,7 @@ static accel_status explain(const amd_device *device, int result)
     case 0:
         return ACCEL_OK;
     case RTC_OUT_OF_MEMORY:
-        return amd_fail_memory(device);
+        return accel_fail_memory(device->host);
     case RTC_INVALID_OPTION:
     case RTC_COMPILATION:
         return amd_refuse(device, ACCEL_ERROR_BAD_FORMAT, "it does not compile for %s",
@@ -129,7 +129,7 @@ accel_status amd_compile(const amd_device *device, const char *source, const cha
                           device->compiler_name ? device->compiler_name : "hiprtc", problem);
     char *text = strdup(options);
     if (!text)
-        return amd_fail_memory(device);
+        return accel_fail_memory(device->host);
     /* With a target named, hiprtc does not look at the current device. */
     char target[sizeof device->properties.target_id + 32];
     snprintf(target, sizeof target, "--offload-arch=%s", device->properties.target_id);

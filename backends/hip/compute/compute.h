@@ -15,6 +15,7 @@ typedef struct amd_device {
     int index;   /* HIP's, in this process */
     hipCtx_t context;
     amd_properties properties;
+    __typeof__(((accel_compute_device *)0)->read_image) read_image;
     const char *compiler_name; /* the soname of hiprtc, if HIP's own library does not have it */
     const char *compiler_path; /* NULL unless that was found */
     pthread_mutex_t test_image_lock;
@@ -91,7 +92,6 @@ void amd_log_failure(const amd_device *device, const char *function, hipError_t 
 accel_status amd_check_query(const amd_device *device, const char *function, hipError_t error);
 
 #define amd_refuse(device, ...) (device)->host->fail((device)->host, __VA_ARGS__)
-#define amd_fail_memory(device) amd_refuse(device, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory")
 
 /* ---- find.c ---- */
 

@@ -38,7 +38,7 @@ static accel_status open_device(const accel_host *host, const accel_device_info 
 {
     amd_device *device = calloc(1, sizeof *device);
     if (!device)
-        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(host);
     device->host = host;
     accel_status status = start(device, info, device_index);
     if (status != ACCEL_OK) {
@@ -101,7 +101,10 @@ static void describe_types(int64_t rank, accel_capabilities *can)
 
 static accel_status describe(void *opened, accel_compute_device *out)
 {
-    const amd_device *device = opened;
+    amd_device *device = opened;
+    if (!ACCEL_HAS_FIELD(accel_compute_device, out, read_image))
+        return amd_refuse(device, ACCEL_ERROR_DEVICE, "the hip backend needs a newer libaccel");
+    device->read_image = out->read_image;
     const amd_library *hip = &device->hip;
     const amd_properties *properties = &device->properties;
     accel_capabilities *can = out->capabilities;

@@ -1,44 +1,33 @@
 /* What HIP's errors become. */
 #include "compute.h"
 
-static accel_status status_of(hipError_t error)
-{
-    switch (error) {
-    case hipErrorOutOfMemory:
-        return ACCEL_ERROR_OUT_OF_MEMORY;
-    case hipErrorInvalidValue:
-    case hipErrorInvalidConfiguration:
-    case hipErrorInvalidDevicePointer:
-    case hipErrorInvalidHandle:
-    case hipErrorContextIsDestroyed: /* HIP's word for a stream that it does not know */
-    case hipErrorLaunchOutOfResources:
-        return ACCEL_ERROR_INVALID_ARGUMENT;
-    case hipErrorInvalidImage:
-    case hipErrorInvalidKernelFile:
-    case hipErrorSharedObjectInitFailed:
-    case hipErrorSharedObjectSymbolNotFound:
-        return ACCEL_ERROR_BAD_FORMAT;
-    case hipErrorNoBinaryForGpu:
-        return ACCEL_ERROR_INCOMPATIBLE;
-    case hipErrorNotFound:
-        return ACCEL_ERROR_NOT_FOUND;
-    case hipErrorNotReady:
-        return ACCEL_ERROR_BUSY;
-    case hipErrorNotSupported:
-        return ACCEL_ERROR_UNSUPPORTED;
+static const accel_vendor_error errors[] = {
+    ACCEL_MAPS(hipErrorOutOfMemory, OUT_OF_MEMORY),
+    ACCEL_MAPS(hipErrorInvalidValue, INVALID_ARGUMENT),
+    ACCEL_MAPS(hipErrorInvalidConfiguration, INVALID_ARGUMENT),
+    ACCEL_MAPS(hipErrorInvalidDevicePointer, INVALID_ARGUMENT),
+    ACCEL_MAPS(hipErrorInvalidHandle, INVALID_ARGUMENT),
+    ACCEL_MAPS(hipErrorContextIsDestroyed,
+               INVALID_ARGUMENT), /* HIP's word for a stream that it does not know */
+    ACCEL_MAPS(hipErrorLaunchOutOfResources, INVALID_ARGUMENT),
+    ACCEL_MAPS(hipErrorInvalidImage, BAD_FORMAT),
+    ACCEL_MAPS(hipErrorInvalidKernelFile, BAD_FORMAT),
+    ACCEL_MAPS(hipErrorSharedObjectInitFailed, BAD_FORMAT),
+    ACCEL_MAPS(hipErrorSharedObjectSymbolNotFound, BAD_FORMAT),
+    ACCEL_MAPS(hipErrorNoBinaryForGpu, INCOMPATIBLE),
+    ACCEL_MAPS(hipErrorNotFound, NOT_FOUND),
+    ACCEL_MAPS(hipErrorNotReady, BUSY),
+    ACCEL_MAPS(hipErrorNotSupported, UNSUPPORTED),
     /* A launch gives LaunchFailure for too large a block as well, but the host lets none by. */
-    case hipErrorLaunchFailure:
-    case hipErrorLaunchTimeOut:
-    case hipErrorIllegalAddress:
-    case hipErrorAssert:
-    case hipErrorECCNotCorrectable:
-    case hipErrorNoDevice:
-    case hipErrorDeinitialized:
-        return ACCEL_ERROR_DEVICE_LOST;
-    default:
-        return ACCEL_ERROR_DEVICE;
-    }
-}
+    ACCEL_MAPS(hipErrorLaunchFailure, DEVICE_LOST),
+    ACCEL_MAPS(hipErrorLaunchTimeOut, DEVICE_LOST),
+    ACCEL_MAPS(hipErrorIllegalAddress, DEVICE_LOST),
+    ACCEL_MAPS(hipErrorAssert, DEVICE_LOST),
+    ACCEL_MAPS(hipErrorECCNotCorrectable, DEVICE_LOST),
+    ACCEL_MAPS(hipErrorNoDevice, DEVICE_LOST),
+    ACCEL_MAPS(hipErrorDeinitialized, DEVICE_LOST),
+    {0},
+};
 
 /* From HIP 7 on, an error stays there through later calls that succeed. */
 void amd_forget_error(const amd_device *device, hipError_t error)
@@ -52,14 +41,14 @@ void amd_forget_error(const amd_device *device, hipError_t error)
 accel_status amd_fail(const amd_device *device, const char *function, hipError_t error)
 {
     amd_forget_error(device, error);
-    return amd_refuse(device, status_of(error), "%s failed (%s)", function,
-                      amd_describe_error(&device->hip, error).text);
+    return accel_fail_call(device->host, errors, function, error,
+                           amd_describe_error(&device->hip, error).text);
 }
 
 void amd_log_failure(const amd_device *device, const char *function, hipError_t error)
 {
     amd_forget_error(device, error);
-    if (error != hipSuccess && status_of(error) != ACCEL_ERROR_DEVICE_LOST)
+    if (error != hipSuccess && accel_find_error(errors, error).status != ACCEL_ERROR_DEVICE_LOST)
         device->host->log(device->host, ACCEL_LOG_WARNING, "%s failed (%s)", function,
                           amd_describe_error(&device->hip, error).text);
 }

@@ -15,7 +15,7 @@ accel_status amd_wrap_event(void *opened, void *native, void **out_event)
         return amd_refuse(device, ACCEL_ERROR_INVALID_ARGUMENT, "the event is NULL");
     amd_event *event = *out_event = malloc(sizeof *event);
     if (!event)
-        return amd_fail_memory(device);
+        return accel_fail_memory(device->host);
     *event = (amd_event){device, native, false};
     return ACCEL_OK;
 }
@@ -26,7 +26,7 @@ accel_status amd_record(void *queue_handle, void **out_event)
     const amd_device *device = queue->device;
     amd_event *event = calloc(1, sizeof *event);
     if (!event)
-        return amd_fail_memory(device);
+        return accel_fail_memory(device->host);
     event->device = device;
     accel_status status =
         AMD_CALL(device, hipEventCreateWithFlags, &event->native, queue->event_flags);

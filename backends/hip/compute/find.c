@@ -2,8 +2,6 @@
 #include "../identity.h"
 #include "compute.h"
 
-#include <string.h>
-
 /* HIP gives a partition's number as its PCI function, unless the driver keeps it elsewhere. */
 static bool tells_functions(const amd_device *device, const accel_device_info *info)
 {
@@ -18,8 +16,8 @@ static bool could_be(const amd_device *device, int index, const accel_device_inf
     amd_identity identity =
         amd_ask_identity(device->host, &device->hip, index, described ? &properties : NULL);
     if (!info->pci) /* WSL2 */
-        return !info->uuid || (identity.uuid && strcmp(info->uuid, identity.uuid) == 0);
-    if (!amd_in_same_slot(identity.pci, info->pci))
+        return !info->uuid || accel_same_uuid(info->uuid, identity.uuid);
+    if (!accel_same_slot(identity.pci, info->pci))
         return false;
     int function = amd_function_of(identity.pci);
     return function == amd_kfd_function_of(info) ||

@@ -5,31 +5,19 @@
 
 #include "compute.h"
 
-typedef struct amd_bytes {
-    const uint8_t *start;
-    size_t size;
-} amd_bytes;
-
 typedef struct amd_code {
-    const void *image;  /* for hipModuleLoadData */
-    void *owned;        /* for the caller to free; may be NULL */
-    amd_bytes metadata; /* MessagePack, within image; empty if there is none to be had */
+    const void *image;    /* for hipModuleLoadData */
+    void *owned;          /* for the caller to free; may be NULL */
+    accel_bytes metadata; /* MessagePack, within image; empty if there is none to be had */
 } amd_code;
 
 /* image.c: picks the device's code from a code object or a bundle. image must outlast it. */
-accel_status amd_choose_code(const amd_device *device, amd_bytes image, amd_code *out_code);
-
-/* inflate.c: unpacks zstd, or else zlib, data into a new block of unpacked_bytes. */
-accel_status amd_inflate(const amd_device *device, bool is_zstd, amd_bytes packed,
-                         uint64_t unpacked_bytes, void **out_unpacked);
-
-/* elf.c: returns NULL if all of a code object's parts lie within it, else what is wrong. */
-const char *amd_check_elf(amd_bytes object, amd_bytes *out_metadata);
+accel_status amd_choose_code(const amd_device *device, accel_bytes image, amd_code *out_code);
 
 /* metadata.c */
-bool amd_metadata_is_whole(amd_bytes metadata);
+bool amd_metadata_is_whole(accel_bytes metadata);
 /* Sets the count, sizes and kinds of a kernel's arguments. */
-accel_status amd_read_arguments(const amd_device *device, amd_bytes metadata, const char *name,
+accel_status amd_read_arguments(const amd_device *device, accel_bytes metadata, const char *name,
                                 accel_compute_kernel *kernel);
 
 #endif

@@ -35,30 +35,20 @@ static const struct {
     {MAP, 2, 0, 0},    {MAP, 4, 0, 0},
 };
 
-/* NULL if there are not that many. */
-static const uint8_t *take(amd_bytes *rest, uint64_t size)
-{
-    if (size > rest->size)
-        return NULL;
-    *rest = (amd_bytes){rest->start + size, rest->size - size};
-    return rest->start - size;
-}
-
-static item read_long_item(amd_bytes *rest, int format)
+static item read_long_item(accel_bytes *rest, int format)
 {
     item it = {.kind = formats[format].kind};
-    const uint8_t *bytes = take(rest, formats[format].number_bytes);
-    for (int i = 0; bytes && i < formats[format].number_bytes; i++)
-        it.number = it.number << 8 | bytes[i];
+    if (formats[format].number_bytes)
+        it.number = accel_take_big(rest, formats[format].number_bytes);
     uint64_t size = formats[format].fixed_bytes + (formats[format].is_sized ? it.number : 0);
-    it.text = bytes ? (const char *)take(rest, size) : NULL;
+    it.text = (const char *)accel_take(rest, size).start;
     return it.text ? it : (item){0};
 }
 
 /* Leaves rest at the first member of an array or a map, and after anything else. */
-static item read_item(amd_bytes *rest)
+static item read_item(accel_bytes *rest)
 {
-    const uint8_t *first = take(rest, 1);
+    const uint8_t *first = accel_take(rest, 1).start;
     if (!first)
         return (item){0};
     if (*first < 0x80)
@@ -66,13 +56,13 @@ static item read_item(amd_bytes *rest)
     if (*first < 0xa0)
         return (item){*first < 0x90 ? MAP : ARRAY, *first & 0x0f, NULL};
     if (*first < 0xc0) {
-        const char *text = (const char *)take(rest, *first & 0x1f);
+        const char *text = (const char *)accel_take(rest, *first & 0x1f).start;
         return text ? (item){TEXT, *first & 0x1f, text} : (item){0};
     }
     return *first < 0xe0 ? read_long_item(rest, *first - 0xc0) : (item){.kind = OTHER};
 }
 
-static bool skip_value(amd_bytes *rest)
+static bool skip_value(accel_bytes *rest)
 {
     for (uint64_t left = 1; left > 0; left--) {
         item it = read_item(rest);
@@ -94,11 +84,11 @@ static bool equals(item it, const char *text)
 }
 
 /* INVALID if map has no such key. Sets *out_rest, unless that is NULL, as read_item does. */
-static item member(amd_bytes map, const char *key, amd_bytes *out_rest)
+static item member(accel_bytes map, const char *key, accel_bytes *out_rest)
 {
     item it = read_item(&map);
     for (uint64_t i = 0; it.kind == MAP && i < it.number; i++) {
-        amd_bytes at_key = map;
+        accel_bytes at_key = map;
         skip_value(&map);
         if (equals(read_item(&at_key), key)) {
             item value = read_item(&map);
@@ -112,22 +102,22 @@ static item member(amd_bytes map, const char *key, amd_bytes *out_rest)
 }
 
 /* The length of the array under key, and its first member. */
-static uint64_t array(amd_bytes map, const char *key, amd_bytes *out_first)
+static uint64_t array(accel_bytes map, const char *key, accel_bytes *out_first)
 {
-    *out_first = (amd_bytes){0};
+    *out_first = (accel_bytes){0};
     item it = member(map, key, out_first);
     return it.kind == ARRAY ? it.number : 0;
 }
 
-bool amd_metadata_is_whole(amd_bytes metadata)
+bool amd_metadata_is_whole(accel_bytes metadata)
 {
     return skip_value(&metadata);
 }
 
-static accel_status read_arguments(const amd_device *device, amd_bytes described,
+static accel_status read_arguments(const amd_device *device, accel_bytes described,
                                    accel_compute_kernel *kernel)
 {
-    amd_bytes argument;
+    accel_bytes argument;
     int32_t count = 0;
     for (uint64_t left = array(described, ".args", &argument); left--; skip_value(&argument)) {
         item kind = member(argument, ".value_kind", NULL);
@@ -153,10 +143,10 @@ static accel_status read_arguments(const amd_device *device, amd_bytes described
     return ACCEL_OK;
 }
 
-accel_status amd_read_arguments(const amd_device *device, amd_bytes metadata, const char *name,
+accel_status amd_read_arguments(const amd_device *device, accel_bytes metadata, const char *name,
                                 accel_compute_kernel *kernel)
 {
-    amd_bytes described;
+    accel_bytes described;
     item mangled = {0};
     for (uint64_t left = array(metadata, "amdhsa.kernels", &described); left--;
          skip_value(&described)) {

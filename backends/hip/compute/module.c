@@ -26,7 +26,7 @@ accel_status amd_load_module(void *opened, const void *image, size_t bytes,
     const amd_device *device = opened;
     amd_module *module = calloc(1, sizeof *module);
     if (!module)
-        return amd_fail_memory(device);
+        return accel_fail_memory(device->host);
     module->device = device;
     accel_status status = ACCEL_OK;
     if (is_source(image, bytes)) {
@@ -35,7 +35,7 @@ accel_status amd_load_module(void *opened, const void *image, size_t bytes,
         image = module->compiled;
     }
     if (status == ACCEL_OK)
-        status = amd_choose_code(device, (amd_bytes){image, bytes}, &module->code);
+        status = amd_choose_code(device, (accel_bytes){image, bytes}, &module->code);
     hipModule_t native = NULL;
     if (status == ACCEL_OK)
         status = AMD_CALL(device, hipModuleLoadData, &native, module->code.image);

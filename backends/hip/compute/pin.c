@@ -31,7 +31,7 @@ static accel_status add_registration(const amd_device *device, accel_compute_mem
 {
     registration *made = malloc(sizeof *made);
     if (!made)
-        return amd_fail_memory(device);
+        return accel_fail_memory(device->host);
     bool is_read_only = memory->flags & ACCEL_PIN_READ_ONLY;
     unsigned flags = hipHostRegisterPortable | hipHostRegisterMapped;
     if (is_read_only && device->release >= AMD_RELEASE(6, 0))

@@ -18,7 +18,7 @@ accel_status amd_create_queue(void *opened, uint32_t flags, void **out_queue)
     amd_device *device = opened;
     amd_queue *queue = new_queue(device, flags);
     if (!queue)
-        return amd_fail_memory(device);
+        return accel_fail_memory(device->host);
     /* A blocking stream would wait for the caller's default stream, and hold it up. */
     accel_status status =
         AMD_CALL(device, hipStreamCreateWithFlags, &queue->stream, hipStreamNonBlocking);
@@ -53,7 +53,7 @@ accel_status amd_wrap_queue(void *opened, void *native, uint32_t flags, void **o
         return status;
     amd_queue *queue = *out_queue = new_queue(device, flags);
     if (!queue)
-        return amd_fail_memory(device);
+        return accel_fail_memory(device->host);
     queue->stream = native;
     queue->is_wrapped = true;
     return ACCEL_OK;

@@ -34,7 +34,7 @@ static accel_status queue_host_work(const amd_queue *queue, const host_work *wan
 {
     host_work *work = malloc(sizeof *work);
     if (!work)
-        return amd_fail_memory(queue->device);
+        return accel_fail_memory(queue->device->host);
     *work = *wanted;
     accel_status status =
         AMD_CALL(queue->device, hipStreamAddCallback, queue->stream, do_host_work, work, 0);

@@ -121,12 +121,11 @@ static bool read_plain(bundle *b)
     return true;
 }
 
-/* Returns its end, or 0. */
-static uint64_t read_packed(const accel_reader *reader, const accel_section *section,
-                            uint64_t start)
+/* Reads a compressed bundle's header. Returns its version, or 0. */
+static int find_packed(const accel_reader *reader, uint64_t start, uint64_t limit,
+                       accel_part *out_part)
 {
     static const uint8_t header_sizes[] = {20, 24, 32};
-    uint64_t limit = section->offset + section->size_bytes;
     const uint8_t *bytes = reader->view(reader, start, header_sizes[0]);
     uint64_t version = bytes ? accel_little_endian(bytes + 4, 2) : 0;
     uint64_t method = bytes ? accel_little_endian(bytes + 6, 2) : 0;
@@ -146,25 +145,37 @@ static uint64_t read_packed(const accel_reader *reader, const accel_section *sec
                 start;
     if (total <= header_bytes || !accel_lies_within(start, total, limit))
         return reader->damaged(reader, start, "a compressed bundle reaches past the end");
-    accel_part part = {
-        .struct_size = sizeof part,
+    *out_part = (accel_part){
+        .struct_size = sizeof *out_part,
         .codec = method ? ACCEL_CODEC_ZSTD : ACCEL_CODEC_ZLIB,
         .offset = start + header_bytes,
         .size_bytes = total - header_bytes,
         .unpacked_bytes = unpacked,
-        .wanted_bytes = version == 1 ? 0 : UNPACKED_BYTES,
     };
+    return (int)version;
+}
+
+/* Returns its end, or 0. */
+static uint64_t read_packed(const accel_reader *reader, const accel_section *section,
+                            uint64_t start)
+{
+    accel_part part = {0};
+    int version = find_packed(reader, start, section->offset + section->size_bytes, &part);
+    if (!version)
+        return 0;
+    uint64_t end = part.offset + part.size_bytes;
+    part.wanted_bytes = version == 1 ? 0 : UNPACKED_BYTES;
     bundle b = {
         .file = reader,
         .reader = reader->open_part(reader, &part),
-        .limit = unpacked,
-        .like = {.compression = method ? "zstd" : "zlib",
+        .limit = part.unpacked_bytes,
+        .like = {.compression = part.codec == ACCEL_CODEC_ZSTD ? "zstd" : "zlib",
                  .place = section->name,
                  .offset = start,
-                 .size_bytes = total},
-        .packed_version = (int)version,
+                 .size_bytes = end - start},
+        .packed_version = version,
     };
-    return b.reader && read_plain(&b) ? start + total : 0;
+    return b.reader && read_plain(&b) ? end : 0;
 }
 
 /* The first byte from offset on that is not zero, or end. */
@@ -179,6 +190,19 @@ static uint64_t skip_padding(const accel_reader *reader, uint64_t offset, uint64
         offset += size;
     }
     return end;
+}
+
+const accel_reader *amd_unpack_bundle(const accel_reader *reader)
+{
+    accel_part part = {0};
+    if (!starts_with(reader, 0, reader->size_bytes, PACKED_MAGIC))
+        return reader;
+    if (!find_packed(reader, 0, reader->size_bytes, &part))
+        return NULL;
+    uint64_t next = skip_padding(reader, part.offset + part.size_bytes, reader->size_bytes);
+    if (next < reader->size_bytes)
+        reader->damaged(reader, next, "it holds several bundles, and a module is one");
+    return next < reader->size_bytes ? NULL : reader->open_part(reader, &part);
 }
 
 /* A linker lays one bundle for each source file side by side. */

@@ -21,6 +21,8 @@ extern const accel_image_table amd_images;
 
 bool amd_recognize(const uint8_t *head, size_t head_bytes, const char *name);
 void amd_read_images(const accel_reader *reader);
+/* For a file that is one bundle: a reader of all of it, unpacked if need be; or NULL. */
+const accel_reader *amd_unpack_bundle(const accel_reader *reader);
 
 /* ---- object.c ---- */
 

@@ -118,7 +118,7 @@ def test_spirv_is_the_last_resort_and_needs_a_recent_hip(machine, amd, load, ima
     spirv = {"hip-spirv64-amd-amdhsa--amdgcnspirv": b"\x03\x02\x23\x07" + bytes(17)}
     assert load(bundle_of(spirv | {"hipv4-amdgcn-amd-amdhsa--gfx90a": images["object"]})) == WIDE
     machine.plant("hipModuleLoadData", "error 200")
-    assert "hipModuleLoadData failed" in load(bundle_of(spirv))["error"]
+    assert "hipModuleLoadData returned" in load(bundle_of(spirv))["error"]
     del machine.env["LD_LIBRARY_PATH"]
     amd.simulate(6)
     assert "needs HIP 6.4, not 6.3" in load(bundle_of(spirv))["error"]
@@ -128,12 +128,14 @@ def test_foreign_images_are_refused(machine, load, images):
     assert "not for an AMD GPU" in load(Path(shutil.which("true")).read_bytes())["error"]
     assert "not a code object" in load(b".version 8.0\n.target sm_80\n")["error"]
     assert "several bundles" in load(images["bundle"] * 2)["error"]
+    assert "several bundles" in load(images["zlib2"] * 2)["error"]
+    assert "several bundles" in load(compress(images["zlib2"]))["error"]
     assert "hipModuleLoadData" not in machine.calls()
 
 
-def test_a_size_that_no_compression_reaches_is_not_allocated(load):
+def test_a_size_past_the_limit_is_not_allocated(load):
     image = b"CCOB" + struct.pack("<HHI", 1, 1, 3 << 30) + bytes(8 + 100)
-    assert f"100 bytes cannot unpack to {3 << 30}" in load(image)["error"]
+    assert f"claims {3 << 30} bytes, past the limit" in load(image)["error"]
 
 
 def test_a_mangled_name_is_suggested(load, images):
