@@ -85,6 +85,25 @@ def test_numbers_are_not_guessed_where_the_orders_differ(machine, nodes):
     assert f"cannot name pci:0000:01:00.0 in {MASK}" in refusal
 
 
+@pytest.mark.parametrize(
+    ("mask", "expected"),
+    [
+        ("", [0, 1, 2]),
+        ("2,npu-AA", [0, "masked", 1]),
+        ("1,NPU-a,0", ["masked", 0, "masked"]),
+    ],
+)
+def test_a_mask_that_takes_uuids_and_only_filters(machine, mask, expected):
+    machine.env["ACCEL_PLUGIN_PATH"] = PLUGIN.with_name("named")
+    assert numbers(machine, mask) == expected
+
+
+def test_a_hand_over_prefers_a_uuid(machine):
+    machine.env["ACCEL_PLUGIN_PATH"] = PLUGIN.with_name("named")
+    assert handed_over(machine, "named:1").stdout == "NPU-ab02\n"
+    assert handed_over(machine, "named:2").stdout == "2\n"
+
+
 @pytest.mark.parametrize(("compiler", "language"), [("gcc", "c"), ("g++", "c++")])
 def test_each_header_stands_alone(compiler, language):
     flags = ["-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{SOURCE}/include"]

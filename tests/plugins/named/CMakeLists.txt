@@ -1,0 +1,1 @@
+accel_add_test_plugin(named named named.c)
