@@ -30,8 +30,8 @@ typedef struct coral_interpreter {
 extern const coral_interpreter coral_own_interpreter;    /* interpreter/ */
 extern const coral_interpreter coral_tflite_interpreter; /* tensorflow.c */
 
-/* Adds to the report of model, which is a coral_model. */
-__attribute__((format(printf, 2, 0))) void coral_note_report(void *model, const char *format,
+/* Adds to the report of loaded, which is a coral_model. */
+__attribute__((format(printf, 2, 0))) void coral_note_report(void *loaded, const char *format,
                                                              va_list arguments);
 /* host->fail() with "FAILURE: REPORT". */
 accel_status coral_fail_with_report(const coral_model *model, accel_status status,

@@ -1,4 +1,4 @@
-"""Models on a simulated libedgetpu, under the plugin's own interpreter and the real TensorFlow Lite."""
+"""Models on a simulated libedgetpu, under our interpreter and the real TensorFlow Lite."""
 
 import json
 import random

@@ -150,7 +150,7 @@ int take_nodes(context *c, delegate *self)
     int count = plan->size;
     int *positions =
         memcpy(malloc((size_t)count * sizeof(int)), plan->data, (size_t)count * sizeof(int));
-    ints *one = malloc(2 * sizeof(int));
+    ints *one = malloc(sizeof *one + sizeof *one->data);
     for (int i = 0; i < count; i++) {
         node *n;
         registration *kind;
