@@ -9,7 +9,7 @@ from support.amd import AmdMachine
 from support.inside import ctrl_c, eventually, raises
 from support.jobs import ACCEL_RUN
 from support.npus import memryx_module, two_memryx_modules
-from support.nvidia import A100, add_cards, mixed_server
+from support.nvidia import A100, Card, add_cards, mixed_server
 from support.python import variables
 
 if TYPE_CHECKING:  # these are for the functions that @python runs
@@ -63,6 +63,16 @@ def test_waiting_lets_other_threads_run_and_ends_on_ctrl_c(machine, python):
         closer.start()
         assert wait(on_wait=told.append).lease == "exclusive"
         assert str(os.getpid()) in told[0]
+
+
+def test_a_card_that_an_outsider_uses_is_taken_only_on_request(machine, python):
+    add_cards(machine, [Card(A100 | {"used": 9000}, processes=[{"pid": 4121, "used": 8900}])])
+
+    @python(live=True)
+    def _():
+        with raises(libaccel.BusyError, "4121"):
+            libaccel.reserve("gpu")
+        assert libaccel.reserve("gpu", allow_busy=True)[0].lease == "exclusive"
 
 
 def test_a_forked_child_has_no_part_in_a_lease(machine, python):

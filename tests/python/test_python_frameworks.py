@@ -1,5 +1,6 @@
 """PyTorch's device strings, reserve beside a framework, and the ranks that Lightning starts."""
 
+import ctypes.util
 import json
 import os
 import sys
@@ -9,9 +10,11 @@ import pytest
 
 from support.amd import AmdMachine
 from support.inside import raises
+from support.intel import A750, B580, METEOR_LAKE, Intel
 from support.jobs import ACCEL_RUN
 from support.machine import WITHOUT_NETWORK, run
 from support.nvidia import A100, add_cards
+from support.paths import require
 from support.python import LIGHTNING_PYTHON, TORCH_PYTHON, Python, variables
 
 if TYPE_CHECKING:  # these are for the functions that @python runs
@@ -50,6 +53,51 @@ def test_real_pytorch_for_the_cpu_is_given_no_gpu(machine):
             _ = libaccel.acquire("gpu", open=False).torch_device
         assert not libaccel.scan()[0].holders
         assert "torch" in sys.modules and len(libaccel.reserve("gpu")) == 1
+
+
+def test_intels_gpus_have_pytorchs_number_or_none(machine, python):
+    intel = Intel(machine)
+    for model in B580, A750, METEOR_LAKE:
+        intel.gpu(model)
+    intel.install()
+
+    @python({"ACCEL_BACKENDS": "level_zero"})
+    def _():
+        with raises(libaccel.UnsupportedError, "is not known"):  # a root cannot be probed
+            _ = libaccel.acquire("03:00.0").torch_device
+
+    intel.simulate()
+
+    @python({"ACCEL_BACKENDS": "level_zero"}, live=True)
+    def _():
+        assert libaccel.acquire("03:00.0", lease="none", open=False).torch_device == "xpu:0"
+        for other in ("04:00.0", "00:02.0"):
+            with raises(libaccel.UnsupportedError, "does not list"):
+                _ = libaccel.acquire(other, open=False).torch_device
+        assert libaccel.reserve("04:00.0")[0].torch_device == "xpu:0"
+
+
+@pytest.mark.integration
+def test_amds_real_runtime_starts_on_its_first_call(machine, python):
+    library = ctypes.util.find_library("amdhip64")
+    require(library, "libamdhip64")
+    amd = AmdMachine(machine)
+    amd.gpu("0000:03:00.0")
+    amd.gpu("0000:04:00.0")
+    amd.fake_kernel()
+
+    @python({"ACCEL_BACKENDS": "hip"}, live=True)
+    def _():
+        from ctypes import CDLL, byref, c_int
+
+        hip, count = CDLL(library), c_int()
+        reserved = libaccel.reserve("04:00.0")
+        assert hip.hipGetDeviceCount(byref(count)) == 0 and count.value == 1
+        for name in reserved.variables():
+            os.environ.pop(name, None)
+        assert reserved[0].torch_device == "cuda:0"
+        with raises(libaccel.TooLateError, "libamdhip64"):
+            libaccel.acquire_set("03:00.0", open=False).set_masks()
 
 
 def test_a_started_driver_has_the_last_word_on_numbers(machine, python):

@@ -120,7 +120,9 @@ def sysfs(directory):
 
 
 def snapshot(directory):
-    return [probed(directory).encode()]
+    manifest = probed(directory)
+    one_file = manifest.translate(str.maketrans({"\t": "|", "\n": ";\n", " ": "+"}))
+    return [manifest.encode(), one_file.encode()]
 
 
 def reply(directory):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     class Options(TypedDict, total=False):
         lease: Lease
+        allow_busy: bool
         wait: bool | float
         on_wait: Callable[[str], object] | None
         open: bool
@@ -245,6 +246,7 @@ def acquire_set(
     count: Count = None,
     *,
     lease: Lease = "shared",
+    allow_busy: bool = False,
     wait: bool | float = False,
     on_wait: Callable[[str], object] | None = None,
     open: bool = True,
@@ -256,11 +258,13 @@ def acquire_set(
     count is a number or "all"; by default as many as the selector lists, or one. wait is True or a
     number of seconds. on_wait is told what is in the way whenever that changes, perhaps on another
     thread. With open=False no runtime is loaded. rank is (local rank, number of local ranks).
+    allow_busy lets an exclusive lease take a device on which others compute without a lease.
     """
     wanted = native_count(count, _native.COUNT_DEFAULT)
     mode = choice(lease, "lease", LEASES)
     wait_ms = milliseconds(None if wait is True else wait, "wait")
     flags = (0 if open else _native.ACQUIRE_NO_OPEN) | (_native.ACQUIRE_BY_RANK if rank else 0)
+    flags |= _native.ACQUIRE_ALLOW_BUSY if allow_busy else 0
     own_rank, ranks = (whole_number(number, "rank", 0) for number in rank or (0, 0))
     reasons = [""]
     stops: list[BaseException | None] = []

@@ -30,7 +30,7 @@ MASKS = {
     "ZE_AFFINITY_MASK": ("level_zero", "ZE_AFFINITY_MASK"),
     "ONEAPI_DEVICE_SELECTOR": ("level_zero", "ZE_AFFINITY_MASK"),
 }
-POLL_S = 0.2
+POLL_S = 1
 START_S = 10  # until then, an actor that has not answered may only be starting
 
 
