@@ -41,6 +41,8 @@ static void describe_bound_card(const accel_host *host, const accel_entry *card,
                                 const char *version)
 {
     host->set_text(card, ACCEL_FIELD_DRIVER_VERSION, version);
+    /* Opening it only counts a user (nvidia_ctl_open), where a card's own node starts the card. */
+    host->set_property(card, ACCEL_PROPERTY_LOCK_NODE, CONTROL_NODE);
     if (card->suspended != 1 || cuda_branch_of(version) >= FIRST_BRANCH_WITH_CACHED_INFORMATION)
         read_information(host, card);
 }

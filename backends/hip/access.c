@@ -16,6 +16,10 @@ static const char *render_node_of(const accel_host *host, const accel_entry *ent
 static void check_nodes(const accel_host *host, const accel_entry *entry, const kfd_node *node)
 {
     host->add_node(entry, "/dev/kfd", true);
+    /* A render node would wake the card. KFD only makes a record for the opener, and lists it by
+     * pid: were the file to outlive an exec, the new program could not be listed. */
+    host->set_property(entry, ACCEL_PROPERTY_LOCK_NODE, "/dev/kfd");
+    host->set_property(entry, ACCEL_PROPERTY_LOCK_NODE_PER_PROCESS, "yes");
     int kfd_error = host->check_node(host, entry, "/dev/kfd");
     const char *path = render_node_of(host, entry, node);
     if (!path)

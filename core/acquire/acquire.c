@@ -8,6 +8,7 @@
 #include "acquire/open.h"
 #include "acquire/waiter.h"
 #include "base/error.h"
+#include "lease/isolation.h"
 #include "os/system.h"
 
 enum {
@@ -64,6 +65,15 @@ static accel_status fail_with(const ax_transaction *t, int error)
     return ax_fail(ACCEL_ERROR_IO, "%s. %s", problem.message, problem.remedy);
 }
 
+/* Adds a line, which may be NULL, to the selection's explanation. */
+static void explain(accel_selection *selection, const char *line)
+{
+    const char *before = selection->explanation;
+    if (line)
+        selection->explanation =
+            before ? ax_format(&selection->arena, "%s\n%s", before, line) : line;
+}
+
 /* A program that did not ask for an exclusive lease is better off running without one, if it is the
  * directory that is at fault. */
 static accel_status go_without(const acquisition *a, accel_selection *selection, int error,
@@ -71,10 +81,8 @@ static accel_status go_without(const acquisition *a, accel_selection *selection,
 {
     if (a->requester.mode != ACCEL_LEASE_SHARED || ax_is_shortage(error))
         return status;
-    const char *before = selection->explanation;
-    selection->explanation =
-        ax_format(&selection->arena, "%s%sgoing ahead without a lease: %s", before ? before : "",
-                  before ? "\n" : "", accel_last_error());
+    explain(selection,
+            ax_format(&selection->arena, "going ahead without a lease: %s", accel_last_error()));
     return selection->arena.failed ? ax_fail_memory() : ACCEL_OK;
 }
 
@@ -111,7 +119,9 @@ static accel_status lease_all(acquisition *a, ax_arena *arena, accel_selection *
     for (size_t i = 0; takes_leases(a) && i < selection->count; i++) {
         const ax_match *pick = selection->picks[i];
         if (ax_is_leasable(&pick->entry->info))
-            t.bids[t.count++] = (ax_bid){.id = pick->entry->info.id, .expected = pick->occupancy};
+            t.bids[t.count++] = (ax_bid){.id = pick->entry->info.id,
+                                         .info = &pick->entry->info,
+                                         .expected = pick->occupancy};
     }
     t.gate = a->request.holds_gate ? &a->gate : NULL;
     int error = t.gate ? ax_transact_for_rank(&t, &a->seating) : ax_transact(&t);
@@ -128,7 +138,11 @@ static accel_status lease_all(acquisition *a, ax_arena *arena, accel_selection *
         if (status == ACCEL_OK)
             return status;
         status = a->waiter.given_up ? status : go_without(a, selection, error, status);
+        if (status == ACCEL_OK && (error = ax_transact_without_files(&t)))
+            return error == AX_ECHANGED ? ACCEL_OK : fail_short(error);
     }
+    if (status == ACCEL_OK && (!a->request.to_open || a->requester.mode == ACCEL_LEASE_EXCLUSIVE))
+        explain(selection, ax_isolation_note(&selection->arena, &t));
     int spent_watch = ax_waiter_end(&a->waiter);
     if (t.count && t.bids[0].claim) /* the last is released last, so closing it delays no other */
         t.bids[t.count - 1].claim->spent_watch = spent_watch;
@@ -252,6 +266,9 @@ static accel_status act_on(acquisition *a, ax_arena *arena, accel_selection *sel
         ax_gate_drop(&a->gate);
         return looks_again ? look_again(a, arena, selection) : wait_for(a, arena, selection);
     }
+    bool falls_short = status != ACCEL_OK || selection->explanation;
+    if (falls_short && !a->request.holds_gate && ax_waiter_await_keeper(&a->waiter, selection))
+        return ACCEL_OK;
     if (a->ranks.job && !a->has_tried_gate) {
         a->needs_gate = true;
         return ACCEL_OK;

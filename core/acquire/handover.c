@@ -1,6 +1,7 @@
 /* Hand-overs: asking each plugin for its masks, adding ours, and passing them on. */
 #include "base/error.h"
 #include "device/device.h"
+#include "lease/transfer.h"
 #include "os/launch.h"
 #include "os/system.h"
 
@@ -272,58 +273,30 @@ accel_status accel_handover_bind_numa(const accel_handover *handover)
     return status;
 }
 
-/* With a command, says in the slots that it is the holder. With NULL, puts them back. */
-static void sign_over(const accel_handover *handover, const char *command)
-{
-    uint64_t pid_namespace = ax_pid_namespace();
-    for (size_t i = 0; i < handover->count; i++) {
-        const ax_claim *lease = lease_at(handover, i);
-        if (!lease)
-            continue;
-        ax_slot slot = lease->slot;
-        if (command) {
-            slot.pid_namespace = pid_namespace;
-            strncpy(slot.command, ax_base_name(command), sizeof slot.command - 1);
-        }
-        ax_claim_store(lease, &slot);
-    }
-}
-
 accel_status accel_handover_exec(const accel_handover *handover, char *const *arguments)
 {
     errno = EINVAL;
     if (!handover || !arguments || !*arguments)
         return ax_fail_null(handover ? "the command" : "handover");
-    size_t room = 1;
-    for (size_t i = 0; i < handover->count; i++)
-        for (const ax_claim *claim = lease_at(handover, i); claim; claim = claim->next)
-            room++;
-    int *fds = calloc(room * 2, sizeof *fds);
-    if (!fds)
-        return ax_fail_memory();
-    ax_keeper keeper = {.locked = fds, .others = fds + room};
+    ax_transfer transfer = {0};
     for (size_t i = 0; i < handover->count; i++) {
-        for (const ax_claim *claim = lease_at(handover, i); claim; claim = claim->next) {
-            keeper.locked[keeper.count] = claim->guard.fd;
-            keeper.others[keeper.count++] = claim->spent_watch;
-        }
+        ax_claim *lease = handover->devices[i] ? handover->devices[i]->lease : NULL;
+        if (ax_claim_has_locks(lease))
+            AX_APPEND(&transfer.arena, transfer.claims, transfer.count, lease);
     }
     accel_status status = ACCEL_ERROR_IO;
-    int error = keeper.count ? ax_keeper_start(&keeper) : 0;
+    int error = transfer.arena.failed ? ENOMEM : ax_transfer_begin(&transfer, arguments[0]);
     if (error) {
         status = ax_fail(ACCEL_ERROR_OUT_OF_MEMORY, "cannot start a process to hold the lease: %s",
                          ax_errno_text(error));
     } else {
-        sign_over(handover, arguments[0]);
         error = ax_exec(arguments, accel_handover_environment(handover));
-        sign_over(handover, NULL);
-        if (keeper.count)
-            ax_keeper_stop(&keeper);
+        ax_transfer_undo(&transfer);
         char name[1024];
         ax_set_error("cannot run \"%s\": %s", accel_escape_text(arguments[0], name, sizeof name),
                      ax_errno_text(error));
     }
-    free(fds);
+    ax_arena_free(&transfer.arena);
     errno = error;
     return status;
 }

@@ -23,6 +23,7 @@ enum {
     /* The gate is held for microseconds, unless its holder was stopped at that very moment. */
     GATE_PATIENCE_US = 5 * 1000 * 1000,
     GATE_PAUSE_US = 50,
+    KEEPER_PATIENCE_US = 300 * 1000,
 };
 
 static int64_t smaller(int64_t a, int64_t b)
@@ -231,6 +232,24 @@ accel_status ax_waiter_look_again(ax_waiter *waiter, const accel_selection *sele
         nap(smaller(TICK_US, waiter->doubt_ends_us - ax_now_us()));
     }
     return refresh(waiter, inventory, true);
+}
+
+bool ax_waiter_await_keeper(ax_waiter *waiter, const accel_selection *selection)
+{
+    bool may_end_soon = false;
+    for (size_t i = 0; i < selection->inventory->device_count; i++) {
+        const ax_match *match = &selection->attempt.matches[i];
+        may_end_soon |= match->occupancy.blocker && match->occupancy.may_end_soon;
+    }
+    if (!may_end_soon)
+        return false;
+    int64_t now_us = ax_now_us();
+    if (!waiter->keeper_awaited_us)
+        waiter->keeper_awaited_us = now_us;
+    if (now_us - waiter->keeper_awaited_us >= KEEPER_PATIENCE_US)
+        return false;
+    nap(BLIND_TICK_US + (now_us - waiter->keeper_awaited_us) / 2);
+    return true;
 }
 
 accel_status ax_waiter_stand_at_gate(ax_waiter *waiter, const accel_context *context)

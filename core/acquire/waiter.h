@@ -13,6 +13,7 @@ typedef struct ax_waiter {
     int64_t dozed_us;           /* when it last found itself far back in the queue, */
     int64_t dozed_ahead;        /* and behind how many */
     int64_t doubt_ends_us;      /* until when outsiders may be only what a job left behind */
+    int64_t keeper_awaited_us;  /* since when; 0 until a lease that may be ending is in the way */
     size_t outsider_count;      /* at the last try */
     bool is_in_doubt;
     bool has_old_sample; /* it has slept since it last saw who uses the devices */
@@ -46,6 +47,10 @@ bool ax_waiter_must_look_again(ax_waiter *waiter, const accel_selection *selecti
 /* Then this replaces *inventory, after a pause if it is recent. BUSY if the caller has given up. */
 accel_status ax_waiter_look_again(ax_waiter *waiter, const accel_selection *selection,
                                   accel_inventory **inventory);
+
+/* Pauses if a lease that is in the way may be of a job that has just ended, whose keeper lets go a
+ * moment later. False once that moment is over. */
+bool ax_waiter_await_keeper(ax_waiter *waiter, const accel_selection *selection);
 
 /* Pauses because another process has the gate. BUSY if that has gone on for too long. */
 accel_status ax_waiter_stand_at_gate(ax_waiter *waiter, const accel_context *context);

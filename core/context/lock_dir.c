@@ -19,8 +19,11 @@ void ax_settle_lock_dir(accel_context *context)
 {
     ax_arena *arena = &context->arena;
     const char *path = context->options.lock_dir;
-    context->lock_dir_is_given = path != NULL;
-    path = path ? path : default_directory(context);
+    /* A blank or a CR from a file of variables would name a directory that no other job looks in.
+     */
+    path = path ? ax_trimmed(arena, ax_skip_bom(path), strlen(ax_skip_bom(path))) : "";
+    context->lock_dir_is_given = *path != '\0';
+    path = *path ? path : default_directory(context);
     const char *working = *path == '/' ? NULL : ax_absolute_path(arena, ".");
     if (working)
         path = ax_format(arena, "%s/%s", working, path);

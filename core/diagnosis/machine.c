@@ -1,15 +1,9 @@
 /* Findings that are about no one device: plugins, the bus, and the lock directory. */
 #include "diagnosis/diagnosis.h"
+#include "lease/isolation.h"
 
 #include <accel/lease.h>
 #include <string.h>
-
-enum {
-    MAX_MOUNT_TABLE_BYTES = 4 << 20,
-    /* The fields of a line of mountinfo. */
-    MOUNT_ROOT = 3,
-    MOUNT_POINT = 4,
-};
 
 static bool has_listed_entry(const ax_backend *backend)
 {
@@ -53,51 +47,6 @@ void ax_check_backend(ax_case *c)
 
 /* ---- The lock directory ---- */
 
-typedef struct mount_search {
-    ax_arena *arena;
-    const char *path;
-    const char *point; /* of the innermost mount that holds path */
-    bool is_whole;     /* that is a whole file system, and no directory bound from one */
-} mount_search;
-
-static bool take_mounts(void *user, const char *text)
-{
-    mount_search *search = user;
-    size_t line_count;
-    const char **lines = ax_split(search->arena, text, "\n", &line_count);
-    for (size_t i = 0, count; i < line_count; i++) {
-        const char **fields = ax_split(search->arena, lines[i], " ", &count);
-        const char *point = count > MOUNT_POINT ? fields[MOUNT_POINT] : "?";
-        size_t length = strlen(point);
-        bool holds = ax_starts_with(search->path, point) &&
-                     (length == 1 || !search->path[length] || search->path[length] == '/');
-        if (holds && (!search->point || length >= strlen(search->point))) {
-            search->point = point;
-            search->is_whole = ax_equal(fields[MOUNT_ROOT], "/");
-        }
-    }
-    return true;
-}
-
-/* A host's /run/lock is often a file system of its own, so one that is mounted there, or on the
- * directory itself, counts as the host's. The table names users' directories, so it is not copied
- * into snapshots. */
-static const char *private_mount(ax_diagnosis *diagnosis, const char *path)
-{
-    static const char *const made_afresh[] = {"/run", "/tmp", "/var/tmp", "/dev", NULL};
-    const ax_root *root = &diagnosis->scan->context->root;
-    char resolved[PATH_MAX];
-    mount_search search = {diagnosis->arena,
-                           .path =
-                               ax_root_resolve(root, path, true, NULL, resolved) ? path : resolved};
-    ax_note_shortage(diagnosis->scan,
-                     ax_root_read_lines(root, "/proc/self/mountinfo", MAX_MOUNT_TABLE_BYTES,
-                                        take_mounts, &search));
-    bool is_own =
-        ax_equal(search.point, "/") || (search.is_whole && ax_is_listed(made_afresh, search.point));
-    return is_own ? search.point : NULL;
-}
-
 /* The directory is outside the root, so a snapshot keeps the findings themselves. */
 static void add_lock_finding(ax_case *c, const char *key, const char *code, const char *message,
                              const char *remedy)
@@ -110,18 +59,18 @@ static void check_sharing(ax_case *c)
 {
     const accel_context *context = c->diagnosis->scan->context;
     const char *path = context->root.live ? context->options.lock_dir : ACCEL_DEFAULT_LOCK_DIR;
-    const char *point = c->diagnosis->in_container ? private_mount(c->diagnosis, path) : NULL;
+    const char *point =
+        c->diagnosis->in_container ? ax_private_mount(c->diagnosis->scan, path) : NULL;
     if (point)
-        add_lock_finding(
-            c, "sharing", "lock-dir-private",
-            ax_format(c->diagnosis->arena,
-                      "The lock directory %s is on this container's own %s, so jobs "
-                      "outside it do not see its leases and may take the same devices.",
-                      path, point),
-            ax_format(c->diagnosis->arena,
-                      "If other containers or the host use the same devices, start "
-                      "this one with -v " ACCEL_DEFAULT_LOCK_DIR ":%s",
-                      path));
+        add_lock_finding(c, "sharing", "lock-dir-private",
+                         ax_format(c->diagnosis->arena,
+                                   "The lock directory %s is on this container's own %s, so jobs "
+                                   "outside it may not see its leases, and take the same devices.",
+                                   path, point),
+                         ax_format(c->diagnosis->arena,
+                                   "If other containers or the host use the same devices, start "
+                                   "this one with -v " ACCEL_DEFAULT_LOCK_DIR ":%s",
+                                   path));
 }
 
 static void check_lock_dir(ax_case *c)

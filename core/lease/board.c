@@ -7,9 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A lock whose slot was wiped, or has a role that we do not know, could be anything. */
-static const ax_slot unknown_holder = {.role = AX_ROLE_EXCLUSIVE, .pid = ACCEL_UNKNOWN};
-
 ax_requester ax_requester_of(ax_arena *arena, const accel_context *context)
 {
     ax_requester requester = {.mode = ACCEL_LEASE_NONE};
@@ -44,71 +41,17 @@ bool ax_slot_touches(const ax_slot *slot, const char *id)
            strncmp(partition, slot->partition, sizeof slot->partition - 1) == 0;
 }
 
-/* Requests made under a lease queue only among themselves, and a process that holds a lease does
- * not queue at all: the waiter may be waiting for that very lease to end. */
-static bool waits_ahead(const ax_slot *waiter, const ax_requester *requester, int64_t now_us)
+bool ax_slot_is_job(const ax_slot *slot)
 {
-    bool rivals =
-        requester->mode == ACCEL_LEASE_EXCLUSIVE ||
-        (requester->mode == ACCEL_LEASE_SHARED && waiter->role == AX_ROLE_AWAITS_EXCLUSIVE);
-    bool earlier = waiter->since_us < requester->since_us ||
-                   (waiter->since_us == requester->since_us && waiter->token < requester->token);
-    return rivals && earlier && ax_slot_is_fresh_waiter(waiter, now_us) &&
-           waiter->parent == ax_requester_parent(requester);
+    return (slot->role == AX_ROLE_SHARED || slot->role == AX_ROLE_EXCLUSIVE) &&
+           (slot->life == AX_LIFE_COMMAND || slot->life == AX_LIFE_SURVIVORS);
 }
 
-/* One waiter in the way is enough, so the others need not be asked after. */
-static bool is_covered(const ax_card *card, const ax_slot *waiter)
+void ax_slot_name_survivor(ax_slot *slot, const ax_process *survivor)
 {
-    for (size_t i = 0; i < card->count; i++)
-        if (ax_slot_is_waiter(card->slots[i]) &&
-            ax_equal(card->slots[i]->partition, waiter->partition))
-            return true;
-    return false;
-}
-
-/* A command's lease is dropped by another process, a moment after the command has ended. The next
- * command of a script must not find the device busy in that moment. */
-static bool has_ended(const ax_slot *slot)
-{
-    return slot->pid_namespace && ax_process_is_gone(slot->pid) &&
-           slot->pid_namespace == ax_pid_namespace();
-}
-
-ax_card ax_card_read(ax_arena *arena, int fd, int64_t file_bytes, const ax_requester *requester)
-{
-    ax_card card = {0};
-    card.is_vacant = !ax_range_is_locked(fd, ax_slot_offset(0), 0, &card.error);
-    if (card.is_vacant)
-        return card;
-    int64_t count = file_bytes / AX_SLOT_BYTES - 1;
-    count = count < 0 ? 0 : count > AX_MAX_SLOTS ? AX_MAX_SLOTS : count;
-    ax_slot *slots = ax_alloc(arena, (size_t)count + 1, sizeof *slots);
-    card.error =
-        slots ? ax_read_at(fd, slots, (size_t)count * sizeof *slots, ax_slot_offset(0)) : ENOMEM;
-    if (card.error)
-        return card;
-    int64_t now_us = ax_wall_clock_us();
-    bool queues = requester->mode != ACCEL_LEASE_NONE && !ax_registry_holds_any();
-    for (int64_t i = 0; i < count; i++) {
-        ax_slot *slot = &slots[i];
-        slot->partition[sizeof slot->partition - 1] = '\0';
-        slot->command[sizeof slot->command - 1] = '\0';
-        bool is_ahead = queues && waits_ahead(slot, requester, now_us);
-        card.ahead += is_ahead;
-        if (ax_slot_is_waiter(slot) && (!is_ahead || is_covered(&card, slot)))
-            continue;
-        if (!ax_range_is_locked(fd, ax_slot_offset(i), AX_SLOT_BYTES, &card.error) ||
-            has_ended(slot))
-            continue;
-        bool known = slot->role >= AX_ROLE_SHARED && slot->role <= AX_ROLE_AWAITS_EXCLUSIVE;
-        AX_APPEND(arena, card.slots, card.count, known ? slot : &unknown_holder);
-    }
-    /* A slot is written before it is locked, so only a file that was cut has locks past its end. */
-    if (ax_range_is_locked(fd, ax_slot_offset(count), 0, &card.error) &&
-        !ax_has_grown(fd, file_bytes))
-        AX_APPEND(arena, card.slots, card.count, &unknown_holder);
-    return card;
+    slot->life = AX_LIFE_SURVIVORS;
+    slot->pid = survivor->pid;
+    strncpy(slot->command, survivor->command, sizeof slot->command);
 }
 
 static bool is_ancestor(const ax_requester *requester, uint64_t token)
@@ -122,7 +65,7 @@ static bool is_ancestor(const ax_requester *requester, uint64_t token)
 /* Within one process, only two exclusive leases are in each other's way. */
 ax_occupancy ax_card_occupancy(const ax_card *card, const char *id, const ax_requester *requester)
 {
-    ax_occupancy occupancy = {0};
+    ax_occupancy occupancy = {.may_end_soon = card->may_end_soon, .is_unknown = card->error != 0};
     for (size_t i = 0; i < card->count; i++) {
         const ax_slot *slot = card->slots[i];
         if (!ax_slot_touches(slot, id))
@@ -146,30 +89,46 @@ ax_occupancy ax_card_occupancy(const ax_card *card, const char *id, const ax_req
     return occupancy;
 }
 
-static int note_shortage(ax_board *board, int error)
+/* What is missing or foreign can hold no lease. Any other error leaves them unknown. */
+static int hiding_error(ax_board *board, int error)
 {
     if (ax_is_shortage(error))
         board->shortage = error;
-    return error;
+    return error == ENOENT || error == AX_EFOREIGN ? 0 : error;
 }
 
 ax_board ax_board_open(ax_arena *arena, const accel_context *context, const ax_requester *requester)
 {
     ax_board board = {.arena = arena, .requester = requester};
-    note_shortage(&board, ax_open_lock_dir(context, &board.directory));
+    board.anchors = (ax_anchors){.arena = arena, .context = context};
+    board.directory_error = hiding_error(&board, ax_open_lock_dir(context, &board.directory));
     return board;
 }
 
 void ax_board_close(ax_board *board)
 {
+    ax_anchors_close(&board->anchors);
+    board->anchors.context = NULL;
     ax_close(board->directory);
     board->directory = -1;
+}
+
+static ax_card read_file(ax_board *board, const char *name)
+{
+    if (board->directory < 0)
+        return (ax_card){.error = board->directory_error};
+    int fd;
+    int error = ax_lock_file_open(board->directory, name, false, &fd);
+    ax_card card = error ? (ax_card){.error = error} : ax_card_read(board, fd, false);
+    card.error = hiding_error(board, card.error);
+    ax_close(fd);
+    return card;
 }
 
 const ax_card *ax_board_card(ax_board *board, const accel_device_info *info)
 {
     static const ax_card empty = {0};
-    if (board->directory < 0 || !ax_is_leasable(info))
+    if (!board->anchors.context || !ax_is_leasable(info))
         return &empty;
     const char *name = ax_card_name(board->arena, info->id);
     for (size_t i = board->card_count; i--;)
@@ -178,17 +137,10 @@ const ax_card *ax_board_card(ax_board *board, const accel_device_info *info)
     ax_card *card = ax_alloc(board->arena, 1, sizeof *card);
     if (!card)
         return &empty;
-    int fd;
-    int64_t bytes;
-    if (note_shortage(board, ax_lock_file_open(board->directory, name, false, &fd, &bytes)) == 0) {
-        *card = ax_card_read(board->arena, fd, bytes, board->requester);
-        /* Locks in a file that is not of our layout say nothing that we could show. */
-        if (note_shortage(board, card->error) ||
-            (card->count && note_shortage(board, ax_check_header(fd, bytes))))
-            card->count = 0;
-        ax_close(fd);
-    }
+    *card = read_file(board, name);
     card->name = name;
+    ax_card_add_pins(board, card, info);
+    hiding_error(board, board->anchors.shortage);
     AX_APPEND(board->arena, board->cards, board->card_count, card);
     return card;
 }
@@ -206,11 +158,16 @@ const char *ax_slot_command(ax_arena *arena, const ax_slot *slot)
 /* It names no user, since a waiter has it written at every look, and finding a name can be slow. */
 const char *ax_describe_slot(ax_arena *arena, const ax_slot *slot)
 {
-    if (slot->pid <= 0)
-        return "leased by a process whose record was overwritten";
-    const char *command = ax_slot_command(arena, slot);
     const char *verb = ax_slot_is_waiter(slot)        ? "kept for the earlier waiter"
                        : slot->role == AX_ROLE_SHARED ? "in shared use by"
                                                       : "leased by";
-    return ax_format(arena, "%s pid %d (%s)", verb, slot->pid, command ? command : "?");
+    if (slot->pid <= 0 && slot->life == AX_LIFE_PINNED)
+        return ax_format(arena, "%s a job in another container, or one whose lock file was removed",
+                         verb);
+    if (slot->pid <= 0)
+        return "leased by a process whose record was overwritten";
+    const char *command = ax_slot_command(arena, slot);
+    bool survives = ax_slot_is_job(slot) && slot->life == AX_LIFE_SURVIVORS;
+    return ax_format(arena, "%s pid %d (%s)%s", verb, slot->pid, command ? command : "?",
+                     survives ? ", which its job left running" : "");
 }

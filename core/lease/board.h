@@ -3,7 +3,8 @@
 #ifndef AX_BOARD_H
 #define AX_BOARD_H
 
-#include "lease/directory.h"
+#include "lease/anchor.h"
+#include "os/job.h"
 
 /* Who is asking, and for what. */
 typedef struct ax_requester {
@@ -27,9 +28,13 @@ typedef struct ax_card {
     const char *name;
     const ax_slot **slots;
     size_t count;
-    uint32_t ahead; /* about how many waiters are in the way */
-    int error;      /* if not 0, there may be more slots than were seen */
-    bool is_vacant; /* no slot at all is locked */
+    const ax_slot **ended; /* of jobs that are over, though their keepers have yet to let go */
+    size_t ended_count;
+    uint32_t ahead;    /* about how many waiters are in the way */
+    int error;         /* if not 0, there may be more slots than were seen */
+    bool is_blank;     /* its file has no header yet */
+    bool is_vacant;    /* every slot can be taken */
+    bool may_end_soon; /* see ax_occupancy */
 } ax_card;
 
 /* What the leases on a device mean for a requester. */
@@ -38,10 +43,10 @@ typedef struct ax_occupancy {
     const ax_slot *sharer;  /* any holder but this process and those that it runs under */
     uint32_t lease_count;   /* with this process's own */
     uint32_t ahead;         /* the card's, if a waiter is in the way of this device */
+    /* A holder cannot be told from a job that has only just ended, so a second look may do. */
+    bool may_end_soon;
+    bool is_unknown; /* the card's file could not be read */
 } ax_occupancy;
-
-/* Reads the open file of a card. */
-ax_card ax_card_read(ax_arena *arena, int fd, int64_t file_bytes, const ax_requester *requester);
 
 ax_occupancy ax_card_occupancy(const ax_card *card, const char *id, const ax_requester *requester);
 
@@ -50,12 +55,19 @@ bool ax_slot_touches(const ax_slot *slot, const char *id);
 bool ax_slot_is_waiter(const ax_slot *slot);
 bool ax_slot_is_fresh_waiter(const ax_slot *slot, int64_t now_us);
 
+/* Whether it was passed on to a job whose end its keeper has not seen. */
+bool ax_slot_is_job(const ax_slot *slot);
+void ax_slot_name_survivor(ax_slot *slot, const ax_process *survivor);
+
 /* A whole card's devices share one reading, which is made on first need. */
 typedef struct ax_board {
     ax_arena *arena;
     const ax_requester *requester;
-    int directory; /* -1 for a board that shows no leases */
-    int shortage;  /* the errno, if leases went unseen for want of memory or descriptors */
+    ax_anchors anchors;   /* with no context, the board shows no leases */
+    int directory;        /* or -1, */
+    int directory_error;  /* and then why, unless there simply is none */
+    int shortage;         /* the errno, if leases went unseen for want of memory or descriptors */
+    uint64_t ended_token; /* of the last job that was found to have no process left */
     const ax_card **cards;
     size_t card_count;
 } ax_board;
@@ -68,12 +80,22 @@ void ax_board_close(ax_board *board);
 const ax_card *ax_board_card(ax_board *board, const accel_device_info *info);
 ax_occupancy ax_board_occupancy(ax_board *board, const accel_device_info *info);
 
+/* ---- card.c ---- */
+
+/* Reads the open file of a card. With may_tidy, which needs the gate, it also ends the slots of
+ * jobs that are over but whose keepers were killed. */
+ax_card ax_card_read(ax_board *board, int fd, bool may_tidy);
+
+/* Adds the leases that only the anchors tell of. */
+void ax_card_add_pins(ax_board *board, ax_card *card, const accel_device_info *info);
+
 /* The CPU is never leased. */
 static inline bool ax_is_leasable(const accel_device_info *info)
 {
     return info->kind != ACCEL_KIND_CPU;
 }
 
+#define AX_LEASES_UNKNOWN "leases-unknown"
 #define AX_LEASED_REMEDY "Choose another device, or wait for it as accel-run --wait does."
 
 /* The holder's command, safe to print. */

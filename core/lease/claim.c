@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    SLOTS_PER_READ = 32
+    SLOTS_PER_READ = 32,
+    MAX_MAKINGS = 8, /* of what someone removes again at once */
 };
 
 static const char header[AX_SLOT_BYTES] = AX_LEASE_HEADER;
@@ -15,6 +16,7 @@ void ax_claim_release(ax_claim *claim)
 {
     for (ax_claim *next; claim; claim = next) {
         next = claim->next;
+        ax_pins_release(&claim->pins); /* first, since a pin that has no slot counts as a lease */
         /* Closing wakes the waiters, and the kernel does that before it drops the file's locks. */
         if (claim->guard.fd >= 0)
             ax_unlock_all(claim->guard.fd);
@@ -31,6 +33,17 @@ accel_lease_mode ax_claim_mode(const ax_claim *claim)
     return claim->slot.role == AX_ROLE_SHARED ? ACCEL_LEASE_SHARED : ACCEL_LEASE_EXCLUSIVE;
 }
 
+bool ax_claim_has_locks(const ax_claim *claim)
+{
+    return claim &&
+           (claim->guard.fd >= 0 || (claim->pins.count && claim->pins.anchors[0]->guard.fd >= 0));
+}
+
+bool ax_claim_is_lost(const ax_claim *claim)
+{
+    return ax_lock_file_check(claim->guard.fd) == ENOENT;
+}
+
 void ax_claim_store(const ax_claim *claim, const ax_slot *slot)
 {
     ax_write_at(claim->guard.fd, slot, sizeof *slot, ax_slot_offset(claim->position));
@@ -45,58 +58,100 @@ static int open_gate(const accel_context *context, ax_guard *gate)
     return error;
 }
 
-static int open_file(int directory, const char *name, ax_claim *claim, int64_t *out_bytes)
+int ax_gate_take(const accel_context *context, ax_guard *out_gate)
+{
+    int error = open_gate(context, out_gate);
+    for (int i = 0; error == ENOENT && i < MAX_MAKINGS; i++)
+        if (!(error = ax_make_lock_dir(context)))
+            error = open_gate(context, out_gate);
+    if (!error && (error = ax_lock_dir_take(out_gate->fd)))
+        ax_guard_close(out_gate);
+    return error;
+}
+
+void ax_gate_drop(ax_guard *gate)
+{
+    if (gate->fd >= 0)
+        ax_lock_dir_drop(gate->fd);
+    ax_guard_close(gate);
+}
+
+static int open_existing(int directory, const char *name, ax_claim *claim)
 {
     int fd;
     ax_guard_begin();
-    int error = ax_lock_file_open(directory, name, true, &fd, out_bytes);
+    int error = ax_lock_file_open(directory, name, true, &fd);
     ax_guard_end(&claim->guard, fd);
     return error;
 }
 
-/* Opens a bid's file, and checks that the reasons for choosing its device still hold. */
-static int prepare(ax_transaction *t, int directory, ax_bid *bid)
+static int open_file(int directory, const char *name, ax_claim *claim)
 {
-    ax_claim *claim = bid->claim = malloc(sizeof *claim);
-    if (!claim)
+    int error = open_existing(directory, name, claim);
+    for (int i = 0; error == ENOENT && i < MAX_MAKINGS; i++)
+        if (!(error = ax_lock_file_make(directory, name, header, sizeof header)))
+            error = open_existing(directory, name, claim);
+    return error;
+}
+
+/* A transaction under way. */
+typedef struct attempt {
+    ax_transaction *t;
+    int directory; /* -1 to go without files */
+    ax_board board;
+    ax_card *cards; /* of each bid */
+    ax_slot common;
+} attempt;
+
+/* Whether the reasons for choosing a bid's device still hold. */
+static int check_bid(const attempt *a, size_t i)
+{
+    const ax_bid *bid = &a->t->bids[i];
+    if (a->t->arena->failed)
         return ENOMEM;
-    *claim = (ax_claim){.guard.fd = -1, .spent_watch = -1};
-    const char *name = t->failed_file = ax_card_name(t->arena, bid->id);
-    int64_t bytes = 0;
-    int error = open_file(directory, name, claim, &bytes);
-    if (error == ENOENT && !(error = ax_lock_file_make(directory, name, header, sizeof header)))
-        error = open_file(directory, name, claim, &bytes);
-    if (!error)
-        error = bytes ? ax_check_header(claim->guard.fd, bytes)
-                      : ax_write_at(claim->guard.fd, header, sizeof header, 0);
-    if (error || t->to_queue)
-        return error;
-    ax_card card =
-        ax_card_read(t->arena, claim->guard.fd, bytes ? bytes : AX_SLOT_BYTES, t->requester);
-    bid->is_vacant = card.is_vacant;
-    ax_occupancy now = ax_card_occupancy(&card, bid->id, t->requester);
-    if (t->arena->failed || card.error)
-        return card.error ? card.error : ENOMEM;
+    ax_occupancy now = ax_card_occupancy(&a->cards[i], bid->id, a->t->requester);
     return now.blocker || now.lease_count > bid->expected.lease_count ||
                    (now.sharer && !bid->expected.sharer)
                ? AX_ECHANGED
                : 0;
 }
 
+static int prepare(attempt *a, size_t i)
+{
+    ax_transaction *t = a->t;
+    ax_claim *claim = t->bids[i].claim = malloc(sizeof *claim);
+    if (!claim)
+        return ENOMEM;
+    *claim = (ax_claim){.guard.fd = -1, .slot = a->common, .spent_watch = -1};
+    const char *partition = ax_partition_of(t->bids[i].id);
+    strncat(claim->slot.partition, partition, sizeof claim->slot.partition - 1);
+    if (a->directory < 0)
+        return 0;
+    const char *name = t->failed_file = ax_card_name(t->arena, t->bids[i].id);
+    int error = open_file(a->directory, name, claim);
+    if (error)
+        return error;
+    ax_card *card = &a->cards[i];
+    *card = ax_card_read(&a->board, claim->guard.fd, true);
+    card->name = name;
+    error = card->error;
+    if (!error && card->is_blank)
+        error = ax_write_at(claim->guard.fd, header, sizeof header, 0);
+    return error || t->to_queue ? error : check_bid(a, i);
+}
+
 /* Asking the kernel about each slot of a long queue would be slow, so those that look taken are
- * passed over. */
+ * passed over. A job's slot that has not been ended by now is in use, locked or not. */
 static int find_free_slot(int fd, int64_t now_us, int64_t *out_position)
 {
     int error = 0;
-    *out_position = 0;
-    if (!ax_range_is_locked(fd, ax_slot_offset(0), AX_SLOT_BYTES, &error))
-        return error;
     for (int64_t first = 0; first < AX_MAX_SLOTS; first += SLOTS_PER_READ) {
         ax_slot slots[SLOTS_PER_READ] = {0};
-        ax_read_at(fd, slots, sizeof slots, ax_slot_offset(first));
+        if ((error = ax_read_at(fd, slots, sizeof slots, ax_slot_offset(first), NULL)))
+            return error;
         for (int64_t i = 0; i < SLOTS_PER_READ; i++) {
             *out_position = first + i;
-            if (!ax_slot_is_fresh_waiter(&slots[i], now_us) &&
+            if (!ax_slot_is_fresh_waiter(&slots[i], now_us) && !ax_slot_is_job(&slots[i]) &&
                 !ax_range_is_locked(fd, ax_slot_offset(first + i), AX_SLOT_BYTES, &error))
                 return error;
         }
@@ -104,21 +159,43 @@ static int find_free_slot(int fd, int64_t now_us, int64_t *out_position)
     return AX_ECROWDED;
 }
 
-static int take_slot(ax_transaction *t, const ax_bid *bid, const ax_slot *common, bool is_vacant)
+static int take_slot(attempt *a, size_t i)
 {
-    ax_claim *claim = bid->claim;
+    ax_transaction *t = a->t;
+    ax_claim *claim = t->bids[i].claim;
     int fd = claim->guard.fd;
-    t->failed_file = ax_card_name(t->arena, bid->id);
+    t->failed_file = a->cards[i].name;
+    bool is_vacant = a->cards[i].is_vacant;
+    for (size_t earlier = 0; earlier < i && is_vacant && *claim->slot.partition; earlier++)
+        is_vacant = !ax_equal(a->cards[earlier].name, a->cards[i].name);
     int error = is_vacant ? 0 : find_free_slot(fd, ax_wall_clock_us(), &claim->position);
     if (error)
         return error;
-    claim->slot = *common;
-    strncat(claim->slot.partition, ax_partition_of(bid->id), sizeof claim->slot.partition - 1);
     int64_t offset = ax_slot_offset(claim->position);
     error = ax_write_at(fd, &claim->slot, sizeof claim->slot, offset);
     if (!error && !t->to_queue)
-        ax_guard_set_token(&claim->guard, common->token);
+        ax_guard_set_token(&claim->guard, claim->slot.token);
     return error ? error : ax_range_lock(fd, offset, AX_SLOT_BYTES);
+}
+
+/* Rivals that pass through another gate, or none, are found out by placing all pins before looking
+ * for theirs: of two that race, at least one sees the other. */
+static int pin_all(attempt *a)
+{
+    ax_transaction *t = a->t;
+    for (size_t i = 0; i < t->count; i++) {
+        ax_claim *claim = t->bids[i].claim;
+        if (t->bids[i].info)
+            ax_pins_place(&a->board.anchors, t->bids[i].info, &claim->slot, &claim->pins);
+    }
+    int error = 0;
+    for (size_t i = 0; i < t->count && !error; i++) {
+        size_t known = a->cards[i].count;
+        if (t->bids[i].info)
+            ax_card_add_pins(&a->board, &a->cards[i], t->bids[i].info);
+        error = a->cards[i].count > known || t->arena->failed ? check_bid(a, i) : 0;
+    }
+    return error ? error : a->board.anchors.shortage;
 }
 
 static ax_slot slot_for(const ax_transaction *t)
@@ -144,37 +221,25 @@ static ax_slot slot_for(const ax_transaction *t)
 
 static int claim_all(ax_transaction *t, int directory)
 {
-    int error = 0;
-    bool may_share_files = false; /* then a file is vacant only until the first of them is taken */
-    for (size_t i = 0; i < t->count && !error; i++) {
-        error = prepare(t, directory, &t->bids[i]);
-        may_share_files |= *ax_partition_of(t->bids[i].id) != '\0';
-    }
-    ax_slot common = slot_for(t);
+    attempt a = {t, directory, .common = slot_for(t)};
+    a.board = (ax_board){.arena = t->arena, .requester = t->requester, .directory = -1};
+    a.board.anchors = (ax_anchors){.arena = t->arena, .context = t->context};
+    a.cards = ax_alloc(t->arena, t->count, sizeof *a.cards);
+    int error = a.cards ? 0 : ENOMEM;
     for (size_t i = 0; i < t->count && !error; i++)
-        error = take_slot(t, &t->bids[i], &common, t->bids[i].is_vacant && !may_share_files);
+        error = prepare(&a, i);
+    for (size_t i = 0; i < t->count && !error && directory >= 0; i++)
+        error = take_slot(&a, i);
+    if (!error)
+        error = pin_all(&a);
     for (size_t i = 0; i < t->count && error; i++) {
         ax_claim_release(t->bids[i].claim);
         t->bids[i].claim = NULL;
     }
-    return error;
-}
-
-int ax_gate_take(const accel_context *context, ax_guard *out_gate)
-{
-    int error = open_gate(context, out_gate);
-    if (error == ENOENT && !(error = ax_make_lock_dir(context)))
-        error = open_gate(context, out_gate);
-    if (!error && (error = ax_lock_dir_take(out_gate->fd)))
-        ax_guard_close(out_gate);
-    return error;
-}
-
-void ax_gate_drop(ax_guard *gate)
-{
-    if (gate->fd >= 0)
-        ax_lock_dir_drop(gate->fd);
-    ax_guard_close(gate);
+    ax_board_close(&a.board);
+    /* The directory was removed under us, and the next try makes another. */
+    return error == ENOENT && !ax_lock_dir_is_at(directory, t->context->options.lock_dir) ? AX_EGATE
+                                                                                          : error;
 }
 
 int ax_transact(ax_transaction *transaction)
@@ -189,4 +254,9 @@ int ax_transact(ax_transaction *transaction)
         error = claim_all(transaction, gate.fd);
     ax_gate_drop(&gate);
     return error;
+}
+
+int ax_transact_without_files(ax_transaction *transaction)
+{
+    return transaction->count ? claim_all(transaction, -1) : 0;
 }

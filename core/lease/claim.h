@@ -10,6 +10,7 @@ typedef struct ax_claim {
     ax_guard guard;
     int64_t position;
     ax_slot slot;
+    ax_pins pins;
     int spent_watch;       /* see ax_watch_stop; or -1 */
     struct ax_claim *next; /* reservations for other ranks, which end with this claim */
 } ax_claim;
@@ -20,15 +21,21 @@ void ax_claim_release(ax_claim *claim);
 /* NONE for NULL, and in a forked child. */
 accel_lease_mode ax_claim_mode(const ax_claim *claim);
 
+/* A slot or pins. False for NULL, and in a forked child. */
+bool ax_claim_has_locks(const ax_claim *claim);
+
+/* Whether its file has been removed, so that others no longer see the slot. */
+bool ax_claim_is_lost(const ax_claim *claim);
+
 /* Stores a changed copy of the slot, as far as that can be done. */
 void ax_claim_store(const ax_claim *claim, const ax_slot *slot);
 
 /* One device of a transaction. */
 typedef struct ax_bid {
     const char *id;
-    ax_occupancy expected; /* what the choice of this device rested on */
-    ax_claim *claim;       /* the result */
-    bool is_vacant;        /* its card's file was seen to have no lock */
+    const accel_device_info *info; /* NULL for a slot that needs no pins, as a waiter's */
+    ax_occupancy expected;         /* what the choice of this device rested on */
+    ax_claim *claim;               /* the result */
 } ax_bid;
 
 typedef struct ax_transaction {
@@ -57,5 +64,9 @@ void ax_gate_drop(ax_guard *gate);
 /* Gives every bid its claim, or none, in one atomic step. Returns 0 or an errno, and never blocks.
  */
 int ax_transact(ax_transaction *transaction);
+
+/* For a request that goes ahead though the directory cannot be used: claims that have only pins,
+ * and whose mode is NONE. Returns 0, AX_ECHANGED or a shortage. */
+int ax_transact_without_files(ax_transaction *transaction);
 
 #endif

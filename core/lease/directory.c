@@ -30,11 +30,21 @@ int ax_make_lock_dir(const accel_context *context)
     return error;
 }
 
-int ax_check_header(int fd, int64_t file_bytes)
+const char *ax_lock_dir_parent(ax_arena *arena, const accel_context *context)
+{
+    const char *path = context->options.lock_dir;
+    return ax_copy_n(arena, path, (size_t)(ax_base_name(path) - path));
+}
+
+/* Only a file that does not have the header yet could be someone's own, linked here. */
+int ax_check_header(int fd, const void *start, size_t bytes)
 {
     char header[sizeof AX_LEASE_HEADER] = "";
-    int error = file_bytes ? ax_read_at(fd, header, sizeof header - 1, 0) : 0;
-    if (error || !file_bytes || ax_equal(header, AX_LEASE_HEADER))
+    memcpy(header, start, bytes < sizeof header ? bytes : sizeof header - 1);
+    if (ax_equal(header, AX_LEASE_HEADER))
+        return 0;
+    int error = ax_lock_file_check(fd);
+    if (error || !bytes)
         return error;
     return ax_starts_with(header, AX_LEASE_MAGIC) ? AX_EVERSION : AX_EFOREIGN;
 }
@@ -88,10 +98,12 @@ accel_reason ax_lock_dir_problem(ax_arena *arena, const accel_context *context, 
     const diagnosis *d = diagnoses;
     while (d->errors[0] && d->errors[0] != error && d->errors[1] != error)
         d++;
+    const char *cause = d->cause ? d->cause : ax_errno_text(error);
+    if (error == ENOENT && file)
+        cause = "the directory has been removed";
     const char *message =
         ax_format(arena, "the lock %s %s%s%s cannot be used: %s", file ? "file" : "directory",
-                  context->options.lock_dir, file ? "/" : "", file ? file : "",
-                  d->cause ? d->cause : ax_errno_text(error));
+                  context->options.lock_dir, file ? "/" : "", file ? file : "", cause);
     message = ax_escaped(arena, message, PATH_MAX);
     return (accel_reason){sizeof(accel_reason), ACCEL_STATE_NO_ACCESS, d->code,
                           message ? message : d->code, d->remedy};
@@ -115,11 +127,14 @@ static int inspect_files(ax_arena *arena, const char *path, int directory, const
     const char **names = ax_list_names(arena, &ax_live_root, path, "", &error);
     for (; *names && !error; names++) {
         int fd;
-        int64_t bytes;
+        char start[sizeof AX_LEASE_HEADER];
+        size_t bytes = 0;
         if (!strchr(*names, ':') || (*names)[strlen(*names) - 1] == '~')
             continue;
-        error = ax_lock_file_open(directory, *names, true, &fd, &bytes);
-        error = error ? error : ax_check_header(fd, bytes);
+        error = ax_lock_file_open(directory, *names, true, &fd);
+        error = error ? error : ax_lock_file_check(fd);
+        error = error ? error : ax_read_at(fd, start, sizeof start, 0, &bytes);
+        error = error ? error : ax_check_header(fd, start, bytes);
         *out_file = *names;
         ax_close(fd);
     }

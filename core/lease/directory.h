@@ -15,8 +15,11 @@
 int ax_open_lock_dir(const accel_context *context, int *out_fd);
 int ax_make_lock_dir(const accel_context *context);
 
-/* Reads the start of a card's file, and fails if it is not ours to use. An empty file is. */
-int ax_check_header(int fd, int64_t file_bytes);
+const char *ax_lock_dir_parent(ax_arena *arena, const accel_context *context);
+
+/* Judges a card's file by the bytes that were read from its start, and fails if it is not ours to
+ * use. An empty file is. */
+int ax_check_header(int fd, const void *start, size_t bytes);
 
 /* The name of the file of a device's card, and the rest of its id. */
 const char *ax_card_name(ax_arena *arena, const char *id);

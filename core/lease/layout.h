@@ -15,6 +15,7 @@
 
 enum {
     AX_SLOT_BYTES = 128, /* the header fills the room of one slot */
+    AX_HALF_SLOT_BYTES = AX_SLOT_BYTES / 2,
     AX_MAX_SLOTS = 4096,
     /* A waiter that has given no sign of life for this long is stopped, and is not waited for. */
     AX_WAITER_LIFE_US = 5 * 1000 * 1000,
@@ -27,6 +28,15 @@ enum {
     AX_ROLE_AWAITS_EXCLUSIVE = 4,
 };
 
+/* What a holder's lease lasts by; see lease/transfer.h. */
+enum {
+    AX_LIFE_PROCESS = 0,   /* its lock */
+    AX_LIFE_COMMAND = 1,   /* a job, whose command is pid */
+    AX_LIFE_SURVIVORS = 2, /* a job whose command has ended, and which pid is part of */
+    AX_LIFE_ENDED = 3,     /* the lock on its second half */
+    AX_LIFE_PINNED = 4,    /* never stored: it is known only from an anchor */
+};
+
 /* The slot only keeps its device for a rank that has yet to come, and that rank voids it. */
 #define AX_SEAT_RESERVED (UINT32_C(1) << 31)
 
@@ -34,7 +44,13 @@ typedef struct ax_slot {
     uint64_t token;  /* random, and the same in all slots of one request */
     uint64_t parent; /* the token of the lease that the request was made under, or 0 */
     int64_t since_us;
-    int64_t alive_us; /* a waiter's last sign of life */
+    union {
+        int64_t alive_us; /* a waiter's last sign of life */
+        struct {          /* a holder's */
+            uint32_t life;
+            uint32_t job_namespace; /* the inode of a job's PID namespace */
+        };
+    };
     /* If not 0, the lease is over once pid is gone from this namespace, though still locked. */
     uint64_t pid_namespace;
     int32_t pid;

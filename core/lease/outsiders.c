@@ -42,7 +42,8 @@ static bool is_insider(const census *c, int32_t pid)
         return c->is_leased || (c->is_live && ax_registry_use_of(c->info->id) != AX_CLOSED_HERE);
     for (size_t i = 0; i < c->card->count; i++) {
         const ax_slot *slot = c->card->slots[i];
-        if (is_lease_on(slot, c->info->id) && (slot->pid <= 0 || ax_descends_from(pid, slot->pid)))
+        if (is_lease_on(slot, c->info->id) &&
+            (slot->pid <= 0 || ax_job_has(slot->token, pid) || ax_descends_from(pid, slot->pid)))
             return true;
     }
     return pid == ax_process_id();
@@ -156,9 +157,8 @@ bool ax_is_granted_already(const ax_card *card, const char *id, const ax_request
 bool ax_was_ever_leased(const ax_board *board, const char *id)
 {
     int fd = -1;
-    int64_t bytes = 0;
     if (board->directory >= 0)
-        ax_lock_file_open(board->directory, ax_card_name(board->arena, id), false, &fd, &bytes);
+        ax_lock_file_open(board->directory, ax_card_name(board->arena, id), false, &fd);
     ax_close(fd);
     return fd >= 0;
 }

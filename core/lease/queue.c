@@ -2,20 +2,28 @@
 
 #include "os/system.h"
 
-static void show_life(ax_claim *place, int64_t now_us)
+static bool is_due(const ax_claim *place, int64_t now_us)
 {
     int64_t age_us = now_us - place->slot.alive_us;
-    if (age_us >= 0 && age_us < AX_WAITER_LIFE_US / 10)
+    return age_us < 0 || age_us >= AX_WAITER_LIFE_US / 10;
+}
+
+static void show_life(ax_claim *place, int64_t now_us)
+{
+    if (!is_due(place, now_us))
         return;
     place->slot.alive_us = now_us;
     ax_claim_store(place, &place->slot);
 }
 
-static ax_claim *take_place(ax_queue *queue, const char *id)
+static ax_claim *take_place(ax_queue *queue, const char *id, int64_t now_us)
 {
     for (size_t i = 0; i < queue->count; i++) {
         ax_claim *claim = queue->places[i].claim;
         if (claim && ax_equal(queue->places[i].id, id)) {
+            /* A place whose file was removed is taken anew, with the time of the first. */
+            if (is_due(claim, now_us) && ax_claim_is_lost(claim))
+                return NULL;
             queue->places[i].claim = NULL;
             return claim;
         }
@@ -35,7 +43,7 @@ int ax_queue_update(ax_queue *queue, ax_transaction *wanted)
     int64_t now_us = ax_wall_clock_us();
     for (size_t i = 0; i < wanted->count; i++) {
         ax_bid place = {.id = ax_copy(&next.arena, wanted->bids[i].id)};
-        place.claim = take_place(queue, place.id);
+        place.claim = take_place(queue, place.id, now_us);
         if (place.claim)
             show_life(place.claim, now_us);
         next.places[place.claim ? kept++ : next.count - ++missing] = place;

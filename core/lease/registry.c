@@ -1,6 +1,7 @@
 #include "lease/registry.h"
 
 #include "base/text.h"
+#include "os/job.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -127,4 +128,15 @@ bool ax_registry_holds(uint64_t token)
 bool ax_registry_holds_any(void)
 {
     return has_lease(0);
+}
+
+uint64_t ax_registry_token_with(uint32_t tag)
+{
+    enter();
+    const ax_guard *guard = guards;
+    while (guard && !(guard->token && ax_tag_of(guard->token) == tag))
+        guard = guard->next;
+    uint64_t token = guard ? guard->token : 0;
+    drop_lock();
+    return token;
 }

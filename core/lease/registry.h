@@ -46,4 +46,7 @@ void ax_guard_close(ax_guard *guard);
 bool ax_registry_holds(uint64_t token);
 bool ax_registry_holds_any(void);
 
+/* The token of a lease of this process whose tag that is, or 0. */
+uint64_t ax_registry_token_with(uint32_t tag);
+
 #endif

@@ -47,15 +47,17 @@ static int void_reservations(ax_transaction *t, const char *id, const ax_seating
 {
     static const ax_slot voided = {.role = AX_ROLE_AWAITS_SHARED};
     int fd;
-    int64_t bytes;
     t->failed_file = ax_card_name(t->arena, id);
-    int error = ax_lock_file_open(t->gate->fd, t->failed_file, true, &fd, &bytes);
+    int error = ax_lock_file_open(t->gate->fd, t->failed_file, true, &fd);
     if (error)
         return error == ENOENT ? 0 : error;
-    int64_t count = bytes && ax_check_header(fd, bytes) == 0 ? bytes / AX_SLOT_BYTES - 1 : 0;
-    for (int64_t i = 0; i < count && i < AX_MAX_SLOTS && !error; i++) {
-        ax_slot slot = {0};
-        error = ax_read_at(fd, &slot, sizeof slot, ax_slot_offset(i));
+    ax_slot slot;
+    size_t bytes;
+    error = ax_read_at(fd, &slot, sizeof slot, 0, &bytes);
+    bool is_ours = ax_check_header(fd, &slot, bytes) == 0;
+    for (int64_t i = 0; is_ours && bytes && i < AX_MAX_SLOTS && !error; i++) {
+        slot = (ax_slot){0};
+        error = ax_read_at(fd, &slot, sizeof slot, ax_slot_offset(i), &bytes);
         if (!error && is_seat(&slot, id, seating->job) &&
             slot.seat == (seating->rank | AX_SEAT_RESERVED))
             error = ax_write_at(fd, &voided, sizeof voided, ax_slot_offset(i));

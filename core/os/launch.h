@@ -1,25 +1,13 @@
-/* Becoming another program. Functions return 0 or an errno. */
+/* Becoming another program. Functions return 0 or an errno unless they say otherwise. */
 #ifndef AX_LAUNCH_H
 #define AX_LAUNCH_H
 
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
-/* A child that holds some open files until this process has ended, through any exec, and then drops
- * their locks. The process also inherits copies, in case the child is killed first. */
-typedef struct ax_keeper {
-    int *locked; /* the caller fills these two arrays, of count items each; -1 is skipped */
-    int *others; /* held only by the child */
-    size_t count;
-    int pid;
-} ax_keeper;
-
-/* Overwrites locked with the copies. */
-int ax_keeper_start(ax_keeper *keeper);
-
-/* Undoes it, leaving the locks as they are. */
-void ax_keeper_stop(ax_keeper *keeper);
+/* Each gives a descriptor that outlasts exec, or -1: for the same open file, and for a new one on
+ * the same file, which has locks of its own. */
+int ax_copy_for_exec(int fd);
+int ax_reopen_for_exec(int fd);
 
 /* As execvpe. */
 int ax_exec(char *const *arguments, char *const *environment);

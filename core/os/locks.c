@@ -34,22 +34,30 @@ int ax_lock_dir_open(const char *path, bool follow, int *out_fd)
     return *out_fd >= 0 ? 0 : errno == ELOOP || errno == ENOTDIR ? AX_EFOREIGN : errno;
 }
 
-int ax_lock_file_open(int directory, const char *name, bool to_write, int *out_fd,
-                      int64_t *out_bytes)
+int ax_lock_file_open(int directory, const char *name, bool to_write, int *out_fd)
 {
     int flags = (to_write ? O_RDWR : O_RDONLY) | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
     *out_fd = above_standard_streams(openat(directory, name, flags));
-    if (*out_fd < 0)
-        return errno == ELOOP || errno == EISDIR || errno == ENXIO ? AX_EFOREIGN : errno;
-    struct stat status;
-    int error = fstat(*out_fd, &status) == 0 ? 0 : errno;
-    if (!error && S_ISREG(status.st_mode) && status.st_nlink == 1) {
-        *out_bytes = status.st_size;
+    if (*out_fd >= 0)
         return 0;
-    }
-    close(*out_fd);
-    *out_fd = -1;
-    return error ? error : AX_EFOREIGN;
+    return errno == ELOOP || errno == EISDIR || errno == ENXIO ? AX_EFOREIGN : errno;
+}
+
+int ax_lock_file_check(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return errno;
+    return !S_ISREG(status.st_mode) || status.st_nlink > 1 ? AX_EFOREIGN
+           : status.st_nlink                               ? 0
+                                                           : ENOENT;
+}
+
+int ax_anchor_open(const char *path, bool is_node, int *out_fd)
+{
+    int flags = O_RDONLY | O_CLOEXEC | (is_node ? O_NONBLOCK | O_NOCTTY : O_DIRECTORY);
+    *out_fd = above_standard_streams(TEMP_FAILURE_RETRY(open(path, flags)));
+    return *out_fd < 0 ? errno : 0;
 }
 
 /* Makes a directory if content is NULL. The mode is set through a descriptor, since the name could
@@ -114,6 +122,14 @@ ax_dir_facts ax_lock_dir_facts(int directory)
     return facts;
 }
 
+bool ax_lock_dir_is_at(int directory, const char *path)
+{
+    struct stat opened;
+    struct stat named;
+    return fstat(directory, &opened) == 0 && stat(path, &named) == 0 &&
+           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
 int ax_lock_dir_take(int directory)
 {
     return flock(directory, LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
@@ -124,9 +140,12 @@ void ax_lock_dir_drop(int directory)
     flock(directory, LOCK_UN);
 }
 
-int ax_read_at(int fd, void *buffer, size_t bytes, int64_t offset)
+int ax_read_at(int fd, void *buffer, size_t bytes, int64_t offset, size_t *out_bytes)
 {
-    return TEMP_FAILURE_RETRY(pread(fd, buffer, bytes, offset)) < 0 ? errno : 0;
+    ssize_t count = TEMP_FAILURE_RETRY(pread(fd, buffer, bytes, offset));
+    if (out_bytes)
+        *out_bytes = count < 0 ? 0 : (size_t)count;
+    return count < 0 ? errno : 0;
 }
 
 int ax_write_at(int fd, const void *data, size_t bytes, int64_t offset)
@@ -155,9 +174,30 @@ bool ax_range_is_locked(int fd, int64_t offset, int64_t bytes, int *error)
     return false;
 }
 
+void ax_range_unlock(int fd, int64_t offset, int64_t bytes)
+{
+    fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK, .l_start = offset, .l_len = bytes});
+}
+
 void ax_unlock_all(int fd)
 {
-    fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
+    ax_range_unlock(fd, 0, 0);
+}
+
+int ax_byte_lock(int fd, int64_t offset)
+{
+    struct flock lock = {.l_type = F_RDLCK, .l_start = offset, .l_len = 1};
+    return fcntl(fd, F_OFD_SETLK, &lock) == 0 ? 0 : errno;
+}
+
+bool ax_range_find_lock(int fd, ax_range range, ax_range *out_lock)
+{
+    struct flock lock = {
+        .l_type = F_WRLCK, .l_start = range.first, .l_len = range.end - range.first};
+    if (fcntl(fd, F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK)
+        return false;
+    *out_lock = (ax_range){lock.l_start, lock.l_len ? lock.l_start + lock.l_len : INT64_MAX};
+    return true;
 }
 
 void ax_close(int fd)

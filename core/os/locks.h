@@ -13,8 +13,13 @@
 
 /* The last part of path may be a link only if follow. *out_fd is -1 on failure. */
 int ax_lock_dir_open(const char *path, bool follow, int *out_fd);
-int ax_lock_file_open(int directory, const char *name, bool to_write, int *out_fd,
-                      int64_t *out_bytes);
+int ax_lock_file_open(int directory, const char *name, bool to_write, int *out_fd);
+
+/* Whether an open file is a regular one with one name. ENOENT if it has none left. */
+int ax_lock_file_check(int fd);
+
+/* Opens a directory or a device node, only to lock bytes of it. */
+int ax_anchor_open(const char *path, bool is_node, int *out_fd);
 
 /* Each appears whole and open to all users, or not at all. Losing a race to make it is no error. */
 int ax_lock_dir_make(const char *path);
@@ -28,12 +33,14 @@ typedef struct ax_dir_facts {
 
 ax_dir_facts ax_lock_dir_facts(int directory);
 
+bool ax_lock_dir_is_at(int directory, const char *path);
+
 /* Locks a whole directory. EAGAIN if another descriptor has. */
 int ax_lock_dir_take(int directory);
 void ax_lock_dir_drop(int directory);
 
-/* What is past the end of the file is left as it was in buffer. */
-int ax_read_at(int fd, void *buffer, size_t bytes, int64_t offset);
+/* What is past the end of the file is left as it was in buffer. out_bytes may be NULL. */
+int ax_read_at(int fd, void *buffer, size_t bytes, int64_t offset, size_t *out_bytes);
 int ax_write_at(int fd, const void *data, size_t bytes, int64_t offset);
 
 bool ax_has_grown(int fd, int64_t bytes_before);
@@ -43,7 +50,19 @@ bool ax_has_grown(int fd, int64_t bytes_before);
  * *error only if it cannot tell. */
 int ax_range_lock(int fd, int64_t offset, int64_t bytes);
 bool ax_range_is_locked(int fd, int64_t offset, int64_t bytes, int *error);
+void ax_range_unlock(int fd, int64_t offset, int64_t bytes);
 void ax_unlock_all(int fd);
+
+/* A read lock of that kind, which needs no right to write. */
+int ax_byte_lock(int fd, int64_t offset);
+
+typedef struct ax_range {
+    int64_t first;
+    int64_t end;
+} ax_range;
+
+/* Finds any one lock of another open file that overlaps a range. */
+bool ax_range_find_lock(int fd, ax_range range, ax_range *out_lock);
 
 /* Takes -1 too. */
 void ax_close(int fd);

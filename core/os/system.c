@@ -144,10 +144,19 @@ bool ax_is_person(const char *name)
            found->pw_uid >= FIRST_PERSON_UID && found->pw_uid != NOBODY_UID;
 }
 
-const char *ax_process_user_name(ax_arena *arena, int32_t pid)
+bool ax_process_user_id(int32_t pid, uint32_t *out_uid)
 {
     char path[32];
     struct stat status;
     snprintf(path, sizeof path, "/proc/%d", pid);
-    return stat(path, &status) == 0 ? ax_user_label(arena, status.st_uid) : NULL;
+    if (stat(path, &status) != 0)
+        return false;
+    *out_uid = status.st_uid;
+    return true;
+}
+
+const char *ax_process_user_name(ax_arena *arena, int32_t pid)
+{
+    uint32_t uid;
+    return ax_process_user_id(pid, &uid) ? ax_user_label(arena, uid) : NULL;
 }

@@ -39,6 +39,8 @@ const char *ax_user_label(ax_arena *arena, uint32_t uid);
 /* The numbers of this process's groups, joined by commas. */
 const char *ax_group_list(ax_arena *arena);
 
+bool ax_process_user_id(int32_t pid, uint32_t *out_uid);
+
 /* Each is NULL if it is not known. */
 const char *ax_own_user_name(ax_arena *arena);
 const char *ax_process_user_name(ax_arena *arena, int32_t pid);

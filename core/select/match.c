@@ -122,7 +122,7 @@ static truth has_index(const subject *s, const accel_route *route, const ax_alte
 /* What an inventory says of leases may be out of date, so only the occupancy counts. */
 static bool is_lease(const accel_reason *fault)
 {
-    return ax_equal(fault->code, "leased");
+    return ax_equal(fault->code, "leased") || ax_equal(fault->code, AX_LEASES_UNKNOWN);
 }
 
 static truth is_idle(const subject *s)
@@ -130,6 +130,8 @@ static truth is_idle(const subject *s)
     const accel_device_info *info = s->info;
     if (s->occupancy->sharer || (info->state == ACCEL_STATE_BUSY && !is_lease(info->reason)))
         return NO;
+    if (s->occupancy->is_unknown)
+        return UNKNOWN;
     /* The kernel lets a card sleep only while nothing uses it. */
     return info->suspended == 1 ? YES : compare(info->process_count, AX_EQUAL, 0);
 }

@@ -49,8 +49,10 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_handover_apply(const accel_handover 
 ACCEL_API ACCEL_MUST_USE accel_status accel_handover_bind_numa(const accel_handover *handover);
 
 /* Replaces this process with a command, as execvp does, in the hand-over's environment. The leases
- * last exactly as long as the process, whatever descriptors it closes: a small child, which wait()
- * does not see, holds them. Returns only on failure, with errno set and nothing changed.
+ * last until it and every process that it starts have ended, whatever descriptors they close: those
+ * are marked in RLIMIT_LOCKS, which Linux does not enforce, and a small process that is no child of
+ * theirs holds the leases. Returns only on failure, with errno set and nothing but that limit
+ * changed.
  * Errors: INVALID_ARGUMENT; IO if the command cannot be run; OUT_OF_MEMORY if no child can be. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_handover_exec(const accel_handover *handover,
                                                           char *const *arguments);

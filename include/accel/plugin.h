@@ -89,6 +89,14 @@ enum {
 #define ACCEL_PROPERTY_GRAPHICS_MEMORY "graphics_memory"
 #define ACCEL_PROPERTY_COMPUTE_LOAD "compute_load"
 
+/* A property by which a plugin names a device node that leases on an entry can lock a byte of, so
+ * that containers which have the node see them. Opening it must wake no device and shut nobody
+ * out. Nothing is read or written. */
+#define ACCEL_PROPERTY_LOCK_NODE "lock_node"
+/* Set to "yes" if the driver ties that node's open file to the process that opened it, so that it
+ * must not stay open across exec. */
+#define ACCEL_PROPERTY_LOCK_NODE_PER_PROCESS "lock_node_per_process"
+
 /* The fields of accel_backend_info that a plugin sets, for set_backend_text. */
 typedef int32_t accel_backend_field;
 enum {

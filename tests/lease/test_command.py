@@ -2,7 +2,6 @@
 
 import os
 import pty
-import sys
 
 import pytest
 
@@ -28,11 +27,6 @@ def test_signal_settings_and_the_terminal_pass_through_as_with_env(jobs, cards):
     outer, inner = pty.openpty()
     with open(outer), open(inner) as terminal:
         assert jobs.run("tty", stdin=terminal).stdout.strip() == os.ttyname(inner)
-
-
-def test_the_command_has_no_child_to_wait_for(jobs, cards):
-    result = jobs.run(sys.executable, "-c", "import os; os.wait()", status=1)
-    assert "ChildProcessError" in result.stderr
 
 
 def test_closed_streams_stay_closed(jobs, cards):

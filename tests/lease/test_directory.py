@@ -10,7 +10,7 @@ import time
 import pytest
 
 from support.jobs import PRINT_IDS
-from support.machine import UNSHARE, code_of, have_namespaces
+from support.machine import UNSHARE, WITHOUT_PRIVILEGE, code_of, have_namespaces
 from support.paths import DOWNLOADS, SOURCE, require
 
 # Version 1 of the layout, from docs/formats.md. Programs of every release share these files, so
@@ -50,6 +50,15 @@ def test_a_stored_lease_is_read(jobs, machine, cards, take_slot):
     assert jobs.ids(env={"ACCEL_LEASE": "0123456789abcdef"}) == [cards[0]]
 
 
+def test_a_stored_lease_that_names_a_namespace_ends_with_its_pid(jobs, cards, take_slot):
+    namespace = os.stat("/proc/self/ns/pid").st_ino
+    ended = subprocess.Popen(["true"])
+    ended.wait()
+    for card, pid in zip(cards, (os.getpid(), ended.pid), strict=False):
+        take_slot(card, SLOT.pack(1, 0, 0, 0, namespace, pid, 0, EXCLUSIVE, b"", b"train"))
+    assert jobs.ids() == [cards[1]]
+
+
 def test_a_stored_waiter_is_read(jobs, cards, take_slot):
     now = time.time_ns() // 1000
     take_slot(cards[0], SLOT.pack(1, 0, 0, now + 4_000_000, 0, 7, 0, AWAITS_SHARED, b"", b"w"))
@@ -64,7 +73,8 @@ def test_leases_and_waiters_are_written_in_the_layout(jobs, cards, lock_dir):
     assert content[:128] == HEADER
     held, waiting = SLOT.iter_unpack(content[128:])
     namespace = os.stat("/proc/self/ns/pid").st_ino
-    assert held[:2] + held[3:8] == (int(job.held[0], 16), 0, 0, namespace, job.pid, os.getuid(), 1)
+    (job_life,) = struct.unpack("<q", struct.pack("<II", 1, namespace))
+    assert held[:2] + held[3:8] == (int(job.held[0], 16), 0, job_life, 0, job.pid, os.getuid(), 1)
     assert held[8:] == (bytes(32), b"sh".ljust(32, b"\0"))
     assert waiting[4:8] == (0, waiter.pid, os.getuid(), AWAITS_EXCLUSIVE)
     assert time.time() - 600 < held[2] / 1e6 <= waiting[2] / 1e6 <= waiting[3] / 1e6 <= time.time()
@@ -123,6 +133,35 @@ def test_a_relative_directory_survives_a_change_of_directory(jobs, cards, tmp_pa
     assert result.stdout == f"{tmp_path}/here\n"
 
 
+@pytest.mark.parametrize("form", ["{}\r", " {} ", "{}/\t\r\n", "\ufeff{}"])
+def test_blanks_around_the_directory_are_not_part_of_it(jobs, cards, lock_dir, form):
+    env = {"ACCEL_LOCK_DIR": form.format(lock_dir)}
+    job = jobs.hold("-n", "all")
+    assert f"pid {job.pid}" in jobs.run("true", env=env, status=75).stderr
+    job.finish()
+    assert jobs.run("printenv", "ACCEL_LOCK_DIR", env=env).stdout == f"{lock_dir}\n"
+
+
+def test_a_setting_of_blanks_alone_is_none(jobs, cards, tmp_path):
+    jobs.hold(env={"ACCEL_LOCK_DIR": "", "TMPDIR": tmp_path})
+    assert jobs.ids(env={"ACCEL_LOCK_DIR": " \r", "TMPDIR": tmp_path}, cwd=tmp_path) == [cards[1]]
+
+
+@pytest.mark.parametrize("closed", ["directory", "file"])
+def test_what_cannot_be_read_makes_the_leases_unknown(jobs, machine, cards, lock_dir, closed):
+    jobs.run("-n", "all", "true")
+    jobs.hold("--select", "cuda:1")
+    for path in [lock_dir] if closed == "directory" else [lock_dir / card for card in cards]:
+        path.chmod(0)
+    first, held, *_ = machine.devices()
+    assert (first["state"], code_of(first)) == ("unknown", "leases-unknown")
+    assert code_of(held) == "leased"
+    table = " ".join(machine.ls().stdout.split())
+    assert f"leases are unknown, because the lock {closed}" in table and "denied" in table
+    assert machine.ls("--select", "idle", status=None).returncode == 1
+    lock_dir.chmod(0o700)
+
+
 def assert_unusable(jobs, cause, **options):
     for waiting in ([], ["--wait"]):
         error = jobs.run(*waiting, "true", status=2, **options).stderr
@@ -170,6 +209,14 @@ def test_a_directory_that_cannot_be_made(jobs, cards, tmp_path):
 def test_a_directory_that_is_closed_to_this_user(jobs, cards, lock_dir):
     lock_dir.mkdir(mode=0o555)
     assert_unusable(jobs, "Permission denied")
+
+
+def test_a_job_that_goes_without_the_directory_still_counts(jobs, cards, lock_dir):
+    jobs.hold()
+    lock_dir.chmod(0)
+    sharer = jobs.hold("--shared", within=WITHOUT_PRIVILEGE)
+    lock_dir.chmod(0o700)
+    assert sharer.held + jobs.ids() == cards[1:3]
 
 
 @pytest.mark.parametrize(

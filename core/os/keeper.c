@@ -1,0 +1,194 @@
+#include "os/keeper.h"
+
+#include "os/locks.h"
+#include "os/system.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    POLL_MS = 10, /* where there is no pidfd to wait on, as before Linux 5.3 */
+};
+
+/* What the keeper is started with. */
+typedef struct start {
+    const ax_keeper *keeper;
+    pid_t command;
+    int command_fd;
+    int report; /* takes the keeper's pid, or an errno below 0 */
+} start;
+
+/* Unlike fork, this runs no fork handler, which would close the files; and with no exit signal the
+ * child stays out of wait(). */
+static pid_t split(void)
+{
+    return (pid_t)syscall(SYS_clone, 0L, NULL, NULL, NULL, NULL);
+}
+
+static void reap(pid_t child)
+{
+    TEMP_FAILURE_RETRY(waitpid(child, NULL, __WALL));
+}
+
+static int open_pidfd(pid_t pid)
+{
+    return (int)syscall(SYS_pidfd_open, pid, 0);
+}
+
+static void close_between(int first, int last)
+{
+    if (first > last || syscall(SYS_close_range, first, last, 0) == 0)
+        return;
+    for (long fd = first, limit = sysconf(_SC_OPEN_MAX); fd <= last && fd < limit; fd++)
+        close((int)fd);
+}
+
+static int lowest_from(int first, const int *fds, size_t count, int lowest)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fds[i] >= first && fds[i] < lowest)
+            lowest = fds[i];
+    return lowest;
+}
+
+/* It must keep no pipe or terminal busy. */
+static void close_the_rest(const start *s)
+{
+    const int own[] = {s->command_fd, s->report};
+    for (int first = 0;;) {
+        int kept = lowest_from(first, own, AX_COUNT_OF(own), INT_MAX);
+        kept = lowest_from(first, s->keeper->fds, s->keeper->fd_count, kept);
+        close_between(first, kept - 1);
+        if (kept == INT_MAX)
+            return;
+        first = kept + 1;
+    }
+}
+
+/* Says whether the process has ended. With no descriptor it only pauses. */
+static bool await_end(int pidfd)
+{
+    return poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, pidfd < 0 ? POLL_MS : -1) > 0;
+}
+
+static void await_survivors(const ax_keeper *keeper)
+{
+    for (;;) {
+        ax_process survivor;
+        int count;
+        int error = ax_job_find(keeper->token, &survivor, 1, &count);
+        if (error == EAGAIN || ax_is_shortage(error)) {
+            await_end(-1);
+            continue;
+        }
+        if (!count)
+            return;
+        keeper->outlive(keeper->user, &survivor);
+        int pidfd = ax_proc_is_own() ? open_pidfd(survivor.pid) : -1;
+        if (survivor.tag != ax_tag_of(keeper->token))
+            await_end(
+                -1); /* it may be a keeper that could not be followed, and so never waited for */
+        while (ax_job_has(survivor.tag, survivor.pid) && !await_end(pidfd))
+            continue;
+        ax_close(pidfd);
+    }
+}
+
+static void report(const start *s, int value)
+{
+    TEMP_FAILURE_RETRY(write(s->report, &value, sizeof value));
+    close(s->report);
+}
+
+static _Noreturn void keep(const start *s)
+{
+    const ax_keeper *keeper = s->keeper;
+    close_the_rest(s);
+    setsid();
+    ax_job_become_keeper(keeper->token);
+    /* Whoever looks for the command by its words, as pkill -f does, must not find this process. */
+    ax_rename_process("accel-lease");
+    int status = chdir("/") != 0;
+    keeper->begin(keeper->user);
+    report(s, getpid());
+    while (!await_end(s->command_fd) && !ax_process_is_gone(s->command))
+        continue;
+    await_survivors(keeper);
+    keeper->end(keeper->user);
+    _exit(status);
+}
+
+/* The first process of a PID namespace adopts every orphan, so there the keeper might as well be
+ * its child, of the kind that wait() does not see. */
+static bool stays_a_child(void)
+{
+    return getpid() == 1;
+}
+
+static int start_keeper(const start *s)
+{
+    pid_t keeper = split();
+    if (keeper == 0)
+        keep(s);
+    return keeper < 0 ? errno : 0;
+}
+
+static int start_orphan(const start *s)
+{
+    int adopts = 0;
+    prctl(PR_GET_CHILD_SUBREAPER, &adopts);
+    if (adopts)
+        prctl(PR_SET_CHILD_SUBREAPER, 0);
+    pid_t middle = split();
+    if (middle == 0) {
+        int error = start_keeper(s);
+        if (error)
+            report(s, -error);
+        _exit(0);
+    }
+    int error = middle < 0 ? errno : 0;
+    if (!error)
+        reap(middle);
+    if (adopts)
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+    return error;
+}
+
+int ax_keeper_start(ax_keeper *keeper)
+{
+    int channel[2];
+    if (pipe2(channel, O_CLOEXEC) != 0)
+        return errno;
+    start s = {keeper, getpid(), open_pidfd(getpid()), channel[1]};
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = stays_a_child() ? start_keeper(&s) : start_orphan(&s);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    ax_close(s.command_fd);
+    close(s.report);
+    int value = -ECHILD;
+    if (!error && TEMP_FAILURE_RETRY(read(channel[0], &value, sizeof value)) < 0)
+        error = errno;
+    close(channel[0]);
+    keeper->pid = value;
+    return error ? error : value < 0 ? -value : 0;
+}
+
+void ax_keeper_stop(const ax_keeper *keeper)
+{
+    int pidfd = open_pidfd(keeper->pid);
+    kill(keeper->pid, SIGKILL);
+    if (stays_a_child())
+        reap(keeper->pid);
+    else
+        await_end(pidfd);
+    ax_close(pidfd);
+}
