@@ -5,15 +5,15 @@
 static const char *const drivers[] = {"amdgpu", NULL};
 
 static const char *render_node_of(const accel_host *host, const accel_entry *entry,
-                                  const kfd_node *node)
+                                  const hip_kfd_node *node)
 {
     if (node && node->render_minor != ACCEL_UNKNOWN)
         return host->format(host, "/dev/dri/renderD%lld", (long long)node->render_minor);
-    const char *name = *host->list_dir(host, "renderD", AMD_CARD_FILE("drm"), entry->pci);
+    const char *name = *host->list_dir(host, "renderD", HIP_CARD_FILE("drm"), entry->pci);
     return name ? host->format(host, "/dev/dri/%s", name) : NULL;
 }
 
-static void check_nodes(const accel_host *host, const accel_entry *entry, const kfd_node *node)
+static void check_nodes(const accel_host *host, const accel_entry *entry, const hip_kfd_node *node)
 {
     host->add_node(entry, "/dev/kfd", true);
     /* A render node would wake the card. KFD only makes a record for the opener, and lists it by
@@ -44,7 +44,7 @@ static void add_denied(const accel_host *host, const accel_entry *entry)
 }
 
 static void explain_missing_node(const accel_host *host, const accel_entry *entry,
-                                 const kfd_topology *topology)
+                                 const hip_kfd_topology *topology)
 {
     if (topology->has_denied) {
         add_denied(host, entry);
@@ -62,8 +62,8 @@ static void explain_missing_node(const accel_host *host, const accel_entry *entr
     }
 }
 
-bool amd_check_access(const accel_host *host, const accel_entry *entry, const kfd_node *node,
-                      const kfd_topology *topology, const amd_runtime *runtime)
+bool hip_check_access(const accel_host *host, const accel_entry *entry, const hip_kfd_node *node,
+                      const hip_kfd_topology *topology, const hip_runtime *runtime)
 {
     if (!runtime->name) {
         accel_add_library_missing(host, entry,

@@ -5,13 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *amd_arch_name(const accel_host *host, unsigned major, unsigned minor, unsigned step)
+const char *hip_arch_name(const accel_host *host, unsigned major, unsigned minor, unsigned step)
 {
     return host->format(host, "gfx%u%x%x", major, minor, step);
 }
 
 /* Read as hex, the digits are in order: 0x908 < 0x90a < 0x942 < 0x1030. */
-int64_t amd_arch_rank(const char *arch)
+int64_t hip_arch_rank(const char *arch)
 {
     if (strncmp(arch, "gfx", 3) != 0)
         return ACCEL_UNKNOWN;
@@ -52,11 +52,11 @@ static bool contains(const int32_t *values, size_t count, int64_t wanted)
     return false;
 }
 
-int amd_is_apu(const char *arch, int32_t pci_device_id)
+int hip_is_apu(const char *arch, int32_t pci_device_id)
 {
     if (contains(apu_device_ids, ACCEL_LENGTH_OF(apu_device_ids), pci_device_id))
         return 1;
     if (!arch)
         return ACCEL_UNKNOWN;
-    return contains(apu_archs, ACCEL_LENGTH_OF(apu_archs), amd_arch_rank(arch));
+    return contains(apu_archs, ACCEL_LENGTH_OF(apu_archs), hip_arch_rank(arch));
 }

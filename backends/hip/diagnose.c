@@ -36,11 +36,11 @@ static void find_upstream_port(const accel_examiner *examiner, const accel_entry
     size_t count = entry->pci_hop_count;
     if (entry->integrated == 1 || entry->suspended == 1)
         return;
-    const char *arch = host->property(entry, AMD_HARDWARE_ARCH);
+    const char *arch = host->property(entry, HIP_HARDWARE_ARCH);
     if (count >= 3 && is_own_bridge(host, entry->pci_hops[count - 2]) &&
         is_own_bridge(host, entry->pci_hops[count - 3]))
         examiner->set_upstream_port(examiner, entry, entry->pci_hops[count - 3]->pci);
-    else if (count == 1 && (!arch || amd_arch_rank(arch) >= amd_arch_rank("gfx900")) &&
+    else if (count == 1 && (!arch || hip_arch_rank(arch) >= hip_arch_rank("gfx900")) &&
              entry->pci_hops[0]->width == entry->pci_hops[0]->max_width)
         examiner->set_upstream_port(examiner, entry, NULL);
 }
@@ -68,7 +68,7 @@ static void examine_heat(const accel_examiner *examiner, const accel_entry *entr
     const accel_host *host = examiner->host;
     if (entry->temperature_millicelsius == ACCEL_UNKNOWN)
         return;
-    const char *hwmon = accel_hwmon(host, host->format(host, AMD_CARD, entry->pci));
+    const char *hwmon = accel_hwmon(host, host->format(host, HIP_CARD, entry->pci));
     for (int sensor = 1; hwmon && sensor <= SENSOR_COUNT; sensor++) {
         const char *stem = host->format(host, "%s/temp%d", hwmon, sensor);
         int64_t limit = host->read_number(host, 10, "%s_crit", stem);
@@ -85,7 +85,7 @@ static void examine_heat(const accel_examiner *examiner, const accel_entry *entr
 static void examine_memory(const accel_examiner *examiner, const accel_entry *entry)
 {
     const accel_host *host = examiner->host;
-    const char *counts = host->read_text(host, AMD_CARD_FILE("ras/umc_err_count"), entry->pci);
+    const char *counts = host->read_text(host, HIP_CARD_FILE("ras/umc_err_count"), entry->pci);
     int64_t errors = host->parse_number(host->value_of(host, counts, "ue", ':'), 10);
     if (errors > 0)
         examiner->add_finding(
@@ -131,11 +131,11 @@ typedef struct tally {
     int32_t visible;
 } tally;
 
-static tally count_gpus(const amd_prediction *p)
+static tally count_gpus(const hip_prediction *p)
 {
     tally t = {0};
     for (size_t i = 0; i < p->gpu_count + p->unreadable_count; i++) {
-        const amd_gpu *gpu = &p->gpus[i];
+        const hip_gpu *gpu = &p->gpus[i];
         t.counted += gpu->unmasked_index != ACCEL_UNKNOWN;
         t.after_rocr += gpu->unmasked_index != ACCEL_UNKNOWN && gpu->hidden_by != &p->rocr;
         t.visible += gpu->device_index != ACCEL_UNKNOWN;
@@ -144,7 +144,7 @@ static tally count_gpus(const amd_prediction *p)
 }
 
 /* A list may end with an item that means none. */
-static bool is_cut_short(const accel_examiner *examiner, const amd_mask *mask)
+static bool is_cut_short(const accel_examiner *examiner, const hip_mask *mask)
 {
     if (!mask->ended_by || examiner->means_none(mask->value))
         return false;
@@ -152,7 +152,7 @@ static bool is_cut_short(const accel_examiner *examiner, const amd_mask *mask)
     return !(last && strcmp(last + 1, mask->ended_by) == 0 && examiner->means_none(last + 1));
 }
 
-static void blame_item(const accel_examiner *examiner, const amd_mask *mask, int32_t offered)
+static void blame_item(const accel_examiner *examiner, const hip_mask *mask, int32_t offered)
 {
     const accel_host *host = examiner->host;
     examiner->blame_mask(
@@ -167,7 +167,7 @@ static void blame_item(const accel_examiner *examiner, const amd_mask *mask, int
                      mask->name));
 }
 
-static void blame_stacking(const accel_examiner *examiner, const amd_prediction *p, tally t)
+static void blame_stacking(const accel_examiner *examiner, const hip_prediction *p, tally t)
 {
     const accel_host *host = examiner->host;
     examiner->blame_mask(
@@ -179,7 +179,7 @@ static void blame_stacking(const accel_examiner *examiner, const amd_prediction 
         host->format(host, "Set only one of the two: unset %s", p->hip.name));
 }
 
-static void warn_of_cuda_mask(const accel_examiner *examiner, const amd_prediction *p,
+static void warn_of_cuda_mask(const accel_examiner *examiner, const hip_prediction *p,
                               accel_severity severity)
 {
     for (size_t i = 0; i < p->gpu_count; i++)
@@ -188,7 +188,7 @@ static void warn_of_cuda_mask(const accel_examiner *examiner, const amd_predicti
                             "That mask is CUDA's, but it hides AMD cards too.", NULL);
 }
 
-static void examine_hip_mask(const accel_examiner *examiner, const amd_prediction *p, tally t)
+static void examine_hip_mask(const accel_examiner *examiner, const hip_prediction *p, tally t)
 {
     const accel_host *host = examiner->host;
     bool cut_short = is_cut_short(examiner, &p->hip);
@@ -209,7 +209,7 @@ static void examine_hip_mask(const accel_examiner *examiner, const amd_predictio
 
 static void examine_masks(const accel_examiner *examiner)
 {
-    const amd_prediction *p = amd_predict(examiner->host);
+    const hip_prediction *p = hip_predict(examiner->host);
     tally t = p ? count_gpus(p) : (tally){0};
     if (!t.counted)
         return;
@@ -222,8 +222,8 @@ static void examine_masks(const accel_examiner *examiner)
         examine_hip_mask(examiner, p, t);
 }
 
-const accel_diagnosis_table amd_diagnosis = {
-    .struct_size = sizeof amd_diagnosis,
+const accel_diagnosis_table hip_diagnosis = {
+    .struct_size = sizeof hip_diagnosis,
     .examine = examine,
     .examine_backend = examine_masks,
 };

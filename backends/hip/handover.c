@@ -8,7 +8,7 @@
 
 /* ROCr numbers the GPUs before it drops those that it does not support, so its number is the
  * predicted one even where HIP's is not. Without KFD's order only "all of them" can be said. */
-static int32_t rocr_number(const amd_prediction *p, const accel_grant *grant,
+static int32_t rocr_number(const hip_prediction *p, const accel_grant *grant,
                            const accel_entry *entry)
 {
     size_t counted = 0;
@@ -22,7 +22,7 @@ static int32_t rocr_number(const amd_prediction *p, const accel_grant *grant,
 
 static accel_status hand_over(const accel_host *host, const accel_grant *grant)
 {
-    const amd_prediction *p = amd_predict(host);
+    const hip_prediction *p = hip_predict(host);
     size_t count = grant->entry_count;
     const char **rocr = host->alloc(host, count + 1, sizeof *rocr);
     const char **hip = host->alloc(host, count + 1, sizeof *hip);
@@ -48,5 +48,5 @@ static accel_status hand_over(const accel_host *host, const accel_grant *grant)
     return ACCEL_OK;
 }
 
-const accel_handover_table amd_handover = {.struct_size = sizeof amd_handover,
+const accel_handover_table hip_handover = {.struct_size = sizeof hip_handover,
                                            .hand_over = hand_over};

@@ -6,8 +6,8 @@
 #include <string.h>
 
 /* Only the text has the function, but the properties do for a library that will not give it. */
-static const char *ask_pci(const accel_host *host, const amd_library *hip, int device,
-                           const amd_properties *properties)
+static const char *ask_pci(const accel_host *host, const hip_library *hip, int device,
+                           const hip_properties *properties)
 {
     char text[64] = "";
     unsigned domain;
@@ -25,28 +25,28 @@ static const char *ask_pci(const accel_host *host, const amd_library *hip, int d
 }
 
 /* The 16 bytes are text: KFD's unique_id in hex, or "XX" for none. */
-static const char *ask_uuid(const accel_host *host, const amd_library *hip, int device)
+static const char *ask_uuid(const accel_host *host, const hip_library *hip, int device)
 {
     hipUUID uuid = {{0}};
     if (!hip->hipDeviceGetUuid || hip->hipDeviceGetUuid(&uuid, device) != hipSuccess)
         return NULL;
     const char *digits = host->format(host, "%.16s", uuid.bytes);
-    return strlen(digits) == sizeof uuid.bytes ? kfd_uuid(host, digits, 16) : NULL;
+    return strlen(digits) == sizeof uuid.bytes ? hip_kfd_uuid(host, digits, 16) : NULL;
 }
 
-amd_identity amd_ask_identity(const accel_host *host, const amd_library *hip, int device,
-                              const amd_properties *properties)
+hip_identity hip_ask_identity(const accel_host *host, const hip_library *hip, int device,
+                              const hip_properties *properties)
 {
-    return (amd_identity){device, ask_pci(host, hip, device, properties),
+    return (hip_identity){device, ask_pci(host, hip, device, properties),
                           ask_uuid(host, hip, device)};
 }
 
-int amd_function_of(const char *pci)
+int hip_function_of(const char *pci)
 {
     return pci[strlen(pci) - 1] - '0';
 }
 
-int amd_kfd_function_of(const accel_entry *entry)
+int hip_kfd_function_of(const accel_entry *entry)
 {
-    return amd_function_of(entry->pci) | (entry->partition > 0 ? entry->partition : 0);
+    return hip_function_of(entry->pci) | (entry->partition > 0 ? entry->partition : 0);
 }

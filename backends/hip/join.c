@@ -11,7 +11,7 @@ enum {
 
 /* HIP before 6.2 prints function 0 whatever the partition, and partitions can share a UUID. Then
  * only the order that the masks give tells those of one card apart. */
-static int likeness(const amd_gpu *gpu, const amd_identity *identity)
+static int likeness(const hip_gpu *gpu, const hip_identity *identity)
 {
     const accel_entry *entry = gpu->entry;
     bool same_uuid = accel_same_uuid(entry->uuid, identity->uuid);
@@ -22,18 +22,18 @@ static int likeness(const amd_gpu *gpu, const amd_identity *identity)
     if (gpu->device_index == identity->device_index)
         score += SAME_PREDICTED_INDEX;
     if (identity->pci) {
-        int function = amd_kfd_function_of(entry);
-        if (function == amd_function_of(identity->pci))
+        int function = hip_kfd_function_of(entry);
+        if (function == hip_function_of(identity->pci))
             score += function == 0 ? SAME_FUNCTION : SAME_NONZERO_FUNCTION;
     }
     return score;
 }
 
-static const accel_entry *find_unclaimed(const amd_prediction *p, const amd_identity *identity)
+static const accel_entry *find_unclaimed(const hip_prediction *p, const hip_identity *identity)
 {
     const accel_entry *best = NULL;
     int best_score = 0;
-    for (const amd_gpu *gpu = p->gpus; gpu < p->gpus + p->gpu_count; gpu++) {
+    for (const hip_gpu *gpu = p->gpus; gpu < p->gpus + p->gpu_count; gpu++) {
         int score = gpu->entry->device_index == ACCEL_UNKNOWN ? likeness(gpu, identity) : 0;
         if (score > best_score) {
             best = gpu->entry;
@@ -55,7 +55,7 @@ static const accel_entry *last_partition_in_slot(const accel_host *host, const c
 }
 
 /* A second device in a known slot is a partition whose KFD node the scan could not read. */
-static const accel_entry *add_unscanned(const accel_host *host, const amd_identity *identity)
+static const accel_entry *add_unscanned(const accel_host *host, const hip_identity *identity)
 {
     const accel_entry *sibling = last_partition_in_slot(host, identity->pci);
     if (!sibling) {
@@ -72,8 +72,8 @@ static const accel_entry *add_unscanned(const accel_host *host, const amd_identi
     return entry;
 }
 
-const accel_entry *amd_join(const accel_host *host, const amd_prediction *prediction,
-                            const amd_identity *identity)
+const accel_entry *hip_join(const accel_host *host, const hip_prediction *prediction,
+                            const hip_identity *identity)
 {
     if (!identity->pci && !identity->uuid)
         return NULL;

@@ -27,7 +27,7 @@ static int64_t positive_of(const accel_host *host, const char *properties, const
     return value > 0 && value <= UINT32_MAX ? value : ACCEL_UNKNOWN;
 }
 
-const char *kfd_uuid(const accel_host *host, const char *unique_id, int base)
+const char *hip_kfd_uuid(const accel_host *host, const char *unique_id, int base)
 {
     if (!unique_id || !isxdigit((unsigned char)*unique_id))
         return NULL;
@@ -42,8 +42,8 @@ static const char *arch_of(const accel_host *host, const char *properties)
     int64_t version = positive_of(host, properties, "gfx_target_version");
     if (version < 10000)
         return NULL;
-    const char *arch = amd_arch_name(host, version / 10000, version / 100 % 100, version % 100);
-    return amd_arch_rank(arch) == ACCEL_UNKNOWN ? NULL : arch;
+    const char *arch = hip_arch_name(host, version / 10000, version / 100 % 100, version % 100);
+    return hip_arch_rank(arch) == ACCEL_UNKNOWN ? NULL : arch;
 }
 
 static int64_t read_bank_bytes(const accel_host *host, const char *directory)
@@ -63,7 +63,7 @@ static int64_t read_bank_bytes(const accel_host *host, const char *directory)
     return total > 0 ? total : ACCEL_UNKNOWN;
 }
 
-static void describe_gpu(const accel_host *host, const char *properties, kfd_node *node)
+static void describe_gpu(const accel_host *host, const char *properties, hip_kfd_node *node)
 {
     int64_t simds = positive_of(host, properties, "simd_count");
     int64_t simds_per_unit = positive_of(host, properties, "simd_per_cu");
@@ -79,12 +79,12 @@ static void describe_gpu(const accel_host *host, const char *properties, kfd_nod
     node->wavefront_size = positive_of(host, properties, "wave_front_size");
     node->lds_bytes = lds_kib > 0 ? lds_kib * 1024 : ACCEL_UNKNOWN;
     node->arch = arch_of(host, properties);
-    node->uuid = kfd_uuid(host, host->value_of(host, properties, "unique_id", ' '), 10);
+    node->uuid = hip_kfd_uuid(host, host->value_of(host, properties, "unique_id", ' '), 10);
 }
 
 /* The device cgroup leaves a GPU's directory in sight, and fails every read in it with EPERM. */
 static const char *read_node_file(const accel_host *host, const char *directory, const char *name,
-                                  kfd_node *node)
+                                  hip_kfd_node *node)
 {
     errno = 0;
     const char *text = host->read_text(host, "%s/%s", directory, name);
@@ -93,21 +93,22 @@ static const char *read_node_file(const accel_host *host, const char *directory,
     return text;
 }
 
-static kfd_node_kind read_node(const accel_host *host, const char *directory, kfd_node *node)
+static hip_kfd_node_kind read_node(const accel_host *host, const char *directory,
+                                   hip_kfd_node *node)
 {
     node->gpu_id = host->parse_number(read_node_file(host, directory, "gpu_id", node), 10);
     const char *properties = read_node_file(host, directory, "properties", node);
     int64_t simds = number_of(host, properties, "simd_count");
     if (simds == 0 || (simds < 0 && node->gpu_id == 0))
-        return KFD_NODE_CPU;
+        return HIP_KFD_NODE_CPU;
     /* Hyper-V, as on Azure, puts each card at 00:00.0 of a domain of its own. */
     node->location_id = number_of(host, properties, "location_id");
     int64_t least = positive_of(host, properties, "domain") > 0 ? 0 : 1;
     if (node->location_id < least || node->location_id > UINT32_MAX)
-        return node->denied ? KFD_NODE_DENIED : KFD_NODE_DAMAGED;
+        return node->denied ? HIP_KFD_NODE_DENIED : HIP_KFD_NODE_DAMAGED;
     describe_gpu(host, properties, node);
     node->bank_bytes = read_bank_bytes(host, directory);
-    return KFD_NODE_GPU;
+    return HIP_KFD_NODE_GPU;
 }
 
 static size_t count_names(const char *const *names)
@@ -118,9 +119,9 @@ static size_t count_names(const char *const *names)
     return count;
 }
 
-kfd_topology kfd_read_topology(const accel_host *host)
+hip_kfd_topology hip_kfd_read_topology(const accel_host *host)
 {
-    kfd_topology topology = {.directory = CLASS_NODES};
+    hip_kfd_topology topology = {.directory = CLASS_NODES};
     const char *const *names = host->list_dir(host, "", CLASS_NODES);
     if (!*names) {
         topology.directory = DEVICE_NODES;
@@ -136,12 +137,12 @@ kfd_topology kfd_read_topology(const accel_host *host)
         int64_t number = host->parse_number(*names, 10);
         if (number < 0)
             continue;
-        kfd_node *node = &topology.nodes[topology.count++];
+        hip_kfd_node *node = &topology.nodes[topology.count++];
         node->name = *names;
         node->number = number;
         node->kind = read_node(host, host->format(host, "%s/%s", topology.directory, *names), node);
-        topology.has_denied |= node->kind == KFD_NODE_DENIED;
-        topology.has_damaged |= node->kind == KFD_NODE_DAMAGED;
+        topology.has_denied |= node->kind == HIP_KFD_NODE_DENIED;
+        topology.has_damaged |= node->kind == HIP_KFD_NODE_DAMAGED;
     }
     return topology;
 }
@@ -149,16 +150,16 @@ kfd_topology kfd_read_topology(const accel_host *host)
 static int compare_number(const void *key, const void *item)
 {
     int64_t number = *(const int64_t *)key;
-    const kfd_node *node = item;
+    const hip_kfd_node *node = item;
     return (number > node->number) - (number < node->number);
 }
 
-const kfd_node **kfd_xgmi_peers(const accel_host *host, const kfd_topology *topology,
-                                const kfd_node *node)
+const hip_kfd_node **hip_kfd_xgmi_peers(const accel_host *host, const hip_kfd_topology *topology,
+                                        const hip_kfd_node *node)
 {
     const char *directory = host->format(host, "%s/%s/io_links", topology->directory, node->name);
     const char *const *links = host->list_dir(host, "", "%s", directory);
-    const kfd_node **peers = host->alloc(host, count_names(links) + 1, sizeof *peers);
+    const hip_kfd_node **peers = host->alloc(host, count_names(links) + 1, sizeof *peers);
     for (size_t count = 0; peers && *links; links++) {
         const char *properties = host->read_text(host, "%s/%s/properties", directory, *links);
         if (number_of(host, properties, "type") != LINK_XGMI)

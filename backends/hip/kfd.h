@@ -1,21 +1,21 @@
 /* The topology that KFD, the compute half of the amdgpu driver, publishes in sysfs. */
-#ifndef AMD_KFD_H
-#define AMD_KFD_H
+#ifndef HIP_KFD_H
+#define HIP_KFD_H
 
 #include <accel/plugin.h>
 
-typedef enum kfd_node_kind {
-    KFD_NODE_DAMAGED, /* its files make no sense */
-    KFD_NODE_DENIED,  /* a GPU that the device cgroup hides; nothing more can be read */
-    KFD_NODE_CPU,
-    KFD_NODE_GPU,
-} kfd_node_kind;
+typedef enum hip_kfd_node_kind {
+    HIP_KFD_NODE_DAMAGED, /* its files make no sense */
+    HIP_KFD_NODE_DENIED,  /* a GPU that the device cgroup hides; nothing more can be read */
+    HIP_KFD_NODE_CPU,
+    HIP_KFD_NODE_GPU,
+} hip_kfd_node_kind;
 
 /* Only a GPU has the fields after kind. Numbers can be ACCEL_UNKNOWN, and texts NULL. */
-typedef struct kfd_node {
+typedef struct hip_kfd_node {
     const char *name; /* its directory, which is its number */
     int64_t number;
-    kfd_node_kind kind;
+    hip_kfd_node_kind kind;
     bool denied;   /* the cgroup hides it, though its properties could be read */
     bool has_cpus; /* the oldest APUs are one node with their CPU */
     int64_t gpu_id;
@@ -29,25 +29,25 @@ typedef struct kfd_node {
     int64_t bank_bytes;
     const char *arch;
     const char *uuid;
-} kfd_node;
+} hip_kfd_node;
 
-typedef struct kfd_topology {
+typedef struct hip_kfd_topology {
     const char *directory;
-    kfd_node *nodes; /* in numeric order, which is the runtime's */
+    hip_kfd_node *nodes; /* in numeric order, which is the runtime's */
     size_t count;
     bool lacking;     /* a partial capture left the whole tree out */
-    bool has_denied;  /* some node is KFD_NODE_DENIED */
-    bool has_damaged; /* some node is KFD_NODE_DAMAGED */
-} kfd_topology;
+    bool has_denied;  /* some node is HIP_KFD_NODE_DENIED */
+    bool has_damaged; /* some node is HIP_KFD_NODE_DAMAGED */
+} hip_kfd_topology;
 
-kfd_topology kfd_read_topology(const accel_host *host);
+hip_kfd_topology hip_kfd_read_topology(const accel_host *host);
 
 /* The nodes that node reaches over xGMI, and then NULL; or NULL itself. */
-const kfd_node **kfd_xgmi_peers(const accel_host *host, const kfd_topology *topology,
-                                const kfd_node *node);
+const hip_kfd_node **hip_kfd_xgmi_peers(const accel_host *host, const hip_kfd_topology *topology,
+                                        const hip_kfd_node *node);
 
 /* "GPU-" and 16 hex digits, from a unique_id in base 10 or 16. NULL if it is 0, NULL or no number.
  */
-const char *kfd_uuid(const accel_host *host, const char *unique_id, int base);
+const char *hip_kfd_uuid(const accel_host *host, const char *unique_id, int base);
 
 #endif

@@ -8,21 +8,21 @@ enum {
     MOST_DEVICES = 4096
 };
 
-#define REQUIRED(name) ACCEL_REQUIRED(amd_library, name, #name),
-#define OPTIONAL(name) ACCEL_OPTIONAL(amd_library, name, #name),
+#define REQUIRED(name) ACCEL_REQUIRED(hip_library, name, #name),
+#define OPTIONAL(name) ACCEL_OPTIONAL(hip_library, name, #name),
 #define LEFT_OUT(name)
 
 static const accel_symbol listing_symbols[] = {
     /* The plain name keeps HIP 5's struct for ever. Newer headers hide that behind a macro. */
-    ACCEL_OPTIONAL(amd_library, get_properties_r0000, "hipGetDeviceProperties"),
-    ACCEL_OPTIONAL(amd_library, get_properties_r0600, "hipGetDevicePropertiesR0600"),
-    AMD_HIP_FUNCTIONS(REQUIRED, LEFT_OUT, OPTIONAL){0}};
-static const accel_symbol compute_symbols[] = {AMD_HIP_FUNCTIONS(LEFT_OUT, REQUIRED, LEFT_OUT){0}};
+    ACCEL_OPTIONAL(hip_library, get_properties_r0000, "hipGetDeviceProperties"),
+    ACCEL_OPTIONAL(hip_library, get_properties_r0600, "hipGetDevicePropertiesR0600"),
+    HIP_FUNCTIONS(REQUIRED, LEFT_OUT, OPTIONAL){0}};
+static const accel_symbol compute_symbols[] = {HIP_FUNCTIONS(LEFT_OUT, REQUIRED, LEFT_OUT){0}};
 
-const char *amd_load_library(const accel_host *host, amd_library *out_library)
+const char *hip_load_library(const accel_host *host, hip_library *out_library)
 {
-    *out_library = (amd_library){0};
-    amd_runtime runtime = amd_locate_runtime(host);
+    *out_library = (hip_library){0};
+    hip_runtime runtime = hip_locate_runtime(host);
     const char *error = "it was not found";
     if (runtime.name)
         out_library->handle = accel_open_library(host, runtime.name, runtime.directories,
@@ -33,16 +33,16 @@ const char *amd_load_library(const accel_host *host, amd_library *out_library)
     return error;
 }
 
-amd_error_words amd_describe_error(const amd_library *library, hipError_t error)
+hip_error_text hip_describe_error(const hip_library *library, hipError_t error)
 {
-    amd_error_words words;
+    hip_error_text described;
     const char *name = library->hipGetErrorName ? library->hipGetErrorName(error) : NULL;
-    snprintf(words.text, sizeof words.text, "%.64s%s%d", name ? name : "error", name ? ", " : " ",
-             (int)error);
-    return words;
+    snprintf(described.text, sizeof described.text, "%.64s%s%d", name ? name : "error",
+             name ? ", " : " ", (int)error);
+    return described;
 }
 
-hipError_t amd_start(const amd_library *library, int *out_count)
+hipError_t hip_start(const hip_library *library, int *out_count)
 {
     int count = 0;
     hipError_t error = library->hipInit ? library->hipInit(0) : hipSuccess;
@@ -52,7 +52,7 @@ hipError_t amd_start(const amd_library *library, int *out_count)
     return error;
 }
 
-int amd_runtime_version(const amd_library *library)
+int hip_runtime_version(const hip_library *library)
 {
     int version = 0;
     if (!library->hipRuntimeGetVersion || library->hipRuntimeGetVersion(&version) != hipSuccess)

@@ -1,14 +1,14 @@
 /* HIP's library, loaded at run time. One build serves libamdhip64.so.5, .6 and .7, whichever
  * release's header it was compiled with. */
-#ifndef AMD_LIBRARY_H
-#define AMD_LIBRARY_H
+#ifndef HIP_LIBRARY_H
+#define HIP_LIBRARY_H
 
 #include <accel/sdk.h>
 #include <hip/hip_runtime_api.h>
 
 /* A function that is not REQUIRED is NULL where the library lacks it; TO_OPEN ones are
  * needed for compute only. List here only what has the same name and types in every release. */
-#define AMD_HIP_FUNCTIONS(REQUIRED, TO_OPEN, OPTIONAL)                                             \
+#define HIP_FUNCTIONS(REQUIRED, TO_OPEN, OPTIONAL)                                                 \
     REQUIRED(hipGetDeviceCount)                                                                    \
     OPTIONAL(hipInit)                                                                              \
     OPTIONAL(hipDeviceGetPCIBusId)                                                                 \
@@ -57,39 +57,39 @@
     OPTIONAL(hipGetStreamDeviceId)                                                                 \
     TO_OPEN(hipFuncGetAttribute)
 
-typedef hipError_t amd_properties_function(void *properties, int device);
+typedef hipError_t hip_properties_function(void *properties, int device);
 
-typedef struct amd_library {
-#define AMD_DECLARE(name) __typeof__(name) *(name);
+typedef struct hip_library {
+#define HIP_DECLARE(name) __typeof__(name) *(name);
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* contexts, which HIP still has */
-    AMD_HIP_FUNCTIONS(AMD_DECLARE, AMD_DECLARE, AMD_DECLARE)
+    HIP_FUNCTIONS(HIP_DECLARE, HIP_DECLARE, HIP_DECLARE)
 #pragma GCC diagnostic pop
-#undef AMD_DECLARE
-    /* Each fills in a struct of its own; call them through amd_get_properties. */
-    amd_properties_function *get_properties_r0000;
-    amd_properties_function *get_properties_r0600;
+#undef HIP_DECLARE
+    /* Each fills in a struct of its own; call them through hip_get_properties. */
+    hip_properties_function *get_properties_r0000;
+    hip_properties_function *get_properties_r0600;
     void *handle;
     const char *lacking; /* a TO_OPEN function that it lacks, or NULL */
-} amd_library;
+} hip_library;
 
 /* Returns NULL, or why the library cannot be used. */
-const char *amd_load_library(const accel_host *host, amd_library *out_library);
+const char *hip_load_library(const accel_host *host, hip_library *out_library);
 
 /* "hipErrorNoDevice, 100" */
-typedef struct amd_error_words {
+typedef struct hip_error_text {
     char text[96];
-} amd_error_words;
-amd_error_words amd_describe_error(const amd_library *library, hipError_t error);
+} hip_error_text;
+hip_error_text hip_describe_error(const hip_library *library, hipError_t error);
 
 /* Starts the runtime, and counts its devices. */
-hipError_t amd_start(const amd_library *library, int *out_count);
+hipError_t hip_start(const hip_library *library, int *out_count);
 
 /* As hipRuntimeGetVersion gives it, or 0. */
-int amd_runtime_version(const amd_library *library);
+int hip_runtime_version(const hip_library *library);
 
 /* The part of hipDeviceProp_t that the backend uses, in one form for all releases. */
-typedef struct amd_properties {
+typedef struct hip_properties {
     char name[256];
     char target_id[256]; /* "gfx90a:sramecc+:xnack-" */
     size_t memory_bytes;
@@ -104,9 +104,9 @@ typedef struct amd_properties {
     int max_block[3];
     int max_grid[3];
     int managed_memory;
-} amd_properties;
+} hip_properties;
 
-hipError_t amd_get_properties(const amd_library *library, int device,
-                              amd_properties *out_properties);
+hipError_t hip_get_properties(const hip_library *library, int device,
+                              hip_properties *out_properties);
 
 #endif

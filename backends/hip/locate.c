@@ -59,7 +59,7 @@ static const char *version_in(const accel_host *host, const char *path)
     return found == 1 ? host->format(host, "%u", major) : NULL;
 }
 
-static bool try_soname(const accel_host *host, const char *name, amd_runtime *runtime)
+static bool try_soname(const accel_host *host, const char *name, hip_runtime *runtime)
 {
     const accel_library *library = host->find_library(host, name, runtime->directories);
     if (!library)
@@ -92,9 +92,9 @@ static const char *soname_of(const accel_host *host, const accel_library *librar
 
 /* The release that the process has, or that comes first on the search path, is the user's choice;
  * failing that, the newest. */
-amd_runtime amd_locate_runtime(const accel_host *host)
+hip_runtime hip_locate_runtime(const accel_host *host)
 {
-    amd_runtime runtime = {.directories = rocm_directories(host)};
+    hip_runtime runtime = {.directories = rocm_directories(host)};
     const accel_library *first = host->find_library(host, LIBRARY "*", runtime.directories);
     const char *chosen = soname_of(host, first, runtime.directories);
     if (chosen && try_soname(host, chosen, &runtime))
@@ -112,19 +112,19 @@ amd_runtime amd_locate_runtime(const accel_host *host)
     return runtime;
 }
 
-bool amd_has_wsl_runtime(const accel_host *host)
+bool hip_has_wsl_runtime(const accel_host *host)
 {
-    return host->exists(host, "/dev/dxg") && amd_locate_runtime(host).path;
+    return host->exists(host, "/dev/dxg") && hip_locate_runtime(host).path;
 }
 
-int amd_release(const accel_host *host, const accel_entry *entry)
+int hip_release(const accel_host *host, const accel_entry *entry)
 {
     const char *version = entry->runtime_version;
     if (!version)
-        version = host->property(entry, AMD_LIBRARY_VERSION);
+        version = host->property(entry, HIP_LIBRARY_VERSION);
     int major = 99;
     int minor = 99;
     if (version)
         sscanf(version, "%2d.%2d", &major, &minor);
-    return AMD_RELEASE(major, minor);
+    return HIP_RELEASE(major, minor);
 }

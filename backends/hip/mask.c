@@ -8,15 +8,15 @@
 enum {
     NO_GPU = -1,
     SHORTEST_ROCR_UUID = 5, /* "GPU-" and one digit */
-    FIRST_WITH_EMPTY_MASKS = AMD_RELEASE(5, 5),
-    FIRST_WITH_HIP_UUIDS = AMD_RELEASE(6, 2),
+    FIRST_WITH_EMPTY_MASKS = HIP_RELEASE(5, 5),
+    FIRST_WITH_HIP_UUIDS = HIP_RELEASE(6, 2),
 };
 
 /* One mask at work. It picks from the GPUs that are offered, by giving each a device_index. */
 typedef struct stage {
     const accel_host *host;
-    amd_prediction *prediction;
-    amd_gpu **offered;
+    hip_prediction *prediction;
+    hip_gpu **offered;
     int32_t offered_count;
     int32_t picked_count;
     bool used_numbers;
@@ -31,7 +31,7 @@ static int32_t take_number(stage *s, int64_t number)
     return (int32_t)number;
 }
 
-static const char *uuid_of(const amd_gpu *gpu)
+static const char *uuid_of(const hip_gpu *gpu)
 {
     return gpu->entry ? gpu->entry->uuid : NULL;
 }
@@ -133,21 +133,21 @@ static void pick_as_hip(stage *s, const char *value)
 
 /* To ROCclr, a value that is empty once its quotes are gone is unset. Newer releases first turn a
  * really empty one into a blank, which hides everything. */
-static amd_mask read_hip_mask(const accel_host *host, int release)
+static hip_mask read_hip_mask(const accel_host *host, int release)
 {
     static const char *const names[] = {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"};
     for (size_t i = 0; i < ACCEL_LENGTH_OF(names); i++) {
         const char *value = host->getenv(host, names[i]);
         if (value && (*value ? *unquote(host, value) != '\0' : release >= FIRST_WITH_EMPTY_MASKS))
-            return (amd_mask){names[i], .value = value};
+            return (hip_mask){names[i], .value = value};
     }
-    return (amd_mask){0};
+    return (hip_mask){0};
 }
 
 /* ---- The chain ---- */
 
 /* Offers the GPUs that have a device_index, in its order, and leaves one only on those picked. */
-static void apply(const accel_host *host, amd_prediction *prediction, amd_mask *mask,
+static void apply(const accel_host *host, hip_prediction *prediction, hip_mask *mask,
                   void (*pick_from)(stage *, const char *))
 {
     stage s = {.host = host, .prediction = prediction};
@@ -156,7 +156,7 @@ static void apply(const accel_host *host, amd_prediction *prediction, amd_mask *
     if (!s.offered)
         return;
     for (size_t i = 0; i < count; i++) {
-        amd_gpu *gpu = &prediction->gpus[i];
+        hip_gpu *gpu = &prediction->gpus[i];
         if (gpu->device_index != ACCEL_UNKNOWN) {
             s.offered[gpu->device_index] = gpu;
             s.offered_count++;
@@ -177,19 +177,19 @@ static void apply(const accel_host *host, amd_prediction *prediction, amd_mask *
 
 static bool is_in_kfd_order(const accel_host *host, const accel_entry *entry)
 {
-    return host->property(entry, AMD_HSA_NODE) != NULL;
+    return host->property(entry, HIP_HSA_NODE) != NULL;
 }
 
 /* unreadable lists, in order, the numbers that go to GPUs with no entry. */
-static bool count_from_zero(const accel_host *host, amd_prediction *prediction,
+static bool count_from_zero(const accel_host *host, hip_prediction *prediction,
                             bool (*counts)(const accel_host *, const accel_entry *),
                             const char *unreadable)
 {
-    amd_gpu *nameless = prediction->gpus + prediction->gpu_count;
+    hip_gpu *nameless = prediction->gpus + prediction->gpu_count;
     size_t nameless_count = 0;
     for (const char *item; (item = accel_next_item(host, &unreadable));) {
         int32_t index = (int32_t)host->parse_number(item, 10);
-        nameless[nameless_count++] = (amd_gpu){.unmasked_index = index};
+        nameless[nameless_count++] = (hip_gpu){.unmasked_index = index};
     }
     int32_t next = 0;
     size_t passed = 0;
@@ -198,7 +198,7 @@ static bool count_from_zero(const accel_host *host, amd_prediction *prediction,
             nameless[passed++].device_index = next++;
         const accel_entry *entry = host->entry_at(host, i);
         int32_t index = counts(host, entry) ? next++ : ACCEL_UNKNOWN;
-        prediction->gpus[i] = (amd_gpu){entry, .unmasked_index = index, .device_index = index};
+        prediction->gpus[i] = (hip_gpu){entry, .unmasked_index = index, .device_index = index};
     }
     bool counted_an_entry = (size_t)next > passed;
     while (passed < nameless_count)
@@ -207,28 +207,28 @@ static bool count_from_zero(const accel_host *host, amd_prediction *prediction,
     return counted_an_entry;
 }
 
-const amd_prediction *amd_predict(const accel_host *host)
+const hip_prediction *hip_predict(const accel_host *host)
 {
     const accel_entry *first = host->entry_at(host, 0);
-    const char *unreadable = first ? host->property(first, AMD_UNREADABLE) : NULL;
+    const char *unreadable = first ? host->property(first, HIP_UNREADABLE) : NULL;
     if (!unreadable)
         unreadable = "";
     size_t count = host->entry_count(host);
-    amd_prediction *prediction = host->alloc(host, 1, sizeof *prediction);
-    amd_gpu *gpus = host->alloc(host, count + strlen(unreadable) + 1, sizeof *gpus);
+    hip_prediction *prediction = host->alloc(host, 1, sizeof *prediction);
+    hip_gpu *gpus = host->alloc(host, count + strlen(unreadable) + 1, sizeof *gpus);
     if (!prediction || !gpus)
         return NULL;
-    *prediction = (amd_prediction){.gpus = gpus, .gpu_count = count};
+    *prediction = (hip_prediction){.gpus = gpus, .gpu_count = count};
     if (!first)
         return prediction;
-    prediction->release = amd_release(host, first);
+    prediction->release = hip_release(host, first);
     prediction->unordered = !count_from_zero(host, prediction, is_in_kfd_order, unreadable);
     if (prediction->unordered)
         count_from_zero(host, prediction, accel_is_reachable, "");
 
     const char *rocr = host->getenv(host, "ROCR_VISIBLE_DEVICES");
     if (rocr)
-        prediction->rocr = (amd_mask){"ROCR_VISIBLE_DEVICES", .value = rocr};
+        prediction->rocr = (hip_mask){"ROCR_VISIBLE_DEVICES", .value = rocr};
     prediction->hip = read_hip_mask(host, prediction->release);
     apply(host, prediction, &prediction->rocr, pick_as_rocr);
     apply(host, prediction, &prediction->hip, pick_as_hip);

@@ -7,7 +7,7 @@
 static int64_t read_pool_total(const accel_host *host, const accel_entry *entry, const char *pool)
 {
     int64_t bytes =
-        host->read_number(host, 10, AMD_CARD_FILE("mem_info_%s_total"), entry->pci, pool);
+        host->read_number(host, 10, HIP_CARD_FILE("mem_info_%s_total"), entry->pci, pool);
     return bytes > 0 ? bytes : ACCEL_UNKNOWN;
 }
 
@@ -26,12 +26,12 @@ static void recognise_discrete_card(const accel_host *host, const accel_entry *e
 {
     if (entry->integrated != ACCEL_UNKNOWN)
         return;
-    const char *maker = host->read_text(host, AMD_CARD_FILE("mem_info_vram_vendor"), entry->pci);
+    const char *maker = host->read_text(host, HIP_CARD_FILE("mem_info_vram_vendor"), entry->pci);
     if (maker && strcmp(maker, "unknown") != 0)
         host->set_number(entry, ACCEL_FIELD_INTEGRATED, 0);
 }
 
-void amd_describe_memory(const accel_host *host, const accel_entry *entry, int64_t bank_bytes)
+void hip_describe_memory(const accel_host *host, const accel_entry *entry, int64_t bank_bytes)
 {
     if (entry->partition != ACCEL_UNKNOWN) {
         set_total(host, entry, bank_bytes, "kfd"); /* amdgpu's files describe the whole card */
@@ -56,12 +56,12 @@ void amd_describe_memory(const accel_host *host, const accel_entry *entry, int64
     else
         set_total(host, entry, in_gtt ? gtt_bytes : vram_bytes, "amdgpu");
     if (entry->memory_total_bytes != ACCEL_UNKNOWN)
-        host->set_property(entry, AMD_MEMORY_POOL, in_gtt ? "gtt" : "vram");
+        host->set_property(entry, HIP_MEMORY_POOL, in_gtt ? "gtt" : "vram");
     if (entry->suspended != 1)
-        amd_read_free_memory(host, entry);
+        hip_read_free_memory(host, entry);
 }
 
-void amd_set_used_memory(const accel_host *host, const accel_entry *entry, int64_t used_bytes)
+void hip_set_used_memory(const accel_host *host, const accel_entry *entry, int64_t used_bytes)
 {
     int64_t total_bytes = entry->memory_total_bytes;
     int64_t free_bytes = ACCEL_UNKNOWN;
@@ -70,14 +70,14 @@ void amd_set_used_memory(const accel_host *host, const accel_entry *entry, int64
     host->set_number(entry, ACCEL_FIELD_MEMORY_FREE_BYTES, free_bytes);
 }
 
-void amd_read_free_memory(const accel_host *host, const accel_entry *entry)
+void hip_read_free_memory(const accel_host *host, const accel_entry *entry)
 {
-    const char *pool = host->property(entry, AMD_MEMORY_POOL);
+    const char *pool = host->property(entry, HIP_MEMORY_POOL);
     if (!pool)
         return;
-    amd_set_used_memory(
+    hip_set_used_memory(
         host, entry,
-        host->read_number(host, 10, AMD_CARD_FILE("mem_info_%s_used"), entry->pci, pool));
+        host->read_number(host, 10, HIP_CARD_FILE("mem_info_%s_used"), entry->pci, pool));
     if (strcmp(pool, "gtt") != 0)
         return;
     /* GTT is only a limit: its pages come from what the host's own programs have left. */

@@ -9,36 +9,36 @@
 #define OVERRIDE "HSA_OVERRIDE_GFX_VERSION"
 
 enum {
-    FIRST_WITH_NODE_OVERRIDES = AMD_RELEASE(6, 3)
+    FIRST_WITH_NODE_OVERRIDES = HIP_RELEASE(6, 3)
 };
 
-static const char *setting(const accel_host *host, const amd_mask *mask)
+static const char *setting(const accel_host *host, const hip_mask *mask)
 {
     return host->format(host, "%s=%.1024s", mask->name, mask->value);
 }
 
-static const char *masks_in_force(const accel_host *host, const amd_prediction *p)
+static const char *masks_in_force(const accel_host *host, const hip_prediction *p)
 {
     if (p->rocr.name && p->hip.name)
         return host->format(host, "%s %s", setting(host, &p->rocr), setting(host, &p->hip));
-    const amd_mask *only = p->rocr.name ? &p->rocr : &p->hip;
+    const hip_mask *only = p->rocr.name ? &p->rocr : &p->hip;
     return only->name ? setting(host, only) : NULL;
 }
 
 /* ---- HSA_OVERRIDE_GFX_VERSION, which makes ROCr take a GPU for another architecture ---- */
 
-static amd_mask find_override(const accel_host *host, const accel_entry *entry, int release)
+static hip_mask find_override(const accel_host *host, const accel_entry *entry, int release)
 {
-    const char *node = host->property(entry, AMD_HSA_NODE);
-    amd_mask found = {0};
+    const char *node = host->property(entry, HIP_HSA_NODE);
+    hip_mask found = {0};
     if (node && release >= FIRST_WITH_NODE_OVERRIDES) {
         found.name = host->format(host, OVERRIDE "_%s", node);
         found.value = host->getenv(host, found.name);
     }
-    return found.value ? found : (amd_mask){OVERRIDE, .value = host->getenv(host, OVERRIDE)};
+    return found.value ? found : (hip_mask){OVERRIDE, .value = host->getenv(host, OVERRIDE)};
 }
 
-const char *amd_parse_override(const accel_host *host, const char *value)
+const char *hip_parse_override(const accel_host *host, const char *value)
 {
     unsigned major;
     unsigned minor;
@@ -47,23 +47,23 @@ const char *amd_parse_override(const accel_host *host, const char *value)
     if (sscanf(value, "%u.%u.%u%c", &major, &minor, &step, &extra) != 3 || major > 63 ||
         minor > 255 || step > 255)
         return NULL;
-    return amd_arch_name(host, major, minor, step);
+    return hip_arch_name(host, major, minor, step);
 }
 
 /* Returns the setting that keeps HIP from starting, if one does. Masks apply only later. */
-static const char *apply_overrides(const accel_host *host, const amd_prediction *p)
+static const char *apply_overrides(const accel_host *host, const hip_prediction *p)
 {
     const char *malformed = NULL;
     for (size_t i = 0; i < p->gpu_count; i++) {
         const accel_entry *entry = p->gpus[i].entry;
         if (p->gpus[i].unmasked_index == ACCEL_UNKNOWN || entry->device_index != ACCEL_UNKNOWN)
             continue; /* HIP does not count it, or has just said what it takes it for */
-        amd_mask override = find_override(host, entry, p->release);
-        const char *arch = override.value ? amd_parse_override(host, override.value) : NULL;
+        hip_mask override = find_override(host, entry, p->release);
+        const char *arch = override.value ? hip_parse_override(host, override.value) : NULL;
         if (override.value && !arch)
             malformed = setting(host, &override);
         if (!arch)
-            arch = host->property(entry, AMD_HARDWARE_ARCH);
+            arch = host->property(entry, HIP_HARDWARE_ARCH);
         if (arch)
             host->set_text(entry, ACCEL_FIELD_ARCH, arch);
     }
@@ -72,8 +72,8 @@ static const char *apply_overrides(const accel_host *host, const amd_prediction 
 
 /* ---- Reasons ---- */
 
-static void add_masked(const accel_host *host, const amd_prediction *p, const accel_entry *entry,
-                       const amd_mask *mask)
+static void add_masked(const accel_host *host, const hip_prediction *p, const accel_entry *entry,
+                       const hip_mask *mask)
 {
     const char *detail = "";
     const char *remedy = host->format(host, "Add the GPU to %s, or unset it.", mask->name);
@@ -99,7 +99,7 @@ static void add_malformed_override(const accel_host *host, const accel_entry *en
                     "Write it as three numbers, such as 10.3.0 for gfx1030, or unset it.");
 }
 
-static void add_order_unknown(const accel_host *host, const amd_prediction *p,
+static void add_order_unknown(const accel_host *host, const hip_prediction *p,
                               const accel_entry *entry)
 {
     host->add_fault(entry, ACCEL_STATE_UNKNOWN, "needs-probe",
@@ -111,7 +111,7 @@ static void add_order_unknown(const accel_host *host, const amd_prediction *p,
 
 static void add_refused(const accel_host *host, const accel_entry *entry)
 {
-    const char *error = host->property(entry, AMD_HIP_ERROR);
+    const char *error = host->property(entry, HIP_ERROR);
     const char *message = "HIP does not count this GPU, though the kernel offers it.";
     if (error)
         message = host->format(host, "HIP found no GPU (%s), though the kernel offers one.", error);
@@ -123,7 +123,7 @@ static void add_refused(const accel_host *host, const accel_entry *entry)
 
 /* ---- Numbers ---- */
 
-static void number_as_predicted(const accel_host *host, const amd_prediction *p, const amd_gpu *gpu)
+static void number_as_predicted(const accel_host *host, const hip_prediction *p, const hip_gpu *gpu)
 {
     if (p->unordered && p->depends_on_order)
         add_order_unknown(host, p, gpu->entry);
@@ -136,7 +136,7 @@ static void number_as_predicted(const accel_host *host, const amd_prediction *p,
 /* ROCr drops a GPU whose architecture it does not know between the two masks, which shifts the
  * numbers in the second. The sign is a GPU that HIP counts although a mask should have hidden it.
  */
-static const amd_mask *mispredicted_mask(const amd_prediction *p)
+static const hip_mask *mispredicted_mask(const hip_prediction *p)
 {
     for (size_t i = 0; i < p->gpu_count; i++) {
         if (p->gpus[i].hidden_by && p->gpus[i].entry->device_index != ACCEL_UNKNOWN)
@@ -145,10 +145,10 @@ static const amd_mask *mispredicted_mask(const amd_prediction *p)
     return NULL;
 }
 
-static void explain_uncounted(const accel_host *host, const amd_prediction *p, const amd_gpu *gpu,
-                              const amd_mask *mispredicted)
+static void explain_uncounted(const accel_host *host, const hip_prediction *p, const hip_gpu *gpu,
+                              const hip_mask *mispredicted)
 {
-    const amd_mask *mask = gpu->hidden_by ? gpu->hidden_by : mispredicted;
+    const hip_mask *mask = gpu->hidden_by ? gpu->hidden_by : mispredicted;
     if (mask)
         add_masked(host, p, gpu->entry, mask);
     else if (!gpu->entry->reason)
@@ -156,7 +156,7 @@ static void explain_uncounted(const accel_host *host, const amd_prediction *p, c
 }
 
 /* With no mask set, HIP's order is KFD's, which makes up for a topology that could not be read. */
-static void group_in_hip_order(const accel_host *host, const amd_prediction *p)
+static void group_in_hip_order(const accel_host *host, const hip_prediction *p)
 {
     const accel_entry **counted = host->alloc(host, p->gpu_count, sizeof *counted);
     if (!counted)
@@ -175,21 +175,21 @@ static void group_in_hip_order(const accel_host *host, const amd_prediction *p)
     }
 }
 
-void amd_number(const accel_host *host)
+void hip_number(const accel_host *host)
 {
-    const amd_prediction *p = amd_predict(host);
+    const hip_prediction *p = hip_predict(host);
     if (!p || p->gpu_count == 0)
         return;
     const char *masks = masks_in_force(host, p);
     host->set_backend_text(host, ACCEL_BACKEND_FIELD_MASK, masks);
     const char *malformed = apply_overrides(host, p);
-    const amd_mask *mispredicted = mispredicted_mask(p);
+    const hip_mask *mispredicted = mispredicted_mask(p);
     bool probed = host->runtime_numbered(host);
     if (probed && !masks && p->unordered)
         group_in_hip_order(host, p);
 
     for (size_t i = 0; i < p->gpu_count; i++) {
-        const amd_gpu *gpu = &p->gpus[i];
+        const hip_gpu *gpu = &p->gpus[i];
         const accel_entry *entry = gpu->entry;
         if (probed && !masks)
             host->set_number(entry, ACCEL_FIELD_UNMASKED_INDEX, entry->device_index);

@@ -23,14 +23,14 @@ static const char *const variables[] = {
 
 static const accel_telemetry_table telemetry = {
     .struct_size = sizeof telemetry,
-    .read = amd_read_telemetry,
+    .read = hip_read_telemetry,
 };
 
 #ifdef HAVE_VENDOR_HEADERS
 static const accel_probe_table probe = {
     .struct_size = sizeof probe,
-    .wanted = amd_probe_is_wanted,
-    .probe = amd_probe,
+    .wanted = hip_probe_is_wanted,
+    .probe = hip_probe,
 };
 #endif
 
@@ -40,17 +40,17 @@ static const accel_plugin plugin = {
     .description = "AMD GPUs, through KFD and HIP",
     .vendors = vendors,
     .variables = variables,
-    .scan = amd_scan,
-    .number = amd_number,
-    .arch_rank = amd_arch_rank,
+    .scan = hip_scan,
+    .number = hip_number,
+    .arch_rank = hip_arch_rank,
     .telemetry = &telemetry,
-    .images = &amd_images,
-    .handover = &amd_handover,
-    .diagnosis = &amd_diagnosis,
+    .images = &hip_images,
+    .handover = &hip_handover,
+    .diagnosis = &hip_diagnosis,
 #ifdef HAVE_VENDOR_HEADERS
     .probe = &probe,
-    .device = &amd_device_table,
-    .compute = &amd_compute_table,
+    .device = &hip_device_table,
+    .compute = &hip_compute_table,
 #else
     .scan_only = "built without hip/hip_runtime_api.h, so it cannot ask HIP; install ROCm or "
                  "libamdhip64-dev and build again",

@@ -10,8 +10,8 @@ enum {
 
 typedef struct probe {
     const accel_host *host;
-    const amd_prediction *prediction;
-    amd_library hip;
+    const hip_prediction *prediction;
+    hip_library hip;
     bool under_wsl;
 } probe;
 
@@ -20,7 +20,7 @@ static void fail_all(const probe *p, accel_state state, const char *code, const 
                      const char *remedy)
 {
     for (size_t i = 0; i < p->prediction->gpu_count; i++) {
-        const amd_gpu *gpu = &p->prediction->gpus[i];
+        const hip_gpu *gpu = &p->prediction->gpus[i];
         if (gpu->unmasked_index != ACCEL_UNKNOWN)
             p->host->add_fault(gpu->entry, state, code, message, remedy);
     }
@@ -29,13 +29,13 @@ static void fail_all(const probe *p, accel_state state, const char *code, const 
 static void report_start_failure(const probe *p, hipError_t error)
 {
     const accel_host *host = p->host;
-    const amd_error_words words = amd_describe_error(&p->hip, error);
-    const char *text = words.text;
+    const hip_error_text described = hip_describe_error(&p->hip, error);
+    const char *text = described.text;
     if (error == hipErrorNoDevice || error == hipErrorInvalidDevice) {
         /* HIP gives one of these for a mask that leaves nothing, and for nearly every failure too.
          * The number step can tell which it was. */
         for (size_t i = 0; i < p->prediction->gpu_count; i++)
-            host->set_property(p->prediction->gpus[i].entry, AMD_HIP_ERROR, text);
+            host->set_property(p->prediction->gpus[i].entry, HIP_ERROR, text);
     } else if (error == hipErrorInsufficientDriver) {
         fail_all(p, ACCEL_STATE_NO_RUNTIME, "version-mismatch",
                  host->format(host, "The amdgpu driver is too old for this HIP (%s).", text),
@@ -56,10 +56,10 @@ static void set_if_positive(const accel_host *host, const accel_entry *entry, ac
 }
 
 static void describe_compute(const accel_host *host, const accel_entry *entry,
-                             const amd_properties *properties)
+                             const hip_properties *properties)
 {
     const char *target = properties->target_id;
-    int64_t rank = amd_arch_rank(target);
+    int64_t rank = hip_arch_rank(target);
     if (rank != ACCEL_UNKNOWN) {
         host->set_property(entry, "target_id", target);
         host->set_text(entry, ACCEL_FIELD_ARCH,
@@ -77,7 +77,7 @@ static void describe_compute(const accel_host *host, const accel_entry *entry,
 }
 
 static void describe_memory(const accel_host *host, const accel_entry *entry,
-                            const amd_properties *properties)
+                            const hip_properties *properties)
 {
     /* Before 6.2, HIP says 0 of an APU too. */
     if (properties->integrated == 1)
@@ -90,11 +90,11 @@ static void describe_memory(const accel_host *host, const accel_entry *entry,
         used_bytes = entry->memory_total_bytes - entry->memory_free_bytes;
     host->set_number(entry, ACCEL_FIELD_MEMORY_TOTAL_BYTES, bytes);
     host->set_text(entry, ACCEL_FIELD_MEMORY_SOURCE, "hip");
-    amd_set_used_memory(host, entry, used_bytes);
+    hip_set_used_memory(host, entry, used_bytes);
 }
 
 /* The PCI address that HIP gives there is Windows', and names nothing in this machine. */
-static const accel_entry *add_wsl_entry(const accel_host *host, const amd_identity *identity)
+static const accel_entry *add_wsl_entry(const accel_host *host, const hip_identity *identity)
 {
     const accel_entry *entry = host->add_entry(host, ACCEL_KIND_GPU, "amd");
     host->set_number(entry, ACCEL_FIELD_DEVICE_INDEX, identity->device_index);
@@ -106,21 +106,21 @@ static const accel_entry *add_wsl_entry(const accel_host *host, const amd_identi
 static void probe_device(const probe *p, int device)
 {
     const accel_host *host = p->host;
-    amd_properties properties;
-    hipError_t error = amd_get_properties(&p->hip, device, &properties);
-    amd_identity identity =
-        amd_ask_identity(host, &p->hip, device, error == hipSuccess ? &properties : NULL);
+    hip_properties properties;
+    hipError_t error = hip_get_properties(&p->hip, device, &properties);
+    hip_identity identity =
+        hip_ask_identity(host, &p->hip, device, error == hipSuccess ? &properties : NULL);
     const accel_entry *entry =
-        p->under_wsl ? add_wsl_entry(host, &identity) : amd_join(host, p->prediction, &identity);
+        p->under_wsl ? add_wsl_entry(host, &identity) : hip_join(host, p->prediction, &identity);
     if (!entry) {
         host->log(host, ACCEL_LOG_WARNING, "HIP gives device %d no address and no UUID", device);
         return;
     }
     host->remove_fault(entry, "kfd-unsupported");
     if (entry->suspended == 1)
-        amd_read_free_memory(host, entry); /* HIP has just woken it */
+        hip_read_free_memory(host, entry); /* HIP has just woken it */
     if (error != hipSuccess) {
-        host->set_property(entry, AMD_HIP_ERROR, amd_describe_error(&p->hip, error).text);
+        host->set_property(entry, HIP_ERROR, hip_describe_error(&p->hip, error).text);
         return;
     }
     /* libdrm gives every GPU that is newer than its table the same name. */
@@ -130,14 +130,14 @@ static void probe_device(const probe *p, int device)
     describe_memory(host, entry, &properties);
     /* librocdxg calls every GPU discrete. */
     if (p->under_wsl && entry->integrated != 1)
-        host->set_number(entry, ACCEL_FIELD_INTEGRATED, amd_is_apu(entry->arch, ACCEL_UNKNOWN));
+        host->set_number(entry, ACCEL_FIELD_INTEGRATED, hip_is_apu(entry->arch, ACCEL_UNKNOWN));
 }
 
 /* hipDriverGetVersion is of no use beside this: it gives HIP's version too, not the kernel's. */
 static void set_runtime_version(const probe *p)
 {
     const accel_host *host = p->host;
-    int version = amd_runtime_version(&p->hip);
+    int version = hip_runtime_version(&p->hip);
     if (!version)
         return;
     const char *text = host->format(host, "%d.%d.%d", version / 10000000, version / 100000 % 100,
@@ -146,23 +146,23 @@ static void set_runtime_version(const probe *p)
         host->set_text(host->entry_at(host, i), ACCEL_FIELD_RUNTIME_VERSION, text);
 }
 
-bool amd_probe_is_wanted(const accel_host *host)
+bool hip_probe_is_wanted(const accel_host *host)
 {
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
         if (accel_is_reachable(host, entry) && !host->has_fault(entry, ACCEL_STATE_NO_RUNTIME))
             return true;
     }
-    return host->entry_count(host) == 0 && amd_has_wsl_runtime(host);
+    return host->entry_count(host) == 0 && hip_has_wsl_runtime(host);
 }
 
-void amd_probe(const accel_host *host)
+void hip_probe(const accel_host *host)
 {
-    probe p = {.host = host, .prediction = amd_predict(host)};
+    probe p = {.host = host, .prediction = hip_predict(host)};
     if (!p.prediction)
         return;
     p.under_wsl = host->entry_count(host) == 0;
-    const char *error = amd_load_library(host, &p.hip);
+    const char *error = hip_load_library(host, &p.hip);
     if (error) {
         const char *message = host->format(host, "HIP's library cannot be loaded: %s.", error);
         host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE, message);
@@ -171,7 +171,7 @@ void amd_probe(const accel_host *host)
         return;
     }
     int count;
-    hipError_t failure = amd_start(&p.hip, &count);
+    hipError_t failure = hip_start(&p.hip, &count);
     if (failure != hipSuccess)
         report_start_failure(&p, failure);
     if (p.under_wsl && count > 0)

@@ -37,7 +37,7 @@ typedef union raw_properties {
 
 #define CHECK(ours, theirs, r0000, r0600)                                                          \
     static_assert(offsetof(hipDeviceProp_t, theirs) == IN_THIS_HEADER(r0000, r0600) &&             \
-                      sizeof((hipDeviceProp_t *)0)->theirs == sizeof((amd_properties *)0)->ours,   \
+                      sizeof((hipDeviceProp_t *)0)->theirs == sizeof((hip_properties *)0)->ours,   \
                   "this HIP header has another layout for " #theirs);
 FIELDS(CHECK)
 
@@ -49,15 +49,15 @@ typedef struct field {
 } field;
 
 #define DESCRIBE(ours, theirs, r0000, r0600)                                                       \
-    {offsetof(amd_properties, ours), sizeof((amd_properties *)0)->ours, r0000, r0600},
+    {offsetof(hip_properties, ours), sizeof((hip_properties *)0)->ours, r0000, r0600},
 static const field fields[] = {FIELDS(DESCRIBE)};
 
-hipError_t amd_get_properties(const amd_library *library, int device,
-                              amd_properties *out_properties)
+hipError_t hip_get_properties(const hip_library *library, int device,
+                              hip_properties *out_properties)
 {
-    *out_properties = (amd_properties){0};
+    *out_properties = (hip_properties){0};
     bool is_r0600 = library->get_properties_r0600 != NULL;
-    amd_properties_function *get =
+    hip_properties_function *get =
         is_r0600 ? library->get_properties_r0600 : library->get_properties_r0000;
     raw_properties raw = {.bytes = {0}};
     hipError_t error = get ? get(&raw, device) : hipErrorNotSupported;

@@ -14,8 +14,8 @@ enum {
 typedef struct card {
     const char *address;
     const accel_pci_function *function; /* NULL if only KFD knows of the card */
-    const kfd_node *first_node;
-    const kfd_node **xgmi_peers; /* one node of each other card */
+    const hip_kfd_node *first_node;
+    const hip_kfd_node **xgmi_peers; /* one node of each other card */
     int32_t node_count;
     int32_t next_partition;
     bool has_partition_in_top_bits;
@@ -25,8 +25,8 @@ typedef struct card {
 
 typedef struct scan {
     const accel_host *host;
-    kfd_topology topology;
-    amd_runtime runtime;
+    hip_kfd_topology topology;
+    hip_runtime runtime;
     const char *driver_version;
     card *cards;
     size_t card_count;
@@ -74,7 +74,7 @@ static card *find_card(const scan *s, const char *address)
     return NULL;
 }
 
-static const char *address_of(const accel_host *host, const kfd_node *node, unsigned function)
+static const char *address_of(const accel_host *host, const hip_kfd_node *node, unsigned function)
 {
     unsigned location = (unsigned)node->location_id;
     return accel_format_pci(host, (unsigned)node->domain, location >> 8 & 0xff,
@@ -83,7 +83,7 @@ static const char *address_of(const accel_host *host, const kfd_node *node, unsi
 
 /* KFD ORs the partition into the function bits, so they are real only if a GPU is at that address,
  * as a virtual function can be. */
-static card *card_for_node(scan *s, const kfd_node *node)
+static card *card_for_node(scan *s, const hip_kfd_node *node)
 {
     card *found = find_card(s, address_of(s->host, node, node->location_id & 7));
     if (found)
@@ -99,8 +99,8 @@ static card *card_for_node(scan *s, const kfd_node *node)
 static void assign_nodes(scan *s)
 {
     for (size_t i = 0; i < s->topology.count; i++) {
-        const kfd_node *node = &s->topology.nodes[i];
-        if (node->kind != KFD_NODE_GPU)
+        const hip_kfd_node *node = &s->topology.nodes[i];
+        if (node->kind != HIP_KFD_NODE_GPU)
             continue;
         card *owner = s->card_of_node[i] = card_for_node(s, node);
         owner->has_partition_in_top_bits |= node->location_id >> 28 != 0;
@@ -111,7 +111,7 @@ static void assign_nodes(scan *s)
     }
 }
 
-static card *owner_of(const scan *s, const kfd_node *node)
+static card *owner_of(const scan *s, const hip_kfd_node *node)
 {
     return s->card_of_node[node - s->topology.nodes];
 }
@@ -120,7 +120,7 @@ static card *owner_of(const scan *s, const kfd_node *node)
  * card tells the same, without the square. */
 static void find_xgmi_peers(const scan *s, card *from)
 {
-    const kfd_node **peers = kfd_xgmi_peers(s->host, &s->topology, from->first_node);
+    const hip_kfd_node **peers = hip_kfd_xgmi_peers(s->host, &s->topology, from->first_node);
     if (!peers)
         return;
     size_t kept = 0;
@@ -151,12 +151,12 @@ static const accel_entry *add_card_entry(const scan *s, const card *c)
         host->set_number(entry, ACCEL_FIELD_PCI_DEVICE_ID, c->first_node->device_id);
     }
     /* amdgpu answers these from its own memory, so they wake no card. */
-    const char *name = host->read_text(host, AMD_CARD_FILE("product_name"), c->address);
+    const char *name = host->read_text(host, HIP_CARD_FILE("product_name"), c->address);
     if (name)
         host->set_text(entry, ACCEL_FIELD_NAME, name);
     host->set_text(entry, ACCEL_FIELD_FIRMWARE_VERSION,
-                   host->read_text(host, AMD_CARD_FILE("vbios_version"), c->address));
-    host->set_property(entry, AMD_LIBRARY_VERSION, s->runtime.version);
+                   host->read_text(host, HIP_CARD_FILE("vbios_version"), c->address));
+    host->set_property(entry, HIP_LIBRARY_VERSION, s->runtime.version);
     if (accel_same_text(entry->driver, "amdgpu"))
         host->set_text(entry, ACCEL_FIELD_DRIVER_VERSION, s->driver_version);
     return entry;
@@ -167,12 +167,12 @@ static const char *read_if_awake(const accel_host *host, const accel_entry *entr
 {
     if (entry->suspended == 1)
         return NULL;
-    return host->read_text(host, AMD_CARD_FILE("%s"), entry->pci, name);
+    return host->read_text(host, HIP_CARD_FILE("%s"), entry->pci, name);
 }
 
 static const char *read_card_uuid(const accel_host *host, const accel_entry *entry)
 {
-    return kfd_uuid(host, read_if_awake(host, entry, "unique_id"), 16);
+    return hip_kfd_uuid(host, read_if_awake(host, entry, "unique_id"), 16);
 }
 
 static void set_number_property(const accel_host *host, const accel_entry *entry, const char *key,
@@ -184,7 +184,7 @@ static void set_number_property(const accel_host *host, const accel_entry *entry
 
 /* A container may see one partition alone, so the number of nodes is not enough to go by. */
 static void describe_partition(const accel_host *host, const accel_entry *entry, card *c,
-                               const kfd_node *node)
+                               const hip_kfd_node *node)
 {
     bool at_own_address = strcmp(c->address, address_of(host, node, node->location_id & 7)) == 0;
     /* AMD's own tools also accept the partition in the top four bits. */
@@ -202,13 +202,14 @@ static void describe_partition(const accel_host *host, const accel_entry *entry,
     c->next_partition = partition + 1;
     host->set_number(entry, ACCEL_FIELD_PARTITION, partition);
     if (c->has_partition_in_top_bits)
-        set_number_property(host, entry, AMD_LOCATION_ID, node->location_id);
+        set_number_property(host, entry, HIP_LOCATION_ID, node->location_id);
     host->set_text(entry, ACCEL_FIELD_CARD_UUID, read_card_uuid(host, entry));
     host->set_property(entry, "memory_partition",
                        read_if_awake(host, entry, "current_memory_partition"));
 }
 
-static void describe_node(const accel_host *host, const accel_entry *entry, const kfd_node *node)
+static void describe_node(const accel_host *host, const accel_entry *entry,
+                          const hip_kfd_node *node)
 {
     host->set_text(entry, ACCEL_FIELD_ARCH, node->arch);
     host->set_text(entry, ACCEL_FIELD_UUID, node->uuid);
@@ -216,32 +217,32 @@ static void describe_node(const accel_host *host, const accel_entry *entry, cons
     host->set_number(entry, ACCEL_FIELD_WARP_SIZE, node->wavefront_size);
     host->set_number(entry, ACCEL_FIELD_SHARED_MEMORY_PER_BLOCK_BYTES, node->lds_bytes);
     host->set_number(entry, ACCEL_FIELD_INTEGRATED,
-                     node->has_cpus ? 1 : amd_is_apu(node->arch, entry->pci_device_id));
-    host->set_property(entry, AMD_HARDWARE_ARCH, node->arch);
+                     node->has_cpus ? 1 : hip_is_apu(node->arch, entry->pci_device_id));
+    host->set_property(entry, HIP_HARDWARE_ARCH, node->arch);
     set_number_property(host, entry, "kfd_node", node->number);
-    set_number_property(host, entry, AMD_GPU_ID, node->gpu_id);
+    set_number_property(host, entry, HIP_GPU_ID, node->gpu_id);
 }
 
-static void add_node(scan *s, const kfd_node *node)
+static void add_node(scan *s, const hip_kfd_node *node)
 {
     const accel_host *host = s->host;
     card *c = owner_of(s, node);
     const accel_entry *entry = add_card_entry(s, c);
     describe_node(host, entry, node);
     describe_partition(host, entry, c, node);
-    amd_describe_memory(host, entry, node->bank_bytes);
+    hip_describe_memory(host, entry, node->bank_bytes);
 
     if (node == c->first_node)
         find_xgmi_peers(s, c);
-    for (const kfd_node **peer = c->xgmi_peers; peer && *peer; peer++)
+    for (const hip_kfd_node **peer = c->xgmi_peers; peer && *peer; peer++)
         host->add_link(entry, "xgmi", owner_of(s, *peer)->address, ACCEL_UNKNOWN);
 
-    if (!amd_check_access(host, entry, node, &s->topology, &s->runtime))
+    if (!hip_check_access(host, entry, node, &s->topology, &s->runtime))
         return;
     if (c->group_id == ACCEL_UNKNOWN)
         c->group_id = s->next_group_id++;
     host->set_number(entry, ACCEL_FIELD_GROUP_ID, c->group_id);
-    set_number_property(host, entry, AMD_HSA_NODE, s->next_hsa_node++);
+    set_number_property(host, entry, HIP_HSA_NODE, s->next_hsa_node++);
     s->next_index++;
 }
 
@@ -257,7 +258,7 @@ static size_t count_unplaced_cards(const scan *s)
 
 /* A GPU whose node makes no sense still takes its numbers, or all later ones would be wrong. KFD
  * has the CPUs first. */
-static void pass_damaged_node(scan *s, const kfd_node *node)
+static void pass_damaged_node(scan *s, const hip_kfd_node *node)
 {
     s->next_hsa_node++;
     bool may_be_card = node->number > 0 && s->unplaced_cards > 0;
@@ -276,14 +277,14 @@ static void add_card_without_node(const scan *s, const card *c)
     const accel_host *host = s->host;
     const accel_entry *entry = add_card_entry(s, c);
     host->set_text(entry, ACCEL_FIELD_UUID, read_card_uuid(host, entry));
-    host->set_number(entry, ACCEL_FIELD_INTEGRATED, amd_is_apu(NULL, entry->pci_device_id));
-    amd_describe_memory(host, entry, ACCEL_UNKNOWN);
-    amd_check_access(host, entry, NULL, &s->topology, &s->runtime);
+    host->set_number(entry, ACCEL_FIELD_INTEGRATED, hip_is_apu(NULL, entry->pci_device_id));
+    hip_describe_memory(host, entry, ACCEL_UNKNOWN);
+    hip_check_access(host, entry, NULL, &s->topology, &s->runtime);
 }
 
-void amd_scan(const accel_host *host)
+void hip_scan(const accel_host *host)
 {
-    scan s = {.host = host, .topology = kfd_read_topology(host)};
+    scan s = {.host = host, .topology = hip_kfd_read_topology(host)};
     size_t most_cards = list_pci_cards(host, NULL) + s.topology.count;
     s.cards = host->alloc(host, most_cards + 1, sizeof *s.cards);
     s.card_of_node = host->alloc(host, s.topology.count + 1, sizeof *s.card_of_node);
@@ -292,7 +293,7 @@ void amd_scan(const accel_host *host)
     s.card_count = list_pci_cards(host, s.cards);
     assign_nodes(&s);
     if (s.card_count == 0) {
-        if (amd_has_wsl_runtime(host))
+        if (hip_has_wsl_runtime(host))
             host->set_backend_text(
                 host, ACCEL_BACKEND_FIELD_MESSAGE,
                 "under WSL2 only a probe finds AMD GPUs, through librocdxg; some ROCm releases "
@@ -300,7 +301,7 @@ void amd_scan(const accel_host *host)
         return;
     }
 
-    s.runtime = amd_locate_runtime(host);
+    s.runtime = hip_locate_runtime(host);
     host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, s.runtime.path);
     /* Only AMD's packaged module has a version; the kernel's own has none. */
     s.driver_version = host->read_text(host, "/sys/module/amdgpu/version");
@@ -309,13 +310,13 @@ void amd_scan(const accel_host *host)
     for (size_t i = 0; i < s.topology.count; i++) {
         if (s.card_of_node[i])
             add_node(&s, &s.topology.nodes[i]);
-        else if (s.topology.nodes[i].kind == KFD_NODE_CPU)
+        else if (s.topology.nodes[i].kind == HIP_KFD_NODE_CPU)
             s.next_hsa_node++;
-        else if (s.topology.nodes[i].kind == KFD_NODE_DAMAGED)
+        else if (s.topology.nodes[i].kind == HIP_KFD_NODE_DAMAGED)
             pass_damaged_node(&s, &s.topology.nodes[i]);
     }
     for (size_t i = 0; s.unreadable && i < host->entry_count(host); i++)
-        host->set_property(host->entry_at(host, i), AMD_UNREADABLE, s.unreadable);
+        host->set_property(host->entry_at(host, i), HIP_UNREADABLE, s.unreadable);
     for (size_t i = 0; i < s.card_count; i++) {
         if (s.cards[i].node_count == 0)
             add_card_without_node(&s, &s.cards[i]);

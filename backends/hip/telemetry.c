@@ -19,7 +19,7 @@ static bool has_queue(const accel_host *host, const char *pid, int64_t gpu_id)
 /* Adds the holders, and returns the memory that they hold together, or ACCEL_UNKNOWN. */
 static int64_t read_processes(const accel_host *host, const accel_entry *entry)
 {
-    int64_t gpu_id = host->parse_number(host->property(entry, AMD_GPU_ID), 10);
+    int64_t gpu_id = host->parse_number(host->property(entry, HIP_GPU_ID), 10);
     if (gpu_id == ACCEL_UNKNOWN || !host->exists(host, PROCESSES))
         return ACCEL_UNKNOWN;
     host->set_number(entry, ACCEL_FIELD_PROCESS_COUNT, 0);
@@ -41,7 +41,7 @@ static int64_t read_processes(const accel_host *host, const accel_entry *entry)
     return total_bytes;
 }
 
-void amd_read_telemetry(const accel_host *host, const accel_entry *entry)
+void hip_read_telemetry(const accel_host *host, const accel_entry *entry)
 {
     if (!entry->pci)
         return;
@@ -49,10 +49,10 @@ void amd_read_telemetry(const accel_host *host, const accel_entry *entry)
     int64_t held_bytes = read_processes(host, entry);
     if (entry->partition != ACCEL_UNKNOWN) {
         /* The card's load and used memory say nothing of one partition's. */
-        amd_set_used_memory(host, entry, held_bytes);
+        hip_set_used_memory(host, entry, held_bytes);
         return;
     }
-    amd_read_free_memory(host, entry);
+    hip_read_free_memory(host, entry);
     host->set_number(entry, ACCEL_FIELD_UTILIZATION_PERCENT,
-                     host->read_number(host, 10, AMD_CARD_FILE("gpu_busy_percent"), entry->pci));
+                     host->read_number(host, 10, HIP_CARD_FILE("gpu_busy_percent"), entry->pci));
 }

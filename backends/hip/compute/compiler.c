@@ -37,12 +37,12 @@ static const accel_symbol symbols[] = {
     {0},
 };
 
-void amd_find_compiler(amd_device *device)
+void hip_find_compiler(hip_device *device)
 {
     const accel_host *host = device->host;
     if (dlsym(device->hip.handle, symbols[0].name))
         return;
-    const char *runtime = amd_locate_runtime(host).path;
+    const char *runtime = hip_locate_runtime(host).path;
     const char *slash = runtime ? strrchr(runtime, '/') : NULL;
     const char *beside[] = {
         slash ? host->format(host, "%.*s", (int)(slash - runtime), runtime) : NULL, NULL};
@@ -54,7 +54,7 @@ void amd_find_compiler(amd_device *device)
 }
 
 /* Returns NULL, or why it cannot be used. */
-static const char *load(const amd_device *device, compiler *out_compiler)
+static const char *load(const hip_device *device, compiler *out_compiler)
 {
     void *handle = device->hip.handle;
     if (device->compiler_name && !device->compiler_path)
@@ -89,7 +89,7 @@ static int copy_code(const compiler *rtc, void *program, char **out_code, size_t
     return result;
 }
 
-static accel_status explain(const amd_device *device, int result)
+static accel_status explain(const hip_device *device, int result)
 {
     switch (result) {
     case 0:
@@ -98,10 +98,10 @@ static accel_status explain(const amd_device *device, int result)
         return accel_fail_memory(device->host);
     case RTC_INVALID_OPTION:
     case RTC_COMPILATION:
-        return amd_refuse(device, ACCEL_ERROR_BAD_FORMAT, "it does not compile for %s",
-                          device->properties.target_id);
+        return hip_fail(device, ACCEL_ERROR_BAD_FORMAT, "it does not compile for %s",
+                        device->properties.target_id);
     default:
-        return amd_refuse(device, ACCEL_ERROR_DEVICE, "hiprtc failed (error %d)", result);
+        return hip_fail(device, ACCEL_ERROR_DEVICE, "hiprtc failed (error %d)", result);
     }
 }
 
@@ -117,16 +117,16 @@ static int split(char *text, const char **words, int count)
     return count;
 }
 
-accel_status amd_compile(const amd_device *device, const char *source, const char *options,
+accel_status hip_compile(const hip_device *device, const char *source, const char *options,
                          char *log, size_t log_bytes, char **out_code, size_t *out_bytes)
 {
     compiler rtc;
     const char *problem = load(device, &rtc);
     if (problem)
-        return amd_refuse(device, ACCEL_ERROR_UNSUPPORTED,
-                          "compiling needs %s, but %s; install ROCm's hip-runtime-amd, or your "
-                          "distribution's libhiprtc or rocm-hip package",
-                          device->compiler_name ? device->compiler_name : "hiprtc", problem);
+        return hip_fail(device, ACCEL_ERROR_UNSUPPORTED,
+                        "compiling needs %s, but %s; install ROCm's hip-runtime-amd, or your "
+                        "distribution's libhiprtc or rocm-hip package",
+                        device->compiler_name ? device->compiler_name : "hiprtc", problem);
     char *text = strdup(options);
     if (!text)
         return accel_fail_memory(device->host);
@@ -137,8 +137,8 @@ accel_status amd_compile(const amd_device *device, const char *source, const cha
     int count = split(text, words, 1);
     if (count < 0) {
         free(text);
-        return amd_refuse(device, ACCEL_ERROR_INVALID_ARGUMENT, "there are over %d build options",
-                          MOST_OPTIONS);
+        return hip_fail(device, ACCEL_ERROR_INVALID_ARGUMENT, "there are over %d build options",
+                        MOST_OPTIONS);
     }
     void *program = NULL;
     /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it takes symbols to be empty */

@@ -7,36 +7,35 @@ enum {
     ALIGNMENT_BYTES = 256
 };
 
-static accel_status start(amd_device *device, const accel_device_info *info, int32_t hint)
+static accel_status start(hip_device *device, const accel_device_info *info, int32_t hint)
 {
-    const amd_library *hip = &device->hip;
-    const char *problem = amd_load_library(device->host, &device->hip);
+    const hip_library *hip = &device->hip;
+    const char *problem = hip_load_library(device->host, &device->hip);
     if (problem)
-        return amd_refuse(device, ACCEL_ERROR_DEVICE, "HIP's library cannot be loaded: %s",
-                          problem);
+        return hip_fail(device, ACCEL_ERROR_DEVICE, "HIP's library cannot be loaded: %s", problem);
     if (hip->lacking)
-        return amd_refuse(device, ACCEL_ERROR_UNSUPPORTED, "HIP's library has no %s", hip->lacking);
+        return hip_fail(device, ACCEL_ERROR_UNSUPPORTED, "HIP's library has no %s", hip->lacking);
     int count;
-    hipError_t error = amd_start(hip, &count);
+    hipError_t error = hip_start(hip, &count);
     if (error != hipSuccess) {
-        amd_forget_error(device, error);
-        return amd_refuse(device, ACCEL_ERROR_DEVICE, "HIP did not start (%s)",
-                          amd_describe_error(hip, error).text);
+        hip_clear_error(device, error);
+        return hip_fail(device, ACCEL_ERROR_DEVICE, "HIP did not start (%s)",
+                        hip_describe_error(hip, error).text);
     }
-    int version = amd_runtime_version(hip);
-    device->release = version ? AMD_RELEASE(version / 10000000, version / 100000 % 100)
-                              : amd_release(device->host, info);
-    accel_status status = amd_find(device, count, info, hint);
+    int version = hip_runtime_version(hip);
+    device->release = version ? HIP_RELEASE(version / 10000000, version / 100000 % 100)
+                              : hip_release(device->host, info);
+    accel_status status = hip_find(device, count, info, hint);
     if (status != ACCEL_OK)
         return status;
-    return amd_check(device, "hipGetDeviceProperties",
-                     amd_get_properties(hip, device->index, &device->properties));
+    return hip_check(device, "hipGetDeviceProperties",
+                     hip_get_properties(hip, device->index, &device->properties));
 }
 
 static accel_status open_device(const accel_host *host, const accel_device_info *info,
                                 int32_t device_index, void **out_device)
 {
-    amd_device *device = calloc(1, sizeof *device);
+    hip_device *device = calloc(1, sizeof *device);
     if (!device)
         return accel_fail_memory(host);
     device->host = host;
@@ -45,10 +44,10 @@ static accel_status open_device(const accel_host *host, const accel_device_info 
         free(device);
         return status;
     }
-    const amd_library *hip = &device->hip;
+    const hip_library *hip = &device->hip;
     if (hip->hipDevicePrimaryCtxRetain && hip->hipDevicePrimaryCtxRelease)
-        amd_forget_error(device, hip->hipDevicePrimaryCtxRetain(&device->context, device->index));
-    amd_find_compiler(device);
+        hip_clear_error(device, hip->hipDevicePrimaryCtxRetain(&device->context, device->index));
+    hip_find_compiler(device);
     pthread_mutex_init(&device->test_image_lock, NULL);
     *out_device = device;
     return ACCEL_OK;
@@ -56,9 +55,9 @@ static accel_status open_device(const accel_host *host, const accel_device_info 
 
 static void close_device(void *opened)
 {
-    amd_device *device = opened;
+    hip_device *device = opened;
     if (device->context)
-        AMD_UNDO(device, hipDevicePrimaryCtxRelease, device->index);
+        HIP_UNDO(device, hipDevicePrimaryCtxRelease, device->index);
     pthread_mutex_destroy(&device->test_image_lock);
     free(device->test_image);
     free(device);
@@ -70,7 +69,7 @@ static accel_status open_in(const accel_host *host, const accel_device_info *inf
 {
     void *opened = NULL;
     accel_status status = open_device(host, info, device_index, &opened);
-    const amd_device *device = opened;
+    const hip_device *device = opened;
     if (!device)
         return status;
     if (device->context == native_context) {
@@ -101,12 +100,12 @@ static void describe_types(int64_t rank, accel_capabilities *can)
 
 static accel_status describe(void *opened, accel_compute_device *out)
 {
-    amd_device *device = opened;
+    hip_device *device = opened;
     if (!ACCEL_HAS_FIELD(accel_compute_device, out, read_image))
-        return amd_refuse(device, ACCEL_ERROR_DEVICE, "the hip backend needs a newer libaccel");
+        return hip_fail(device, ACCEL_ERROR_DEVICE, "the hip backend needs a newer libaccel");
     device->read_image = out->read_image;
-    const amd_library *hip = &device->hip;
-    const amd_properties *properties = &device->properties;
+    const hip_library *hip = &device->hip;
+    const hip_properties *properties = &device->properties;
     accel_capabilities *can = out->capabilities;
     can->features = ACCEL_FEATURE_HOST_ARGUMENTS;
     if (hip->hipHostRegister && hip->hipHostUnregister)
@@ -123,51 +122,51 @@ static accel_status describe(void *opened, accel_compute_device *out)
     can->view_alignment_bytes = 1;
     can->max_allocation_bytes = (int64_t)properties->memory_bytes;
     can->image_formats = "AMD GPU code object, offload bundle, HIP C++";
-    describe_types(amd_arch_rank(properties->target_id), can);
+    describe_types(hip_arch_rank(properties->target_id), can);
     out->native_context = device->context;
     out->native_device = (uintptr_t)device->index;
     return ACCEL_OK;
 }
 
-const accel_device_table amd_device_table = {
-    .struct_size = sizeof amd_device_table,
+const accel_device_table hip_device_table = {
+    .struct_size = sizeof hip_device_table,
     .open = open_device,
     .close = close_device,
 };
 
-const accel_compute_table amd_compute_table = {
-    .struct_size = sizeof amd_compute_table,
+const accel_compute_table hip_compute_table = {
+    .struct_size = sizeof hip_compute_table,
     .flags = ACCEL_COMPUTE_FREE_WAITS,
     .describe = describe,
     .open_in = open_in,
-    .test_image = amd_test_image,
-    .allocate = amd_allocate,
-    .pin = amd_pin,
-    .wrap_memory = amd_wrap_memory,
-    .free = amd_free,
-    .create_queue = amd_create_queue,
-    .wrap_queue = amd_wrap_queue,
-    .native_queue = amd_native_queue,
-    .destroy_queue = amd_destroy_queue,
-    .fill = amd_fill,
-    .write = amd_write,
-    .read = amd_read,
-    .copy = amd_copy,
-    .copy_peer = amd_copy_peer,
-    .finish_queue = amd_finish_queue,
-    .query_queue = amd_query_queue,
-    .record = amd_record,
-    .wrap_event = amd_wrap_event,
-    .native_event = amd_native_event,
-    .destroy_event = amd_destroy_event,
-    .after = amd_after,
-    .after_peer = amd_after,
-    .finish_event = amd_finish_event,
-    .query_event = amd_query_event,
-    .elapsed = amd_elapsed,
-    .load_module = amd_load_module,
-    .destroy_module = amd_destroy_module,
-    .create_kernel = amd_create_kernel,
-    .destroy_kernel = amd_destroy_kernel,
-    .launch = amd_launch,
+    .test_image = hip_test_image,
+    .allocate = hip_allocate,
+    .pin = hip_pin,
+    .wrap_memory = hip_wrap_memory,
+    .free = hip_free,
+    .create_queue = hip_create_queue,
+    .wrap_queue = hip_wrap_queue,
+    .native_queue = hip_native_queue,
+    .destroy_queue = hip_destroy_queue,
+    .fill = hip_fill,
+    .write = hip_write,
+    .read = hip_read,
+    .copy = hip_copy,
+    .copy_peer = hip_copy_peer,
+    .finish_queue = hip_finish_queue,
+    .query_queue = hip_query_queue,
+    .record = hip_record,
+    .wrap_event = hip_wrap_event,
+    .native_event = hip_native_event,
+    .destroy_event = hip_destroy_event,
+    .after = hip_after,
+    .after_peer = hip_after,
+    .finish_event = hip_finish_event,
+    .query_event = hip_query_event,
+    .elapsed = hip_elapsed,
+    .load_module = hip_load_module,
+    .destroy_module = hip_destroy_module,
+    .create_kernel = hip_create_kernel,
+    .destroy_kernel = hip_destroy_kernel,
+    .launch = hip_launch,
 };

@@ -30,33 +30,33 @@ static const accel_vendor_error errors[] = {
 };
 
 /* From HIP 7 on, an error stays there through later calls that succeed. */
-void amd_forget_error(const amd_device *device, hipError_t error)
+void hip_clear_error(const hip_device *device, hipError_t error)
 {
-    const amd_library *hip = &device->hip;
+    const hip_library *hip = &device->hip;
     if (error != hipSuccess && hip->hipPeekAtLastError && hip->hipGetLastError &&
         hip->hipPeekAtLastError() == error)
         (void)hip->hipGetLastError();
 }
 
-accel_status amd_fail(const amd_device *device, const char *function, hipError_t error)
+accel_status hip_fail_call(const hip_device *device, const char *function, hipError_t error)
 {
-    amd_forget_error(device, error);
+    hip_clear_error(device, error);
     return accel_fail_call(device->host, errors, function, error,
-                           amd_describe_error(&device->hip, error).text);
+                           hip_describe_error(&device->hip, error).text);
 }
 
-void amd_log_failure(const amd_device *device, const char *function, hipError_t error)
+void hip_log_failure(const hip_device *device, const char *function, hipError_t error)
 {
-    amd_forget_error(device, error);
+    hip_clear_error(device, error);
     if (error != hipSuccess && accel_find_error(errors, error).status != ACCEL_ERROR_DEVICE_LOST)
         device->host->log(device->host, ACCEL_LOG_WARNING, "%s failed (%s)", function,
-                          amd_describe_error(&device->hip, error).text);
+                          hip_describe_error(&device->hip, error).text);
 }
 
-accel_status amd_check_query(const amd_device *device, const char *function, hipError_t error)
+accel_status hip_check_query(const hip_device *device, const char *function, hipError_t error)
 {
     if (error != hipErrorNotReady)
-        return amd_check(device, function, error);
-    amd_forget_error(device, error);
+        return hip_check(device, function, error);
+    hip_clear_error(device, error);
     return ACCEL_ERROR_TIMEOUT;
 }

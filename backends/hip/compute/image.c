@@ -12,8 +12,8 @@ enum {
 };
 
 typedef struct choice {
-    const amd_device *device;
-    amd_code *code;
+    const hip_device *device;
+    hip_code *code;
     size_t object_bytes; /* of the code object that was taken from a bundle; 0 for SPIR-V */
 } choice;
 
@@ -24,41 +24,41 @@ static int preference(const accel_image *image)
 }
 
 /* The best of the reader's images that the device can run; NULL, after host->fail(), if none. */
-static const accel_image *find_best(const amd_device *device, const accel_reader *reader)
+static const accel_image *find_best(const hip_device *device, const accel_reader *reader)
 {
     const accel_file_info *file = reader->file;
-    amd_rules rules = {.release = device->release};
-    amd_parse_target_id(device->properties.target_id, &rules.device);
+    hip_rules rules = {.release = device->release};
+    hip_parse_target_id(device->properties.target_id, &rules.device);
     const accel_image *best = NULL;
-    amd_obstacle least = AMD_OTHER_PROCESSOR;
+    hip_obstacle least = HIP_OTHER_PROCESSOR;
     const char *built_for = "no AMD GPU";
     for (size_t i = 0; i < file->image_count; i++) {
         const accel_image *image = file->images[i];
         if (strlen(built_for) < 256)
             built_for = i ? reader->host->format(reader->host, "%s, %s", built_for, image->arch)
                           : image->arch;
-        amd_obstacle obstacle = AMD_OTHER_PROCESSOR;
-        amd_nearest(&rules, &(accel_container){.file = file, .images = &image, .image_count = 1},
+        hip_obstacle obstacle = HIP_OTHER_PROCESSOR;
+        hip_nearest(&rules, &(accel_container){.file = file, .images = &image, .image_count = 1},
                     &obstacle);
-        if (obstacle == AMD_FEATURE_UNKNOWN) /* HIP names every feature that the device has */
-            obstacle = AMD_NO_OBSTACLE;
+        if (obstacle == HIP_FEATURE_UNKNOWN) /* HIP names every feature that the device has */
+            obstacle = HIP_NO_OBSTACLE;
         if (!best || obstacle < least ||
             (obstacle == least && preference(image) > preference(best))) {
             least = obstacle;
             best = image;
         }
     }
-    if (least == AMD_NO_OBSTACLE)
+    if (least == HIP_NO_OBSTACLE)
         return best;
-    if (least != AMD_NEEDS_NEWER_RUNTIME) {
-        amd_refuse(device, ACCEL_ERROR_INCOMPATIBLE, "it is built for %s, and HIP needs %s",
-                   built_for, device->properties.target_id);
+    if (least != HIP_NEEDS_NEWER_RUNTIME) {
+        hip_fail(device, ACCEL_ERROR_INCOMPATIBLE, "it is built for %s, and HIP needs %s",
+                 built_for, device->properties.target_id);
         return NULL;
     }
     const char *trait;
-    int release = amd_release_for(best, &trait);
-    amd_refuse(device, ACCEL_ERROR_INCOMPATIBLE, "it uses %s, which needs HIP %d.%d, not %d.%d",
-               trait, release / 100, release % 100, device->release / 100, device->release % 100);
+    int release = hip_release_for(best, &trait);
+    hip_fail(device, ACCEL_ERROR_INCOMPATIBLE, "it uses %s, which needs HIP %d.%d, not %d.%d",
+             trait, release / 100, release % 100, device->release / 100, device->release % 100);
     return NULL;
 }
 
@@ -78,7 +78,7 @@ static const char *check_object(accel_bytes object, accel_bytes *out_metadata)
 {
     accel_elf elf = {0};
     const char *problem = accel_elf_open(object, NULL, &elf);
-    if (object.size >= sizeof elf.header && elf.header.e_machine != AMD_MACHINE)
+    if (object.size >= sizeof elf.header && elf.header.e_machine != HIP_ELF_MACHINE)
         return "it is not for an AMD GPU";
     if (problem)
         return problem;
@@ -93,16 +93,16 @@ static const char *check_object(accel_bytes object, accel_bytes *out_metadata)
             return "a note reaches past its section's end";
     }
     return !elf.header.e_shnum                                           ? "it has no sections"
-           : out_metadata->size && !amd_metadata_is_whole(*out_metadata) ? "its metadata is damaged"
+           : out_metadata->size && !hip_metadata_is_whole(*out_metadata) ? "its metadata is damaged"
                                                                          : NULL;
 }
 
 static accel_status check_target(const accel_reader *reader, void *argument)
 {
     const choice *c = argument;
-    amd_read_object(reader);
+    hip_read_object(reader);
     if (reader->is_damaged(reader))
-        return amd_refuse(c->device, ACCEL_ERROR_BAD_FORMAT, "%s", reader->file->problem);
+        return hip_fail(c->device, ACCEL_ERROR_BAD_FORMAT, "%s", reader->file->problem);
     /* HIP may know a processor that accel does not. */
     return reader->file->problem || find_best(c->device, reader) ? ACCEL_OK
                                                                  : ACCEL_ERROR_INCOMPATIBLE;
@@ -112,25 +112,25 @@ static accel_status choose_object(choice *c, accel_bytes object)
 {
     const char *problem = check_object(object, &c->code->metadata);
     if (problem)
-        return amd_refuse(c->device, ACCEL_ERROR_BAD_FORMAT, "it is an ELF file, but %s", problem);
+        return hip_fail(c->device, ACCEL_ERROR_BAD_FORMAT, "it is an ELF file, but %s", problem);
     c->code->image = object.start;
     return c->device->read_image(c->device->host, object.start, object.size, check_target, c);
 }
 
-static accel_status check_bundle(const amd_device *device, const accel_reader *reader)
+static accel_status check_bundle(const hip_device *device, const accel_reader *reader)
 {
     const accel_file_info *file = reader->file;
     if (file->problem)
-        return amd_refuse(
+        return hip_fail(
             device, reader->is_damaged(reader) ? ACCEL_ERROR_BAD_FORMAT : ACCEL_ERROR_INCOMPATIBLE,
             "the bundle cannot be read. %s", file->problem);
     for (size_t i = 0; i < file->image_count; i++) {
         const char *compression = file->images[i]->compression;
         if (file->container_count > 1 || (compression && *compression))
-            return amd_refuse(device, ACCEL_ERROR_BAD_FORMAT,
-                              "it holds several bundles, and a module is one");
+            return hip_fail(device, ACCEL_ERROR_BAD_FORMAT,
+                            "it holds several bundles, and a module is one");
         if (strcmp(file->images[i]->format, "bitcode") == 0)
-            return amd_refuse(
+            return hip_fail(
                 device, ACCEL_ERROR_BAD_FORMAT,
                 "the bundle holds bitcode that is yet to be linked; compile it without -fgpu-rdc");
     }
@@ -142,12 +142,12 @@ static accel_status check_bundle(const amd_device *device, const accel_reader *r
 static accel_status copy_best_entry(const accel_reader *file, void *argument)
 {
     choice *c = argument;
-    const accel_reader *reader = amd_unpack_bundle(file);
+    const accel_reader *reader = hip_unpack_bundle(file);
     if (!reader && file->cannot_unpack(file))
-        return amd_refuse(c->device, ACCEL_ERROR_UNSUPPORTED, "%s", file->file->problem);
+        return hip_fail(c->device, ACCEL_ERROR_UNSUPPORTED, "%s", file->file->problem);
     if (!reader)
         return file->file->problem ? check_bundle(c->device, file) : ACCEL_ERROR_OUT_OF_MEMORY;
-    amd_read_images(reader);
+    hip_read_images(reader);
     accel_status status = check_bundle(c->device, reader);
     if (status != ACCEL_OK)
         return status;
@@ -165,14 +165,14 @@ static accel_status copy_best_entry(const accel_reader *file, void *argument)
     return ACCEL_OK;
 }
 
-accel_status amd_choose_code(const amd_device *device, accel_bytes image, amd_code *out_code)
+accel_status hip_choose_code(const hip_device *device, accel_bytes image, hip_code *out_code)
 {
-    *out_code = (amd_code){0};
+    *out_code = (hip_code){0};
     choice c = {device, out_code, 0};
     if (accel_is_elf(image))
         return choose_object(&c, image);
-    if (!amd_recognize(image.start, image.size, ""))
-        return amd_refuse(
+    if (!hip_recognize(image.start, image.size, ""))
+        return hip_fail(
             device, ACCEL_ERROR_BAD_FORMAT,
             "it is not a code object, an offload bundle or HIP C++ with a __global__ function");
     accel_status status =

@@ -6,45 +6,45 @@ static char is_allocated;
 static char is_wrapped;
 static char is_wrapped_and_managed;
 
-bool amd_is_on_host(const accel_compute_memory *memory)
+bool hip_is_on_host(const accel_compute_memory *memory)
 {
     return memory->host_pointer || memory->handle == &is_wrapped_and_managed;
 }
 
-accel_status amd_map(const amd_device *device, accel_compute_memory *memory)
+accel_status hip_map(const hip_device *device, accel_compute_memory *memory)
 {
     void *address = NULL;
     accel_status status =
-        AMD_CALL(device, hipHostGetDevicePointer, &address, memory->host_pointer, 0);
+        HIP_CALL(device, hipHostGetDevicePointer, &address, memory->host_pointer, 0);
     memory->native = (uintptr_t)address;
     return status;
 }
 
-static accel_status allocate_host(amd_device *device, accel_compute_memory *memory)
+static accel_status allocate_host(hip_device *device, accel_compute_memory *memory)
 {
-    accel_status status = AMD_CALL(device, hipHostMalloc, &memory->host_pointer, memory->bytes,
+    accel_status status = HIP_CALL(device, hipHostMalloc, &memory->host_pointer, memory->bytes,
                                    hipHostMallocPortable | hipHostMallocMapped);
     if (status != ACCEL_OK)
         return status;
-    status = amd_map(device, memory);
+    status = hip_map(device, memory);
     if (status != ACCEL_OK)
-        amd_free(device, memory);
+        hip_free(device, memory);
     return status;
 }
 
-accel_status amd_allocate(void *opened, accel_compute_memory *memory)
+accel_status hip_allocate(void *opened, accel_compute_memory *memory)
 {
-    amd_device *device = opened;
+    hip_device *device = opened;
     memory->handle = &is_allocated;
     if (memory->kind == ACCEL_MEMORY_HOST)
         return allocate_host(device, memory);
     void *address = NULL;
     accel_status status;
     if (memory->kind == ACCEL_MEMORY_SHARED) {
-        status = AMD_CALL(device, hipMallocManaged, &address, memory->bytes, hipMemAttachGlobal);
+        status = HIP_CALL(device, hipMallocManaged, &address, memory->bytes, hipMemAttachGlobal);
         memory->host_pointer = address;
     } else {
-        status = AMD_CALL(device, hipMalloc, &address, memory->bytes);
+        status = HIP_CALL(device, hipMalloc, &address, memory->bytes);
     }
     memory->native = (uintptr_t)address;
     return status;
@@ -52,56 +52,54 @@ accel_status amd_allocate(void *opened, accel_compute_memory *memory)
 
 /* HIP 6 renumbered hipMemoryType, and made ordinary memory a success where it had been an error.
  * The other fields mean the same in every release. */
-bool amd_look_up(const amd_device *device, const void *address,
+bool hip_look_up(const hip_device *device, const void *address,
                  hipPointerAttribute_t *out_attributes)
 {
     *out_attributes = (hipPointerAttribute_t){0};
     if (!device->hip.hipPointerGetAttributes)
         return false;
-    hipError_t error = AMD_TRY(device, hipPointerGetAttributes, out_attributes, address);
-    amd_forget_error(device, error);
+    hipError_t error = HIP_TRY(device, hipPointerGetAttributes, out_attributes, address);
+    hip_clear_error(device, error);
     return error == hipSuccess && out_attributes->devicePointer;
 }
 
-accel_status amd_wrap_memory(void *opened, accel_compute_memory *memory)
+accel_status hip_wrap_memory(void *opened, accel_compute_memory *memory)
 {
-    const amd_device *device = opened;
+    const hip_device *device = opened;
     if (!device->hip.hipPointerGetAttributes || !device->hip.hipMemGetAddressRange)
-        return amd_refuse(device, ACCEL_ERROR_UNSUPPORTED,
-                          "this HIP cannot say whose a pointer is");
-    char *address = amd_address(memory, 0);
+        return hip_fail(device, ACCEL_ERROR_UNSUPPORTED, "this HIP cannot say whose a pointer is");
+    char *address = hip_address(memory, 0);
     hipPointerAttribute_t attributes;
-    if (!amd_look_up(device, address, &attributes) ||
+    if (!hip_look_up(device, address, &attributes) ||
         (attributes.hostPointer && !attributes.isManaged))
-        return amd_refuse(device, ACCEL_ERROR_INVALID_ARGUMENT,
-                          "%p is not device memory; for the host's, use accel_buffer_pin",
-                          (void *)address);
+        return hip_fail(device, ACCEL_ERROR_INVALID_ARGUMENT,
+                        "%p is not device memory; for the host's, use accel_buffer_pin",
+                        (void *)address);
     if (attributes.device != device->index && !attributes.isManaged)
-        return amd_refuse(device, ACCEL_ERROR_INVALID_ARGUMENT, "%p is memory of HIP's device %d",
-                          (void *)address, attributes.device);
+        return hip_fail(device, ACCEL_ERROR_INVALID_ARGUMENT, "%p is memory of HIP's device %d",
+                        (void *)address, attributes.device);
     hipDeviceptr_t base = NULL;
     size_t bytes = 0;
-    accel_status status = AMD_CALL(device, hipMemGetAddressRange, &base, &bytes, address);
+    accel_status status = HIP_CALL(device, hipMemGetAddressRange, &base, &bytes, address);
     if (status != ACCEL_OK)
         return status;
     size_t room = (uintptr_t)base + bytes - memory->native;
     if (memory->bytes > room)
-        return amd_refuse(device, ACCEL_ERROR_INVALID_ARGUMENT,
-                          "its allocation has %zu bytes from there on, not %zu", room,
-                          memory->bytes);
+        return hip_fail(device, ACCEL_ERROR_INVALID_ARGUMENT,
+                        "its allocation has %zu bytes from there on, not %zu", room, memory->bytes);
     memory->handle = attributes.isManaged ? &is_wrapped_and_managed : &is_wrapped;
     return ACCEL_OK;
 }
 
-void amd_free(void *opened, accel_compute_memory *memory)
+void hip_free(void *opened, accel_compute_memory *memory)
 {
-    const amd_device *device = opened;
+    const hip_device *device = opened;
     if (memory->handle == &is_wrapped || memory->handle == &is_wrapped_and_managed)
         return;
     if (memory->handle != &is_allocated)
-        amd_unpin(device, memory);
+        hip_unpin(device, memory);
     else if (memory->kind == ACCEL_MEMORY_HOST)
-        AMD_UNDO(device, hipHostFree, memory->host_pointer);
+        HIP_UNDO(device, hipHostFree, memory->host_pointer);
     else
-        AMD_UNDO(device, hipFree, amd_address(memory, 0));
+        HIP_UNDO(device, hipFree, hip_address(memory, 0));
 }

@@ -109,12 +109,12 @@ static uint64_t array(accel_bytes map, const char *key, accel_bytes *out_first)
     return it.kind == ARRAY ? it.number : 0;
 }
 
-bool amd_metadata_is_whole(accel_bytes metadata)
+bool hip_metadata_is_whole(accel_bytes metadata)
 {
     return skip_value(&metadata);
 }
 
-static accel_status read_arguments(const amd_device *device, accel_bytes described,
+static accel_status read_arguments(const hip_device *device, accel_bytes described,
                                    accel_compute_kernel *kernel)
 {
     accel_bytes argument;
@@ -125,13 +125,13 @@ static accel_status read_arguments(const amd_device *device, accel_bytes describ
         if (starts_with(kind, "hidden_")) /* HIP fills these in */
             continue;
         if (size.kind != NUMBER || size.number > UINT32_MAX || kind.kind != TEXT)
-            return amd_refuse(device, ACCEL_ERROR_BAD_FORMAT, "argument %d has no size or kind",
-                              count);
+            return hip_fail(device, ACCEL_ERROR_BAD_FORMAT, "argument %d has no size or kind",
+                            count);
         bool is_value = equals(kind, "by_value");
         if (!is_value && !equals(kind, "global_buffer"))
-            return amd_refuse(device, ACCEL_ERROR_UNSUPPORTED,
-                              "argument %d is of OpenCL's kind %.*s, which HIP cannot pass", count,
-                              kind.number < 64 ? (int)kind.number : 64, kind.text);
+            return hip_fail(device, ACCEL_ERROR_UNSUPPORTED,
+                            "argument %d is of OpenCL's kind %.*s, which HIP cannot pass", count,
+                            kind.number < 64 ? (int)kind.number : 64, kind.text);
         if (count < ACCEL_MAX_ARGUMENTS) {
             kernel->argument_bytes[count] = (uint32_t)size.number;
             /* A pointer can be given by value too, which is how to pass NULL. */
@@ -143,7 +143,7 @@ static accel_status read_arguments(const amd_device *device, accel_bytes describ
     return ACCEL_OK;
 }
 
-accel_status amd_read_arguments(const amd_device *device, accel_bytes metadata, const char *name,
+accel_status hip_read_arguments(const hip_device *device, accel_bytes metadata, const char *name,
                                 accel_compute_kernel *kernel)
 {
     accel_bytes described;
@@ -158,9 +158,9 @@ accel_status amd_read_arguments(const amd_device *device, accel_bytes metadata, 
             mangled = its;
     }
     if (mangled.kind == TEXT)
-        return amd_refuse(device, ACCEL_ERROR_NOT_FOUND,
-                          "the module has no such kernel, but has %.*s; ask for that, or declare "
-                          "it extern \"C\"",
-                          (int)mangled.number, mangled.text);
-    return amd_refuse(device, ACCEL_ERROR_NOT_FOUND, "the module has no such kernel");
+        return hip_fail(device, ACCEL_ERROR_NOT_FOUND,
+                        "the module has no such kernel, but has %.*s; ask for that, or declare "
+                        "it extern \"C\"",
+                        (int)mangled.number, mangled.text);
+    return hip_fail(device, ACCEL_ERROR_NOT_FOUND, "the module has no such kernel");
 }

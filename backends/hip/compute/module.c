@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct amd_module {
-    const amd_device *device;
+typedef struct hip_module {
+    const hip_device *device;
     char *compiled; /* NULL unless the image was source text */
-    amd_code code;
+    hip_code code;
     hipModule_t native;
-} amd_module;
+} hip_module;
 
 /* Text may come with its NUL, as from sizeof. */
 static bool is_source(const char *image, size_t bytes)
@@ -19,28 +19,28 @@ static bool is_source(const char *image, size_t bytes)
     return strlen(image) == bytes && strstr(image, "__global__");
 }
 
-accel_status amd_load_module(void *opened, const void *image, size_t bytes,
+accel_status hip_load_module(void *opened, const void *image, size_t bytes,
                              const char *build_options, char *log, size_t log_bytes,
                              void **out_module)
 {
-    const amd_device *device = opened;
-    amd_module *module = calloc(1, sizeof *module);
+    const hip_device *device = opened;
+    hip_module *module = calloc(1, sizeof *module);
     if (!module)
         return accel_fail_memory(device->host);
     module->device = device;
     accel_status status = ACCEL_OK;
     if (is_source(image, bytes)) {
         status =
-            amd_compile(device, image, build_options, log, log_bytes, &module->compiled, &bytes);
+            hip_compile(device, image, build_options, log, log_bytes, &module->compiled, &bytes);
         image = module->compiled;
     }
     if (status == ACCEL_OK)
-        status = amd_choose_code(device, (accel_bytes){image, bytes}, &module->code);
+        status = hip_choose_code(device, (accel_bytes){image, bytes}, &module->code);
     hipModule_t native = NULL;
     if (status == ACCEL_OK)
-        status = AMD_CALL(device, hipModuleLoadData, &native, module->code.image);
+        status = HIP_CALL(device, hipModuleLoadData, &native, module->code.image);
     if (status != ACCEL_OK) {
-        amd_destroy_module(module);
+        hip_destroy_module(module);
         return status;
     }
     module->native = native;
@@ -48,33 +48,33 @@ accel_status amd_load_module(void *opened, const void *image, size_t bytes,
     return ACCEL_OK;
 }
 
-void amd_destroy_module(void *loaded)
+void hip_destroy_module(void *loaded)
 {
-    amd_module *module = loaded;
+    hip_module *module = loaded;
     if (module->native)
-        AMD_UNDO(module->device, hipModuleUnload, module->native);
+        HIP_UNDO(module->device, hipModuleUnload, module->native);
     free(module->code.owned);
     free(module->compiled);
     free(module);
 }
 
-accel_status amd_create_kernel(void *loaded, const char *name, accel_compute_kernel *kernel)
+accel_status hip_create_kernel(void *loaded, const char *name, accel_compute_kernel *kernel)
 {
-    const amd_module *module = loaded;
-    const amd_device *device = module->device;
+    const hip_module *module = loaded;
+    const hip_device *device = module->device;
     hipFunction_t function = NULL;
     int threads = 0;
     int own_shared_bytes = 0;
     accel_status status = ACCEL_OK;
     if (module->code.metadata.size)
-        status = amd_read_arguments(device, module->code.metadata, name, kernel);
+        status = hip_read_arguments(device, module->code.metadata, name, kernel);
     if (status == ACCEL_OK)
-        status = AMD_CALL(device, hipModuleGetFunction, &function, module->native, name);
+        status = HIP_CALL(device, hipModuleGetFunction, &function, module->native, name);
     if (status == ACCEL_OK)
-        status = AMD_CALL(device, hipFuncGetAttribute, &threads,
+        status = HIP_CALL(device, hipFuncGetAttribute, &threads,
                           HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function);
     if (status == ACCEL_OK)
-        status = AMD_CALL(device, hipFuncGetAttribute, &own_shared_bytes,
+        status = HIP_CALL(device, hipFuncGetAttribute, &own_shared_bytes,
                           HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function);
     if (status != ACCEL_OK)
         return status;
@@ -87,30 +87,30 @@ accel_status amd_create_kernel(void *loaded, const char *name, accel_compute_ker
     return ACCEL_OK;
 }
 
-void amd_destroy_kernel(void *kernel)
+void hip_destroy_kernel(void *kernel)
 {
     (void)kernel; /* it is the module's */
 }
 
-accel_status amd_launch(void *queue_handle, void *kernel, const accel_launch *launch, void **values,
+accel_status hip_launch(void *queue_handle, void *kernel, const accel_launch *launch, void **values,
                         const accel_argument *arguments, size_t argument_count)
 {
     (void)arguments, (void)argument_count;
-    const amd_queue *queue = queue_handle;
+    const hip_queue *queue = queue_handle;
     const uint32_t *grid = launch->grid;
     const uint32_t *block = launch->block;
     /* The GPU is told the threads along each axis, in 32 bits, and not the blocks. */
     for (int i = 0; i < 3; i++) {
         if ((uint64_t)grid[i] * block[i] > UINT32_MAX)
-            return amd_refuse(queue->device, ACCEL_ERROR_INVALID_ARGUMENT,
-                              "grid[%d] times block[%d] is %llu, and HIP's limit is %u", i, i,
-                              (unsigned long long)grid[i] * block[i], UINT32_MAX);
+            return hip_fail(queue->device, ACCEL_ERROR_INVALID_ARGUMENT,
+                            "grid[%d] times block[%d] is %llu, and HIP's limit is %u", i, i,
+                            (unsigned long long)grid[i] * block[i], UINT32_MAX);
     }
-    if (queue->device->release < AMD_RELEASE(5, 4) && amd_is_capturing(queue))
-        return amd_refuse(queue->device, ACCEL_ERROR_UNSUPPORTED,
-                          "the stream is being captured, and HIP before 5.4 would run the kernel "
-                          "at once and leave it out of the graph");
-    return AMD_CALL(queue->device, hipModuleLaunchKernel, kernel, grid[0], grid[1], grid[2],
+    if (queue->device->release < HIP_RELEASE(5, 4) && hip_is_capturing(queue))
+        return hip_fail(queue->device, ACCEL_ERROR_UNSUPPORTED,
+                        "the stream is being captured, and HIP before 5.4 would run the kernel "
+                        "at once and leave it out of the graph");
+    return HIP_CALL(queue->device, hipModuleLaunchKernel, kernel, grid[0], grid[1], grid[2],
                     block[0], block[1], block[2], launch->shared_bytes, queue->stream, values,
                     NULL);
 }

@@ -20,23 +20,23 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static registration *registrations;
 
 /* A kernel could not reach all of it: each registration has its own address on the GPU. */
-static accel_status fail_overlap(const amd_device *device)
+static accel_status fail_overlap(const hip_device *device)
 {
-    return amd_refuse(device, ACCEL_ERROR_INVALID_ARGUMENT,
-                      "only part of that memory is pinned already; pin all of it first, or "
-                      "ranges that do not overlap");
+    return hip_fail(device, ACCEL_ERROR_INVALID_ARGUMENT,
+                    "only part of that memory is pinned already; pin all of it first, or "
+                    "ranges that do not overlap");
 }
 
-static accel_status add_registration(const amd_device *device, accel_compute_memory *memory)
+static accel_status add_registration(const hip_device *device, accel_compute_memory *memory)
 {
     registration *made = malloc(sizeof *made);
     if (!made)
         return accel_fail_memory(device->host);
     bool is_read_only = memory->flags & ACCEL_PIN_READ_ONLY;
     unsigned flags = hipHostRegisterPortable | hipHostRegisterMapped;
-    if (is_read_only && device->release >= AMD_RELEASE(6, 0))
+    if (is_read_only && device->release >= HIP_RELEASE(6, 0))
         flags |= REGISTER_READ_ONLY;
-    hipError_t error = AMD_TRY(device, hipHostRegister, memory->host_pointer, memory->bytes, flags);
+    hipError_t error = HIP_TRY(device, hipHostRegister, memory->host_pointer, memory->bytes, flags);
     if (error == hipSuccess) {
         *made = (registration){registrations, memory->host_pointer, memory->bytes, 1};
         memory->handle = registrations = made;
@@ -44,13 +44,13 @@ static accel_status add_registration(const amd_device *device, accel_compute_mem
     }
     free(made);
     if (!is_read_only)
-        return amd_fail(device, "hipHostRegister", error);
+        return hip_fail_call(device, "hipHostRegister", error);
     /* HIP asks the kernel for pages that can be written, whatever the flags. Copies work still. */
-    amd_log_failure(device, "hipHostRegister of read-only memory", error);
+    hip_log_failure(device, "hipHostRegister of read-only memory", error);
     return ACCEL_OK;
 }
 
-static accel_status pin_locked(const amd_device *device, accel_compute_memory *memory,
+static accel_status pin_locked(const hip_device *device, accel_compute_memory *memory,
                                bool *out_is_mapped)
 {
     uintptr_t start = (uintptr_t)memory->host_pointer;
@@ -68,11 +68,11 @@ static accel_status pin_locked(const amd_device *device, accel_compute_memory *m
     }
     hipPointerAttribute_t first;
     hipPointerAttribute_t last;
-    bool is_known = amd_look_up(device, memory->host_pointer, &first);
+    bool is_known = hip_look_up(device, memory->host_pointer, &first);
     if (is_known && !first.hostPointer)
-        return amd_refuse(device, ACCEL_ERROR_INVALID_ARGUMENT,
-                          "that is a device's memory; use accel_buffer_wrap");
-    if (is_known != amd_look_up(device, amd_address(memory, memory->bytes - 1), &last))
+        return hip_fail(device, ACCEL_ERROR_INVALID_ARGUMENT,
+                        "that is a device's memory; use accel_buffer_wrap");
+    if (is_known != hip_look_up(device, hip_address(memory, memory->bytes - 1), &last))
         return fail_overlap(device);
     if (is_known) /* the caller has pinned it */
         return ACCEL_OK;
@@ -81,9 +81,9 @@ static accel_status pin_locked(const amd_device *device, accel_compute_memory *m
     return status;
 }
 
-accel_status amd_pin(void *opened, accel_compute_memory *memory)
+accel_status hip_pin(void *opened, accel_compute_memory *memory)
 {
-    const amd_device *device = opened;
+    const hip_device *device = opened;
     if (!device->hip.hipHostRegister || !device->hip.hipHostUnregister)
         return ACCEL_OK;
     bool is_mapped;
@@ -91,13 +91,13 @@ accel_status amd_pin(void *opened, accel_compute_memory *memory)
     accel_status status = pin_locked(device, memory, &is_mapped);
     pthread_mutex_unlock(&lock);
     if (status == ACCEL_OK && is_mapped)
-        status = amd_map(device, memory);
+        status = hip_map(device, memory);
     if (status != ACCEL_OK)
-        amd_unpin(device, memory);
+        hip_unpin(device, memory);
     return status;
 }
 
-void amd_unpin(const amd_device *device, const accel_compute_memory *memory)
+void hip_unpin(const hip_device *device, const accel_compute_memory *memory)
 {
     registration *ours = memory->handle;
     if (!ours)
@@ -108,7 +108,7 @@ void amd_unpin(const amd_device *device, const accel_compute_memory *memory)
         while (*link != ours)
             link = &(*link)->next;
         *link = ours->next;
-        AMD_UNDO(device, hipHostUnregister, ours->start);
+        HIP_UNDO(device, hipHostUnregister, ours->start);
         free(ours);
     }
     pthread_mutex_unlock(&lock);

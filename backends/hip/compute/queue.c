@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
-static amd_queue *new_queue(amd_device *device, uint32_t flags)
+static hip_queue *new_queue(hip_device *device, uint32_t flags)
 {
-    amd_queue *queue = calloc(1, sizeof *queue);
+    hip_queue *queue = calloc(1, sizeof *queue);
     if (queue) {
         queue->device = device;
         queue->event_flags = flags & ACCEL_QUEUE_TIMING ? hipEventDefault : hipEventDisableTiming;
@@ -13,15 +13,15 @@ static amd_queue *new_queue(amd_device *device, uint32_t flags)
     return queue;
 }
 
-accel_status amd_create_queue(void *opened, uint32_t flags, void **out_queue)
+accel_status hip_create_queue(void *opened, uint32_t flags, void **out_queue)
 {
-    amd_device *device = opened;
-    amd_queue *queue = new_queue(device, flags);
+    hip_device *device = opened;
+    hip_queue *queue = new_queue(device, flags);
     if (!queue)
         return accel_fail_memory(device->host);
     /* A blocking stream would wait for the caller's default stream, and hold it up. */
     accel_status status =
-        AMD_CALL(device, hipStreamCreateWithFlags, &queue->stream, hipStreamNonBlocking);
+        HIP_CALL(device, hipStreamCreateWithFlags, &queue->stream, hipStreamNonBlocking);
     if (status == ACCEL_OK)
         *out_queue = queue;
     else
@@ -30,28 +30,28 @@ accel_status amd_create_queue(void *opened, uint32_t flags, void **out_queue)
 }
 
 /* The default stream is that of whichever device is current. */
-static accel_status check_owner(const amd_device *device, hipStream_t stream)
+static accel_status check_owner(const hip_device *device, hipStream_t stream)
 {
     int owner = device->index;
-    amd_visit visit;
-    if (amd_enter(device, &visit) && device->hip.hipGetStreamDeviceId)
+    hip_scope scope;
+    if (hip_enter(device, &scope) && device->hip.hipGetStreamDeviceId)
         owner = device->hip.hipGetStreamDeviceId(stream);
-    accel_status status = amd_check(device, "hipSetDevice", amd_leave(device, &visit));
+    accel_status status = hip_check(device, "hipSetDevice", hip_leave(device, &scope));
     if (status != ACCEL_OK || owner == device->index)
         return status;
     if (owner < 0)
-        return amd_refuse(device, ACCEL_ERROR_INVALID_ARGUMENT, "HIP does not know that stream");
-    return amd_refuse(device, ACCEL_ERROR_INVALID_ARGUMENT, "the stream is of HIP's device %d",
-                      owner);
+        return hip_fail(device, ACCEL_ERROR_INVALID_ARGUMENT, "HIP does not know that stream");
+    return hip_fail(device, ACCEL_ERROR_INVALID_ARGUMENT, "the stream is of HIP's device %d",
+                    owner);
 }
 
-accel_status amd_wrap_queue(void *opened, void *native, uint32_t flags, void **out_queue)
+accel_status hip_wrap_queue(void *opened, void *native, uint32_t flags, void **out_queue)
 {
-    amd_device *device = opened;
+    hip_device *device = opened;
     accel_status status = check_owner(device, native);
     if (status != ACCEL_OK)
         return status;
-    amd_queue *queue = *out_queue = new_queue(device, flags);
+    hip_queue *queue = *out_queue = new_queue(device, flags);
     if (!queue)
         return accel_fail_memory(device->host);
     queue->stream = native;
@@ -59,38 +59,38 @@ accel_status amd_wrap_queue(void *opened, void *native, uint32_t flags, void **o
     return ACCEL_OK;
 }
 
-void *amd_native_queue(void *handle)
+void *hip_native_queue(void *handle)
 {
-    const amd_queue *queue = handle;
+    const hip_queue *queue = handle;
     return queue->stream;
 }
 
-void amd_destroy_queue(void *handle)
+void hip_destroy_queue(void *handle)
 {
-    amd_queue *queue = handle;
+    hip_queue *queue = handle;
     if (!queue->is_wrapped)
-        AMD_UNDO(queue->device, hipStreamDestroy, queue->stream);
+        HIP_UNDO(queue->device, hipStreamDestroy, queue->stream);
     free(queue);
 }
 
-accel_status amd_finish_queue(void *handle)
+accel_status hip_finish_queue(void *handle)
 {
-    const amd_queue *queue = handle;
-    return AMD_CALL(queue->device, hipStreamSynchronize, queue->stream);
+    const hip_queue *queue = handle;
+    return HIP_CALL(queue->device, hipStreamSynchronize, queue->stream);
 }
 
-accel_status amd_query_queue(void *handle)
+accel_status hip_query_queue(void *handle)
 {
-    const amd_queue *queue = handle;
-    return amd_check_query(queue->device, "hipStreamQuery",
-                           AMD_TRY(queue->device, hipStreamQuery, queue->stream));
+    const hip_queue *queue = handle;
+    return hip_check_query(queue->device, "hipStreamQuery",
+                           HIP_TRY(queue->device, hipStreamQuery, queue->stream));
 }
 
-bool amd_is_capturing(const amd_queue *queue)
+bool hip_is_capturing(const hip_queue *queue)
 {
-    const amd_device *device = queue->device;
+    const hip_device *device = queue->device;
     hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
     if (device->hip.hipStreamIsCapturing && queue->stream)
-        amd_forget_error(device, AMD_TRY(device, hipStreamIsCapturing, queue->stream, &capture));
+        hip_clear_error(device, HIP_TRY(device, hipStreamIsCapturing, queue->stream, &capture));
     return capture != hipStreamCaptureStatusNone;
 }

@@ -28,21 +28,21 @@ static const char source[] =
     "        data[i] = reversed[i];\n"
     "}\n";
 
-accel_status amd_test_image(void *opened, const void **out_image, size_t *out_bytes)
+accel_status hip_test_image(void *opened, const void **out_image, size_t *out_bytes)
 {
-    amd_device *device = opened;
+    hip_device *device = opened;
     char log[512] = "";
     accel_status status = ACCEL_OK;
     pthread_mutex_lock(&device->test_image_lock);
     if (!device->test_image)
-        status = amd_compile(device, source, "", log, sizeof log, &device->test_image,
+        status = hip_compile(device, source, "", log, sizeof log, &device->test_image,
                              &device->test_image_bytes);
     pthread_mutex_unlock(&device->test_image_lock);
     if (status == ACCEL_ERROR_BAD_FORMAT)
-        return amd_refuse(device, ACCEL_ERROR_UNSUPPORTED,
-                          "hiprtc cannot compile for %s; install the comgr and ROCm device "
-                          "libraries of this HIP's release\n%s",
-                          device->properties.target_id, log);
+        return hip_fail(device, ACCEL_ERROR_UNSUPPORTED,
+                        "hiprtc cannot compile for %s; install the comgr and ROCm device "
+                        "libraries of this HIP's release\n%s",
+                        device->properties.target_id, log);
     if (status == ACCEL_OK) {
         *out_image = device->test_image;
         *out_bytes = device->test_image_bytes;

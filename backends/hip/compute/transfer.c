@@ -30,29 +30,29 @@ static void do_host_work(hipStream_t stream, hipError_t error, void *argument)
     free(work);
 }
 
-static accel_status queue_host_work(const amd_queue *queue, const host_work *wanted)
+static accel_status queue_host_work(const hip_queue *queue, const host_work *wanted)
 {
     host_work *work = malloc(sizeof *work);
     if (!work)
         return accel_fail_memory(queue->device->host);
     *work = *wanted;
     accel_status status =
-        AMD_CALL(queue->device, hipStreamAddCallback, queue->stream, do_host_work, work, 0);
+        HIP_CALL(queue->device, hipStreamAddCallback, queue->stream, do_host_work, work, 0);
     if (status != ACCEL_OK)
         free(work);
     return status;
 }
 
-accel_status amd_fill(void *handle, const accel_compute_memory *to, size_t to_offset, size_t bytes,
+accel_status hip_fill(void *handle, const accel_compute_memory *to, size_t to_offset, size_t bytes,
                       const void *pattern, size_t pattern_bytes)
 {
-    const amd_queue *queue = handle;
-    const amd_device *device = queue->device;
-    char *start = amd_address(to, to_offset);
+    const hip_queue *queue = handle;
+    const hip_device *device = queue->device;
+    char *start = hip_address(to, to_offset);
     /* HIP 6 fills managed memory on the GPU, which leaves its pages there. */
     bool is_on_host = to->kind == ACCEL_MEMORY_HOST ||
-                      (amd_is_on_host(to) && device->release < AMD_RELEASE(6, 0));
-    if (is_on_host && !amd_is_capturing(queue)) {
+                      (hip_is_on_host(to) && device->release < HIP_RELEASE(6, 0));
+    if (is_on_host && !hip_is_capturing(queue)) {
         host_work work = {.to = start, .bytes = bytes, .pattern_bytes = pattern_bytes};
         memcpy(work.pattern, pattern, pattern_bytes);
         return queue_host_work(queue, &work);
@@ -64,77 +64,77 @@ accel_status amd_fill(void *handle, const accel_compute_memory *to, size_t to_of
     } value;
     memcpy(&value, pattern, pattern_bytes);
     if (pattern_bytes == 1)
-        return AMD_CALL(device, hipMemsetD8Async, start, value.byte, bytes, queue->stream);
+        return HIP_CALL(device, hipMemsetD8Async, start, value.byte, bytes, queue->stream);
     if (pattern_bytes == 2)
-        return AMD_CALL(device, hipMemsetD16Async, start, value.half, bytes / 2, queue->stream);
-    return AMD_CALL(device, hipMemsetD32Async, start, value.word, bytes / 4, queue->stream);
+        return HIP_CALL(device, hipMemsetD16Async, start, value.half, bytes / 2, queue->stream);
+    return HIP_CALL(device, hipMemsetD32Async, start, value.word, bytes / 4, queue->stream);
 }
 
 /* HIP tells the direction from the addresses. It refuses, before it queues anything, a copy that
  * starts in pinned memory and runs past its end. No call says where the caller's own pinned ranges
  * end, so halving finds that. */
-static hipError_t copy_in_parts(const amd_queue *queue, char *to, const char *from, size_t bytes)
+static hipError_t copy_in_parts(const hip_queue *queue, char *to, const char *from, size_t bytes)
 {
     hipError_t error =
-        AMD_TRY(queue->device, hipMemcpyAsync, to, from, bytes, hipMemcpyDefault, queue->stream);
+        HIP_TRY(queue->device, hipMemcpyAsync, to, from, bytes, hipMemcpyDefault, queue->stream);
     if (error != hipErrorInvalidValue || bytes == 1)
         return error;
-    amd_forget_error(queue->device, error);
+    hip_clear_error(queue->device, error);
     size_t half = bytes / 2;
     error = copy_in_parts(queue, to, from, half);
     return error != hipSuccess ? error : copy_in_parts(queue, to + half, from + half, bytes - half);
 }
 
-static accel_status transfer(const amd_queue *queue, void *to, const void *from, size_t bytes,
+static accel_status transfer(const hip_queue *queue, void *to, const void *from, size_t bytes,
                              bool is_on_host)
 {
-    if (is_on_host && !amd_is_capturing(queue))
+    if (is_on_host && !hip_is_capturing(queue))
         return queue_host_work(queue, &(host_work){.to = to, .from = from, .bytes = bytes});
-    return amd_check(queue->device, "hipMemcpyAsync", copy_in_parts(queue, to, from, bytes));
+    return hip_check(queue->device, "hipMemcpyAsync", copy_in_parts(queue, to, from, bytes));
 }
 
-accel_status amd_write(void *handle, const accel_compute_memory *to, size_t to_offset,
+accel_status hip_write(void *handle, const accel_compute_memory *to, size_t to_offset,
                        const void *from, size_t bytes)
 {
-    return transfer(handle, amd_address(to, to_offset), from, bytes, amd_is_on_host(to));
+    return transfer(handle, hip_address(to, to_offset), from, bytes, hip_is_on_host(to));
 }
 
-accel_status amd_read(void *handle, void *to, const accel_compute_memory *from, size_t from_offset,
+accel_status hip_read(void *handle, void *to, const accel_compute_memory *from, size_t from_offset,
                       size_t bytes)
 {
-    return transfer(handle, to, amd_address(from, from_offset), bytes, amd_is_on_host(from));
+    return transfer(handle, to, hip_address(from, from_offset), bytes, hip_is_on_host(from));
 }
 
-accel_status amd_copy(void *handle, const accel_compute_memory *to, size_t to_offset,
+accel_status hip_copy(void *handle, const accel_compute_memory *to, size_t to_offset,
                       const accel_compute_memory *from, size_t from_offset, size_t bytes)
 {
-    return transfer(handle, amd_address(to, to_offset), amd_address(from, from_offset), bytes,
-                    amd_is_on_host(to) && amd_is_on_host(from));
+    return transfer(handle, hip_address(to, to_offset), hip_address(from, from_offset), bytes,
+                    hip_is_on_host(to) && hip_is_on_host(from));
 }
 
-static bool can_reach(const amd_device *device, const amd_device *other)
+static bool can_reach(const hip_device *device, const hip_device *other)
 {
-    const amd_library *hip = &device->hip;
+    const hip_library *hip = &device->hip;
     if (!hip->hipMemcpyPeerAsync || !hip->hipDeviceCanAccessPeer ||
         hip->handle != other->hip.handle)
         return false;
     int can = device->index == other->index;
     if (!can)
-        amd_forget_error(device, hip->hipDeviceCanAccessPeer(&can, device->index, other->index));
+        hip_clear_error(device, hip->hipDeviceCanAccessPeer(&can, device->index, other->index));
     return can;
 }
 
 /* A copy does not need hipDeviceEnablePeerAccess, which would change what the caller's own
  * allocations cost and can reach. */
-accel_status amd_copy_peer(void *handle, void *to_device, const accel_compute_memory *to,
+accel_status hip_copy_peer(void *handle, void *to_device, const accel_compute_memory *to,
                            size_t to_offset, void *from_device, const accel_compute_memory *from,
                            size_t from_offset, size_t bytes)
 {
-    const amd_queue *queue = handle;
-    const amd_device *target = to_device;
-    const amd_device *source = from_device;
+    const hip_queue *queue = handle;
+    const hip_device *target = to_device;
+    const hip_device *source = from_device;
     if (!can_reach(queue->device, queue->device == target ? source : target))
-        return amd_refuse(queue->device, ACCEL_ERROR_UNSUPPORTED, "the GPUs are not peers");
-    return AMD_CALL(queue->device, hipMemcpyPeerAsync, amd_address(to, to_offset), target->index,
-                    amd_address(from, from_offset), source->index, bytes, queue->stream);
+        return hip_fail(queue->device, ACCEL_ERROR_UNSUPPORTED, "the GPUs are not peers");
+    return HIP_CALL(queue->device, hipMemcpyPeerAsync, hip_address(to, to_offset), target->index,
+                    hip_address(from, from_offset), source->index, bytes, queue->stream);
 }

@@ -15,7 +15,7 @@ static const struct {
     {"gfx90c", "gfx900", "9.0.0"},
 };
 
-static const char *advise_override(const accel_host *host, const amd_rules *rules,
+static const char *advise_override(const accel_host *host, const hip_rules *rules,
                                    const accel_file_info *file)
 {
     if (rules->hardware)
@@ -34,7 +34,7 @@ static const char *advise_override(const accel_host *host, const amd_rules *rule
     return "";
 }
 
-static const char *advise_rebuild(const accel_host *host, const amd_rules *rules,
+static const char *advise_rebuild(const accel_host *host, const hip_rules *rules,
                                   const accel_file_info *file)
 {
     const char *processor = rules->device.processor;
@@ -46,12 +46,12 @@ static const char *advise_rebuild(const accel_host *host, const amd_rules *rules
                         processor, processor, advise_override(host, rules, file));
 }
 
-static void explain_kernel_files(const accel_host *host, const amd_rules *rules, accel_judgement *j)
+static void explain_kernel_files(const accel_host *host, const hip_rules *rules, accel_judgement *j)
 {
     const char *processor = rules->device.processor;
     if (j->verdict == ACCEL_VERDICT_NATIVE) {
         j->reason = host->format(host, "It has kernel files for %s.", processor);
-    } else if (amd_is_optional_directory(j->file->path)) {
+    } else if (hip_is_optional_directory(j->file->path)) {
         j->verdict = ACCEL_VERDICT_NO_DEVICE_CODE;
         j->reason = host->format(host, "It has no kernel files for %s.", processor);
         j->note = "This library is only for some GPUs; on others, its callers use rocBLAS.";
@@ -66,11 +66,11 @@ static void explain_kernel_files(const accel_host *host, const amd_rules *rules,
     }
 }
 
-static void explain_feature(const accel_host *host, const amd_rules *rules,
+static void explain_feature(const accel_host *host, const hip_rules *rules,
                             const accel_image *image, accel_judgement *j)
 {
-    amd_target_id built;
-    amd_parse_target_id(image->arch, &built);
+    hip_target_id built;
+    hip_parse_target_id(image->arch, &built);
     bool known = j->verdict == ACCEL_VERDICT_NO;
     bool of_xnack = built.xnack && built.xnack != (rules->device.xnack ? rules->device.xnack : '-');
     j->reason =
@@ -82,31 +82,31 @@ static void explain_feature(const accel_host *host, const amd_rules *rules,
         built.processor);
 }
 
-void amd_conclude(const accel_host *host, const accel_target *target,
+void hip_conclude(const accel_host *host, const accel_target *target,
                   const accel_container *example, accel_judgement *j)
 {
-    const amd_rules *rules = target->rules;
-    amd_obstacle obstacle = AMD_OTHER_PROCESSOR;
-    const accel_image *image = amd_nearest(rules, example, &obstacle);
+    const hip_rules *rules = target->rules;
+    hip_obstacle obstacle = HIP_OTHER_PROCESSOR;
+    const accel_image *image = hip_nearest(rules, example, &obstacle);
     const char *trait;
-    int release = amd_release_for(image, &trait);
+    int release = hip_release_for(image, &trait);
     if (!*rules->device.processor) {
         j->reason = "The GPU's architecture is not known without a working driver.";
         j->remedy = "Give it with accel-check --arch.";
-    } else if (strcmp(image->format, AMD_KERNEL_FILE) == 0) {
+    } else if (strcmp(image->format, HIP_KERNEL_FILE) == 0) {
         explain_kernel_files(host, rules, j);
-    } else if (obstacle == AMD_OTHER_PROCESSOR) {
+    } else if (obstacle == HIP_OTHER_PROCESSOR) {
         j->reason = host->format(
             host, "It has no code for %s, and AMD's runtime takes none for another processor.",
             rules->device.processor);
         j->remedy = advise_rebuild(host, rules, j->file);
-    } else if (obstacle == AMD_NEEDS_NEWER_RUNTIME) {
+    } else if (obstacle == HIP_NEEDS_NEWER_RUNTIME) {
         j->reason = host->format(host, "Its %s code uses %s, which ROCm %d.%d cannot load.",
                                  image->arch, trait, rules->release / 100, rules->release % 100);
         j->remedy =
             host->format(host, "Update ROCm to %d.%d or later, or get a build for this one.",
                          release / 100, release % 100);
-    } else if (obstacle != AMD_NO_OBSTACLE) {
+    } else if (obstacle != HIP_NO_OBSTACLE) {
         explain_feature(host, rules, image, j);
     } else if (j->verdict == ACCEL_VERDICT_JIT) {
         j->reason = host->format(host, "It has no machine code for %s, so HIP compiles its SPIR-V.",
@@ -115,7 +115,7 @@ void amd_conclude(const accel_host *host, const accel_target *target,
     } else {
         j->reason = host->format(host, "It has code for %s.", image->arch);
     }
-    if (obstacle == AMD_NO_OBSTACLE && !rules->release && release >= AMD_RELEASE(6, 0))
+    if (obstacle == HIP_NO_OBSTACLE && !rules->release && release >= HIP_RELEASE(6, 0))
         j->note = host->format(host, "It needs ROCm %d.%d or later, which was not checked.",
                                release / 100, release % 100);
 }

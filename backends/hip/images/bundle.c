@@ -45,7 +45,7 @@ static const char *arch_in(const char *id)
     if (!rest)
         return NULL;
     const char *arch = strstr(rest, "-gfx");
-    return arch ? arch + 1 : strstr(id, "spirv") ? AMD_SPIRV : "";
+    return arch ? arch + 1 : strstr(id, "spirv") ? HIP_SPIRV : "";
 }
 
 static bool add_entry(bundle *b, const char *arch, uint64_t offset, uint64_t size)
@@ -58,17 +58,17 @@ static bool add_entry(bundle *b, const char *arch, uint64_t offset, uint64_t siz
         image.size_bytes = size;
     }
     bool at_hand = accel_lies_within(offset, EI_NIDENT, reader->size_bytes);
-    if (strcmp(arch, AMD_SPIRV) != 0 && (at_hand || size < EI_NIDENT)) {
+    if (strcmp(arch, HIP_SPIRV) != 0 && (at_hand || size < EI_NIDENT)) {
         const uint8_t *bytes = size >= EI_NIDENT ? reader->view(reader, offset, EI_NIDENT) : NULL;
         if (bytes && memcmp(bytes, ELFMAG, SELFMAG) == 0)
-            b->object_version = amd_object_version(bytes);
+            b->object_version = hip_object_version(bytes);
         else if (bytes && memcmp(bytes, "BC\xc0\xde", 4) == 0)
             image.format = "bitcode";
         else
             return reader->damaged(reader, offset, "the bundle's entry for %s is no code object",
                                    arch);
     }
-    return amd_add_image(b->file, image, b->object_version, b->packed_version);
+    return hip_add_image(b->file, image, b->object_version, b->packed_version);
 }
 
 /* Moves *at past the entry. */
@@ -192,7 +192,7 @@ static uint64_t skip_padding(const accel_reader *reader, uint64_t offset, uint64
     return end;
 }
 
-const accel_reader *amd_unpack_bundle(const accel_reader *reader)
+const accel_reader *hip_unpack_bundle(const accel_reader *reader)
 {
     accel_part part = {0};
     if (!starts_with(reader, 0, reader->size_bytes, PACKED_MAGIC))
@@ -219,7 +219,7 @@ static void read_bundles(const accel_reader *reader, const accel_section *sectio
     } while (offset && (offset = skip_padding(reader, offset, limit)) < limit);
 }
 
-bool amd_recognize(const uint8_t *head, size_t head_bytes, const char *name)
+bool hip_recognize(const uint8_t *head, size_t head_bytes, const char *name)
 {
     return (head_bytes >= PLAIN_MAGIC_BYTES && memcmp(head, PLAIN_MAGIC, PLAIN_MAGIC_BYTES) == 0) ||
            (head_bytes >= 6 && memcmp(head, PACKED_MAGIC, 4) == 0 && head[5] == 0) ||
@@ -232,7 +232,7 @@ static void read_section(const accel_reader *reader, const accel_section *sectio
     const char *arch =
         strncmp(section->name, PLAIN_MAGIC, PLAIN_MAGIC_BYTES) == 0 ? arch_in(section->name) : NULL;
     if (arch && *arch)
-        amd_add_image(reader,
+        hip_add_image(reader,
                       (accel_image){.format = "bitcode",
                                     .arch = arch,
                                     .offset = section->offset,
@@ -242,10 +242,10 @@ static void read_section(const accel_reader *reader, const accel_section *sectio
         read_bundles(reader, section);
 }
 
-void amd_read_images(const accel_reader *reader)
+void hip_read_images(const accel_reader *reader)
 {
-    if (reader->elf_machine == AMD_MACHINE)
-        amd_read_object(reader);
+    if (reader->elf_machine == HIP_ELF_MACHINE)
+        hip_read_object(reader);
     else if (!reader->section_count)
         read_bundles(reader, &(accel_section){.name = "", .size_bytes = reader->size_bytes});
     for (size_t i = 0; i < reader->section_count; i++)
@@ -255,5 +255,5 @@ void amd_read_images(const accel_reader *reader)
                             "read. Look for one that is named after the GPU.");
     for (size_t i = 0; i < reader->section_count; i++)
         read_section(reader, reader->sections[i]);
-    amd_add_kernel_directories(reader);
+    hip_add_kernel_directories(reader);
 }

@@ -24,34 +24,34 @@ static const char *const processors[] = {
     "9-4-generic",
 };
 
-int amd_object_version(const uint8_t *elf_header)
+int hip_object_version(const uint8_t *elf_header)
 {
     return elf_header[EI_ABIVERSION] < 100 ? elf_header[EI_ABIVERSION] + 2 : 0;
 }
 
-bool amd_add_image(const accel_reader *reader, accel_image image, int object_version,
+bool hip_add_image(const accel_reader *reader, accel_image image, int object_version,
                    int bundle_version)
 {
     char version[16] = "";
-    bool is_spirv = strcmp(image.arch, AMD_SPIRV) == 0;
+    bool is_spirv = strcmp(image.arch, HIP_SPIRV) == 0;
     if (object_version && !is_spirv)
         snprintf(version, sizeof version, "%d", object_version);
     image.struct_size = sizeof image;
     image.flags |= is_spirv ? ACCEL_IMAGE_INTERMEDIATE : 0;
     image.format = is_spirv ? "spirv" : image.format ? image.format : "code-object";
     image.version = version;
-    image.traits = AMD_TRAITS(is_spirv ? 0 : object_version, bundle_version);
+    image.traits = HIP_TRAITS(is_spirv ? 0 : object_version, bundle_version);
     return reader->add_image(reader, &image);
 }
 
-void amd_read_object(const accel_reader *reader)
+void hip_read_object(const accel_reader *reader)
 {
     static const char *const xnack[] = {"", "", ":xnack-", ":xnack+"};
     static const char *const sramecc[] = {"", "", ":sramecc-", ":sramecc+"};
     const uint8_t *header = reader->view(reader, 0, sizeof(Elf64_Ehdr));
     if (!header)
         return;
-    int version = amd_object_version(header);
+    int version = hip_object_version(header);
     uint64_t flags = accel_little_endian(header + offsetof(Elf64_Ehdr, e_flags), 4);
     uint64_t index = (flags & 0xff) - FIRST_PROCESSOR;
     const char *name = index < ACCEL_LENGTH_OF(processors) ? processors[index] : NULL;
@@ -70,6 +70,6 @@ void amd_read_object(const accel_reader *reader)
     }
     char arch[ACCEL_ARCH_BYTES];
     snprintf(arch, sizeof arch, "gfx%s%s%s", name, sramecc[sramecc_bits], xnack[xnack_bits]);
-    amd_add_image(reader, (accel_image){.arch = arch, .size_bytes = reader->size_bytes}, version,
+    hip_add_image(reader, (accel_image){.arch = arch, .size_bytes = reader->size_bytes}, version,
                   0);
 }

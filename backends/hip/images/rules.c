@@ -18,9 +18,9 @@ static const struct {
     {"gfx12-5-generic", " gfx1250 gfx1251 "},
 };
 
-bool amd_parse_target_id(const char *text, amd_target_id *out_id)
+bool hip_parse_target_id(const char *text, hip_target_id *out_id)
 {
-    *out_id = (amd_target_id){0};
+    *out_id = (hip_target_id){0};
     size_t length = strcspn(text, ":");
     if (length >= sizeof out_id->processor)
         return false;
@@ -54,26 +54,26 @@ static int parse_release(const char *text)
     char *end;
     long major = strtol(text, &end, 10);
     long minor = *end == '.' ? strtol(end + 1, NULL, 10) : 0;
-    return minor >= 0 && minor < 100 ? AMD_RELEASE((int)major, (int)minor) : -1;
+    return minor >= 0 && minor < 100 ? HIP_RELEASE((int)major, (int)minor) : -1;
 }
 
-static void aim_at_device(const accel_host *host, const accel_device_info *device, amd_rules *rules)
+static void aim_at_device(const accel_host *host, const accel_device_info *device, hip_rules *rules)
 {
     const char *target_id = host->property(device, "target_id");
-    const char *hardware = host->property(device, AMD_HARDWARE_ARCH);
+    const char *hardware = host->property(device, HIP_HARDWARE_ARCH);
     if (device->arch)
-        amd_parse_target_id(target_id ? target_id : device->arch, &rules->device);
+        hip_parse_target_id(target_id ? target_id : device->arch, &rules->device);
     if (hardware && strcmp(hardware, rules->device.processor) != 0)
         rules->hardware = hardware;
-    int release = amd_release(host, device);
+    int release = hip_release(host, device);
     rules->release = release % 100 == 99 ? 0 : release;
 }
 
 static accel_status aim_at_description(const accel_host *host, const accel_target *target,
-                                       amd_rules *rules)
+                                       hip_rules *rules)
 {
     rules->is_described = true;
-    if (!amd_parse_target_id(target->arch, &rules->device))
+    if (!hip_parse_target_id(target->arch, &rules->device))
         return host->fail(host, ACCEL_ERROR_INVALID_ARGUMENT,
                           "\"%.64s\" has a feature that is not known; write it as in "
                           "gfx90a:sramecc+:xnack-",
@@ -82,7 +82,7 @@ static accel_status aim_at_description(const accel_host *host, const accel_targe
         return host->fail(host, ACCEL_ERROR_INVALID_ARGUMENT,
                           "\"%.64s\" is no ROCm version; give one such as 6.2", target->driver);
     const char *value = host->getenv(host, "HSA_OVERRIDE_GFX_VERSION");
-    const char *override = value ? amd_parse_override(host, value) : NULL;
+    const char *override = value ? hip_parse_override(host, value) : NULL;
     if (override && strcmp(override, rules->device.processor) != 0) {
         rules->hardware = host->format(host, "%s", rules->device.processor);
         snprintf(rules->device.processor, sizeof rules->device.processor, "%s", override);
@@ -90,11 +90,11 @@ static accel_status aim_at_description(const accel_host *host, const accel_targe
     return ACCEL_OK;
 }
 
-accel_status amd_aim(const accel_host *host, accel_target *target)
+accel_status hip_aim(const accel_host *host, accel_target *target)
 {
-    if (!target->device && amd_arch_rank(target->arch) < 0)
+    if (!target->device && hip_arch_rank(target->arch) < 0)
         return ACCEL_ERROR_UNSUPPORTED;
-    amd_rules *rules = host->alloc(host, 1, sizeof *rules);
+    hip_rules *rules = host->alloc(host, 1, sizeof *rules);
     if (!rules)
         return ACCEL_ERROR_OUT_OF_MEMORY;
     accel_status status = ACCEL_OK;
@@ -102,7 +102,7 @@ accel_status amd_aim(const accel_host *host, accel_target *target)
         aim_at_device(host, target->device, rules);
     else
         status = aim_at_description(host, target, rules);
-    amd_target_id *id = &rules->device;
+    hip_target_id *id = &rules->device;
     const char *xnack = host->getenv(host, "HSA_XNACK");
     if (!id->xnack && xnack && (strcmp(xnack, "0") == 0 || strcmp(xnack, "1") == 0))
         id->xnack = *xnack == '1' ? '+' : '-';
@@ -129,23 +129,23 @@ static bool covers(const char *built, const char *processor)
             return strstr(generics[i].covers, word) != NULL;
         }
     }
-    return strcmp(built, processor) == 0 || strcmp(built, AMD_SPIRV) == 0;
+    return strcmp(built, processor) == 0 || strcmp(built, HIP_SPIRV) == 0;
 }
 
-int amd_release_for(const accel_image *image, const char **out_trait)
+int hip_release_for(const accel_image *image, const char **out_trait)
 {
     const struct {
         bool applies;
         int release;
         const char *trait;
     } needs[] = {
-        {AMD_BUNDLE_VERSION(image) >= 3, AMD_RELEASE(7, 0), "a compressed bundle of version 3"},
-        {strcmp(image->arch, AMD_SPIRV) == 0, AMD_RELEASE(6, 4), "SPIR-V"},
-        {strstr(image->arch, "-generic") != NULL, AMD_RELEASE(6, 4), "a generic target"},
-        {AMD_OBJECT_VERSION(image) >= 6, AMD_RELEASE(6, 3), "a code object of version 6"},
-        {AMD_BUNDLE_VERSION(image) >= 1, AMD_RELEASE(6, 2), "a compressed bundle"},
-        {AMD_OBJECT_VERSION(image) == 5, AMD_RELEASE(5, 1), "a code object of version 5"},
-        {AMD_OBJECT_VERSION(image) == 4, AMD_RELEASE(4, 1), "a code object of version 4"},
+        {HIP_BUNDLE_VERSION(image) >= 3, HIP_RELEASE(7, 0), "a compressed bundle of version 3"},
+        {strcmp(image->arch, HIP_SPIRV) == 0, HIP_RELEASE(6, 4), "SPIR-V"},
+        {strstr(image->arch, "-generic") != NULL, HIP_RELEASE(6, 4), "a generic target"},
+        {HIP_OBJECT_VERSION(image) >= 6, HIP_RELEASE(6, 3), "a code object of version 6"},
+        {HIP_BUNDLE_VERSION(image) >= 1, HIP_RELEASE(6, 2), "a compressed bundle"},
+        {HIP_OBJECT_VERSION(image) == 5, HIP_RELEASE(5, 1), "a code object of version 5"},
+        {HIP_OBJECT_VERSION(image) == 4, HIP_RELEASE(4, 1), "a code object of version 4"},
         {true, 0, NULL},
     };
     size_t i = 0;
@@ -156,7 +156,7 @@ int amd_release_for(const accel_image *image, const char **out_trait)
 }
 
 /* A file that was built for a later major version than the machine's brings a runtime with it. */
-static int release_for_file(const amd_rules *rules, const accel_file_info *file)
+static int release_for_file(const hip_rules *rules, const accel_file_info *file)
 {
     static const char runtime[] = "libamdhip64.so.";
     for (size_t i = 0; i < file->needed_count && !rules->is_described; i++)
@@ -166,37 +166,37 @@ static int release_for_file(const amd_rules *rules, const accel_file_info *file)
     return rules->release;
 }
 
-static amd_obstacle obstacle_to(const amd_rules *rules, int release, const accel_image *image,
-                                amd_target_id *built)
+static hip_obstacle obstacle_to(const hip_rules *rules, int release, const accel_image *image,
+                                hip_target_id *built)
 {
-    const amd_target_id *device = &rules->device;
+    const hip_target_id *device = &rules->device;
     const char *trait;
-    if (!amd_parse_target_id(image->arch, built) || !covers(built->processor, device->processor))
-        return AMD_OTHER_PROCESSOR;
+    if (!hip_parse_target_id(image->arch, built) || !covers(built->processor, device->processor))
+        return HIP_OTHER_PROCESSOR;
     if ((built->xnack && device->xnack && built->xnack != device->xnack) ||
         (built->sramecc && device->sramecc && built->sramecc != device->sramecc))
-        return AMD_FEATURE_DIFFERS;
-    if (release && release < amd_release_for(image, &trait))
-        return AMD_NEEDS_NEWER_RUNTIME;
+        return HIP_FEATURE_DIFFERS;
+    if (release && release < hip_release_for(image, &trait))
+        return HIP_NEEDS_NEWER_RUNTIME;
     /* xnack is off unless the user turns it on. */
     return (built->xnack == '+' && !device->xnack) || (built->sramecc && !device->sramecc)
-               ? AMD_FEATURE_UNKNOWN
-               : AMD_NO_OBSTACLE;
+               ? HIP_FEATURE_UNKNOWN
+               : HIP_NO_OBSTACLE;
 }
 
-const accel_image *amd_nearest(const amd_rules *rules, const accel_container *container,
-                               amd_obstacle *out_obstacle)
+const accel_image *hip_nearest(const hip_rules *rules, const accel_container *container,
+                               hip_obstacle *out_obstacle)
 {
     int release = release_for_file(rules, container->file);
     const accel_image *best = NULL;
     char sramecc_seen = 0;
     for (size_t i = 0; i < container->image_count; i++) {
         const accel_image *image = container->images[i];
-        amd_target_id built;
-        amd_obstacle obstacle = obstacle_to(rules, release, image, &built);
+        hip_target_id built;
+        hip_obstacle obstacle = obstacle_to(rules, release, image, &built);
         /* With an image for each setting, the setting does not matter. */
-        if (obstacle == AMD_FEATURE_UNKNOWN && (built.xnack != '+' || rules->device.xnack)) {
-            obstacle = sramecc_seen && sramecc_seen != built.sramecc ? AMD_NO_OBSTACLE : obstacle;
+        if (obstacle == HIP_FEATURE_UNKNOWN && (built.xnack != '+' || rules->device.xnack)) {
+            obstacle = sramecc_seen && sramecc_seen != built.sramecc ? HIP_NO_OBSTACLE : obstacle;
             sramecc_seen = built.sramecc;
         }
         if (!best || obstacle < *out_obstacle ||
@@ -208,14 +208,14 @@ const accel_image *amd_nearest(const amd_rules *rules, const accel_container *co
     return best;
 }
 
-accel_verdict amd_fit(const accel_target *target, const accel_container *container)
+accel_verdict hip_fit(const accel_target *target, const accel_container *container)
 {
-    const amd_rules *rules = target->rules;
-    amd_obstacle obstacle = AMD_OTHER_PROCESSOR;
-    const accel_image *image = amd_nearest(rules, container, &obstacle);
-    if (!*rules->device.processor || obstacle == AMD_FEATURE_UNKNOWN)
+    const hip_rules *rules = target->rules;
+    hip_obstacle obstacle = HIP_OTHER_PROCESSOR;
+    const accel_image *image = hip_nearest(rules, container, &obstacle);
+    if (!*rules->device.processor || obstacle == HIP_FEATURE_UNKNOWN)
         return ACCEL_VERDICT_UNKNOWN;
-    if (obstacle != AMD_NO_OBSTACLE)
+    if (obstacle != HIP_NO_OBSTACLE)
         return ACCEL_VERDICT_NO;
     return image->flags & ACCEL_IMAGE_INTERMEDIATE ? ACCEL_VERDICT_JIT : ACCEL_VERDICT_NATIVE;
 }

@@ -7,15 +7,15 @@ static const char *const kernel_libraries[] = {
     "librocrand", "librocsolver", "librocsparse", NULL,
 };
 
-const accel_image_table amd_images = {
-    .struct_size = sizeof amd_images,
+const accel_image_table hip_images = {
+    .struct_size = sizeof hip_images,
     .kind = ACCEL_KIND_GPU,
     .driver_libraries = driver_libraries,
     .kernel_libraries = kernel_libraries,
-    .recognize = amd_recognize,
-    .read = amd_read_images,
-    .kernel_directory = amd_kernel_directory,
-    .aim = amd_aim,
-    .fit = amd_fit,
-    .conclude = amd_conclude,
+    .recognize = hip_recognize,
+    .read = hip_read_images,
+    .kernel_directory = hip_kernel_directory,
+    .aim = hip_aim,
+    .fit = hip_fit,
+    .conclude = hip_conclude,
 };

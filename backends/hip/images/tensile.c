@@ -10,18 +10,18 @@ static const char *after(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-bool amd_is_optional_directory(const char *path)
+bool hip_is_optional_directory(const char *path)
 {
     return strstr(path, "hipblaslt/") || strstr(path, "hipsparselt/");
 }
 
-size_t amd_kernel_directory(const char *path, char out_arch[ACCEL_ARCH_BYTES])
+size_t hip_kernel_directory(const char *path, char out_arch[ACCEL_ARCH_BYTES])
 {
     const char *slash = strrchr(path, '/');
     if (!slash || slash == path)
         return 0;
     const char *name = slash + 1;
-    bool helper = strstr(path, "/library/") && amd_is_optional_directory(path);
+    bool helper = strstr(path, "/library/") && hip_is_optional_directory(path);
     if (!helper && !after(name, "TensileLibrary") && !after(name, "Kernels.so-"))
         return 0;
     const char *arch = after(name, "TensileLibrary_lazy_");
@@ -34,7 +34,7 @@ size_t amd_kernel_directory(const char *path, char out_arch[ACCEL_ARCH_BYTES])
     return (size_t)((above && above > path && after(above, "/gfx") ? above : slash) - path);
 }
 
-void amd_add_kernel_directories(const accel_reader *reader)
+void hip_add_kernel_directories(const accel_reader *reader)
 {
     if (!after(reader->name, "librocblas.so") && !after(reader->name, "librocblas-"))
         return;

@@ -11,17 +11,17 @@ bool fuzz_load_hip(fuzz_input input, accel_compute_kernel *kernel)
     ax_backend backend;
     ax_scan_init(&scan, context);
     ax_backend_init(&backend, &scan, context->plugins[0]);
-    const amd_device device = {
+    const hip_device device = {
         .host = &backend.host,
         .read_image = ax_read_image,
-        .release = AMD_RELEASE(6, 3),
+        .release = HIP_RELEASE(6, 3),
         .properties.target_id = "gfx90a:sramecc+:xnack-",
     };
-    amd_code code = {0};
+    hip_code code = {0};
     bool is_sound =
-        amd_choose_code(&device, (accel_bytes){input.bytes, input.size}, &code) == ACCEL_OK &&
+        hip_choose_code(&device, (accel_bytes){input.bytes, input.size}, &code) == ACCEL_OK &&
         code.metadata.size &&
-        amd_read_arguments(&device, code.metadata, "saxpy", kernel) == ACCEL_OK;
+        hip_read_arguments(&device, code.metadata, "saxpy", kernel) == ACCEL_OK;
     free(code.owned);
     ax_scan_free(&scan);
     return is_sound;
