@@ -2,8 +2,6 @@
  * user-mode driver that the loader would load for it. */
 #include "backend.h"
 
-#include <string.h>
-
 typedef struct requirements {
     const char *kernel_drivers[3];
     const char *install_kernel_driver;
@@ -46,28 +44,11 @@ static const requirements npu = {
     .install_user_driver = "Install Intel's NPU driver (intel-level-zero-npu).",
 };
 
-static const char *find_node_name(const accel_host *host, const requirements *needs,
-                                  const accel_pci_function *function)
-{
-    const char *const *names =
-        host->list_dir(host, needs->node_prefix, "%s/%s", function->path, needs->node_class);
-    if (*names)
-        return *names;
-    /* A trimmed copy of sysfs may keep only the link from the class's side. */
-    names = host->list_dir(host, needs->node_prefix, "/sys/class/%s", needs->node_class);
-    for (; *names; names++) {
-        const char *owner =
-            host->link_name(host, "/sys/class/%s/%s/device", needs->node_class, *names);
-        if (owner && strcmp(owner, function->address) == 0)
-            return *names;
-    }
-    return NULL;
-}
-
 static void check_node(const accel_host *host, const accel_entry *entry, const requirements *needs,
                        const accel_pci_function *function)
 {
-    const char *name = find_node_name(host, needs, function);
+    const char *name =
+        accel_class_node(host, function->path, needs->node_class, needs->node_prefix);
     if (name) {
         const char *path = host->format(host, "%s/%s", needs->node_directory, name);
         host->set_property(entry, "node", path);
@@ -81,20 +62,14 @@ static void check_node(const accel_host *host, const accel_entry *entry, const r
     }
 }
 
-void lz_add_loader_fault(const accel_host *host, const accel_entry *entry, const char *message)
-{
-    host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "library-missing", message,
-                    "Install the Level Zero loader (libze1 or level-zero), or add its directory "
-                    "to LD_LIBRARY_PATH.");
-}
-
 static void check_loader(const accel_host *host, const accel_entry *entry)
 {
     const accel_library *loader = host->find_library(host, LZ_LOADER, NULL);
     if (loader)
         host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, loader->path);
     else
-        lz_add_loader_fault(host, entry, "the Level Zero loader, " LZ_LOADER ", was not found");
+        accel_add_library_missing(
+            host, entry, "the Level Zero loader, " LZ_LOADER ", was not found", LZ_LOADER_REMEDY);
 }
 
 static void check_user_driver(const accel_host *host, const accel_entry *entry,
@@ -110,8 +85,8 @@ static void check_user_driver(const accel_host *host, const accel_entry *entry,
             return;
         }
     }
-    host->add_fault(
-        entry, ACCEL_STATE_NO_RUNTIME, "library-missing",
+    accel_add_library_missing(
+        host, entry,
         host->format(host, "its Level Zero driver, %s, was not found", needs->user_drivers[0]),
         needs->install_user_driver);
 }

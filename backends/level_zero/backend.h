@@ -2,7 +2,7 @@
 #ifndef LEVEL_ZERO_BACKEND_H
 #define LEVEL_ZERO_BACKEND_H
 
-#include <accel/plugin/runtime.h>
+#include <accel/sdk.h>
 
 #define LZ_LOADER "libze_loader.so.1"
 #define LZ_GPU_DRIVER "libze_intel_gpu.so.1"
@@ -23,6 +23,9 @@
 #define LZ_CODE_TOO_OLD "device-unsupported"
 #define LZ_CODE_REFUSED "runtime-refused"
 
+#define LZ_LOADER_REMEDY                                                                           \
+    "Install the Level Zero loader (libze1 or level-zero), or add its directory to "               \
+    "LD_LIBRARY_PATH."
 #define LZ_SMALL_BAR_REMEDY "Turn on Resizable BAR and Above 4G Decoding in the firmware settings."
 
 enum {
@@ -60,7 +63,6 @@ void lz_scan(const accel_host *host);
 /* Adds the driver, node and library faults. */
 void lz_check_access(const accel_host *host, const accel_entry *entry,
                      const accel_pci_function *function);
-void lz_add_loader_fault(const accel_host *host, const accel_entry *entry, const char *message);
 
 /* Reads a GPU's tiles and VRAM, and makes an entry of each tile if split is set. */
 void lz_scan_tiles(const accel_host *host, const accel_entry *entry, bool split);

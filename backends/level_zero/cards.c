@@ -6,15 +6,13 @@
 
 bool lz_same_card(const accel_entry *a, const accel_entry *b)
 {
-    return a == b || (a->pci && b->pci && strcmp(a->pci, b->pci) == 0);
+    return a == b || accel_same_text(a->pci, b->pci);
 }
 
 /* A missing library does not stop the count: the job may bring its own. */
 bool lz_is_counted(const accel_host *host, const accel_entry *entry)
 {
-    return !host->has_fault(entry, ACCEL_STATE_NO_DRIVER) &&
-           !host->has_fault(entry, ACCEL_STATE_NO_ACCESS) &&
-           !accel_has_fault_code(entry, LZ_CODE_TOO_OLD) &&
+    return accel_is_reachable(host, entry) && !accel_has_fault_code(entry, LZ_CODE_TOO_OLD) &&
            !accel_has_fault_code(entry, LZ_CODE_REFUSED);
 }
 
@@ -105,7 +103,7 @@ static lz_card card_from(const accel_host *host, const accel_entry *entry)
 {
     const char *driver = host->property(entry, LZ_PROPERTY_USER_DRIVER);
     return (lz_card){entry, lz_tile_count(host, entry),
-                     .has_legacy_driver = driver && strcmp(driver, LZ_LEGACY_GPU_DRIVER) == 0};
+                     .has_legacy_driver = accel_same_text(driver, LZ_LEGACY_GPU_DRIVER)};
 }
 
 lz_lineup lz_line_up(const accel_host *host)

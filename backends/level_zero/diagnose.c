@@ -28,7 +28,7 @@ static void examine_heat(const accel_examiner *examiner, const accel_entry *entr
     static const char *const reasons[] = {"thermal", "prochot"};
     const accel_host *host = examiner->host;
     const char *device = host->format(host, "/sys/bus/pci/devices/%s", entry->pci);
-    const char *card = *host->list_dir(host, "card", "%s/drm", device);
+    const char *card = accel_class_node(host, device, "drm", "card");
     const char *stem = !card || host->exists(host, "%s/tile0", device)
                            ? host->format(host, "%s/tile0/gt0/freq0/throttle/reason_", device)
                            : host->format(host, "%s/drm/%s/gt/gt0/throttle_reason_", device, card);

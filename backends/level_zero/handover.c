@@ -2,8 +2,6 @@
  * for the hierarchy and the order give their meaning; those are passed on as they are. */
 #include "sycl/sycl.h"
 
-#include <accel/plugin/handover.h>
-
 typedef struct items {
     const char **texts;
     size_t count;
@@ -41,7 +39,7 @@ static accel_status hand_over(const accel_host *host, const accel_grant *grant)
     lz_lineup lineup = lz_line_up(host);
     items mask = {host->alloc(host, grant->entry_count * LZ_MAX_TILES + 1, sizeof *mask.texts), 0};
     if (!mask.texts)
-        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(host);
     for (size_t i = 0; i < grant->entry_count; i++) {
         const accel_entry *entry = grant->entries[i];
         const lz_card *card = lz_card_of(&lineup, entry);

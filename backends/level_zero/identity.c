@@ -7,7 +7,7 @@ const accel_entry *lz_entry_at_address(const accel_host *host, const char *pci)
 {
     const accel_entry *entry;
     for (size_t i = 0; pci && (entry = host->entry_at(host, i)); i++) {
-        if (entry->pci && strcmp(entry->pci, pci) == 0)
+        if (accel_same_text(entry->pci, pci))
             return entry;
     }
     return NULL;

@@ -8,7 +8,7 @@
 /* Devices that one driver lists at one address are the tiles of a card. */
 static bool are_siblings(const lz_device *a, const lz_device *b)
 {
-    return a != b && a->driver == b->driver && a->pci && b->pci && strcmp(a->pci, b->pci) == 0;
+    return a != b && a->driver == b->driver && accel_same_text(a->pci, b->pci);
 }
 
 /* Under FLAT a tile is not flagged as a sub-device, and the only tile that a mask leaves of a card

@@ -13,46 +13,42 @@ _Static_assert(sizeof(lz_driver_types) == sizeof(ze_init_driver_type_desc_t) &&
 #endif
 #endif
 
-#define SYMBOL(name) {#name, offsetof(lz_api, name), true},
+#define SYMBOL(name) ACCEL_OPTIONAL(lz_api, name, #name),
 #define LATER_SYMBOL(name, ...) SYMBOL(name)
 static const accel_symbol symbols[] = {LZ_FUNCTIONS(SYMBOL) LZ_LATER_FUNCTIONS(LATER_SYMBOL){0}};
 
 bool lz_load(const accel_host *host, lz_api *out_api, const char **out_error)
 {
-    void *library = host->load_library(host, LZ_LOADER, NULL, out_error);
-    if (library)
-        accel_bind_symbols(library, symbols, out_api);
-    return library != NULL;
+    return accel_open_library(host, LZ_LOADER, NULL, symbols, out_api, out_error) != NULL;
 }
+
+const accel_vendor_error lz_errors[] = {
+    ACCEL_MAPS(ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE, DEVICE),
+    ACCEL_MAPS(ZE_RESULT_ERROR_DEVICE_LOST, DEVICE_LOST),
+    ACCEL_MAPS(ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET, DEVICE_LOST),
+    ACCEL_MAPS(ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS, DEVICE),
+    ACCEL_MAPS(ZE_RESULT_ERROR_INVALID_ARGUMENT, INVALID_ARGUMENT),
+    ACCEL_MAPS(ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION, INVALID_ARGUMENT),
+    ACCEL_MAPS(ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX, INVALID_ARGUMENT),
+    ACCEL_MAPS(ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE, INVALID_ARGUMENT),
+    ACCEL_MAPS(ZE_RESULT_ERROR_INVALID_KERNEL_NAME, NOT_FOUND),
+    ACCEL_MAPS(ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED, BAD_FORMAT),
+    ACCEL_MAPS(ZE_RESULT_ERROR_INVALID_NATIVE_BINARY, DEVICE),
+    ACCEL_MAPS(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE, BAD_FORMAT),
+    ACCEL_MAPS(ZE_RESULT_ERROR_MODULE_LINK_FAILURE, BAD_FORMAT),
+    ACCEL_MAPS(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY, OUT_OF_MEMORY),
+    ACCEL_MAPS(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, OUT_OF_MEMORY),
+    ACCEL_MAPS(ZE_RESULT_ERROR_UNINITIALIZED, DEVICE),
+    ACCEL_MAPS(ZE_RESULT_ERROR_UNKNOWN, DEVICE),
+    ACCEL_MAPS(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE, DEVICE),
+    ACCEL_MAPS(ZE_RESULT_ERROR_UNSUPPORTED_SIZE, OUT_OF_MEMORY),
+    ACCEL_MAPS(ZE_RESULT_ERROR_UNSUPPORTED_VERSION, DEVICE),
+    {0},
+};
 
 const char *lz_name_result(ze_result_t result, char room[LZ_RESULT_BYTES])
 {
-#define NAME(value)                                                                                \
-    case value:                                                                                    \
-        return #value
-    switch (result) {
-        NAME(ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE);
-        NAME(ZE_RESULT_ERROR_DEVICE_LOST);
-        NAME(ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET);
-        NAME(ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS);
-        NAME(ZE_RESULT_ERROR_INVALID_ARGUMENT);
-        NAME(ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION);
-        NAME(ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX);
-        NAME(ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE);
-        NAME(ZE_RESULT_ERROR_INVALID_KERNEL_NAME);
-        NAME(ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED);
-        NAME(ZE_RESULT_ERROR_INVALID_NATIVE_BINARY);
-        NAME(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE);
-        NAME(ZE_RESULT_ERROR_MODULE_LINK_FAILURE);
-        NAME(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
-        NAME(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY);
-        NAME(ZE_RESULT_ERROR_UNINITIALIZED);
-        NAME(ZE_RESULT_ERROR_UNKNOWN);
-        NAME(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
-        NAME(ZE_RESULT_ERROR_UNSUPPORTED_SIZE);
-        NAME(ZE_RESULT_ERROR_UNSUPPORTED_VERSION);
-    default:
-        snprintf(room, LZ_RESULT_BYTES, "error %#x", (unsigned)result);
-        return room;
-    }
+    const char *name = accel_find_error(lz_errors, result).name;
+    snprintf(room, LZ_RESULT_BYTES, "error %#x", (unsigned)result);
+    return name ? name : room;
 }

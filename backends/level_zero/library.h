@@ -142,6 +142,8 @@ static inline bool lz_means_lost(ze_result_t result)
 /* False, with the cause in *out_error, if the loader cannot be loaded. */
 bool lz_load(const accel_host *host, lz_api *out_api, const char **out_error);
 
+extern const accel_vendor_error lz_errors[];
+
 /* Such as "ZE_RESULT_ERROR_UNINITIALIZED", or the number. It lasts until the end of the block. */
 #define lz_result_name(result) lz_name_result(result, (char[LZ_RESULT_BYTES]){0})
 #define LZ_RESULT_BYTES sizeof "error 0xffffffff"

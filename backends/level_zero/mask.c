@@ -50,10 +50,10 @@ static bool read_number(const char *text, uint32_t *out_number)
 }
 
 /* A dot at the very end starts no part. */
-static size_t count_parts(const char *item, size_t length)
+static size_t count_parts(const char *item)
 {
     size_t parts = 1;
-    for (size_t i = 0; i + 1 < length; i++)
+    for (size_t i = 0; item[i] && item[i + 1]; i++)
         parts += item[i] == '.';
     return parts;
 }
@@ -72,17 +72,17 @@ static bool apply_tile_item(lz_card *card, const char *item, size_t parts)
 }
 
 /* False if the driver would abort. */
-static bool apply_item(const share *gpus, const char *item, size_t length)
+static bool apply_item(const share *gpus, const char *item)
 {
     uint32_t number = 0;
     uint32_t tile = 0;
     if (!read_number(item, &number))
         return false;
     lz_card *card = find_device(gpus, number, &tile);
-    size_t parts = count_parts(item, length);
+    size_t parts = count_parts(item);
     if (!card || (parts > 1 && gpus->lineup->tiles_are_devices)) {
         if (!gpus->legacy)
-            gpus->lineup->idle_item = gpus->host->format(gpus->host, "%.*s", (int)length, item);
+            gpus->lineup->idle_item = item;
         return true;
     }
     if (parts > 1)
@@ -93,11 +93,10 @@ static bool apply_item(const share *gpus, const char *item, size_t length)
 
 static bool apply_items(const share *gpus)
 {
-    for (const char *item = gpus->lineup->mask; *item;) {
-        size_t length = strcspn(item, ",");
-        if (!apply_item(gpus, item, length))
+    const char *rest = gpus->lineup->mask;
+    for (const char *item; (item = accel_next_item(gpus->host, &rest));) {
+        if (!apply_item(gpus, item))
             return false;
-        item += length + (item[length] == ',');
     }
     return true;
 }

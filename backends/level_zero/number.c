@@ -96,7 +96,7 @@ static void add_masked_fault(const accel_host *host, const lz_lineup *lineup,
                              const accel_entry *entry)
 {
     const char *detail = "";
-    const char *remedy = "Add its number to " LZ_MASK ", or unset the variable.";
+    const char *remedy = NULL;
     if (lineup->mask_aborts) {
         detail = ", a value on which Intel's GPU driver aborts the program";
         remedy = "Set " LZ_MASK " to device numbers, such as 0,1, or unset it. It takes no UUIDs.";
@@ -104,9 +104,7 @@ static void add_masked_fault(const accel_host *host, const lz_lineup *lineup,
         remedy = "Tiles are numbered as devices here, and CARD.TILE selects nothing. Write plain "
                  "numbers in " LZ_MASK ", or set " LZ_HIERARCHY "=COMPOSITE.";
     }
-    host->add_fault(entry, ACCEL_STATE_HIDDEN, "masked",
-                    host->format(host, "hidden by " LZ_MASK "=%.1024s%s", lineup->mask, detail),
-                    remedy);
+    accel_hide(host, entry, LZ_MASK, lineup->mask, detail, remedy);
 }
 
 /* Under COMPOSITE a mask can leave a card with only some of its tiles. */

@@ -113,9 +113,7 @@ static void ask_level_zero(const accel_host *host)
     const char *error = NULL;
     const lz_runtime *runtime = lz_start_core(host, &error);
     if (!runtime) {
-        const char *message = host->format(host, "the Level Zero loader did not load: %s", error);
-        for (size_t i = 0; i < host->entry_count(host); i++)
-            lz_add_loader_fault(host, host->entry_at(host, i), message);
+        accel_add_library_missing(host, NULL, error, LZ_LOADER_REMEDY);
         return;
     }
 

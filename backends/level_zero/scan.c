@@ -19,8 +19,7 @@ static bool is_second_head(const accel_pci_function *function)
 /* The class alone does not tell: Intel's FPGA cards and radio accelerators have it too. */
 static bool is_npu(const accel_pci_function *function)
 {
-    return lz_is_npu_id(function->device_id) ||
-           (function->driver && strcmp(function->driver, "intel_vpu") == 0);
+    return lz_is_npu_id(function->device_id) || accel_same_text(function->driver, "intel_vpu");
 }
 
 /* Every integrated GPU is device 2 of bus 0, which settles it for models newer than the table. */

@@ -157,7 +157,7 @@ static bool is_compute_process(const zes_process_state_t *process)
 {
     const zes_engine_type_flags_t graphics =
         ZES_ENGINE_TYPE_FLAG_3D | ZES_ENGINE_TYPE_FLAG_RENDER | ZES_ENGINE_TYPE_FLAG_MEDIA;
-    if (process->processId == (uint32_t)getpid())
+    if (process->processId == (uint32_t)accel_process_id())
         return false;
     return (process->engines & ZES_ENGINE_TYPE_FLAG_COMPUTE) ||
            (!(process->engines & graphics) && process->memSize > 0);

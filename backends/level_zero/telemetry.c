@@ -43,15 +43,10 @@ static void read_temperature(const accel_host *host, const accel_entry *entry, c
     /* hwmon speaks for the whole card, and Sysman may have read this tile's own sensor. */
     if (entry->partition != ACCEL_UNKNOWN && entry->temperature_millicelsius != ACCEL_UNKNOWN)
         return;
-    for (const char *const *name = host->list_dir(host, "hwmon", "%s/hwmon", device); *name;
-         name++) {
-        int64_t value =
-            read_package_temperature(host, host->format(host, "%s/hwmon/%s", device, *name));
-        if (value != ACCEL_UNKNOWN) {
-            host->set_number(entry, ACCEL_FIELD_TEMPERATURE_MILLICELSIUS, value);
-            return;
-        }
-    }
+    const char *hwmon = accel_hwmon(host, device);
+    int64_t value = hwmon ? read_package_temperature(host, hwmon) : ACCEL_UNKNOWN;
+    if (value != ACCEL_UNKNOWN)
+        host->set_number(entry, ACCEL_FIELD_TEMPERATURE_MILLICELSIUS, value);
 }
 
 /* The NPU borrows the host's memory without a limit of its own, so there is no total or free. */

@@ -34,7 +34,7 @@ uint32_t lz_tiles_of(const accel_entry *entry)
 
 static tile_files find_tile_files(const accel_host *host, const char *device)
 {
-    const char *card = *host->list_dir(host, "card", "%s/drm", device);
+    const char *card = accel_class_node(host, device, "drm", "card");
     if (!card || host->exists(host, "%s/tile0", device))
         return (tile_files){host->format(host, "%s/tile", device), "physical_vram_size_bytes",
                             NULL};

@@ -21,18 +21,18 @@ struct lz_task {
 };
 
 static atomic_uint unfinished_tasks; /* of all devices */
-static pid_t owner;
+static int32_t owner;                /* a child has the count, but not the threads */
 
 /* The driver's destructor must not run under a thread that is still in the driver. */
 static void finish_before_exit(void)
 {
-    for (int ms = 0; unfinished_tasks && ms < EXIT_PATIENCE_MS && getpid() == owner; ms++)
+    for (int ms = 0; unfinished_tasks && ms < EXIT_PATIENCE_MS && accel_process_id() == owner; ms++)
         usleep(1000);
 }
 
 static void watch_for_exit(void)
 {
-    owner = getpid();
+    owner = accel_process_id();
     atexit(finish_before_exit);
 }
 

@@ -72,7 +72,7 @@ static accel_status open_in(const accel_host *host, const accel_device_info *inf
         return host->fail(host, ACCEL_ERROR_UNSUPPORTED, "an NPU has no use for a context here");
     lz_gpu *gpu = calloc(1, sizeof *gpu);
     if (!gpu)
-        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(host);
     gpu->host = host;
     gpu->releases.gpu = gpu;
     pthread_mutex_init(&gpu->lock, NULL);

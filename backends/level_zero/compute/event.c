@@ -3,7 +3,6 @@
 #include "compute.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     POOL_EVENTS = 128,
@@ -18,13 +17,6 @@ struct lz_pool {
     lz_event events[POOL_EVENTS];
 };
 
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static accel_status add_pool(lz_gpu *gpu, bool is_timed)
 {
     ze_event_pool_desc_t description = {
@@ -35,7 +27,7 @@ static accel_status add_pool(lz_gpu *gpu, bool is_timed)
     };
     lz_pool *pool = calloc(1, sizeof *pool);
     if (!pool)
-        return LZ_FAIL(gpu, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(gpu->host);
     ze_device_handle_t device = gpu->handle;
     accel_status status =
         LZ_TRY(gpu, zeEventPoolCreate, gpu->context, &description, 1, &device, &pool->handle);
@@ -81,7 +73,7 @@ accel_status lz_take_event(lz_gpu *gpu, bool is_timed, lz_event **out_event)
                             .handle = event->handle,
                             .references = 1,
                             .is_timed = is_timed,
-                            .recorded_ns = now_ns()};
+                            .recorded_ns = accel_now_ns()};
     }
     pthread_mutex_unlock(&gpu->lock);
     return status;
@@ -92,7 +84,7 @@ accel_status lz_wrap_event(void *device, void *native, void **out_event)
     lz_gpu *gpu = device;
     lz_event *event = *out_event = malloc(sizeof *event);
     if (!event)
-        return LZ_FAIL(gpu, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(gpu->host);
     *event = (lz_event){.gpu = gpu, .handle = native, .references = 1, .is_wrapped = true};
     return ACCEL_OK;
 }
@@ -143,7 +135,7 @@ void lz_release_event(void *handle)
 /* Intel's driver looks for a hung GPU only during long waits. Asking costs system calls. */
 static ze_result_t check_up(lz_gpu *gpu)
 {
-    int64_t now = now_ns();
+    int64_t now = accel_now_ns();
     if (now < gpu->next_checkup_ns)
         return ZE_RESULT_NOT_READY;
     ze_result_t health = LZ_CALL(&gpu->api, zeDeviceGetStatus, gpu->handle);
@@ -166,7 +158,7 @@ static ze_result_t synchronize(lz_event *event, uint64_t timeout_ns)
     ze_result_t result =
         LZ_CALL(&event->gpu->api, zeEventHostSynchronize, event->handle, timeout_ns);
     if (result == ZE_RESULT_SUCCESS && !event->is_wrapped) /* its owner may reset it */
-        event->seen_ns = now_ns();
+        event->seen_ns = accel_now_ns();
     return result == ZE_RESULT_NOT_READY ? check_up(event->gpu) : result;
 }
 

@@ -7,7 +7,7 @@
 static bool is_same_card(const accel_host *host, const accel_device_info *info,
                          const lz_device *device)
 {
-    return device->pci ? info->pci && strcmp(device->pci, info->pci) == 0
+    return device->pci ? accel_same_text(device->pci, info->pci)
                        : lz_uuid_is_of(host, device->properties.uuid.id, info);
 }
 
@@ -16,7 +16,7 @@ static const lz_device *find_by_uuid(const accel_host *host, const accel_device_
 {
     for (const lz_device *device = devices; device < devices + count; device++) {
         const char *uuid = accel_format_uuid(host, "", &device->properties.uuid);
-        if (uuid && strcmp(uuid, info->uuid) == 0 &&
+        if (accel_same_text(uuid, info->uuid) &&
             (!device->pci || !info->pci || is_same_card(host, info, device)))
             return device;
     }
@@ -132,7 +132,7 @@ accel_status lz_find(lz_gpu *gpu, const accel_device_info *info, int32_t device_
     static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
     const char *error = NULL;
     if (!lz_load(gpu->host, &gpu->api, &error))
-        return LZ_FAIL(gpu, ACCEL_ERROR_DEVICE, "the Level Zero loader did not load: %s", error);
+        return LZ_FAIL(gpu, ACCEL_ERROR_DEVICE, "%s", error);
     pthread_mutex_lock(&starting);
     accel_status status = start_and_search(gpu, info, device_index);
     pthread_mutex_unlock(&starting);

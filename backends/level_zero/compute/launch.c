@@ -124,7 +124,7 @@ accel_status lz_launch(void *queue_handle, void *kernel_handle, const accel_laun
     } usual;
     launch_command *command = bytes <= sizeof usual ? &usual.command : malloc(bytes);
     if (!command)
-        return LZ_FAIL(kernel->gpu, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(kernel->gpu->host);
     *command = (launch_command){
         .command = {queue_handle, append_launch},
         .kernel = kernel,

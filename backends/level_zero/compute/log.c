@@ -37,9 +37,8 @@ static ze_module_build_log_dditable_t ask_driver(const lz_gpu *gpu)
     if (!library)
         return tables[0];
     ze_pfnGetModuleBuildLogProcAddrTable_t get_table;
-    address = dlsym(library, "zeGetModuleBuildLogProcAddrTable");
-    memcpy((void *)&get_table, (const void *)&address, sizeof get_table);
-    if (!get_table || get_table(gpu->version, tables) != ZE_RESULT_SUCCESS)
+    if (!accel_bind_symbol(library, "zeGetModuleBuildLogProcAddrTable", (void *)&get_table) ||
+        get_table(gpu->version, tables) != ZE_RESULT_SUCCESS)
         tables[0] = (ze_module_build_log_dditable_t){0};
     dlclose(library);
     return tables[0];

@@ -36,7 +36,7 @@ accel_status lz_load_module(void *device, const void *image, size_t bytes,
         return LZ_FAIL(gpu, status, "%s", why);
     lz_module *loaded = malloc(sizeof *loaded);
     if (!loaded)
-        return LZ_FAIL(gpu, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(gpu->host);
     *loaded = (lz_module){.gpu = gpu, .spirv = found.spirv};
 
     ze_module_desc_t description = {
@@ -74,12 +74,12 @@ void lz_destroy_module(void *loaded)
 static accel_status describe_parameters(const lz_module *loaded, const char *name,
                                         lz_kernel *kernel, accel_compute_kernel *made)
 {
-    lz_signature signature;
+    accel_spirv_signature signature;
     if (kernel->parameter_count > ACCEL_MAX_ARGUMENTS + 1) {
         made->argument_count = (int32_t)kernel->parameter_count; /* which the host refuses */
         return ACCEL_OK;
     }
-    kernel->has_signature = lz_read_signature(&loaded->spirv, name, &signature) &&
+    kernel->has_signature = accel_spirv_read_signature(&loaded->spirv, name, &signature) &&
                             signature.count == kernel->parameter_count;
     if (!kernel->has_signature) {
         made->argument_count = kernel->parameter_count ? ACCEL_UNKNOWN : 0;
@@ -117,7 +117,7 @@ accel_status lz_create_kernel(void *loaded, const char *name, accel_compute_kern
     lz_gpu *gpu = ours->gpu;
     lz_kernel *kernel = calloc(1, sizeof *kernel);
     if (!kernel)
-        return LZ_FAIL(gpu, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(gpu->host);
     ze_kernel_desc_t description = {.stype = ZE_STRUCTURE_TYPE_KERNEL_DESC, .pKernelName = name};
     accel_status status = LZ_TRY(gpu, zeKernelCreate, ours->handle, &description, &kernel->handle);
     if (status != ACCEL_OK) {

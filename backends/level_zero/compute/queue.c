@@ -13,7 +13,7 @@ static accel_status make_queue(lz_gpu *gpu, uint32_t flags, ze_command_list_hand
 {
     lz_queue *queue = *out_queue = calloc(1, sizeof *queue);
     if (!queue)
-        return LZ_FAIL(gpu, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(gpu->host);
     queue->gpu = gpu;
     queue->list = list;
     queue->is_shared = queue->is_wrapped = list != NULL;

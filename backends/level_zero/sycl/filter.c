@@ -107,21 +107,18 @@ static lz_answer is_discarded_by_number(const lz_selector *selector, const accel
 static void add_fault(const accel_host *host, const lz_selector *selector, const accel_entry *entry,
                       lz_answer is_left)
 {
-    const char *setting = host->format(host, LZ_SELECTOR "=%.1024s", selector->text);
     if (is_left == LZ_MAYBE)
         host->add_fault(entry, ACCEL_STATE_UNKNOWN, "needs-probe",
-                        host->format(host, "only a probe can tell whether %s leaves it", setting),
+                        "only a probe can tell whether " LZ_SELECTOR " leaves it",
                         "Run accel-ls on the machine itself, without --no-probe.");
     else if (selector->error)
-        host->add_fault(
-            entry, ACCEL_STATE_HIDDEN, "masked",
-            host->format(host, "hidden by %s, which SYCL refuses: %s", setting, selector->error),
-            "Write " LZ_SELECTOR " like level_zero:0,1 or level_zero:*, or unset it.");
+        accel_hide(host, entry, LZ_SELECTOR, selector->text,
+                   host->format(host, ", which SYCL refuses: %s", selector->error),
+                   "Write " LZ_SELECTOR " like level_zero:0,1 or level_zero:*, or unset it.");
     else
-        host->add_fault(entry, ACCEL_STATE_HIDDEN, "masked",
-                        host->format(host, "hidden by %s", setting),
-                        "Have " LZ_SELECTOR " accept level_zero:N, where N is its device_index, or "
-                        "unset the variable.");
+        accel_hide(host, entry, LZ_SELECTOR, selector->text, "",
+                   "Have " LZ_SELECTOR
+                   " accept level_zero:N, where N is its device_index, or unset the variable.");
 }
 
 void lz_apply_selector(const accel_host *host, const lz_lineup *lineup, const lz_selector *selector)

@@ -2,7 +2,6 @@
  * The rest of it stays, since it also chooses between SYCL's backends. */
 #include "sycl.h"
 
-#include <accel/plugin/handover.h>
 #include <string.h>
 
 static bool is_granted(const accel_grant *grant, const accel_entry *entry)

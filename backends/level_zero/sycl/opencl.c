@@ -21,10 +21,7 @@ typedef struct opencl_api {
     int32_t (*clGetDeviceInfo)(void *, uint32_t, size_t, void *, size_t *);
 } opencl_api;
 
-#define SYMBOL(name)                                                                               \
-    {                                                                                              \
-#name, offsetof(opencl_api, name), false                                                   \
-    }
+#define SYMBOL(name) ACCEL_REQUIRED(opencl_api, name, #name)
 static const accel_symbol symbols[] = {
     SYMBOL(clGetPlatformIDs),
     SYMBOL(clGetPlatformInfo),
@@ -50,8 +47,7 @@ static bool is_same_card(const accel_host *host, const opencl_api *cl, void *dev
         return false;
     if (entry->pci)
         return strcmp(entry->pci, accel_format_pci(host, id[0], id[1], id[2], id[3])) == 0;
-    const char *uuid = accel_format_uuid(host, "", id);
-    return uuid && entry->uuid && strcmp(uuid, entry->uuid) == 0;
+    return accel_same_uuid(accel_format_uuid(host, "", id), entry->uuid);
 }
 
 /* A card's tiles come in order, so a device is the first visible one that has no number yet. */

@@ -60,8 +60,7 @@ void lz_number_as_torch(const accel_host *host, const lz_lineup *lineup,
 
 /* ---- handover.c ---- */
 
-struct accel_grant;
 /* Rewrites the caller's selector for the numbers that devices have under the grant's masks. */
-void lz_hand_over_selector(const accel_host *host, const struct accel_grant *grant);
+void lz_hand_over_selector(const accel_host *host, const accel_grant *grant);
 
 #endif

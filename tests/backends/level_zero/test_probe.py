@@ -213,7 +213,7 @@ def test_a_loader_that_does_not_load(intel, tmp_path):
     (tmp_path / "lib" / LOADER).write_bytes(system.read_bytes()[:200])
     intel.machine.add_library_path(tmp_path / "lib")
     reason = intel.column("reason", live=True)["03:00.0"]
-    assert reason["code"] == "library-missing" and "did not load" in reason["message"]
+    assert reason["code"] == "library-missing" and "would not load" in reason["message"]
 
 
 def test_nothing_is_asked_without_a_device_in_reach(intel):

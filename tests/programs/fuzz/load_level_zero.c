@@ -4,11 +4,11 @@
 bool fuzz_load_level_zero(fuzz_input input)
 {
     lz_image image;
-    lz_signature signature;
+    accel_spirv_signature signature;
     const char *why = NULL;
     if (lz_inspect_image(input.bytes, input.size, &image, &why) != ACCEL_OK) {
         REQUIRE(why);
         return false;
     }
-    return lz_read_signature(&image.spirv, "accel_test_reverse", &signature);
+    return accel_spirv_read_signature(&image.spirv, "accel_test_reverse", &signature);
 }
