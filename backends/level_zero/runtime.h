@@ -102,6 +102,7 @@ typedef struct lz_readings {
     lz_reading millicelsius;
     lz_reading milliwatts;
     lz_reading busy_percent;
+    lz_reading compute_percent; /* of the compute engines alone */
 } lz_readings;
 
 typedef struct lz_sysman_card {

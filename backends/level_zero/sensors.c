@@ -16,6 +16,7 @@ typedef struct counter {
     zes_engine_handle_t engine;
     const accel_entry *entry;
     int64_t *slot;
+    int64_t *second_slot; /* or NULL */
     uint64_t value;
     uint64_t time_us;
 } counter;
@@ -137,8 +138,12 @@ static void start_engines(const lz_api *api, lz_sysman_card *card, counters *sta
             engine.onSubdevice = false;
         int64_t *slot =
             slot_of(&card->readings.busy_percent, engine.onSubdevice, engine.subdeviceId);
-        start_counter(api, started,
-                      (counter){.engine = engines[i], .entry = card->entry, .slot = slot});
+        counter item = {.engine = engines[i], .entry = card->entry, .slot = slot};
+        if (engine.type == ZES_ENGINE_GROUP_COMPUTE_ALL ||
+            engine.type == ZES_ENGINE_GROUP_COMPUTE_SINGLE)
+            item.second_slot =
+                slot_of(&card->readings.compute_percent, engine.onSubdevice, engine.subdeviceId);
+        start_counter(api, started, item);
     }
 }
 
@@ -152,8 +157,11 @@ static void finish_counter(const lz_api *api, const counter *first)
         return;
     double rate = (double)(second.value - first->value) / (double)(second.time_us - first->time_us);
     double value = first->power ? rate * 1000 : (rate < 1 ? rate : 1) * 100;
-    if (value < INT32_MAX)
-        raise_to(first->slot, (int64_t)(value + 0.5)); /* NOLINT(bugprone-incorrect-roundings) */
+    if (value >= INT32_MAX)
+        return;
+    int64_t rounded = (int64_t)(value + 0.5); /* NOLINT(bugprone-incorrect-roundings) */
+    raise_to(first->slot, rounded);
+    raise_to(first->second_slot, rounded);
 }
 
 static lz_reading unknown_reading(void)
@@ -169,7 +177,7 @@ void lz_read_sensors(const accel_host *host, const lz_api *api, lz_sysman_card *
     lz_reading unknown = unknown_reading();
     counters started = {host->alloc(host, count + 1, sizeof(counter[2 * MAX_SENSORS])), 0};
     for (size_t i = 0; i < count; i++) {
-        cards[i].readings = (lz_readings){unknown, unknown, unknown, unknown, unknown};
+        cards[i].readings = (lz_readings){unknown, unknown, unknown, unknown, unknown, unknown};
         if (!accel_ask_about(host, cards[i].entry))
             continue;
         read_memory(api, &cards[i]);

@@ -1,6 +1,7 @@
 /* Telemetry from Sysman, which lists whole cards whatever the hierarchy. */
 #include "runtime.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 enum {
@@ -118,6 +119,12 @@ static void set_memory(const accel_host *host, const accel_entry *entry, int64_t
     host->set_number(entry, ACCEL_FIELD_MEMORY_FREE_BYTES, free_bytes);
 }
 
+static void set_amount(const accel_host *host, const accel_entry *entry, const char *key,
+                       int64_t value)
+{
+    host->set_property(entry, key, value < 0 ? NULL : host->format(host, "%" PRId64, value));
+}
+
 static void set_readings(const accel_host *host, const accel_entry *entry,
                          const lz_readings *readings, uint32_t tiles)
 {
@@ -129,6 +136,8 @@ static void set_readings(const accel_host *host, const accel_entry *entry,
                      value_for(&readings->milliwatts, tiles, SUM));
     host->set_number(entry, ACCEL_FIELD_UTILIZATION_PERCENT,
                      value_for(&readings->busy_percent, tiles, HIGHEST));
+    set_amount(host, entry, ACCEL_PROPERTY_COMPUTE_LOAD,
+               value_for(&readings->compute_percent, tiles, HIGHEST));
 }
 
 /* NULL if the driver cannot tell. */
@@ -163,9 +172,24 @@ static bool is_compute_process(const zes_process_state_t *process)
            (!(process->engines & graphics) && process->memSize > 0);
 }
 
+/* What the desktop holds of a whole card, or ACCEL_UNKNOWN if nothing. */
+static int64_t graphics_bytes(const accel_entry *entry, const zes_process_state_t *processes,
+                              uint32_t count)
+{
+    int64_t bytes = 0;
+    for (const zes_process_state_t *process = processes; process < processes + count; process++) {
+        if (!is_compute_process(process) && process->processId != (uint32_t)accel_process_id() &&
+            process->memSize <= INT64_MAX / MAX_PROCESSES / 2)
+            bytes += (int64_t)process->memSize;
+    }
+    return bytes > 0 && entry->partition == ACCEL_UNKNOWN ? bytes : ACCEL_UNKNOWN;
+}
+
 static void set_holders(const accel_host *host, const accel_entry *entry,
                         const zes_process_state_t *processes, uint32_t count)
 {
+    set_amount(host, entry, ACCEL_PROPERTY_GRAPHICS_MEMORY,
+               graphics_bytes(entry, processes, count));
     /* The driver reads /proc, where only root sees other users' descriptors. For anyone else an
      * empty list does not show that the card is idle. */
     if (geteuid() == 0)

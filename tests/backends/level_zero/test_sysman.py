@@ -4,7 +4,7 @@ import pytest
 
 from support.intel import B580, GIB, MAX, METEOR_LAKE
 from support.machine import parse_listing, run
-from support.paths import ACCEL_LS
+from support.paths import ACCEL_LS, BUILD
 
 FIELDS = ("memory_free", "temperature", "power", "utilization")
 COMPUTE, GRAPHICS = 2, 4
@@ -145,3 +145,15 @@ def test_an_ordinary_user_cannot_tell_that_a_card_is_idle(live):
     listing = parse_listing(live.machine.run_live([*as_user, ACCEL_LS, "--json"]).stdout)
     counts = [d["process_count"] for d in listing["devices"] if d["backend"] == "level_zero"]
     assert counts == [1, None]
+
+
+@pytest.mark.parametrize("engines, memory, status", [(GRAPHICS, 9, 0), (COMPUTE, 2, 75)])
+def test_a_desktop_is_not_taken_for_a_job(intel, engines, memory, status):
+    intel.gpu(B580, free=B580.memory - memory * GIB, busy=30)
+    intel.process(pid=4_000_001, memory=memory * GIB, engines=engines)
+    intel.simulate()
+    found = intel.devices(live=True)[0]["properties"]
+    assert found["compute_load"] == "30"
+    assert found.get("graphics_memory") == (str(memory * GIB) if engines == GRAPHICS else None)
+    command = [BUILD / "bin" / "accel-run", "--select", "gpu", "--", "true"]
+    intel.machine.run_live(command, status=status)
