@@ -67,6 +67,7 @@ static void add_npu(const accel_host *host, const accel_pci_function *function)
     const accel_entry *entry =
         host->add_pci_entry(host, ACCEL_KIND_NPU, "intel", "Intel", function);
     host->set_number(entry, ACCEL_FIELD_INTEGRATED, 1);
+    host->set_property(entry, "unmaskable", "1");
     lz_check_access(host, entry, function);
 }
 

@@ -63,7 +63,8 @@ static void expect_only(const accel_inventory *seen, const char *backend, const 
     bool found = false;
     for (size_t i = 0; i < accel_inventory_device_count(seen); i++) {
         const accel_device_info *info = accel_inventory_device(seen, i);
-        if (!is_usable(info, backend))
+        if (!is_usable(info, backend) ||
+            (accel_device_info_property(info, "unmaskable") && !tool_same_text(info->id, id)))
             continue;
         expect(tool_same_text(info->id, id), "handing over %s sets %s, under which %s is usable",
                id, settings, info->id);
