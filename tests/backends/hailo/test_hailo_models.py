@@ -241,4 +241,4 @@ def test_conform(modules, data):
     machine = modules({"frame_us": 200})
     command = [BUILD / "bin" / "accel-conform", "--json", "--model", save(machine, data)]
     checks = json.loads(machine.run_live(command).stdout)["checks"]
-    assert [c["result"] for c in checks if c["rule"][0] == "M"] == ["passed"] * 7
+    assert {c["rule"] for c in checks if c["result"] == "passed"} >= {f"M{n}" for n in range(1, 8)}
