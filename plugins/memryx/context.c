@@ -83,6 +83,9 @@ static accel_status download(const accel_host *host, const memryx_library *memx,
         status = memryx_check_call(
             host, "memx_download_model",
             memx->download_model(id, (const char *)file, 0, MEMX_DOWNLOAD_ALL_FROM_BUFFER));
+    if (memryx_take_download_failure() && status == ACCEL_OK)
+        return host->fail(host, ACCEL_ERROR_DEVICE,
+                          "its firmware did not take the weights. " MEMRYX_RESTART);
     if (status == ACCEL_OK)
         status = compare_ports(host, memx->get_ifmap_size, id, dfp->inputs, dfp->input_count);
     if (status == ACCEL_OK)
@@ -128,10 +131,6 @@ static accel_status set_up_chips(const accel_host *host, const accel_device_info
             memx->config_mpu_group(group_id, in_pairs ? two_pairs : one_group[dfp->chip_count]));
     for (size_t i = 0; status == ACCEL_OK && i < contexts->count; i++)
         status = download(host, memx, contexts->ids[i], file, dfp, depth);
-    /* libmemx reports success even if the firmware never took the weights. */
-    if (status == ACCEL_OK && memryx_is_silent(memx, group_id))
-        return host->fail(host, ACCEL_ERROR_DEVICE,
-                          "its firmware stopped answering during the download. " MEMRYX_RESTART);
     for (size_t i = 0; status == ACCEL_OK && i < contexts->count; i++)
         status = memryx_check_call(host, "memx_set_stream_enable",
                                    memx->set_stream_enable(contexts->ids[i], 0));

@@ -35,7 +35,7 @@ const char *memryx_load_library(const accel_host *host, memryx_library *out_libr
 {
     const char *error = accel_load_symbols(host, MEMRYX_LIBRARY, symbols, out_library);
     if (!error)
-        memryx_redirect_prints((uintptr_t)out_library->open);
+        memryx_rebind_imports((uintptr_t)out_library->open);
     return error;
 }
 

@@ -6,6 +6,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -18,7 +19,16 @@ typedef struct loaded_library {
     uintptr_t read_only_end;
 } loaded_library;
 
+/* struct transport_cmd and MEMX_ADMIN_DOWNLOAD_DFP of the driver's memx_ioctl.h. */
+typedef struct firmware_command {
+    uint32_t request[16];
+    uint32_t status;
+    uint32_t reply[31];
+} firmware_command;
+#define DOWNLOAD_WEIGHTS _IOWR('u', 25, firmware_command)
+
 static pthread_mutex_t patch_mutex = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local bool has_download_failed;
 
 static void *pointer(uintptr_t address)
 {
@@ -119,7 +129,26 @@ static int putchar_to_stderr(int character)
     return fputc(character, stderr);
 }
 
-static void redirect_imports(const loaded_library *library, int64_t table_tag, int64_t size_tag)
+static int watched_ioctl(int fd, unsigned long request, ...)
+{
+    va_list arguments;
+    va_start(arguments, request);
+    void *argument = va_arg(arguments, void *);
+    va_end(arguments);
+    int result = ioctl(fd, request, argument);
+    if ((uint32_t)request == DOWNLOAD_WEIGHTS)
+        has_download_failed |= result != 0 || ((const firmware_command *)argument)->status != 0;
+    return result;
+}
+
+bool memryx_take_download_failure(void)
+{
+    bool has_failed = has_download_failed;
+    has_download_failed = false;
+    return has_failed;
+}
+
+static void rebind_table(const loaded_library *library, int64_t table_tag, int64_t size_tag)
 {
     const struct {
         const char *name;
@@ -127,7 +156,7 @@ static void redirect_imports(const loaded_library *library, int64_t table_tag, i
     } imports[] = {
         {"printf", (uintptr_t)printf_to_stderr}, {"__printf_chk", (uintptr_t)printf_chk_to_stderr},
         {"puts", (uintptr_t)puts_to_stderr},     {"putchar", (uintptr_t)putchar_to_stderr},
-        {"stdout", (uintptr_t)&stderr},
+        {"stdout", (uintptr_t)&stderr},          {"ioctl", (uintptr_t)watched_ioctl},
     };
     const Elf64_Sym *symbols = dynamic_table(library, DT_SYMTAB);
     const char *names = dynamic_table(library, DT_STRTAB);
@@ -141,11 +170,11 @@ static void redirect_imports(const loaded_library *library, int64_t table_tag, i
     }
 }
 
-void memryx_redirect_prints(uintptr_t inside)
+void memryx_rebind_imports(uintptr_t inside)
 {
     loaded_library library = find_library(inside);
-    redirect_imports(&library, DT_RELA, DT_RELASZ);
-    redirect_imports(&library, DT_JMPREL, DT_PLTRELSZ);
+    rebind_table(&library, DT_RELA, DT_RELASZ);
+    rebind_table(&library, DT_JMPREL, DT_PLTRELSZ);
 }
 
 static void do_nothing(void)

@@ -187,9 +187,9 @@ def test_a_failed_step_is_named_and_undone(one, function):
         assert f"memx_{function} returned 0x77" in outcome.errors[0].message
 
 
-def test_firmware_that_dies_in_a_download_fails_the_load(machine):
-    (error,) = Memryx(machine, {"dies_in_download": 1}).run().errors
-    assert error.step == "load" and "stopped answering during the download" in error.message
+def test_weights_that_the_firmware_did_not_take_fail_the_load(machine):
+    (error,) = Memryx(machine, {"takes_weights": 0}).run().errors
+    assert error.step == "load" and "did not take the weights" in error.message
 
 
 def test_a_stalled_modules_frames_are_run_elsewhere(machine):

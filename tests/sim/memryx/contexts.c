@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 sim_context *sim_contexts[MAX_CONTEXTS];
@@ -108,7 +109,9 @@ static memx_status download(sim_context *context, const char *dfp)
          flow < context->model.outputs + MAX_FLOWS; flow++)
         if (flow->height && !flow[-1].height)
             sim_violation("a gap among the outputs makes the library divide by zero");
-    module->has_died = sim_module_setting(module, "dies_in_download", 0);
+    uint32_t command[48] = {0};
+    if (!sim_module_setting(module, "takes_weights", 1))
+        (void)ioctl(-1, _IOWR('u', 25, command), command);
     module->idle_groups -= !context->has_group;
     context->has_group = true;
     /* Each ring holds one frame less than its size, which is fixed here. */

@@ -11,8 +11,7 @@
  *     rollback      6; with less, the firmware is too old to open
  *     answers       1; with 0, the firmware is silent: the module is counted, with a rollback of 0
  *     silence_ms    0: how long a feature call waits for silent firmware; really 3000
- *     dies_in_download
- *                   0; with 1, the firmware falls silent during a download, which still succeeds
+ *     takes_weights 1; with 0, the request that carries them fails, yet the download succeeds
  *     counted       1; with 0, the driver fails the library's first question, so it is left out
  *     stall_after   the frames after which it gives no more results
  *     blocks        0; with 1, a stalled module takes no input either. The driver's write then
@@ -81,7 +80,6 @@ typedef struct sim_module {
     int rollback;
     int group_chips;
     int idle_groups;
-    bool has_died;
     bool hangs_download;
     bool mutex_held;
     int lock_fd;

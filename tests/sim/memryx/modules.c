@@ -25,7 +25,7 @@ static bool opens(const sim_module *module, const char *suffix)
 
 static bool answers(const sim_module *module)
 {
-    return !module->has_died && sim_module_setting(module, "answers", 1);
+    return sim_module_setting(module, "answers", 1);
 }
 
 __attribute__((constructor)) static void libmemx_constructor(void)
