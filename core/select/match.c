@@ -274,7 +274,8 @@ static ax_grade grade_for(const accel_reason *fault)
 {
     if (ax_equal(fault->code, "library-missing") || ax_equal(fault->code, "no-plugin"))
         return AX_NO_RUNTIME;
-    if (fault->state == ACCEL_STATE_BUSY)
+    /* No wait ends a daemon that cannot be asked for its lock. */
+    if (fault->state == ACCEL_STATE_BUSY && !ax_equal(fault->code, "daemon-running"))
         return AX_TAKEN;
     return fault->state == ACCEL_STATE_UNKNOWN ? AX_UNDECIDED : AX_UNUSABLE;
 }

@@ -115,7 +115,10 @@ def test_a_daemon_with_another_protocol_makes_modules_busy(two, greeting):
         assert states(two) == [("busy", "daemon-running")] * 2
         remedy = two.machine.devices(live=True)[0]["reason"]["remedy"]
         assert "systemctl stop mxa-manager" in remedy and "ACCEL_IGNORE_DAEMON" in remedy
-        (error,) = two.run(select="memryx:0").errors
+        assert (
+            two.machine.ls("--select", "memryx", "--count", live=True, status=None).stdout == "0\n"
+        )
+        (error,) = two.run(select="memryx:0", wait_ms=-1).errors
         assert error.step == "acquire" and "protocol" in error.message
 
         ignore = {"ACCEL_IGNORE_DAEMON": "1"}
