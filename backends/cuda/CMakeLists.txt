@@ -9,7 +9,7 @@ accel_find_header(ACCEL_CUDA_INCLUDE_DIR cuda cuda.h ${toolkit_headers})
 if(NOT ACCEL_CUDA_INCLUDE_DIR)
   return()
 endif()
-target_sources(accel-cuda PRIVATE library.c telemetry.c
+target_sources(accel-cuda PRIVATE library.c processes.c telemetry.c
   probe/driver.c probe/failures.c probe/nvlink.c probe/nvml.c probe/probe.c
   compute/device.c compute/errors.c compute/event.c compute/find.c compute/image.c compute/memory.c
   compute/module.c compute/parameters.c compute/queue.c compute/scope.c compute/test_kernels.c

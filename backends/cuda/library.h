@@ -126,6 +126,9 @@ const char *cuda_load_driver(const accel_host *host, driver_api *out_api);
     X(get_ecc_errors, nvmlDeviceGetTotalEccErrors, NULL)                                           \
     X(get_processes_v2, nvmlDeviceGetComputeRunningProcesses_v2, NULL)                             \
     X(get_processes_v3, nvmlDeviceGetComputeRunningProcesses_v3, NULL)                             \
+    X(get_graphics_v2, nvmlDeviceGetGraphicsRunningProcesses_v2, NULL)                             \
+    X(get_graphics_v3, nvmlDeviceGetGraphicsRunningProcesses_v3, NULL)                             \
+    X(get_process_loads, nvmlDeviceGetProcessUtilization, NULL)                                    \
     X(get_mig_mode, nvmlDeviceGetMigMode, NULL)                                                    \
     X(get_max_instances, nvmlDeviceGetMaxMigDeviceCount, NULL)                                     \
     X(get_instance, nvmlDeviceGetMigDeviceHandleByIndex, NULL)                                     \

@@ -1,14 +1,5 @@
-/* Memory, sensors and processes, from NVML. What it does not support stays unknown. */
+/* Memory and sensors, from NVML. What it does not support stays unknown. */
 #include "probe/probe.h"
-
-#include <string.h>
-
-enum {
-    FIRST_PROCESS_CAPACITY = 64,
-    MAX_PROCESS_CAPACITY = 65536,
-    /* From 535.43 to 535.86 the _v3 process list has longer records than in any other release. */
-    BRANCH_WITH_LONGER_RECORDS = 535,
-};
 
 static nvmlReturn_t query_memory(const nvml_api *nvml, nvmlDevice_t device, nvmlMemory_t *out)
 {
@@ -88,62 +79,13 @@ static void read_health(const accel_host *host, const nvml_api *nvml, nvmlDevice
         cuda_set_number_property(host, entry, KEY_UNCORRECTED_ERRORS, (int64_t)value);
 }
 
-/* The list can grow between two calls, so it is asked for with more room until it fits. */
-static const nvmlProcessInfo_v2_t *list_processes(const accel_host *host, const nvml_api *nvml,
-                                                  nvmlDevice_t device, const accel_entry *entry,
-                                                  unsigned *out_count)
-{
-    bool use_v2 = !nvml->get_processes_v3 ||
-                  cuda_branch_of(entry->driver_version) == BRANCH_WITH_LONGER_RECORDS;
-    for (unsigned capacity = FIRST_PROCESS_CAPACITY; capacity <= MAX_PROCESS_CAPACITY;
-         capacity *= 4) {
-        void *processes = host->alloc(host, capacity, sizeof(nvmlProcessInfo_v2_t));
-        if (!processes)
-            return NULL;
-        *out_count = capacity;
-        nvmlReturn_t status = use_v2
-                                  ? NVML_CALL(nvml, get_processes_v2, device, out_count, processes)
-                                  : nvml->get_processes_v3(device, out_count, processes);
-        if (status != NVML_ERROR_INSUFFICIENT_SIZE)
-            return status == NVML_SUCCESS && *out_count <= capacity ? processes : NULL;
-    }
-    return NULL;
-}
-
-/* MPS is meant to hold a card in exclusive mode, and shares it among its clients. */
-static bool is_mps_server(const nvml_api *nvml, unsigned pid)
-{
-    char name[TEXT_BYTES] = "";
-    return NVML_CALL(nvml, get_process_name, pid, name, TEXT_BYTES - 1) == NVML_SUCCESS &&
-           strstr(name, "nvidia-cuda-mps-server");
-}
-
-static void read_processes(const accel_host *host, const nvml_api *nvml, nvmlDevice_t device,
-                           const accel_entry *entry)
-{
-    unsigned count = 0;
-    const nvmlProcessInfo_v2_t *processes = list_processes(host, nvml, device, entry, &count);
-    /* Under WSL2 the list is empty however busy the card is. */
-    if (!processes || (count == 0 && cuda_same_text(host->property(entry, KEY_PLATFORM), "wsl2")))
-        return;
-    host->set_number(entry, ACCEL_FIELD_PROCESS_COUNT, 0);
-    host->set_property(entry, KEY_MPS, NULL);
-    for (unsigned i = 0; i < count; i++) {
-        unsigned long long bytes = processes[i].usedGpuMemory; /* all ones if not available */
-        host->add_holder(entry, (int32_t)processes[i].pid,
-                         bytes <= INT64_MAX ? (int64_t)bytes : ACCEL_UNKNOWN);
-        if (is_mps_server(nvml, processes[i].pid))
-            host->set_property(entry, KEY_MPS, "yes");
-    }
-}
-
 static void sample_entry(const accel_host *host, const nvml_api *nvml, nvmlDevice_t card,
                          nvmlDevice_t device, const accel_entry *entry)
 {
     read_memory(host, nvml, device, entry);
     read_sensors(host, nvml, card, entry);
     read_health(host, nvml, card, entry);
-    read_processes(host, nvml, device, entry);
+    cuda_read_processes(host, nvml, device, entry);
 }
 
 static void sample_card(const accel_host *host, const nvml_api *nvml, const nvml_card *card)

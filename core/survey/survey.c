@@ -191,8 +191,11 @@ static void fill(accel_inventory *inventory, const recipe *how)
     attach_routes(inventory);
     if (!scan->arena.failed)
         apply_own_mask(inventory);
-    if (!scan->arena.failed && !(how->flags & ACCEL_INVENTORY_NO_LEASES))
+    if (!scan->arena.failed && !(how->flags & ACCEL_INVENTORY_NO_LEASES)) {
         ax_show_leases(inventory);
+        if (how->flags & ACCEL_INVENTORY_TELEMETRY)
+            ax_show_outsiders(inventory);
+    }
     for (size_t i = 0; i < inventory->device_count && !scan->arena.failed; i++)
         ax_settle_routes(inventory->devices[i]);
     if (!scan->arena.failed && (how->flags & ACCEL_INVENTORY_DIAGNOSE))

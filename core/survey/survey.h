@@ -14,4 +14,9 @@ void ax_join_entries(accel_inventory *inventory);
 /* Gives each device of an inventory that is being built its occupancy, holders and fault. */
 void ax_show_leases(accel_inventory *inventory);
 
+/* ---- outsiders.c ---- */
+
+/* Sets each device's outside_use, and marks the holders that it tells of. */
+void ax_show_outsiders(accel_inventory *inventory);
+
 #endif

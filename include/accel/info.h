@@ -79,6 +79,8 @@ typedef struct accel_holder {
     int64_t since_ms;       /* when the lease began, in Unix time */
     accel_lease_mode lease; /* NONE if it uses the device without one */
     uint32_t reserved;
+    int32_t outsider; /* 1 if it is one of those that the device's outside_use tells of, else 0 */
+    uint32_t reserved2;
 } accel_holder;
 
 /* A direct or switched link to another card that bypasses PCIe. */
@@ -179,6 +181,10 @@ typedef struct accel_device_info {
     size_t property_count;
     const accel_node *const *nodes; /* its own first, then the shared ones */
     size_t node_count;
+
+    /* Who computes on it without a lease, so that an exclusive lease would pass it over. NULL if
+     * nobody is seen to; that takes ACCEL_INVENTORY_TELEMETRY, and the leases. */
+    const char *outside_use;
 } accel_device_info;
 
 /* The value of one of info's properties, or NULL. */

@@ -111,7 +111,7 @@ def test_watch_samples_without_starting_the_runtime_again(machine):
     nvidia.add_cards(machine, [nvidia.Card(nvidia.RTX_3080, processes=processes)])
     text = machine.ls("--watch=0.01", "--frames=3", "--select=gpu", live=True).stdout
     rows = [" ".join(line.split()) for line in text.splitlines()]
-    assert sum(row.endswith("65% 27 C 142 W 1 ready") for row in rows) == 3
+    assert sum(row.endswith("65% 27 C 142 W 1 in-use") for row in rows) == 3
     assert sum(row.startswith(f"cuda:0: pid {os.getpid()} (") for row in rows) == 3
     assert "\033" not in text
     assert machine.calls().count("cuInit") == 1

@@ -66,6 +66,8 @@ const char *ls_memory(int64_t part_bytes, int64_t total_bytes)
 
 const char *ls_state(const accel_device_info *info)
 {
+    if (info->outside_use && !info->reason)
+        return "in-use";
     return info->suspended == 1 && !info->reason ? "asleep" : accel_state_name(info->state);
 }
 
@@ -74,10 +76,11 @@ const char *ls_node_of(const accel_device_info *info)
     return info->node_count && !info->nodes[0]->shared ? info->nodes[0]->path : NULL;
 }
 
-table_tone ls_tone(accel_state state)
+table_tone ls_tone(const accel_device_info *info)
 {
+    accel_state state = info->state;
     if (state == ACCEL_STATE_READY)
-        return TONE_GOOD;
+        return info->outside_use ? TONE_WARNING : TONE_GOOD;
     return state == ACCEL_STATE_HIDDEN || state == ACCEL_STATE_BUSY || state == ACCEL_STATE_UNKNOWN
                ? TONE_WARNING
                : TONE_BAD;

@@ -37,7 +37,8 @@ static bool continues_run(const ls_view *view, size_t position)
     const accel_device_info *b = view->devices[position];
     int32_t index = view->routes[position - 1]->device_index;
     return a->pci && tool_same_text(a->pci, b->pci) && tool_same_text(a->name, b->name) &&
-           same_reason(a, b) && a->memory_total_bytes == b->memory_total_bytes &&
+           same_reason(a, b) && !a->outside_use && !b->outside_use &&
+           a->memory_total_bytes == b->memory_total_bytes &&
            view->routes[position]->device_index == (index < 0 ? index : index + 1);
 }
 
@@ -67,14 +68,14 @@ static void fill_row(table_row *row, const ls_view *view, run devices)
     row->cells[MEMORY] = memory_cell(info, devices.count);
     if (info->pci)
         row->cells[PCI] = tool_format("%s%s", info->pci, partition ? partition : "");
-    row->tone = ls_tone(info->state);
+    row->tone = ls_tone(info);
 }
 
 static const char *state_with_reason(const accel_device_info *info)
 {
     const char *state = accel_state_name(info->state);
     if (!info->reason)
-        return info->suspended == 1 ? "ready (asleep)" : state;
+        return info->suspended == 1 ? "ready (asleep)" : ls_state(info);
     const char *message = info->reason->message;
     return strncmp(message, state, strlen(state)) == 0 ? message
                                                        : tool_format("%s: %s", state, message);
@@ -194,6 +195,7 @@ void ls_print_devices(const ls_view *view, const ls_options *options)
     table_print(&t, columns);
 
     ls_print_holders(view, true);
+    ls_print_outsiders(view, columns);
 
     bool *told = tool_alloc(count, sizeof *told);
     for (size_t i = 0; i < count; i++)

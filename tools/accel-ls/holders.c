@@ -37,3 +37,16 @@ void ls_print_holders(const ls_view *view, bool leases_only)
         }
     }
 }
+
+void ls_print_outsiders(const ls_view *view, size_t columns)
+{
+    const char *gap = "\n";
+    for (size_t i = 0; i < view->count; i++) {
+        const char *use = view->devices[i]->outside_use;
+        if (!use)
+            continue;
+        fputs(gap, stdout);
+        print_wrapped(tool_format("%s: %s", ls_name_of(view, i), use), 0, 2, columns);
+        gap = "";
+    }
+}

@@ -55,6 +55,9 @@ int ls_print_prometheus(const ls_view *view);
 /* A line for each holder, or only for each that has a lease. */
 void ls_print_holders(const ls_view *view, bool leases_only);
 
+/* A line for each device on which others compute without a lease. */
+void ls_print_outsiders(const ls_view *view, size_t columns);
+
 /* ---- cells.c: the words that several of those share ---- */
 
 size_t ls_columns(const ls_options *options);
@@ -71,12 +74,12 @@ const char *ls_brief_name(const accel_device_info *info);
 /* "1.5/8.0 GiB" for a part of total, "8.0 GiB" if the part is unknown, else NULL. */
 const char *ls_memory(int64_t part_bytes, int64_t total_bytes);
 
-/* The state in one word, which is "asleep" for a ready device that is. */
+/* The state in one word, which for a ready device can be "asleep" or "in-use". */
 const char *ls_state(const accel_device_info *info);
 
 /* The device's own node in /dev, or NULL. */
 const char *ls_node_of(const accel_device_info *info);
 
-table_tone ls_tone(accel_state state);
+table_tone ls_tone(const accel_device_info *info);
 
 #endif

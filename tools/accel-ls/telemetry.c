@@ -24,7 +24,7 @@ static table_row row_of(const ls_view *view, size_t position)
                 ls_state(info),
             },
         .brief = ls_brief_name(info),
-        .tone = ls_tone(info->state),
+        .tone = ls_tone(info),
     };
 }
 

@@ -74,8 +74,11 @@ bool cuda_check_lost(const accel_host *host, const accel_entry *card, nvmlReturn
 void cuda_probe_nvml(const accel_host *host, const nvml_api *nvml, const nvml_card *cards,
                      unsigned count);
 
-/* ---- nvlink.c, ../telemetry.c ---- */
+/* ---- nvlink.c, ../telemetry.c, ../processes.c ---- */
 
+/* Call it once the entry has its utilisation. */
+void cuda_read_processes(const accel_host *host, const nvml_api *nvml, nvmlDevice_t device,
+                         const accel_entry *entry);
 void cuda_probe_links(const accel_host *host, const nvml_api *nvml, const nvml_card *cards,
                       unsigned count);
 void cuda_sample_cards(const accel_host *host, const nvml_api *nvml, const nvml_card *cards,

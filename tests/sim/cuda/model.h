@@ -12,7 +12,8 @@
  *              concurrent (0 if the host may not touch managed memory while kernels run),
  *              shared_opt_in (bytes), registers, read_only (0 if it cannot register host memory so)
  *              or a MIG instance: parent (its card's number), gi, ci, name, uuid, sms, total, used
- *   [process]  device, pid, name, used (MiB)
+ *   [process]  device, pid, name, used (MiB), type (C, G or C+G; by default C),
+ *              load (in percent; with none on a card, the driver has no samples)
  *
  * A device is known by the number of its section. A figure that is left out is not supported. */
 #ifndef MODEL_H

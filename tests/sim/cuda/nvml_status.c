@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static nvmlReturn_t check_version(const char *function, unsigned given, unsigned expected)
 {
@@ -117,14 +118,17 @@ static long long process_number(int process, const char *key)
     return sim_number(PROFILE, "process", process, key, ABSENT);
 }
 
-static nvmlReturn_t list_processes(int target, unsigned *infoCount, void *infos, size_t stride)
+static nvmlReturn_t list_processes(int target, char type, unsigned *infoCount, void *infos,
+                                   size_t stride)
 {
     if (model_flag(target, "mig"))
         return NVML_ERROR_NO_PERMISSION;
     unsigned capacity = *infoCount;
     *infoCount = 0;
     for (int i = 0, count = sim_count(PROFILE, "process"); i < count; i++) {
-        if (process_number(i, "device") != target || (*infoCount)++ >= capacity)
+        bool is_listed = process_number(i, "device") == target &&
+                         strchr(sim_text(PROFILE, "process", i, "type", "C"), type);
+        if (!is_listed || (*infoCount)++ >= capacity)
             continue;
         long long used = process_number(i, "used");
         nvmlProcessInfo_v2_t info = {
@@ -143,27 +147,64 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device, unsign
                                                      nvmlProcessInfo_v2_t *infos)
 {
     ENTER_WITH(device, EITHER);
-    return list_processes(device_of(device), infoCount, infos, sizeof *infos);
+    return list_processes(device_of(device), 'C', infoCount, infos, sizeof *infos);
+}
+
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v2(nvmlDevice_t device, unsigned int *infoCount,
+                                                      nvmlProcessInfo_v2_t *infos)
+{
+    ENTER_WITH(device, EITHER);
+    return list_processes(device_of(device), 'G', infoCount, infos, sizeof *infos);
 }
 
 /* The nvml.h of releases 535.43 to 535.86 ends each record with usedGpuCcProtectedMemory. */
+static size_t v3_record_bytes(void)
+{
+    const char *driver = sim_text(PROFILE, "system", 0, "driver", "");
+    bool longer = strncmp(driver, "535.", 4) == 0 && strtol(driver + 4, NULL, 10) <= 86;
+    return sizeof(nvmlProcessInfo_v2_t) + (longer ? sizeof(unsigned long long) : 0);
+}
+
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount,
                                                      nvmlProcessInfo_t *infos)
 {
     ENTER_WITH(device, EITHER);
-    const char *driver = sim_text(PROFILE, "system", 0, "driver", "");
-    bool longer = strncmp(driver, "535.", 4) == 0 && strtol(driver + 4, NULL, 10) <= 86;
-    return list_processes(device_of(device), infoCount, infos,
-                          sizeof(nvmlProcessInfo_v2_t) + (longer ? sizeof(unsigned long long) : 0));
+    return list_processes(device_of(device), 'C', infoCount, infos, v3_record_bytes());
 }
 
 nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount,
                                                       nvmlProcessInfo_t *infos)
 {
     ENTER_WITH(device, EITHER);
-    (void)infos;
-    *infoCount = 0;
-    return NVML_SUCCESS;
+    return list_processes(device_of(device), 'G', infoCount, infos, v3_record_bytes());
+}
+
+/* There is a sample for each process that had some load. */
+nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device,
+                                             nvmlProcessUtilizationSample_t *utilization,
+                                             unsigned int *processSamplesCount,
+                                             unsigned long long lastSeenTimeStamp)
+{
+    ENTER_WITH(device, CARD);
+    if (model_flag(device_of(device), "mig"))
+        return NVML_ERROR_NOT_SUPPORTED;
+    struct timespec now;
+    timespec_get(&now, TIME_UTC);
+    unsigned long long now_us = now.tv_sec * 1000000ULL + (unsigned long long)now.tv_nsec / 1000;
+    unsigned capacity = utilization ? *processSamplesCount : 0;
+    *processSamplesCount = 0;
+    for (int i = 0, count = sim_count(PROFILE, "process"); i < count; i++) {
+        bool has_sample = process_number(i, "device") == device_of(device) &&
+                          process_number(i, "load") > 0 && now_us > lastSeenTimeStamp;
+        if (has_sample && (*processSamplesCount)++ < capacity)
+            utilization[*processSamplesCount - 1] =
+                (nvmlProcessUtilizationSample_t){.pid = (unsigned)process_number(i, "pid"),
+                                                 .timeStamp = now_us,
+                                                 .smUtil = (unsigned)process_number(i, "load")};
+    }
+    if (!*processSamplesCount)
+        return NVML_ERROR_NOT_FOUND;
+    return *processSamplesCount <= capacity ? NVML_SUCCESS : NVML_ERROR_INSUFFICIENT_SIZE;
 }
 
 nvmlReturn_t nvmlSystemGetProcessName(unsigned int pid, char *name, unsigned int length)
