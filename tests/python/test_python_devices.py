@@ -70,6 +70,8 @@ def test_a_card_that_an_outsider_uses_is_taken_only_on_request(machine, python):
 
     @python(live=True)
     def _():
+        seen = libaccel.scan(probe=True, telemetry=True)[0]
+        assert "4121" in seen.outside_use and seen.holders[0].outsider is True
         with raises(libaccel.BusyError, "4121"):
             libaccel.reserve("gpu")
         assert libaccel.reserve("gpu", allow_busy=True)[0].lease == "exclusive"

@@ -70,6 +70,7 @@ class Holder(Record):
     memory: int | None
     lease: Literal["shared", "exclusive"] | None
     since: float | None  # seconds since 1970
+    outsider: bool
 
 
 class Link(Record):
@@ -129,6 +130,7 @@ class DeviceInfo(Record):
     power: float | None  # watts
     process_count: int | None
     holders: tuple[Holder, ...]
+    outside_use: str | None
     numa_node: int | None
     pci_root: str | None
     pci_hops: tuple[PciHop, ...]
