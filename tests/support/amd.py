@@ -206,6 +206,7 @@ class AmdMachine:
         self._write_profile()
         machine = self.machine
         machine.add_library_path(SIMULATORS / "kfd")
+        machine.write("dev/kfd", bytes(1 << 16))  # ROCr maps its doorbells from there
         machine.env["LD_PRELOAD"] = "libfake-kfd.so"
         machine.env["ASAN_OPTIONS"] = "verify_asan_link_order=0:detect_leaks=0"
         # HIP 5.2 finds no GPU unless the CPU and every GPU have a cache.

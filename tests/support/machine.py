@@ -15,8 +15,7 @@ from support.paths import ACCEL_LS, BUILD, SOURCE, require
 
 # Lays the machine's files over the real ones. A plain file under dev/ becomes a character device
 # by having /dev/zero bound over it. The nodes that leases lock stay plain, or every test would see
-# every other's leases, unless a fake driver needs to map them. A machine with a run/ has its own
-# /run and /var/lock too.
+# every other's leases. A machine with a run/ has its own /run and /var/lock too.
 ENTER = r"""
 set -e
 root=$1; shift
@@ -25,9 +24,8 @@ mkdir "$root/.dev" 2>/dev/null || true
 mount -t tmpfs -o mode=755 dev "$root/.dev"
 cp -a "$root/dev/." "$root/.dev/"
 for node in $nodes; do
-    case "$node $*" in
-    "./kfd "*LD_PRELOAD=*kfd*) ;;
-    ./nvidiactl\ * | ./kfd\ *) chmod 666 "$root/.dev/$node"; continue ;;
+    case $node in
+    ./nvidiactl | ./kfd) chmod 666 "$root/.dev/$node"; continue ;;
     esac
     mount --bind /dev/zero "$root/.dev/$node"
 done

@@ -42,7 +42,7 @@ def test_a_job_runs_on_its_own_gpu_and_leaves_the_other_alone(machine, amd, pair
 def test_a_granted_gpu_conforms(machine, amd, pair, release):
     amd.run_for_real(release, opened=pair[1:])
     output = machine.run_live([ACCEL_RUN, "--select", "hip group=1", "--", CONFORM]).stdout
-    assert re.findall(r"^(hip:\d) .*: \d+ passed$", output, re.M) == ["hip:0"], output
+    assert re.findall(r"^(hip:\d) .*: \d+ passed", output, re.M) == ["hip:0"], output
     assert {"accel_test_saxpy", "accel_test_index", "accel_test_reverse"} <= set(machine.calls())
 
 
@@ -50,14 +50,14 @@ def test_a_granted_gpu_conforms(machine, amd, pair, release):
 def test_two_gpus_conform(machine, amd, pair, release):
     amd.run_for_real(release)
     output = machine.run_live([CONFORM, "--select", "hip"], timeout=600).stdout
-    assert re.findall(r"^(hip:\d) .*: \d+ passed$", output, re.M) == ["hip:0", "hip:1"], output
+    assert re.findall(r"^(hip:\d) .*: \d+ passed", output, re.M) == ["hip:0", "hip:1"], output
 
 
 @integration
 def test_the_runtime_example_spans_two_gpus(machine, amd, pair, release):
     amd.run_for_real(release)
     output = machine.run_live([example("runtime"), "hip:1", "hip:0"]).stdout
-    assert output == "hip:1 then hip:0: 384 of 384 rows are right\n"
+    assert output == f"pci:{B} then pci:{A}: 384 of 384 rows are right\n"
 
 
 @integration

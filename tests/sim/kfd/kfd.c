@@ -111,6 +111,9 @@ static int answer(unsigned number, void *args)
     case _IOC_NR(AMDKFD_IOC_GET_CLOCK_COUNTERS):
         get_clocks(args);
         return 0;
+    case _IOC_NR(AMDKFD_IOC_SET_XNACK_MODE): /* off, so that a GPU reaches only what is mapped */
+        ((struct kfd_ioctl_set_xnack_mode_args *)args)->xnack_enabled = 0;
+        return 0;
     case _IOC_NR(AMDKFD_IOC_ALLOC_MEMORY_OF_GPU):
         return allocate_memory(args);
     case _IOC_NR(AMDKFD_IOC_FREE_MEMORY_OF_GPU):

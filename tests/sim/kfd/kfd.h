@@ -1,5 +1,5 @@
 /* For LD_PRELOAD: the kernel's side of /dev/kfd and the render nodes, and the GPUs behind them, as
- * far as AMD's real HIP and ROCr need either. The nodes themselves are /dev/zero. A thread serves
+ * far as AMD's real HIP and ROCr need either. The nodes themselves hold zeros. A thread serves
  * each ring of packets. No GPU code is run: a kernel is played on the host, by its name.
  *
  * Its profile is the HIP simulator's, of which it reads each [gpu] section's gpu_id, memory and
