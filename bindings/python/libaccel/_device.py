@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from weakref import WeakSet
 
-from . import _masks, _native
+from . import _hip, _masks, _native
 from ._calls import choice, interruptible, milliseconds, whole_number
 from ._errors import BusyError, NoMatchError, TooLateError, UnsupportedError
 from ._inventory import Context, Inventory, add_remedy, native_count, open_context, scan
@@ -278,6 +278,8 @@ def acquire_set(
                 stops.append(error)
         return bool(stops)
 
+    if open:
+        _hip.load_if_chosen(selector, context)
     request = (open_context(context), selector, wanted, flags, mode, wait_ms, own_rank, ranks)
     try:
         return DeviceSet(interruptible(_native.acquire_set, *request, waiting), context)
