@@ -51,6 +51,8 @@ typedef struct ax_entry {
     accel_route route;        /* what it is to its device: the first route, or a later one */
     struct ax_entry *device;  /* itself if it is listed; NULL until the join, or if it is dropped */
     bool is_attached;
+    /* Its memory shows users that its driver does not list, as it may not from a container. */
+    bool has_unseen_users;
 } ax_entry;
 
 /* One plugin's part of a scan. */

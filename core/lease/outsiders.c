@@ -21,7 +21,6 @@ typedef struct census {
     bool has_unmeasured_insider;
     const accel_holder **strangers;
     size_t stranger_count;
-    int64_t unexplained_bytes; /* in use, but by no process whose share is known */
 } census;
 
 static bool is_lease_on(const ax_slot *slot, const char *id)
@@ -54,10 +53,20 @@ static int64_t number_property(const accel_device_info *info, const char *key)
     return ax_parse_number(accel_device_info_property(info, key), 10);
 }
 
-static void explain_bytes(census *c, int64_t bytes)
+static int64_t less(int64_t bytes, int64_t part_bytes)
 {
-    if (bytes > 0)
-        c->unexplained_bytes -= bytes < c->unexplained_bytes ? bytes : c->unexplained_bytes;
+    return part_bytes <= 0 ? bytes : part_bytes < bytes ? bytes - part_bytes : 0;
+}
+
+int64_t ax_unexplained_bytes(const accel_device_info *info)
+{
+    if (info->integrated != 0 || info->memory_free_bytes < 0 || info->memory_total_bytes < 0)
+        return 0;
+    int64_t bytes = less(info->memory_total_bytes, info->memory_free_bytes);
+    bytes = less(bytes, number_property(info, ACCEL_PROPERTY_GRAPHICS_MEMORY));
+    for (size_t i = 0; i < info->holder_count; i++)
+        bytes = less(bytes, info->holders[i]->memory_bytes);
+    return bytes > info->memory_total_bytes / 2 ? bytes : 0;
 }
 
 static void take_census(census *c)
@@ -65,12 +74,8 @@ static void take_census(census *c)
     const accel_device_info *info = c->info;
     for (size_t i = 0; i < c->card->count; i++)
         c->is_leased |= is_lease_on(c->card->slots[i], info->id);
-    if (info->memory_free_bytes >= 0 && info->memory_total_bytes > info->memory_free_bytes)
-        c->unexplained_bytes = info->memory_total_bytes - info->memory_free_bytes;
-    explain_bytes(c, number_property(info, ACCEL_PROPERTY_GRAPHICS_MEMORY));
     for (size_t i = 0; i < info->holder_count; i++) {
         const accel_holder *holder = info->holders[i];
-        explain_bytes(c, holder->memory_bytes);
         if (holder->lease != ACCEL_LEASE_NONE || is_insider(c, holder->pid)) {
             c->insider_count++;
             c->has_unmeasured_insider |= holder->memory_bytes < 0;
@@ -112,8 +117,8 @@ ax_outsiders ax_find_outsiders(ax_arena *arena, const accel_context *context,
     int64_t percent = number_property(info, ACCEL_PROPERTY_COMPUTE_LOAD);
     percent = percent < 0 ? info->utilization_percent : percent;
     bool is_loaded = percent > BUSY_PERCENT && c.stranger_count && !c.insider_count;
-    bool is_filled = info->integrated == 0 && !c.is_leased && !c.has_unmeasured_insider &&
-                     c.unexplained_bytes > 0 && c.unexplained_bytes > info->memory_total_bytes / 2;
+    int64_t unexplained_bytes = ax_unexplained_bytes(info);
+    bool is_filled = unexplained_bytes && !c.is_leased && !c.has_unmeasured_insider;
 
     ax_outsiders found = {.may_linger = true};
     for (size_t i = 0; i < c.stranger_count; i++) {
@@ -137,7 +142,7 @@ ax_outsiders ax_find_outsiders(ax_arena *arena, const accel_context *context,
         ax_text_printf(&text, ", %d%% busy", (int)(percent < 100 ? percent : 100));
     if (is_filled)
         ax_text_printf(&text, "%s %s are held by processes that cannot be told from here",
-                       found.holder_count ? ";" : ":", gibibytes(arena, c.unexplained_bytes));
+                       found.holder_count ? ";" : ":", gibibytes(arena, unexplained_bytes));
     found.description = ax_text_keep(&text, arena);
     return found;
 }

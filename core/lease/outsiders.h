@@ -16,6 +16,10 @@ typedef struct ax_outsiders {
 ax_outsiders ax_find_outsiders(ax_arena *arena, const accel_context *context,
                                const accel_device_info *info, const ax_card *card);
 
+/* The memory in use that no known process accounts for, if that is over half of a discrete card's;
+ * else 0. */
+int64_t ax_unexplained_bytes(const accel_device_info *info);
+
 /* Whether the requester runs under an exclusive lease on the device. What else uses it was weighed
  * when that was granted. */
 bool ax_is_granted_already(const ax_card *card, const char *id, const ax_requester *requester);

@@ -46,6 +46,8 @@ static const char *fact_for(ax_arena *arena, const accel_device_info *info, ax_k
         return ax_format(arena, "NUMA node %d", info->numa_node);
     if (key == AX_KEY_IDLE && info->holder_count)
         return ax_format(arena, "used by pid %d", info->holders[0]->pid);
+    if (key == AX_KEY_IDLE && ax_unexplained_bytes(info))
+        return ax_format(arena, "%s in use", gibibytes(arena, ax_unexplained_bytes(info)));
     return NULL;
 }
 

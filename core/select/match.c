@@ -132,6 +132,8 @@ static truth is_idle(const subject *s)
         return NO;
     if (s->occupancy->is_unknown)
         return UNKNOWN;
+    if (!s->occupancy->lease_count && ax_entry_of(info)->has_unseen_users)
+        return NO;
     /* The kernel lets a card sleep only while nothing uses it. */
     return info->suspended == 1 ? YES : compare(info->process_count, AX_EQUAL, 0);
 }

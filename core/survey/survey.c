@@ -5,6 +5,7 @@
 #include "diagnosis/diagnosis.h"
 #include "host/entry.h"
 #include "host/journal.h"
+#include "lease/outsiders.h"
 #include "os/system.h"
 
 #include <stdlib.h>
@@ -186,6 +187,7 @@ static void fill(accel_inventory *inventory, const recipe *how)
         if (!entry->info.name)
             name_device(entry);
         name_holders(entry);
+        entry->has_unseen_users = ax_unexplained_bytes(&entry->info) && ax_in_container(scan);
         ax_trace_pci_hops(entry, how->flags & ACCEL_INVENTORY_TOPOLOGY);
     }
     attach_routes(inventory);

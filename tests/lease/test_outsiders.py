@@ -131,11 +131,19 @@ def test_a_waiter_sees_an_outsider_that_came_while_it_waited(jobs, machine, tmp_
         waiter.wait(1)
 
 
+def test_a_card_that_unseen_processes_fill_is_not_idle(machine):
+    add_cards(machine, [in_use(used=50000)])
+    contained = {"container": "podman"}
+    error = run_live(machine, "--shared", "-s", "idle", "true", env=contained, status=75).stderr
+    assert "does not meet idle (49.6 GiB in use)" in error
+
+
 def test_a_jobs_children_are_no_outsiders(machine):
     add_cards(machine, [in_use()])
     profile = machine.sim_dir / "nvidia.profile"
-    worker = f"sleep 60 & printf '[process]\\ndevice=0\\npid=%d\\nused=9000\\n' $! >>{profile}"
-    script = f"{worker}; {ACCEL_RUN} -- {BUILD / 'bin/accel-ls'} --json; kill $!"
+    record = f"printf '[process]\\ndevice=0\\npid=%d\\nused=9000\\n' $worker >>{profile}"
+    orphan = "worker=$(sh -c 'sleep 60 >/dev/null 2>&1 & echo $!')"
+    script = f"{orphan}; {record}; {ACCEL_RUN} -- {BUILD / 'bin/accel-ls'} --json; kill $worker"
     listing = run_live(machine, "--shared", "--", "sh", "-c", script).stdout
     assert '"memory": 9437184000' in listing and "without a lease" not in listing
 
