@@ -135,6 +135,8 @@ typedef struct cuda_mask {
 } cuda_mask;
 
 bool cuda_same_model(const accel_entry *a, const accel_entry *b);
+/* Orders two entries' cards as CUDA_DEVICE_ORDER=PCI_BUS_ID does. */
+int cuda_compare_cards(const accel_entry *a, const accel_entry *b);
 bool cuda_orders_by_bus(const accel_host *host);
 cuda_census cuda_take_census(const accel_host *host);
 /* Gives each unit its verdict and index under a value of CUDA_VISIBLE_DEVICES, or NULL for none. */

@@ -10,7 +10,7 @@ bool cuda_orders_by_bus(const accel_host *host)
 }
 
 /* Off PCI, group_id stands in for the address, since NVML counts in bus order. */
-static int compare_cards(const accel_entry *a, const accel_entry *b)
+int cuda_compare_cards(const accel_entry *a, const accel_entry *b)
 {
     if (!a->pci != !b->pci)
         return a->pci ? -1 : 1;
@@ -24,7 +24,7 @@ static int compare_units(const void *left, const void *right)
 {
     const accel_entry *a = ((const cuda_unit *)left)->entry;
     const accel_entry *b = ((const cuda_unit *)right)->entry;
-    int order = compare_cards(a, b);
+    int order = cuda_compare_cards(a, b);
     return order ? order : (a->partition > b->partition) - (a->partition < b->partition);
 }
 

@@ -25,37 +25,54 @@ static const char *name_of(const accel_host *host, const accel_entry *entry)
     return host->format(host, "MIG-%s/%s/%s", entry->card_uuid, gpu_instance, compute_instance);
 }
 
-/* The card's place in bus order, which is CUDA's once we have asked for that. */
-static const char *number_of(const accel_host *host, const cuda_census *census,
-                             const accel_entry *entry)
+/* Whether CUDA has been asked with no mask, and so has shown exactly which cards it counts. */
+static bool is_count_proven(const accel_host *host)
 {
-    int number = -1;
-    for (const cuda_unit *unit = census->units; unit < census->end; unit++) {
-        number += unit->leads;
-        if (unit->entry == entry && census->confirmed && !cuda_is_instance(entry))
-            return host->format(host, "%d", number);
-    }
-    return NULL;
+    return host->runtime_numbered(host) && !host->getenv(host, MASK_VARIABLE);
 }
 
-/* CUDA takes no mixture of the two kinds. NULL if some entry has no item of this kind. */
-static const char *list_of(const accel_host *host, const accel_grant *grant,
-                           const cuda_census *to_number)
+/* Why other may or may not take up a number ahead of card; NULL if that is known. */
+static const char *doubt_from(const accel_host *host, const accel_entry *other,
+                              const accel_entry *card)
 {
-    const char **items = host->alloc(host, grant->entry_count, sizeof *items);
-    for (size_t i = 0; items && i < grant->entry_count; i++) {
-        const accel_entry *entry = grant->entries[i];
-        items[i] = to_number ? number_of(host, to_number, entry) : name_of(host, entry);
-        if (!items[i])
-            return NULL;
-    }
-    return items ? accel_join(host, items, grant->entry_count) : "";
+    if (cuda_is_instance(other) || accel_has_fault_code(other, "mig-empty"))
+        return "is in MIG mode, and only UUIDs name its devices for certain";
+    if (other != card && cuda_is_countable(host, other) &&
+        (!other->pci != !card->pci || (!other->pci && other->group_id == ACCEL_UNKNOWN)))
+        return "has no known place in PCI order";
+    if (is_count_proven(host) || cuda_compare_cards(other, card) > 0)
+        return NULL;
+    if (host->property(other, KEY_UNCONFIRMED))
+        return "may not be this process's, which only a probe with no mask would tell";
+    return host->has_fault(other, ACCEL_STATE_FAILED) ? "has failed, and CUDA may not count it"
+                                                      : NULL;
 }
 
-static accel_status check_instances(const accel_host *host, cuda_census *census, const char *mask)
+/* The card's place in bus order, which is CUDA's under CUDA_DEVICE_ORDER=PCI_BUS_ID. */
+static accel_status number_of(const accel_host *host, const accel_entry *card, const char **out)
 {
-    cuda_apply_mask(host, census, mask);
-    for (const cuda_unit *unit = census->units; unit < census->end; unit++)
+    int number = 0;
+    const accel_entry *other;
+    for (size_t i = 0; (other = host->entry_at(host, i)); i++) {
+        const char *doubt = doubt_from(host, other, card);
+        if (doubt)
+            return host->fail(host, ACCEL_ERROR_UNSUPPORTED,
+                              "cannot name %s by a number in " MASK_VARIABLE ": %s %s", card->id,
+                              other == card ? "it" : other->id, doubt);
+        bool is_counted = is_count_proven(host) ? other->device_index != ACCEL_UNKNOWN
+                                                : cuda_is_countable(host, other);
+        number += is_counted && cuda_compare_cards(other, card) < 0;
+    }
+    *out = host->format(host, "%d", number);
+    return ACCEL_OK;
+}
+
+static accel_status check_instances(const accel_host *host, const char *mask)
+{
+    cuda_census census = cuda_take_census(host);
+    if (census.has_instances)
+        cuda_apply_mask(host, &census, mask);
+    for (const cuda_unit *unit = census.units; unit < census.end; unit++)
         if (unit->verdict == VERDICT_DISPLACED)
             return host->fail(host, ACCEL_ERROR_UNSUPPORTED,
                               "CUDA would not let one process use %s beside the other devices "
@@ -65,21 +82,32 @@ static accel_status check_instances(const accel_host *host, cuda_census *census,
     return ACCEL_OK;
 }
 
+/* CUDA takes no mixture of UUIDs and numbers. */
 static accel_status hand_over(const accel_host *host, const accel_grant *grant)
 {
-    const char *mask = grant->entry_count ? list_of(host, grant, NULL) : "-1";
-    cuda_census census = grant->entry_count ? cuda_take_census(host) : (cuda_census){0};
-    if (!mask) {
-        mask = list_of(host, grant, &census);
-        grant->set_variable(grant, ORDER_VARIABLE, "PCI_BUS_ID");
+    size_t count = grant->entry_count;
+    if (count == 0) {
+        grant->set_variable(grant, MASK_VARIABLE, "-1");
+        return ACCEL_OK;
     }
-    if (!mask)
-        return host->fail(host, ACCEL_ERROR_UNSUPPORTED,
-                          "cannot name %s in " MASK_VARIABLE ": neither its UUID nor its number is "
-                          "known. A probe would tell.",
-                          grant->entries[0]->id);
+    const char **items = host->alloc(host, count, sizeof *items);
+    if (!items)
+        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+    bool by_number = grant->flags & ACCEL_GRANT_NUMBERS;
+    for (size_t i = 0; i < count && !by_number; i++) {
+        items[i] = name_of(host, grant->entries[i]);
+        by_number = !items[i];
+    }
+    for (size_t i = 0; i < count && by_number; i++) {
+        accel_status status = number_of(host, grant->entries[i], &items[i]);
+        if (status != ACCEL_OK)
+            return status;
+    }
+    const char *mask = accel_join(host, items, count);
+    if (by_number)
+        grant->set_variable(grant, ORDER_VARIABLE, "PCI_BUS_ID");
     grant->set_variable(grant, MASK_VARIABLE, mask);
-    return census.has_instances ? check_instances(host, &census, mask) : ACCEL_OK;
+    return check_instances(host, mask);
 }
 
 const accel_handover_table cuda_handover = {.struct_size = sizeof cuda_handover,

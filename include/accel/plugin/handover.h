@@ -4,10 +4,16 @@
 
 #include <accel/plugin.h>
 
+enum {
+    /* The program cannot read UUIDs in the variable that it takes its devices from. A plugin whose
+     * mask is read by such programs writes numbers, or fails if they would not be certain. */
+    ACCEL_GRANT_NUMBERS = 1 << 0,
+};
+
 /* The devices that another program is to get. Valid until hand_over returns. */
 typedef struct accel_grant {
     uint32_t struct_size;
-    uint32_t reserved;
+    uint32_t flags; /* ACCEL_GRANT_*; a host older than 1.1 gives 0 */
     /* Those of this plugin's entries that are granted, in the order wanted. Often there are none.
      */
     const accel_entry *const *entries;
