@@ -2,7 +2,7 @@
 #ifndef CUDA_BACKEND_H
 #define CUDA_BACKEND_H
 
-#include <accel/plugin/runtime.h>
+#include <accel/sdk.h>
 
 #define NVIDIA_PCI_VENDOR 0x10de
 #define NVIDIA_PROC "/proc/driver/nvidia"
@@ -40,11 +40,6 @@ int64_t cuda_arch_rank(const char *arch);
 
 /* ---- entries.c ---- */
 
-bool cuda_same_text(const char *a, const char *b);
-bool cuda_starts_with(const char *text, const char *prefix);
-/* A UUID without its "GPU-" or "MIG-", which Jetson's lack. NULL stays NULL. */
-const char *cuda_bare_uuid(const char *uuid);
-bool cuda_same_uuid(const char *a, const char *b);
 bool cuda_is_instance(const accel_entry *entry);
 bool cuda_same_card(const accel_entry *a, const accel_entry *b);
 const char *cuda_card_uuid(const accel_entry *entry);

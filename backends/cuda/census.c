@@ -6,7 +6,7 @@
 
 bool cuda_orders_by_bus(const accel_host *host)
 {
-    return cuda_same_text(host->getenv(host, ORDER_VARIABLE), "PCI_BUS_ID");
+    return accel_same_text(host->getenv(host, ORDER_VARIABLE), "PCI_BUS_ID");
 }
 
 /* Off PCI, group_id stands in for the address, since NVML counts in bus order. */
@@ -32,7 +32,7 @@ bool cuda_same_model(const accel_entry *a, const accel_entry *b)
 {
     if (a->pci_device_id != ACCEL_UNKNOWN || b->pci_device_id != ACCEL_UNKNOWN)
         return a->pci_device_id == b->pci_device_id;
-    return a == b || cuda_same_text(a->name, b->name);
+    return a == b || accel_same_text(a->name, b->name);
 }
 
 /* NVIDIA does not publish how it judges speed, so among different models nothing is assumed. */

@@ -3,28 +3,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
-
-bool cuda_same_text(const char *a, const char *b)
-{
-    return a && b && strcmp(a, b) == 0;
-}
-
-bool cuda_starts_with(const char *text, const char *prefix)
-{
-    return text && strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-const char *cuda_bare_uuid(const char *uuid)
-{
-    bool marked = cuda_starts_with(uuid, "GPU-") || cuda_starts_with(uuid, "MIG-");
-    return marked ? uuid + strlen("GPU-") : uuid;
-}
-
-bool cuda_same_uuid(const char *a, const char *b)
-{
-    return a && b && strcasecmp(cuda_bare_uuid(a), cuda_bare_uuid(b)) == 0;
-}
 
 bool cuda_is_instance(const accel_entry *entry)
 {
@@ -39,8 +17,8 @@ const char *cuda_card_uuid(const accel_entry *entry)
 bool cuda_same_card(const accel_entry *a, const accel_entry *b)
 {
     if (a->pci || b->pci)
-        return cuda_same_text(a->pci, b->pci);
-    return a == b || cuda_same_uuid(cuda_card_uuid(a), cuda_card_uuid(b));
+        return accel_same_text(a->pci, b->pci);
+    return a == b || accel_same_uuid(cuda_card_uuid(a), cuda_card_uuid(b));
 }
 
 bool cuda_is_countable(const accel_host *host, const accel_entry *entry)

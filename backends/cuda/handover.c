@@ -1,22 +1,11 @@
 /* The mask under which CUDA counts just some devices. */
 #include "backend.h"
 
-#include <accel/plugin/handover.h>
-
-static bool has_unique_uuid(const accel_host *host, const accel_entry *entry)
-{
-    const accel_entry *other;
-    for (size_t i = 0; (other = host->entry_at(host, i)); i++)
-        if (other != entry && cuda_same_uuid(other->uuid, entry->uuid))
-            return false;
-    /* A Jetson's has no prefix, and would be read as a number. */
-    return entry->uuid != cuda_bare_uuid(entry->uuid);
-}
-
 /* NULL if only a number can name it. */
 static const char *name_of(const accel_host *host, const accel_entry *entry)
 {
-    if (has_unique_uuid(host, entry))
+    /* A Jetson's has no prefix, and would be read as a number. */
+    if (accel_has_unique_uuid(host, entry) && entry->uuid != accel_bare_uuid(entry->uuid))
         return entry->uuid;
     const char *gpu_instance = host->property(entry, KEY_GPU_INSTANCE);
     const char *compute_instance = host->property(entry, KEY_COMPUTE_INSTANCE);
@@ -92,7 +81,7 @@ static accel_status hand_over(const accel_host *host, const accel_grant *grant)
     }
     const char **items = host->alloc(host, count, sizeof *items);
     if (!items)
-        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(host);
     bool by_number = grant->flags & ACCEL_GRANT_NUMBERS;
     for (size_t i = 0; i < count && !by_number; i++) {
         items[i] = name_of(host, grant->entries[i]);

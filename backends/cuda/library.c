@@ -1,18 +1,12 @@
 #include "library.h"
 
-#include <dlfcn.h>
-#include <string.h>
+#define BIND_SYMBOL(field, symbol, older) bind_symbol(library, #symbol, older, &out_api->field);
 
-/* Copies the address, since ISO C has no conversion from void * to a pointer to a function. */
 static void bind_symbol(void *library, const char *name, const char *older, void *out_function)
 {
-    void *address = dlsym(library, name);
-    if (!address && older)
-        address = dlsym(library, older);
-    memcpy(out_function, &address, sizeof address);
+    if (!accel_bind_symbol(library, name, out_function) && older)
+        accel_bind_symbol(library, older, out_function);
 }
-
-#define BIND_SYMBOL(field, symbol, older) bind_symbol(library, #symbol, older, &out_api->field);
 
 const char *cuda_load_driver(const accel_host *host, driver_api *out_api)
 {

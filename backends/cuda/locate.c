@@ -167,18 +167,14 @@ static void check_version(const accel_host *host, const accel_library *library,
 
 void cuda_check_library(const accel_host *host)
 {
-    const accel_library *library = find_driver_library(host);
-    if (library)
-        host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, library->path);
+    const accel_library *library =
+        accel_require_library(host, DRIVER_LIBRARY, cuda_library_directories,
+                              "Install the driver's libraries (Debian: libcuda1; Ubuntu: "
+                              "libnvidia-compute-NNN). A container needs compute in "
+                              "NVIDIA_DRIVER_CAPABILITIES.");
     const accel_entry *entry;
-    for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
-        if (!library)
-            host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "library-missing",
-                            DRIVER_LIBRARY " was not found",
-                            "Install the driver's libraries (Debian: libcuda1; Ubuntu: "
-                            "libnvidia-compute-NNN). A container needs compute in "
-                            "NVIDIA_DRIVER_CAPABILITIES.");
-        else if (cuda_is_stub(library))
+    for (size_t i = 0; library && (entry = host->entry_at(host, i)); i++) {
+        if (cuda_is_stub(library))
             cuda_add_stub_fault(host, entry);
         else
             check_version(host, library, entry);

@@ -7,7 +7,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum {
     /* Before this branch a process gets one MIG instance, and beside it no other device. */
@@ -124,11 +123,11 @@ typedef enum fit {
     FIT_PERHAPS,
 } fit;
 
-static fit fit_of_prefix(const char *uuid, const char *prefix, size_t length)
+static fit fit_of_prefix(const char *uuid, const char *prefix)
 {
     if (!uuid)
         return FIT_PERHAPS;
-    return strncasecmp(cuda_bare_uuid(uuid), prefix, length) == 0 ? FIT_YES : FIT_NO;
+    return accel_uuid_starts_with(accel_bare_uuid(uuid), prefix) ? FIT_YES : FIT_NO;
 }
 
 /* An item is GPU-<card>, MIG-<instance>, or MIG-GPU-<card>/<GI>/<CI>. Any UUID can be cut short. */
@@ -136,19 +135,19 @@ static fit fit_of(const parser *p, const cuda_unit *unit, const char *item)
 {
     const accel_host *host = p->host;
     const accel_entry *entry = unit->entry;
-    const char *uuid = cuda_bare_uuid(item);
-    if (cuda_starts_with(item, "GPU-"))
-        return unit->leads ? fit_of_prefix(cuda_card_uuid(entry), uuid, strlen(uuid)) : FIT_NO;
-    if (!cuda_starts_with(item, "MIG-"))
+    const char *uuid = accel_bare_uuid(item);
+    if (accel_starts_with(item, "GPU-"))
+        return unit->leads ? fit_of_prefix(cuda_card_uuid(entry), uuid) : FIT_NO;
+    if (!accel_starts_with(item, "MIG-"))
         return FIT_NO;
     if (!cuda_is_instance(entry)) /* without its minor number, the scan could not look */
         return entry->uuid ? FIT_NO : FIT_PERHAPS;
-    if (!cuda_starts_with(uuid, "GPU-"))
-        return fit_of_prefix(entry->uuid, uuid, strlen(uuid));
+    if (!accel_starts_with(uuid, "GPU-"))
+        return fit_of_prefix(entry->uuid, uuid);
 
-    uuid = cuda_bare_uuid(uuid);
+    uuid = accel_bare_uuid(uuid);
     size_t length = strcspn(uuid, "/");
-    fit of_card = fit_of_prefix(entry->card_uuid, uuid, length);
+    fit of_card = fit_of_prefix(entry->card_uuid, host->format(host, "%.*s", (int)length, uuid));
     if (of_card == FIT_NO)
         return FIT_NO;
     const char *gpu_instance = host->property(entry, KEY_GPU_INSTANCE);
@@ -203,8 +202,8 @@ static bool allows_one_instance(const cuda_unit *unit)
 
 static bool share_gpu_instance(const accel_host *host, const accel_entry *a, const accel_entry *b)
 {
-    return cuda_same_card(a, b) &&
-           cuda_same_text(host->property(a, KEY_GPU_INSTANCE), host->property(b, KEY_GPU_INSTANCE));
+    return cuda_same_card(a, b) && accel_same_text(host->property(a, KEY_GPU_INSTANCE),
+                                                   host->property(b, KEY_GPU_INSTANCE));
 }
 
 static bool is_displaced(const parser *p, size_t position)
@@ -275,7 +274,7 @@ cuda_mask cuda_apply_mask(const accel_host *host, cuda_census *census, const cha
     const char *first = value ? value + strspn(value, " \t") : NULL;
     if (!first)
         apply_no_mask(&p);
-    else if (cuda_bare_uuid(first) != first)
+    else if (accel_bare_uuid(first) != first)
         apply_uuids(&p);
     else
         apply_numbers(&p);

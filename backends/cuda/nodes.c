@@ -49,10 +49,8 @@ static size_t count_spare_nodes(const accel_host *host)
     size_t count = 0;
     for (const char *const *name = host->list_dir(host, "nvidia", "/dev"); *name; name++) {
         const char *minor = *name + strlen("nvidia");
-        bool is_spare = host->parse_number(minor, 10) >= 0;
-        const accel_entry *entry;
-        for (size_t i = 0; is_spare && (entry = host->entry_at(host, i)); i++)
-            is_spare = !cuda_same_text(host->property(entry, KEY_MINOR), minor);
+        bool is_spare =
+            host->parse_number(minor, 10) >= 0 && !accel_find_entry(host, KEY_MINOR, minor);
         count += is_spare && !host->check_node(host, NULL, host->format(host, "/dev/%s", *name));
     }
     return count;

@@ -1,8 +1,6 @@
 /* The number step: sets device_index, and says why an entry has none. */
 #include "backend.h"
 
-#include <unistd.h>
-
 typedef struct numbering {
     const accel_host *host;
     cuda_census census;
@@ -22,10 +20,7 @@ static void add_masked_fault(const numbering *n, const cuda_unit *unit)
         remedy = "Name this device alone. Before driver 570 a process gets one MIG instance and "
                  "nothing else; since then, one for each GPU instance.";
     }
-    n->host->add_fault(
-        unit->entry, ACCEL_STATE_HIDDEN, "masked",
-        n->host->format(n->host, "hidden by " MASK_VARIABLE "=%.1024s%s", n->value, detail),
-        remedy);
+    accel_hide(n->host, unit->entry, MASK_VARIABLE, n->value, detail, remedy);
 }
 
 static void add_undecided_fault(const numbering *n, const cuda_unit *unit)
@@ -116,7 +111,7 @@ static void explain_runtime_numbers(const numbering *n)
 static bool is_held_by_another(const accel_entry *entry)
 {
     for (size_t i = 0; i < entry->holder_count; i++)
-        if (entry->holders[i]->pid != getpid())
+        if (entry->holders[i]->pid != accel_process_id())
             return true;
     return false;
 }
@@ -125,11 +120,11 @@ static bool is_held_by_another(const accel_entry *entry)
 static void check_compute_mode(const accel_host *host, const accel_entry *entry)
 {
     const char *mode = host->property(entry, KEY_COMPUTE_MODE);
-    if (cuda_same_text(mode, "prohibited"))
+    if (accel_same_text(mode, "prohibited"))
         host->add_fault(entry, ACCEL_STATE_NO_ACCESS, "compute-prohibited",
                         "the card's compute mode is PROHIBITED, so no program can use it",
                         "Allow it again with: sudo nvidia-smi -i UUID -c DEFAULT");
-    else if (cuda_same_text(mode, "exclusive") && is_held_by_another(entry) &&
+    else if (accel_same_text(mode, "exclusive") && is_held_by_another(entry) &&
              !host->property(entry, KEY_MPS))
         host->add_fault(entry, ACCEL_STATE_BUSY, "in-use",
                         "the card is in exclusive mode, and another process is using it",

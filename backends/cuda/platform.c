@@ -48,7 +48,7 @@ static const tegra_gpu *identify_tegra_gpu(const accel_host *host, const char *d
 static bool is_jetson(const accel_host *host)
 {
     return host->exists(host, "/etc/nv_tegra_release") ||
-           cuda_same_text(host->read_text(host, "/sys/devices/soc0/family"), "Tegra");
+           accel_same_text(host->read_text(host, "/sys/devices/soc0/family"), "Tegra");
 }
 
 static const char *first_existing(const accel_host *host, const char *const *paths)
@@ -65,7 +65,7 @@ static void check_tegra_access(const accel_host *host, const accel_entry *gpu)
                                                 "/dev/nvhost-gpu", NULL};
     static const char *const power_nodes[] = {"/dev/nvgpu/igpu0/power", "/dev/nvhost-power-gpu",
                                               NULL};
-    if (cuda_same_text(gpu->driver, "nouveau") || cuda_starts_with(gpu->driver, "vfio")) {
+    if (accel_same_text(gpu->driver, "nouveau") || accel_starts_with(gpu->driver, "vfio")) {
         host->add_fault(gpu, ACCEL_STATE_NO_DRIVER, "driver-other",
                         host->format(host, "the GPU is bound to %s, not to nvgpu", gpu->driver),
                         "Boot NVIDIA's Jetson Linux kernel, and leave the GPU to its driver.");

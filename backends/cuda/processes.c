@@ -145,7 +145,7 @@ void cuda_read_processes(const accel_host *host, const nvml_api *nvml, nvmlDevic
     process_list compute = list_processes(host, nvml, device, entry, false);
     /* Under WSL2 the list is empty however busy the card is. */
     if (!compute.items ||
-        (!compute.count && cuda_same_text(host->property(entry, KEY_PLATFORM), "wsl2")))
+        (!compute.count && accel_same_text(host->property(entry, KEY_PLATFORM), "wsl2")))
         return;
     process_list graphics = list_processes(host, nvml, device, entry, true);
     int64_t bytes = add_holders(host, nvml, entry, compute, graphics);

@@ -26,12 +26,12 @@ static void read_information(const accel_host *host, const accel_entry *card)
 
     cuda_set_name(host, card, known_value(host, text, "Model"));
     host->set_text(card, ACCEL_FIELD_FIRMWARE_VERSION, known_value(host, text, "Video BIOS"));
-    if (cuda_starts_with(uuid, "GPU-"))
+    if (accel_starts_with(uuid, "GPU-"))
         host->set_text(card, ACCEL_FIELD_UUID, uuid);
     if (minor >= 0 && minor <= LAST_CARD_MINOR)
         cuda_set_number_property(host, card, KEY_MINOR, minor);
-    if (cuda_same_text(known_value(host, text, "GPU Excluded"), "Yes") ||
-        cuda_same_text(known_value(host, text, "Blacklisted"), "Yes"))
+    if (accel_same_text(known_value(host, text, "GPU Excluded"), "Yes") ||
+        accel_same_text(known_value(host, text, "Blacklisted"), "Yes"))
         host->add_fault(card, ACCEL_STATE_NO_DRIVER, "driver-excluded",
                         "the nvidia module was told to leave this card alone",
                         "Remove its UUID from NVreg_ExcludedGpus in /etc/modprobe.d and reboot.");

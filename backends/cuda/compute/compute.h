@@ -136,20 +136,15 @@ accel_status cuda_test_image(void *opened, const void **out_image, size_t *out_b
 
 /* ---- image.c, parameters.c ---- */
 
-typedef struct cuda_bytes {
-    const uint8_t *start;
-    size_t size;
-} cuda_bytes;
-
 /* What keeps an image from being safe to give to the driver, which takes no size; or NULL. */
-const char *cuda_image_defect(cuda_bytes image);
+const char *cuda_image_defect(accel_bytes image);
 /* Whether a sound image is a cubin or PTX for other devices than those of this capability. */
-bool cuda_is_for_others(cuda_bytes image, int capability);
+bool cuda_is_for_others(accel_bytes image, int capability);
 /* Sets a kernel's argument count and sizes from a sound image, if that tells. */
-void cuda_read_parameters(cuda_bytes image, const char *name, accel_compute_kernel *kernel);
+void cuda_read_parameters(accel_bytes image, const char *name, accel_compute_kernel *kernel);
 
 /* Each is false if the kernel is not there or not understood. info is its .nv.info section. */
-bool cuda_read_ptx_parameters(cuda_bytes ptx, const char *name, accel_compute_kernel *kernel);
-bool cuda_read_cubin_parameters(cuda_bytes info, accel_compute_kernel *kernel);
+bool cuda_read_ptx_parameters(accel_bytes ptx, const char *name, accel_compute_kernel *kernel);
+bool cuda_read_cubin_parameters(accel_bytes info, accel_compute_kernel *kernel);
 
 #endif

@@ -68,7 +68,7 @@ static accel_status open_in(const accel_host *host, const accel_device_info *inf
 {
     cuda_device *device = calloc(1, sizeof *device);
     if (!device)
-        return host->fail(host, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory");
+        return accel_fail_memory(host);
     device->host = host;
     accel_status status = start_driver(device);
     if (status == ACCEL_OK)

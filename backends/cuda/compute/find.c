@@ -7,7 +7,7 @@
 
 static bool has_uuid(const cuda_device *device, CUdevice candidate, const accel_device_info *info)
 {
-    return cuda_same_uuid(cuda_driver_uuid(device->host, &device->api, candidate), info->uuid);
+    return accel_same_uuid(cuda_driver_uuid(device->host, &device->api, candidate), info->uuid);
 }
 
 /* An instance has its card's address, so that alone identifies only a whole card. */
@@ -16,7 +16,7 @@ static bool has_address(const cuda_device *device, CUdevice candidate,
 {
     char name[TEXT_BYTES] = "";
     (void)DRIVER_CALL(&device->api, get_name, name, TEXT_BYTES - 1, candidate);
-    return cuda_same_text(cuda_driver_address(device->host, &device->api, candidate), info->pci) &&
+    return accel_same_text(cuda_driver_address(device->host, &device->api, candidate), info->pci) &&
            cuda_is_instance(info) == (strstr(name, " MIG ") != NULL);
 }
 

@@ -14,7 +14,7 @@ enum {
 typedef struct cuda_module {
     const cuda_device *device;
     CUmodule module;
-    cuda_bytes image;
+    accel_bytes image;
 } cuda_module;
 
 /* The log is the compiler's errors, and then its warnings. */
@@ -41,7 +41,7 @@ accel_status cuda_load_module(void *opened, const void *image, size_t bytes,
     (void)build_options; /* the driver's compiler takes no command line */
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     const cuda_device *device = opened;
-    size_t skipped = cuda_starts_with(image, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    size_t skipped = accel_starts_with(image, byte_order_mark) ? strlen(byte_order_mark) : 0;
     cuda_module made = {device, NULL, {(const uint8_t *)image + skipped, bytes - skipped}};
     const char *defect = cuda_image_defect(made.image);
     if (defect)

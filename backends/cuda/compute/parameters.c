@@ -17,7 +17,7 @@ enum {
     PARAMETER_BYTES = 12,
 };
 
-bool cuda_read_cubin_parameters(cuda_bytes info, accel_compute_kernel *kernel)
+bool cuda_read_cubin_parameters(accel_bytes info, accel_compute_kernel *kernel)
 {
     int32_t count = 0;
     for (size_t at = 0; accel_lies_within(at, RECORD_BYTES, info.size);) {
@@ -98,7 +98,7 @@ static bool read_list(cuda_text *text, accel_compute_kernel *kernel)
     return true;
 }
 
-bool cuda_read_ptx_parameters(cuda_bytes ptx, const char *name, accel_compute_kernel *kernel)
+bool cuda_read_ptx_parameters(accel_bytes ptx, const char *name, accel_compute_kernel *kernel)
 {
     cuda_text text = {(const char *)ptx.start, (const char *)ptx.start + ptx.size};
     for (cuda_text token; !is(token = next_token(&text), "");) {

@@ -26,7 +26,7 @@ bool cuda_has_started(const accel_examiner *examiner)
 static void examine_driver(const accel_examiner *examiner, const accel_entry *card)
 {
     const accel_host *host = examiner->host;
-    if (cuda_same_text(card->driver, "nouveau") && card->pci)
+    if (accel_same_text(card->driver, "nouveau") && card->pci)
         examiner->amend(examiner, card, "driver-other", 0, "CUDA does not run on nouveau.",
                         "Install NVIDIA's driver, run echo 'blacklist nouveau' | sudo tee "
                         "/etc/modprobe.d/blacklist-nouveau.conf, rebuild the initramfs (sudo "
@@ -133,7 +133,7 @@ static void examine_health(const accel_examiner *examiner, const accel_entry *ca
 
 static void examine(const accel_examiner *examiner, const accel_entry *card)
 {
-    if (cuda_same_text(examiner->host->property(card, KEY_PLATFORM), "wsl2"))
+    if (accel_same_text(examiner->host->property(card, KEY_PLATFORM), "wsl2"))
         examiner->describe(examiner, card, ACCEL_LAYER_DRIVER, true, "Windows's, through WSL2");
     examine_driver(examiner, card);
     examine_uvm(examiner, card);
@@ -148,7 +148,7 @@ static int count_switches(const accel_host *host)
     while ((function = host->pci_next(host, NVIDIA_PCI_VENDOR, OTHER_BRIDGE_CLASS, SUBCLASS_MASK,
                                       function)))
         count += function->device_id >= FIRST_NVSWITCH_ID &&
-                 (!function->driver || cuda_starts_with(function->driver, "nvidia"));
+                 (!function->driver || accel_starts_with(function->driver, "nvidia"));
     return count;
 }
 

@@ -31,8 +31,8 @@ static void advise_newer_driver(const story *s, int release)
 static bool uses_pytorch(const accel_file_info *file)
 {
     for (size_t i = 0; i < file->needed_count; i++)
-        if (cuda_starts_with(file->needed[i], "libc10") ||
-            cuda_starts_with(file->needed[i], "libtorch"))
+        if (accel_starts_with(file->needed[i], "libc10") ||
+            accel_starts_with(file->needed[i], "libtorch"))
             return true;
     return false;
 }

@@ -61,7 +61,7 @@ static bool section_has(const accel_reader *cubin, const char *name, const char 
     for (size_t i = 0; i < cubin->section_count; i++) {
         const accel_section *section = cubin->sections[i];
         uint64_t end = section->offset + section->size_bytes;
-        if (cuda_same_text(section->name, name) &&
+        if (accel_same_text(section->name, name) &&
             cubin->find(cubin, section->offset, end, pattern, pattern_bytes, step) < end)
             return true;
     }
@@ -92,8 +92,8 @@ bool cuda_inspect_cubin(cuda_reading *reading, const accel_reader *cubin)
     bool has_functions = false;
     for (size_t i = 0; i < cubin->section_count; i++) {
         const char *name = cubin->sections[i]->name;
-        has_functions |= !*name || cuda_starts_with(name, ".text");
-        if (cuda_same_text(name, ".note.nv.tkinfo"))
+        has_functions |= !*name || accel_starts_with(name, ".text");
+        if (accel_same_text(name, ".note.nv.tkinfo"))
             note_toolkit(reading, release_in_note(cubin, cubin->sections[i]));
     }
     return has_functions;

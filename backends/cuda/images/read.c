@@ -31,7 +31,7 @@ static void read_alone(cuda_reading *reading)
 static bool has_section(const accel_reader *reader, const char *name)
 {
     for (size_t i = 0; i < reader->section_count; i++)
-        if (cuda_same_text(reader->sections[i]->name, name) && reader->sections[i]->size_bytes)
+        if (accel_same_text(reader->sections[i]->name, name) && reader->sections[i]->size_bytes)
             return true;
     return false;
 }
@@ -45,9 +45,9 @@ static bool read_sections(cuda_reading *reading)
     bool good = true;
     for (size_t i = 0; i < reader->section_count && good; i++) {
         const accel_section *section = reader->sections[i];
-        if (cuda_same_text(section->name, UNLINKED_SECTION))
+        if (accel_same_text(section->name, UNLINKED_SECTION))
             good = linked || cuda_walk_containers(reading, section);
-        else if (cuda_same_text(section->name, LINKED_SECTION))
+        else if (accel_same_text(section->name, LINKED_SECTION))
             good = cuda_walk_containers(reading, section);
         else if (section->is_data)
             good = cuda_search_containers(reading, section);
@@ -58,7 +58,7 @@ static bool read_sections(cuda_reading *reading)
 static const char *needed_like(const accel_reader *reader, const char *start)
 {
     for (size_t i = 0; i < reader->needed_count; i++)
-        if (cuda_starts_with(reader->needed[i], start))
+        if (accel_starts_with(reader->needed[i], start))
             return reader->needed[i];
     return NULL;
 }
@@ -71,7 +71,7 @@ static bool has_linked_in(const accel_reader *reader, const char *library, const
     for (size_t i = 0; i < reader->section_count; i++) {
         const accel_section *section = reader->sections[i];
         uint64_t end = section->offset + section->size_bytes;
-        if (cuda_starts_with(section->name, ".rodata") &&
+        if (accel_starts_with(section->name, ".rodata") &&
             reader->find(reader, section->offset, end, message, strlen(message), 1) < end)
             return true;
     }
@@ -97,8 +97,8 @@ static void describe_runtime(const cuda_reading *reading)
     else if (has_section(reader, ".nvFatBinSegment") ||
              has_linked_in(reader, RUNTIME_LIBRARY, "CUDA driver version is insufficient"))
         set_release(reader, KEY_RUNTIME, reading->toolkit);
-    if (reader->is_relocatable || cuda_starts_with(reader->name, "libcublas") ||
-        cuda_starts_with(reader->name, "libcudnn"))
+    if (reader->is_relocatable || accel_starts_with(reader->name, "libcublas") ||
+        accel_starts_with(reader->name, "libcudnn"))
         return;
     bool blas = has_linked_in(reader, "libcublas", "CUBLAS_LOGINFO_DBG");
     bool dnn = has_linked_in(reader, "libcudnn", "CUDNN_LOGINFO_DBG");

@@ -13,9 +13,9 @@ enum {
 
 static const char *setting(const accel_host *host, const char *name, const char *other_name)
 {
-    if (cuda_same_text(host->getenv(host, name), "1"))
+    if (accel_same_text(host->getenv(host, name), "1"))
         return name;
-    return cuda_same_text(host->getenv(host, other_name), "1") ? other_name : NULL;
+    return accel_same_text(host->getenv(host, other_name), "1") ? other_name : NULL;
 }
 
 /* The user-mode driver decides, and under forward compatibility it is not the kernel's. */
@@ -31,7 +31,7 @@ static int driver_of(const accel_host *host, const accel_device_info *device)
  */
 static int parse_driver(const char *text)
 {
-    if (cuda_starts_with(text, "cuda"))
+    if (accel_starts_with(text, "cuda"))
         text += strlen("cuda") + strspn(text + strlen("cuda"), " -");
     if (text[strspn(text, "0123456789.")] || strlen(text) > 16)
         return -1;
@@ -45,9 +45,9 @@ static int parse_driver(const char *text)
 /* Also as build systems write it: "sm89", "compute_89", "89". */
 static int64_t parse_arch(const accel_host *host, const char *arch)
 {
-    const char *digits = arch + (cuda_starts_with(arch, "compute") ? strlen("compute")
-                                 : cuda_starts_with(arch, "sm")    ? strlen("sm")
-                                                                   : 0);
+    const char *digits = arch + (accel_starts_with(arch, "compute") ? strlen("compute")
+                                 : accel_starts_with(arch, "sm")    ? strlen("sm")
+                                                                    : 0);
     digits += digits > arch && *digits == '_';
     int64_t rank = cuda_arch_rank(arch);
     return rank >= 0 ? rank : cuda_arch_rank(host->format(host, "sm_%s", digits));

@@ -61,11 +61,11 @@ static const accel_entry *claim_instance(const accel_host *host, const accel_ent
             candidates++;
         }
     }
-    uuid = host->format(host, "MIG-%s", cuda_bare_uuid(uuid));
+    uuid = host->format(host, "MIG-%s", accel_bare_uuid(uuid));
     if (candidates != 1) {
         for (size_t i = host->entry_count(host); i-- > 0;) {
             entry = host->entry_at(host, i);
-            if (cuda_same_card(entry, sibling) && !cuda_starts_with(entry->uuid, "MIG-"))
+            if (cuda_same_card(entry, sibling) && !accel_starts_with(entry->uuid, "MIG-"))
                 host->remove_entry(host, entry);
         }
         instance = cuda_add_instance(host, sibling);
@@ -80,8 +80,8 @@ static const accel_entry *claim_device(const accel_host *host, cuda_identity ide
 {
     const accel_entry *entry = cuda_claim_entry(host, identity);
     /* Before CUDA 11.4 an instance gives its card's UUID; then it is the card's first. */
-    if (!identity.uuid || cuda_same_uuid(entry->uuid, identity.uuid) ||
-        cuda_same_uuid(entry->card_uuid, identity.uuid))
+    if (!identity.uuid || accel_same_uuid(entry->uuid, identity.uuid) ||
+        accel_same_uuid(entry->card_uuid, identity.uuid))
         return entry;
     if (cuda_is_instance(entry) || strstr(name, " MIG "))
         return claim_instance(host, entry, identity.uuid);

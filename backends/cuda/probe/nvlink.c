@@ -48,7 +48,7 @@ static int32_t links_between(const card_links *from, const card_links *to)
 {
     int32_t count = from->switch_links < to->switch_links ? from->switch_links : to->switch_links;
     for (int32_t i = 0; i < from->peer_count; i++)
-        count += cuda_same_text(from->peers[i], to->entry->pci);
+        count += accel_same_text(from->peers[i], to->entry->pci);
     return count;
 }
 

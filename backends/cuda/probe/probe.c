@@ -19,13 +19,13 @@ const accel_entry *cuda_find_entry_from(const accel_host *host, size_t position,
     const accel_entry *entry;
     for (; (entry = host->entry_at(host, position)); position++) {
         /* Cards that share a UUID are still two. */
-        if (entry->pci && identity.pci && !cuda_same_text(entry->pci, identity.pci))
+        if (entry->pci && identity.pci && !accel_same_text(entry->pci, identity.pci))
             continue;
-        if (cuda_same_uuid(entry->uuid, identity.uuid))
+        if (accel_same_uuid(entry->uuid, identity.uuid))
             return entry;
-        if (cuda_same_uuid(entry->card_uuid, identity.uuid))
+        if (accel_same_uuid(entry->card_uuid, identity.uuid))
             return on_card ? on_card : entry;
-        if (!on_card && cuda_same_text(entry->pci, identity.pci))
+        if (!on_card && accel_same_text(entry->pci, identity.pci))
             on_card = entry;
     }
     return on_card;
@@ -64,10 +64,10 @@ const accel_entry *cuda_claim_entry(const accel_host *host, cuda_identity identi
     bool on_wsl = false;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
         const char *platform = host->property(entry, KEY_PLATFORM);
-        on_wsl |= cuda_same_text(platform, "wsl2");
+        on_wsl |= accel_same_text(platform, "wsl2");
         if (!platform || entry->uuid)
             continue;
-        if (cuda_same_text(platform, "sandbox")) {
+        if (accel_same_text(platform, "sandbox")) {
             host->remove_entry(host, entry);
             break;
         }
@@ -81,7 +81,7 @@ const accel_entry *cuda_claim_entry(const accel_host *host, cuda_identity identi
 const accel_reason *cuda_probe_fault(const accel_entry *entry)
 {
     for (size_t i = 0; i < entry->fault_count; i++)
-        if (cuda_starts_with(entry->faults[i]->code, "probe-"))
+        if (accel_starts_with(entry->faults[i]->code, "probe-"))
             return entry->faults[i];
     return NULL;
 }

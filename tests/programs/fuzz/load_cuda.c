@@ -3,7 +3,7 @@
 
 bool fuzz_load_cuda(fuzz_input input, accel_compute_kernel *kernel)
 {
-    cuda_bytes image = {input.bytes, input.size};
+    accel_bytes image = {input.bytes, input.size};
     if (cuda_image_defect(image))
         return false;
     cuda_is_for_others(image, 80);
