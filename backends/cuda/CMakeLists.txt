@@ -1,6 +1,7 @@
-accel_add_module(cuda arch.c census.c entries.c handover.c locate.c mask.c mig.c nodes.c number.c
-                 platform.c plugin.c scan.c)
-target_sources(accel-cuda PRIVATE diagnose/card.c diagnose/libraries.c diagnose/masks.c)
+accel_add_module(cuda arch.c entries.c handover.c locate.c mask.c mig.c nodes.c number.c
+                 order.c platform.c plugin.c scan.c)
+target_sources(accel-cuda PRIVATE diagnose/diagnose.c diagnose/kernel.c diagnose/libraries.c
+               diagnose/masks.c)
 target_sources(accel-cuda PRIVATE images/advice.c images/code.c images/fatbin.c images/read.c
                images/releases.c images/rules.c images/table.c)
 
@@ -10,7 +11,8 @@ if(NOT ACCEL_CUDA_INCLUDE_DIR)
   return()
 endif()
 target_sources(accel-cuda PRIVATE library.c processes.c telemetry.c
-  probe/driver.c probe/failures.c probe/nvlink.c probe/nvml.c probe/probe.c
+  probe/driver.c probe/failures.c probe/identity.c probe/nvlink.c probe/nvml.c
+  probe/probe.c
   compute/device.c compute/errors.c compute/event.c compute/find.c compute/image.c compute/memory.c
   compute/module.c compute/parameters.c compute/queue.c compute/scope.c compute/test_kernels.c
   compute/transfer.c)

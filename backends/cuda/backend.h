@@ -45,6 +45,8 @@ bool cuda_same_card(const accel_entry *a, const accel_entry *b);
 const char *cuda_card_uuid(const accel_entry *entry);
 /* Whether nothing is known that would make CUDA pass over this entry when it counts. */
 bool cuda_is_countable(const accel_host *host, const accel_entry *entry);
+/* Whether CUDA itself was asked, and counts some device. */
+bool cuda_has_started(const accel_host *host);
 int64_t cuda_number_property(const accel_host *host, const accel_entry *entry, const char *key);
 void cuda_set_number_property(const accel_host *host, const accel_entry *entry, const char *key,
                               int64_t value);
@@ -90,33 +92,33 @@ void cuda_check_library(const accel_host *host);
 void cuda_add_stub_fault(const accel_host *host, const accel_entry *entry);
 void cuda_add_mismatch_fault(const accel_host *host, const accel_entry *entry);
 
-/* ---- census.c, mask.c, number.c ---- */
+/* ---- order.c, mask.c, number.c ---- */
 
-typedef enum cuda_verdict {
-    VERDICT_HIDDEN,
-    VERDICT_VISIBLE,
-    VERDICT_UNDECIDED, /* only CUDA could tell */
-    VERDICT_DISPLACED, /* not hidden, but left out by the limits on MIG instances */
-} cuda_verdict;
+typedef enum cuda_visibility {
+    UNIT_HIDDEN,
+    UNIT_VISIBLE,
+    UNIT_UNDECIDED, /* only CUDA could tell */
+    UNIT_DISPLACED, /* not hidden, but left out by the limits on MIG instances */
+} cuda_visibility;
 
 /* An entry that CUDA could count. */
 typedef struct cuda_unit {
     const accel_entry *entry;
-    bool leads;   /* it is a whole card, or a card's first instance */
-    int32_t rank; /* its card's place in CUDA's order, if the census is ordered */
+    bool is_first; /* it is a whole card, or a card's first instance */
+    int32_t rank;  /* its card's place in CUDA's order, if the list is ordered */
     /* Set by cuda_apply_mask. A visible unit's index can be unknown. */
-    cuda_verdict verdict;
+    cuda_visibility visibility;
     int32_t index;
 } cuda_unit;
 
-typedef struct cuda_census {
+typedef struct cuda_unit_list {
     cuda_unit *units; /* in PCI order */
     cuda_unit *end;
     int32_t card_count;
     bool confirmed; /* CUDA has neither more cards than these nor fewer */
     bool ordered;
     bool has_instances;
-} cuda_census;
+} cuda_unit_list;
 
 /* What a mask says as a whole. */
 typedef struct cuda_mask {
@@ -133,9 +135,10 @@ bool cuda_same_model(const accel_entry *a, const accel_entry *b);
 /* Orders two entries' cards as CUDA_DEVICE_ORDER=PCI_BUS_ID does. */
 int cuda_compare_cards(const accel_entry *a, const accel_entry *b);
 bool cuda_orders_by_bus(const accel_host *host);
-cuda_census cuda_take_census(const accel_host *host);
-/* Gives each unit its verdict and index under a value of CUDA_VISIBLE_DEVICES, or NULL for none. */
-cuda_mask cuda_apply_mask(const accel_host *host, cuda_census *census, const char *value);
+cuda_unit_list cuda_list_units(const accel_host *host);
+/* Gives each unit its visibility and index under a value of CUDA_VISIBLE_DEVICES, or NULL for none.
+ */
+cuda_mask cuda_apply_mask(const accel_host *host, cuda_unit_list *cards, const char *value);
 void cuda_number(const accel_host *host);
 
 /* ---- handover.c ---- */

@@ -31,6 +31,15 @@ bool cuda_is_countable(const accel_host *host, const accel_entry *entry)
     return !host->has_fault(entry, ACCEL_STATE_NO_DRIVER);
 }
 
+bool cuda_has_started(const accel_host *host)
+{
+    const accel_entry *entry;
+    for (size_t i = 0; host->runtime_numbered(host) && (entry = host->entry_at(host, i)); i++)
+        if (entry->device_index != ACCEL_UNKNOWN)
+            return true;
+    return false;
+}
+
 int64_t cuda_number_property(const accel_host *host, const accel_entry *entry, const char *key)
 {
     return host->parse_number(host->property(entry, key), 10);

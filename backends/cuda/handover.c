@@ -58,11 +58,11 @@ static accel_status number_of(const accel_host *host, const accel_entry *card, c
 
 static accel_status check_instances(const accel_host *host, const char *mask)
 {
-    cuda_census census = cuda_take_census(host);
-    if (census.has_instances)
-        cuda_apply_mask(host, &census, mask);
-    for (const cuda_unit *unit = census.units; unit < census.end; unit++)
-        if (unit->verdict == VERDICT_DISPLACED)
+    cuda_unit_list cards = cuda_list_units(host);
+    if (cards.has_instances)
+        cuda_apply_mask(host, &cards, mask);
+    for (const cuda_unit *unit = cards.units; unit < cards.end; unit++)
+        if (unit->visibility == UNIT_DISPLACED)
             return host->fail(host, ACCEL_ERROR_UNSUPPORTED,
                               "CUDA would not let one process use %s beside the other devices "
                               "chosen. Before driver 570 it allows one MIG instance and nothing "

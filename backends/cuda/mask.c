@@ -16,7 +16,7 @@ enum {
 
 typedef struct parser {
     const accel_host *host;
-    cuda_census *census;
+    cuda_unit_list *cards;
     const char *rest; /* NULL after the last item */
     cuda_mask mask;
     cuda_unit **chosen; /* in the mask's order */
@@ -24,10 +24,10 @@ typedef struct parser {
     bool in_doubt; /* an item may have named a device whose UUID is not known, or ended the list */
 } parser;
 
-static void judge_all(cuda_census *census, cuda_verdict verdict)
+static void mark_all(cuda_unit_list *cards, cuda_visibility visibility)
 {
-    for (cuda_unit *unit = census->units; unit < census->end; unit++) {
-        unit->verdict = verdict;
+    for (cuda_unit *unit = cards->units; unit < cards->end; unit++) {
+        unit->visibility = visibility;
         unit->index = ACCEL_UNKNOWN;
     }
 }
@@ -53,12 +53,12 @@ static void end_list_at(parser *p, const char *item)
 static void choose(parser *p, cuda_unit *unit)
 {
     if (p->in_doubt) {
-        if (unit->verdict == VERDICT_HIDDEN)
-            unit->verdict = VERDICT_UNDECIDED;
-    } else if (unit->verdict == VERDICT_VISIBLE) {
+        if (unit->visibility == UNIT_HIDDEN)
+            unit->visibility = UNIT_UNDECIDED;
+    } else if (unit->visibility == UNIT_VISIBLE) {
         p->mask.repeats = true;
     } else {
-        unit->verdict = VERDICT_VISIBLE;
+        unit->visibility = UNIT_VISIBLE;
         p->chosen[p->chosen_count++] = unit;
         p->mask.names_any = true;
     }
@@ -72,7 +72,7 @@ static void read_numbers(parser *p)
     for (const char *item; (item = next_item(p));) {
         char *end;
         long number = strtol(item, &end, 10);
-        if (end == item || number < 0 || number >= p->census->card_count) {
+        if (end == item || number < 0 || number >= p->cards->card_count) {
             end_list_at(p, item);
             return;
         }
@@ -90,28 +90,27 @@ static void read_numbers(parser *p)
 /* The number of a divided card stands for its first instance. */
 static void choose_by_rank(parser *p, int32_t rank)
 {
-    for (cuda_unit *unit = p->census->units; unit < p->census->end; unit++)
-        if (unit->leads && unit->rank == rank)
+    for (cuda_unit *unit = p->cards->units; unit < p->cards->end; unit++)
+        if (unit->is_first && unit->rank == rank)
             choose(p, unit);
 }
 
 static void apply_numbers(parser *p)
 {
-    cuda_census *census = p->census;
-    if (!census->confirmed) {
+    cuda_unit_list *cards = p->cards;
+    if (!cards->confirmed) {
         char *end;
         if (strtol(p->rest, &end, 10) >= 0 && end != p->rest)
-            judge_all(census, VERDICT_UNDECIDED);
+            mark_all(cards, UNIT_UNDECIDED);
         return;
     }
     read_numbers(p);
-    if (census->ordered) {
+    if (cards->ordered) {
         for (size_t i = 0; i < p->mask.number_count; i++)
             choose_by_rank(p, p->mask.numbers[i]);
     } else if (p->mask.number_count > 0) {
-        bool names_all = p->mask.number_count == (size_t)census->card_count;
-        judge_all(census,
-                  names_all && !census->has_instances ? VERDICT_VISIBLE : VERDICT_UNDECIDED);
+        bool names_all = p->mask.number_count == (size_t)cards->card_count;
+        mark_all(cards, names_all && !cards->has_instances ? UNIT_VISIBLE : UNIT_UNDECIDED);
     }
 }
 
@@ -137,7 +136,7 @@ static fit fit_of(const parser *p, const cuda_unit *unit, const char *item)
     const accel_entry *entry = unit->entry;
     const char *uuid = accel_bare_uuid(item);
     if (accel_starts_with(item, "GPU-"))
-        return unit->leads ? fit_of_prefix(cuda_card_uuid(entry), uuid) : FIT_NO;
+        return unit->is_first ? fit_of_prefix(cuda_card_uuid(entry), uuid) : FIT_NO;
     if (!accel_starts_with(item, "MIG-"))
         return FIT_NO;
     if (!cuda_is_instance(entry)) /* without its minor number, the scan could not look */
@@ -163,7 +162,7 @@ static bool choose_by_uuid(parser *p, const char *item)
 {
     cuda_unit *match = NULL;
     size_t match_count = 0;
-    for (cuda_unit *unit = p->census->units; unit < p->census->end; unit++) {
+    for (cuda_unit *unit = p->cards->units; unit < p->cards->end; unit++) {
         if (fit_of(p, unit, item) == FIT_YES) {
             match = unit;
             match_count++;
@@ -175,7 +174,7 @@ static bool choose_by_uuid(parser *p, const char *item)
         return match_count == 1;
 
     bool possible = false;
-    for (cuda_unit *unit = p->census->units; unit < p->census->end; unit++) {
+    for (cuda_unit *unit = p->cards->units; unit < p->cards->end; unit++) {
         if (fit_of(p, unit, item) == FIT_PERHAPS) {
             possible = p->in_doubt = true;
             choose(p, unit);
@@ -213,7 +212,7 @@ static bool is_displaced(const parser *p, size_t position)
     size_t earlier_instances = 0;
     for (size_t i = 0; i < p->chosen_count; i++) {
         const cuda_unit *other = p->chosen[i];
-        if (!cuda_is_instance(other->entry) || other->verdict != VERDICT_VISIBLE)
+        if (!cuda_is_instance(other->entry) || other->visibility != UNIT_VISIBLE)
             continue;
         if (allows_one_instance(other))
             return other != unit;
@@ -225,10 +224,10 @@ static bool is_displaced(const parser *p, size_t position)
 }
 
 /* An item that only a probe can place may be an instance, which then displaces every whole card. */
-static bool may_name_lone_instance(const cuda_census *census)
+static bool may_name_lone_instance(const cuda_unit_list *cards)
 {
-    for (const cuda_unit *unit = census->units; unit < census->end; unit++)
-        if (unit->verdict == VERDICT_UNDECIDED && cuda_is_instance(unit->entry) &&
+    for (const cuda_unit *unit = cards->units; unit < cards->end; unit++)
+        if (unit->visibility == UNIT_UNDECIDED && cuda_is_instance(unit->entry) &&
             allows_one_instance(unit))
             return true;
     return false;
@@ -236,13 +235,13 @@ static bool may_name_lone_instance(const cuda_census *census)
 
 static void count_chosen(const parser *p)
 {
-    bool cards_in_doubt = may_name_lone_instance(p->census);
+    bool cards_in_doubt = may_name_lone_instance(p->cards);
     int32_t index = 0;
     for (size_t i = 0; i < p->chosen_count; i++) {
         if (is_displaced(p, i))
-            p->chosen[i]->verdict = VERDICT_DISPLACED;
+            p->chosen[i]->visibility = UNIT_DISPLACED;
         else if (cards_in_doubt && !cuda_is_instance(p->chosen[i]->entry))
-            p->chosen[i]->verdict = VERDICT_UNDECIDED;
+            p->chosen[i]->visibility = UNIT_UNDECIDED;
         else
             p->chosen[i]->index = index++;
     }
@@ -251,21 +250,21 @@ static void count_chosen(const parser *p)
 /* Where a driver counts many instances, nothing documents their order. */
 static void apply_no_mask(parser *p)
 {
-    cuda_census *census = p->census;
-    if (census->ordered && (!census->has_instances || allows_one_instance(&census->units[0])))
-        for (int32_t rank = 0; rank < census->card_count; rank++)
+    cuda_unit_list *cards = p->cards;
+    if (cards->ordered && (!cards->has_instances || allows_one_instance(&cards->units[0])))
+        for (int32_t rank = 0; rank < cards->card_count; rank++)
             choose_by_rank(p, rank);
-    for (cuda_unit *unit = census->units; unit < census->end; unit++)
-        unit->verdict = VERDICT_VISIBLE;
+    for (cuda_unit *unit = cards->units; unit < cards->end; unit++)
+        unit->visibility = UNIT_VISIBLE;
 }
 
-cuda_mask cuda_apply_mask(const accel_host *host, cuda_census *census, const char *value)
+cuda_mask cuda_apply_mask(const accel_host *host, cuda_unit_list *cards, const char *value)
 {
-    parser p = {.host = host, .census = census, .rest = value};
-    size_t unit_count = (size_t)(census->end - census->units);
+    parser p = {.host = host, .cards = cards, .rest = value};
+    size_t unit_count = (size_t)(cards->end - cards->units);
     if (unit_count == 0)
         return p.mask;
-    judge_all(census, VERDICT_HIDDEN);
+    mark_all(cards, UNIT_HIDDEN);
     p.chosen = host->alloc(host, unit_count, sizeof *p.chosen);
     p.mask.numbers = host->alloc(host, unit_count, sizeof *p.mask.numbers);
     if (!p.chosen || !p.mask.numbers)
@@ -281,7 +280,7 @@ cuda_mask cuda_apply_mask(const accel_host *host, cuda_census *census, const cha
 
     if (p.mask.repeats) {
         p.mask.names_any = false;
-        judge_all(census, VERDICT_HIDDEN);
+        mark_all(cards, UNIT_HIDDEN);
     } else {
         count_chosen(&p);
     }

@@ -3,7 +3,7 @@
 
 typedef struct numbering {
     const accel_host *host;
-    cuda_census census;
+    cuda_unit_list cards;
     const char *value; /* of the mask, or NULL */
     cuda_mask mask;
 } numbering;
@@ -15,7 +15,7 @@ static void add_masked_fault(const numbering *n, const cuda_unit *unit)
     if (n->mask.repeats) {
         detail = ", which names a device twice";
         remedy = "Name each device once: CUDA refuses the whole of such a list.";
-    } else if (unit->verdict == VERDICT_DISPLACED) {
+    } else if (unit->visibility == UNIT_DISPLACED) {
         detail = ", since CUDA cannot use this device beside a MIG instance in that list";
         remedy = "Name this device alone. Before driver 570 a process gets one MIG instance and "
                  "nothing else; since then, one for each GPU instance.";
@@ -45,21 +45,21 @@ static void add_uncounted_fault(const numbering *n, const cuda_unit *unit)
 
 static void set_unmasked_indices(numbering *n)
 {
-    cuda_apply_mask(n->host, &n->census, NULL);
-    for (cuda_unit *unit = n->census.units; unit < n->census.end; unit++)
+    cuda_apply_mask(n->host, &n->cards, NULL);
+    for (cuda_unit *unit = n->cards.units; unit < n->cards.end; unit++)
         n->host->set_number(unit->entry, ACCEL_FIELD_UNMASKED_INDEX, unit->index);
 }
 
 static void number_by_parser(const numbering *n)
 {
     const accel_host *host = n->host;
-    for (cuda_unit *unit = n->census.units; unit < n->census.end; unit++) {
+    for (cuda_unit *unit = n->cards.units; unit < n->cards.end; unit++) {
         if (!host->property(unit->entry, KEY_INIT_ERROR))
             host->set_number(unit->entry, ACCEL_FIELD_DEVICE_INDEX, unit->index);
         /* With no mask, an instance that CUDA passes over stays ready: a job can be given it. */
-        if (!n->value || unit->verdict == VERDICT_VISIBLE)
+        if (!n->value || unit->visibility == UNIT_VISIBLE)
             continue;
-        if (unit->verdict == VERDICT_UNDECIDED)
+        if (unit->visibility == UNIT_UNDECIDED)
             add_undecided_fault(n, unit);
         else
             add_masked_fault(n, unit);
@@ -72,20 +72,19 @@ static int32_t proven_unmasked_index(const numbering *n, const accel_entry *entr
     if (!n->value)
         return entry->device_index;
     bool listed = entry->device_index >= 0 && (size_t)entry->device_index < n->mask.number_count;
-    return listed && !n->census.has_instances ? n->mask.numbers[entry->device_index]
-                                              : ACCEL_UNKNOWN;
+    return listed && !n->cards.has_instances ? n->mask.numbers[entry->device_index] : ACCEL_UNKNOWN;
 }
 
 /* If CUDA contradicts the assumed order anywhere, only what it proves is kept. */
 static void correct_unmasked_indices(const numbering *n)
 {
     bool contradicted = !n->value;
-    for (cuda_unit *unit = n->census.units; unit < n->census.end; unit++) {
+    for (cuda_unit *unit = n->cards.units; unit < n->cards.end; unit++) {
         int32_t proven = proven_unmasked_index(n, unit->entry);
         contradicted |= proven != ACCEL_UNKNOWN && proven != unit->entry->unmasked_index;
     }
     if (contradicted)
-        for (cuda_unit *unit = n->census.units; unit < n->census.end; unit++)
+        for (cuda_unit *unit = n->cards.units; unit < n->cards.end; unit++)
             n->host->set_number(unit->entry, ACCEL_FIELD_UNMASKED_INDEX,
                                 proven_unmasked_index(n, unit->entry));
 }
@@ -93,17 +92,17 @@ static void correct_unmasked_indices(const numbering *n)
 /* A number proves nothing here, since the order that was assumed for it may be wrong. */
 static bool is_named_by_uuid(const numbering *n, const cuda_unit *unit)
 {
-    return unit->verdict == VERDICT_VISIBLE && n->mask.number_count == 0;
+    return unit->visibility == UNIT_VISIBLE && n->mask.number_count == 0;
 }
 
 static void explain_runtime_numbers(const numbering *n)
 {
-    for (cuda_unit *unit = n->census.units; unit < n->census.end; unit++) {
+    for (cuda_unit *unit = n->cards.units; unit < n->cards.end; unit++) {
         if (unit->entry->device_index != ACCEL_UNKNOWN)
             continue;
-        if (n->value && (n->census.has_instances || !is_named_by_uuid(n, unit)))
+        if (n->value && (n->cards.has_instances || !is_named_by_uuid(n, unit)))
             add_masked_fault(n, unit);
-        else if (!n->census.has_instances)
+        else if (!n->cards.has_instances)
             add_uncounted_fault(n, unit);
     }
 }
@@ -146,19 +145,19 @@ void cuda_number(const accel_host *host)
 {
     if (host->entry_count(host) == 0)
         return;
-    numbering n = {host, cuda_take_census(host), host->getenv(host, MASK_VARIABLE), {0}};
-    if (!n.census.units)
+    numbering n = {host, cuda_list_units(host), host->getenv(host, MASK_VARIABLE), {0}};
+    if (!n.cards.units)
         return;
     if (n.value)
         report_mask(&n);
     set_unmasked_indices(&n);
-    n.mask = cuda_apply_mask(host, &n.census, n.value);
+    n.mask = cuda_apply_mask(host, &n.cards, n.value);
     if (host->runtime_numbered(host)) {
         correct_unmasked_indices(&n);
         explain_runtime_numbers(&n);
     } else {
         number_by_parser(&n);
     }
-    for (cuda_unit *unit = n.census.units; unit < n.census.end; unit++)
+    for (cuda_unit *unit = n.cards.units; unit < n.cards.end; unit++)
         check_compute_mode(host, unit->entry);
 }

@@ -6,10 +6,9 @@
 
 #include <accel/plugin/diagnosis.h>
 
+void cuda_examine_card(const accel_examiner *examiner, const accel_entry *card);
+void cuda_examine_fabric(const accel_examiner *examiner);
 void cuda_examine_libraries(const accel_examiner *examiner);
 void cuda_examine_masks(const accel_examiner *examiner);
-
-/* Whether CUDA itself was asked, and counts some device. */
-bool cuda_has_started(const accel_examiner *examiner);
 
 #endif

@@ -30,11 +30,11 @@ static void examine_compat(const accel_examiner *examiner, const char *kernel)
         return;
     const char *own = matching_library(host, kernel);
     const char *origin = examiner->library_origin(examiner, library);
-    bool works = cuda_has_started(examiner);
+    bool works = cuda_has_started(host);
     examiner->add_finding(
         examiner, NULL, works ? ACCEL_SEVERITY_NOTE : ACCEL_SEVERITY_WARNING, ACCEL_LAYER_LIBRARY,
         "library-shadowed",
-        host->format(host, "The compat library %s (%s) is loaded in place of %s (%s)%s%s. %s",
+        host->format(host, "The newer library %s (%s) is loaded in place of %s (%s)%s%s. %s",
                      library->path, version, own ? own : "the kernel module's own", kernel,
                      origin ? ", because " : "", origin ? origin : "",
                      works ? "CUDA starts with it."

@@ -5,7 +5,7 @@
     "Write " MASK_VARIABLE " as numbers from 0, or as UUIDs from nvidia-smi -L, but not both, "    \
     "with commas between and each device once."
 
-static void examine_value(const accel_examiner *examiner, const cuda_census *census,
+static void examine_value(const accel_examiner *examiner, const cuda_unit_list *cards,
                           const cuda_mask *mask, const char *value)
 {
     const accel_host *host = examiner->host;
@@ -16,7 +16,7 @@ static void examine_value(const accel_examiner *examiner, const cuda_census *cen
     else if (mask->ended_by && (mask->ignored || !examiner->means_none(mask->ended_by)))
         evidence = host->format(
             host, "In %s, \"%s\" names none of the %d card%s that CUDA can see here%s%s%s.",
-            setting, mask->ended_by, census->card_count, census->card_count == 1 ? "" : "s",
+            setting, mask->ended_by, cards->card_count, cards->card_count == 1 ? "" : "s",
             mask->ignored ? ", and CUDA ignores the \"" : "", mask->ignored ? mask->ignored : "",
             mask->ignored ? "\" after it" : "");
     else if (mask->misread)
@@ -26,19 +26,19 @@ static void examine_value(const accel_examiner *examiner, const cuda_census *cen
         examiner->blame_mask(examiner, evidence, LIST_REMEDY);
 }
 
-static bool is_mixed(const cuda_census *census)
+static bool is_mixed(const cuda_unit_list *cards)
 {
-    for (const cuda_unit *unit = census->units; unit < census->end; unit++)
-        if (!cuda_same_model(census->units[0].entry, unit->entry))
+    for (const cuda_unit *unit = cards->units; unit < cards->end; unit++)
+        if (!cuda_same_model(cards->units[0].entry, unit->entry))
             return true;
     return false;
 }
 
 /* A card that CUDA is known to number otherwise than nvidia-smi, visible ones first; or NULL. */
-static const accel_entry *find_renumbered(const cuda_census *census)
+static const accel_entry *find_renumbered(const cuda_unit_list *cards)
 {
     const accel_entry *found = NULL;
-    for (const cuda_unit *unit = census->units; unit < census->end; unit++) {
+    for (const cuda_unit *unit = cards->units; unit < cards->end; unit++) {
         const accel_entry *entry = unit->entry;
         if (entry->unmasked_index >= 0 && entry->unmasked_index != entry->group_id &&
             (!found || (found->device_index < 0 && entry->device_index >= 0)))
@@ -47,15 +47,15 @@ static const accel_entry *find_renumbered(const cuda_census *census)
     return found;
 }
 
-static void examine_order(const accel_examiner *examiner, const cuda_census *census,
+static void examine_order(const accel_examiner *examiner, const cuda_unit_list *cards,
                           const cuda_mask *mask)
 {
     const accel_host *host = examiner->host;
-    if (!is_mixed(census) || cuda_orders_by_bus(host))
+    if (!is_mixed(cards) || cuda_orders_by_bus(host))
         return;
-    const accel_entry *card = census->has_instances ? NULL : find_renumbered(census);
+    const accel_entry *card = cards->has_instances ? NULL : find_renumbered(cards);
     bool chooses = mask->number_count > 0 && !mask->repeats;
-    if (!card && (!chooses || census->ordered || cuda_has_started(examiner)))
+    if (!card && (!chooses || cards->ordered || cuda_has_started(host)))
         return;
     const char *example = card ? host->format(host, "CUDA's %d is nvidia-smi's %d, the %s.",
                                               card->unmasked_index, card->group_id, card->name)
@@ -75,11 +75,11 @@ void cuda_examine_masks(const accel_examiner *examiner)
 {
     const accel_host *host = examiner->host;
     const char *value = host->getenv(host, MASK_VARIABLE);
-    cuda_census census = cuda_take_census(host);
-    if (census.units == census.end || !census.units)
+    cuda_unit_list cards = cuda_list_units(host);
+    if (cards.units == cards.end || !cards.units)
         return;
-    cuda_mask mask = cuda_apply_mask(host, &census, value);
+    cuda_mask mask = cuda_apply_mask(host, &cards, value);
     if (value)
-        examine_value(examiner, &census, &mask, value);
-    examine_order(examiner, &census, &mask);
+        examine_value(examiner, &cards, &mask, value);
+    examine_order(examiner, &cards, &mask);
 }

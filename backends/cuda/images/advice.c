@@ -1,31 +1,31 @@
 /* The verdict on a whole file, in words that its user can act on. */
 #include "images.h"
 
-typedef struct story {
+typedef struct advice {
     const accel_host *host;
     const cuda_rules *rules;
     const accel_file_info *file;
     accel_judgement *judgement;
     int toolkit;
     int runtime; /* the oldest driver that it starts on */
-} story;
+} advice;
 
-#define SAY(s, ...) (s)->host->format((s)->host, __VA_ARGS__)
+#define FORMAT(a, ...) (a)->host->format((a)->host, __VA_ARGS__)
 
-static const char *driver_named(const story *s, int release)
+static const char *driver_named(const advice *a, int release)
 {
     int branch = cuda_branch_of_release(release);
-    return branch ? SAY(s, "CUDA %d.%d (driver %d)", RELEASE_PARTS(release), branch)
-                  : SAY(s, "CUDA %d.%d", RELEASE_PARTS(release));
+    return branch ? FORMAT(a, "CUDA %d.%d (driver %d)", RELEASE_PARTS(release), branch)
+                  : FORMAT(a, "CUDA %d.%d", RELEASE_PARTS(release));
 }
 
-static void advise_newer_driver(const story *s, int release)
+static void advise_newer_driver(const advice *a, int release)
 {
-    s->judgement->remedy = SAY(s, "Update the NVIDIA driver to %s or later, or %s for CUDA %d.%d.",
-                               driver_named(s, release),
-                               s->file->flags & ACCEL_FILE_PYTHON ? "install a build of the package"
-                                                                  : "build it again",
-                               RELEASE_PARTS(s->rules->driver));
+    a->judgement->remedy = FORMAT(
+        a, "Update the NVIDIA driver to %s or later, or %s for CUDA %d.%d.",
+        driver_named(a, release),
+        a->file->flags & ACCEL_FILE_PYTHON ? "install a build of the package" : "build it again",
+        RELEASE_PARTS(a->rules->driver));
 }
 
 static bool uses_pytorch(const accel_file_info *file)
@@ -37,56 +37,60 @@ static bool uses_pytorch(const accel_file_info *file)
     return false;
 }
 
-static const char *advise_rebuild(const story *s)
+static const char *advise_rebuild(const advice *a)
 {
-    int device = s->rules->capability;
+    int device = a->rules->capability;
     int first = cuda_first_release_for(device);
     const char *toolkit = "";
-    if (s->toolkit && s->toolkit < first)
-        toolkit = SAY(s, " with CUDA %d.%d or later", RELEASE_PARTS(first));
+    if (a->toolkit && a->toolkit < first)
+        toolkit = FORMAT(a, " with CUDA %d.%d or later", RELEASE_PARTS(first));
     else if (cuda_is_dropped(device))
         toolkit = device < 35 ? " with CUDA 10" : device < 50 ? " with CUDA 11" : " with CUDA 12";
-    const char *flag = SAY(s, "-gencode arch=compute_%d,code=sm_%d", device, device);
-    if (!(s->file->flags & ACCEL_FILE_PYTHON))
-        return SAY(s, "Get a build for sm_%d, or compile it%s, adding %s.", device, toolkit, flag);
-    if (uses_pytorch(s->file))
-        flag = SAY(s, "TORCH_CUDA_ARCH_LIST=%d.%d", device / 10, device % 10);
-    return SAY(s,
-               "Install %s release or variant of the package, one built for sm_%d%s; or build it "
-               "from source with %s.",
-               s->toolkit && s->toolkit < first ? "a newer" : "another", device, toolkit, flag);
+    const char *flag = FORMAT(a, "-gencode arch=compute_%d,code=sm_%d", device, device);
+    if (!(a->file->flags & ACCEL_FILE_PYTHON))
+        return FORMAT(a, "Get a build for sm_%d, or compile it%s, adding %s.", device, toolkit,
+                      flag);
+    if (uses_pytorch(a->file))
+        flag = FORMAT(a, "TORCH_CUDA_ARCH_LIST=%d.%d", device / 10, device % 10);
+    return FORMAT(
+        a,
+        "Install %s release or variant of the package, one built for sm_%d%s; or build it "
+        "from source with %s.",
+        a->toolkit && a->toolkit < first ? "a newer" : "another", device, toolkit, flag);
 }
 
-static void explain_other_device(const story *s)
+static void explain_other_device(const advice *a)
 {
-    accel_judgement *j = s->judgement;
-    int device = s->rules->capability;
-    const char *linked_in = accel_file_property(s->file, KEY_LINKED_IN);
-    j->reason = SAY(s, "It has no machine code that sm_%d can run%s, and ", device,
-                    cuda_needs_exact_cubin(device) ? " (that chip takes only its own)" : "");
-    j->reason = j->jit_count ? SAY(s,
-                                   "%s%u of its %u containers have no usable PTX either, so it "
-                                   "fails when it first calls one of their kernels.",
-                                   j->reason, j->unusable_count, j->unusable_count + j->jit_count)
-                             : SAY(s, "%sno PTX that can be compiled for it.", j->reason);
+    accel_judgement *j = a->judgement;
+    int device = a->rules->capability;
+    const char *linked_in = accel_file_property(a->file, KEY_LINKED_IN);
+    j->reason = FORMAT(a, "It has no machine code that sm_%d can run%s, and ", device,
+                       cuda_needs_exact_cubin(device) ? " (that chip takes only its own)" : "");
+    j->reason = j->jit_count
+                    ? FORMAT(a,
+                             "%s%u of its %u containers have no usable PTX either, so it "
+                             "fails when it first calls one of their kernels.",
+                             j->reason, j->unusable_count, j->unusable_count + j->jit_count)
+                    : FORMAT(a, "%sno PTX that can be compiled for it.", j->reason);
     /* Where other code in the file does bring PTX, the vendor's libraries are what lacks it. */
-    if (linked_in && s->toolkit && s->toolkit < cuda_first_release_for(device))
-        j->reason = SAY(s,
-                        "%s %s statically linked CUDA %d.%d libraries (%s), which are older than "
-                        "this GPU. Installing a newer CUDA does not replace them.",
-                        j->reason, j->jit_count ? "The cause is the" : "It includes",
-                        RELEASE_PARTS(s->toolkit), linked_in);
-    j->remedy = advise_rebuild(s);
+    if (linked_in && a->toolkit && a->toolkit < cuda_first_release_for(device))
+        j->reason =
+            FORMAT(a,
+                   "%s %s statically linked CUDA %d.%d libraries (%s), which are older than "
+                   "this GPU. Installing a newer CUDA does not replace them.",
+                   j->reason, j->jit_count ? "The cause is the" : "It includes",
+                   RELEASE_PARTS(a->toolkit), linked_in);
+    j->remedy = advise_rebuild(a);
 }
 
 /* The image that comes nearest to being usable; a cubin before PTX. */
-static const accel_image *nearest(const story *s, const accel_container *container,
+static const accel_image *nearest(const advice *a, const accel_container *container,
                                   cuda_obstacle *out_obstacle)
 {
     const accel_image *best = NULL;
     for (size_t i = 0; i < container->image_count; i++) {
         cuda_traits image = cuda_traits_of(container->images[i]);
-        cuda_obstacle obstacle = cuda_obstacle_to(s->rules, image);
+        cuda_obstacle obstacle = cuda_obstacle_to(a->rules, image);
         cuda_traits other = best ? cuda_traits_of(best) : image;
         bool closer = image.kind < other.kind ||
                       (image.kind == other.kind && image.capability > other.capability);
@@ -98,99 +102,101 @@ static const accel_image *nearest(const story *s, const accel_container *contain
     return best;
 }
 
-static void explain_old_driver(const story *s, const accel_image *image)
+static void explain_old_driver(const advice *a, const accel_image *image)
 {
     cuda_traits traits = cuda_traits_of(image);
-    bool too_new = traits.kind == KIND_PTX && cuda_release_of_isa(traits.isa) > s->rules->driver;
-    s->judgement->reason =
+    bool too_new = traits.kind == KIND_PTX && cuda_release_of_isa(traits.isa) > a->rules->driver;
+    a->judgement->reason =
         too_new
-            ? SAY(s,
-                  "It has no machine code for sm_%d, and its PTX is of version %s, which a CUDA "
-                  "%d.%d driver cannot compile (error 222).",
-                  s->rules->capability, image->version, RELEASE_PARTS(s->rules->driver))
-            : SAY(s, "Its %s code is compressed with zstd, which a CUDA %d.%d driver cannot read.",
-                  image->arch, RELEASE_PARTS(s->rules->driver));
-    advise_newer_driver(s, cuda_driver_for(traits));
+            ? FORMAT(a,
+                     "It has no machine code for sm_%d, and its PTX is of version %s, which a CUDA "
+                     "%d.%d driver cannot compile (error 222).",
+                     a->rules->capability, image->version, RELEASE_PARTS(a->rules->driver))
+            : FORMAT(a,
+                     "Its %s code is compressed with zstd, which a CUDA %d.%d driver cannot read.",
+                     image->arch, RELEASE_PARTS(a->rules->driver));
+    advise_newer_driver(a, cuda_driver_for(traits));
 }
 
-static void explain(const story *s, const accel_container *example)
+static void explain(const advice *a, const accel_container *example)
 {
-    accel_judgement *j = s->judgement;
+    accel_judgement *j = a->judgement;
     cuda_obstacle obstacle = OTHER_DEVICE;
-    const accel_image *image = nearest(s, example, &obstacle);
+    const accel_image *image = nearest(a, example, &obstacle);
     cuda_traits traits = cuda_traits_of(image);
     const char *variable =
-        traits.kind == KIND_PTX ? s->rules->without_ptx : s->rules->without_cubins;
+        traits.kind == KIND_PTX ? a->rules->without_ptx : a->rules->without_cubins;
     switch (obstacle) {
     case NO_OBSTACLE:
         j->reason =
-            traits.kind == KIND_CUBIN ? SAY(s, "It has machine code for %s.", image->arch)
-            : s->rules->without_cubins
-                ? SAY(s, "%s=1 has the driver compile its %s PTX.", s->rules->without_cubins,
-                      image->arch)
-                : SAY(s, "It has no machine code for sm_%d, so the driver compiles its %s PTX.",
-                      s->rules->capability, image->arch);
+            traits.kind == KIND_CUBIN ? FORMAT(a, "It has machine code for %s.", image->arch)
+            : a->rules->without_cubins
+                ? FORMAT(a, "%s=1 has the driver compile its %s PTX.", a->rules->without_cubins,
+                         image->arch)
+                : FORMAT(a, "It has no machine code for sm_%d, so the driver compiles its %s PTX.",
+                         a->rules->capability, image->arch);
         j->remedy =
-            traits.kind == KIND_CUBIN || s->rules->without_cubins ? NULL : advise_rebuild(s);
+            traits.kind == KIND_CUBIN || a->rules->without_cubins ? NULL : advise_rebuild(a);
         break;
     case RENAMED:
         j->reason =
             "Its machine code is for sm_101, as this chip was called before CUDA 13. NVIDIA "
             "does not say whether a later driver loads that.";
-        j->remedy = advise_rebuild(s);
+        j->remedy = advise_rebuild(a);
         break;
     case TURNED_OFF:
-        j->reason = SAY(s, "%s=1 has the driver ignore its %s code, and nothing else fits.",
-                        variable, image->arch);
-        j->remedy = SAY(s, "Unset %s.", variable);
+        j->reason = FORMAT(a, "%s=1 has the driver ignore its %s code, and nothing else fits.",
+                           variable, image->arch);
+        j->remedy = FORMAT(a, "Unset %s.", variable);
         break;
     case NEEDS_NEWER_DRIVER:
-        explain_old_driver(s, image);
+        explain_old_driver(a, image);
         break;
     case NEEDS_LINKING:
-        j->reason = SAY(s, "Its %s code is input for a linker, which the driver does not load.",
-                        image->arch);
-        j->remedy = SAY(s, "Link it with nvcc -dlto -arch=sm_%d.", s->rules->capability);
+        j->reason = FORMAT(a, "Its %s code is input for a linker, which the driver does not load.",
+                           image->arch);
+        j->remedy = FORMAT(a, "Link it with nvcc -dlto -arch=sm_%d.", a->rules->capability);
         break;
     case OTHER_DEVICE:
-        explain_other_device(s);
+        explain_other_device(a);
         break;
     }
     int driver = obstacle == NO_OBSTACLE ? cuda_driver_for(traits) : 0;
-    int runtime = s->runtime;
-    if (obstacle == NO_OBSTACLE && !s->rules->driver && (driver || runtime))
-        j->note = SAY(s, "It needs a driver for %s or later, which was not checked.",
-                      driver_named(s, driver > runtime ? driver : runtime));
+    int runtime = a->runtime;
+    if (obstacle == NO_OBSTACLE && !a->rules->driver && (driver || runtime))
+        j->note = FORMAT(a, "It needs a driver for %s or later, which was not checked.",
+                         driver_named(a, driver > runtime ? driver : runtime));
 }
 
-static void check_runtime(const story *s)
+static void check_runtime(const advice *a)
 {
-    accel_judgement *j = s->judgement;
-    int driver = s->rules->driver;
-    int runtime = s->runtime;
+    accel_judgement *j = a->judgement;
+    int driver = a->rules->driver;
+    int runtime = a->runtime;
     if (driver && driver < runtime) {
         const char *reason =
-            SAY(s, "It uses the CUDA %d%s runtime, which does not start on a CUDA %d.%d driver.",
-                runtime / 100, runtime < RELEASE(11, 0) ? SAY(s, ".%d", runtime % 100) : "",
-                RELEASE_PARTS(driver));
-        j->note = j->verdict == ACCEL_VERDICT_NO ? SAY(s, "Besides: %s", j->reason) : NULL;
+            FORMAT(a, "It uses the CUDA %d%s runtime, which does not start on a CUDA %d.%d driver.",
+                   runtime / 100, runtime < RELEASE(11, 0) ? FORMAT(a, ".%d", runtime % 100) : "",
+                   RELEASE_PARTS(driver));
+        j->note = j->verdict == ACCEL_VERDICT_NO ? FORMAT(a, "Besides: %s", j->reason) : NULL;
         j->verdict = ACCEL_VERDICT_NO;
         j->reason = reason;
-        advise_newer_driver(s, runtime);
-    } else if (runtime >= RELEASE(13, 0) && cuda_is_dropped(s->rules->capability) &&
+        advise_newer_driver(a, runtime);
+    } else if (runtime >= RELEASE(13, 0) && cuda_is_dropped(a->rules->capability) &&
                j->verdict == ACCEL_VERDICT_NATIVE && j->unusable_count) {
         /* cuSPARSE and cuDNN for CUDA 13 still carry a few cubins from earlier releases. */
         j->verdict = ACCEL_VERDICT_NO;
-        j->reason = SAY(s,
-                        "It uses CUDA %d, which dropped sm_%d; only %u of its containers have code "
-                        "left over for it.",
-                        runtime / 100, s->rules->capability, j->native_count);
-        j->remedy = advise_rebuild(s);
+        j->reason =
+            FORMAT(a,
+                   "It uses CUDA %d, which dropped sm_%d; only %u of its containers have code "
+                   "left over for it.",
+                   runtime / 100, a->rules->capability, j->native_count);
+        j->remedy = advise_rebuild(a);
         j->note = NULL;
-    } else if (driver && !runtime && s->toolkit / 100 > driver / 100 &&
+    } else if (driver && !runtime && a->toolkit / 100 > driver / 100 &&
                j->verdict == ACCEL_VERDICT_NATIVE) {
-        j->note = SAY(s, "It was built with CUDA %d.%d, whose code an older driver may refuse.",
-                      RELEASE_PARTS(s->toolkit));
+        j->note = FORMAT(a, "It was built with CUDA %d.%d, whose code an older driver may refuse.",
+                         RELEASE_PARTS(a->toolkit));
     }
 }
 
@@ -198,17 +204,17 @@ void cuda_conclude(const accel_host *host, const accel_target *target,
                    const accel_container *example, accel_judgement *judgement)
 {
     const accel_file_info *file = judgement->file;
-    story s = {host,
-               target->rules,
-               file,
-               judgement,
-               cuda_parse_release(accel_file_property(file, KEY_TOOLKIT)),
-               cuda_parse_release(accel_file_property(file, KEY_RUNTIME))};
+    advice a = {host,
+                target->rules,
+                file,
+                judgement,
+                cuda_parse_release(accel_file_property(file, KEY_TOOLKIT)),
+                cuda_parse_release(accel_file_property(file, KEY_RUNTIME))};
     /* From CUDA 11 on, a runtime works with any driver of its major version. */
-    s.runtime -= s.runtime >= RELEASE(11, 0) ? s.runtime % 100 : 0;
+    a.runtime -= a.runtime >= RELEASE(11, 0) ? a.runtime % 100 : 0;
     cuda_traits first = cuda_traits_of(example->images[0]);
     const char *cannot_unpack = accel_file_property(file, KEY_CANNOT_UNPACK);
-    if (!s.rules->capability) {
+    if (!a.rules->capability) {
         judgement->reason = "The GPU's compute capability is not known without a working driver.";
         judgement->remedy = "Give it with accel-check --arch.";
     } else if (first.maybe_stub || (judgement->verdict == ACCEL_VERDICT_JIT && cannot_unpack)) {
@@ -216,7 +222,7 @@ void cuda_conclude(const accel_host *host, const accel_target *target,
         judgement->reason = "The verdict rests on compressed cubins that may be mere link stubs.";
         judgement->remedy = cannot_unpack;
     } else {
-        explain(&s, example);
+        explain(&a, example);
     }
-    check_runtime(&s);
+    check_runtime(&a);
 }

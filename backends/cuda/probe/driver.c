@@ -48,8 +48,8 @@ const char *cuda_driver_address(const accel_host *host, const driver_api *api, C
 
 /* Without NVML nothing ties CUDA's instance to the GI and CI that procfs gave, unless there is just
  * one. Otherwise the instance is listed by its UUID, in place of the entries that it might be. */
-static const accel_entry *claim_instance(const accel_host *host, const accel_entry *sibling,
-                                         const char *uuid)
+static const accel_entry *instance_entry_for(const accel_host *host, const accel_entry *sibling,
+                                             const char *uuid)
 {
     size_t candidates = 0;
     const accel_entry *instance = NULL;
@@ -75,16 +75,16 @@ static const accel_entry *claim_instance(const accel_host *host, const accel_ent
     return instance;
 }
 
-static const accel_entry *claim_device(const accel_host *host, cuda_identity identity,
-                                       const char *name)
+static const accel_entry *entry_for(const accel_host *host, cuda_identity identity,
+                                    const char *name)
 {
-    const accel_entry *entry = cuda_claim_entry(host, identity);
+    const accel_entry *entry = cuda_find_or_add_entry(host, identity);
     /* Before CUDA 11.4 an instance gives its card's UUID; then it is the card's first. */
     if (!identity.uuid || accel_same_uuid(entry->uuid, identity.uuid) ||
         accel_same_uuid(entry->card_uuid, identity.uuid))
         return entry;
     if (cuda_is_instance(entry) || strstr(name, " MIG "))
-        return claim_instance(host, entry, identity.uuid);
+        return instance_entry_for(host, entry, identity.uuid);
     if (!entry->uuid)
         host->set_text(entry, ACCEL_FIELD_UUID, identity.uuid);
     return entry;
@@ -143,7 +143,7 @@ static void probe_device(const accel_host *host, const driver_api *api, int ordi
     if (DRIVER_CALL(api, get_name, name, TEXT_BYTES - 1, device) != CUDA_SUCCESS)
         name[0] = '\0';
 
-    const accel_entry *entry = claim_device(host, identity, name);
+    const accel_entry *entry = entry_for(host, identity, name);
     if (!cuda_ask_about_card(host, entry))
         return;
     cuda_confirm_entry(host, entry);
@@ -166,12 +166,12 @@ static bool is_masked_out(const accel_host *host, CUresult result)
     const char *value = host->getenv(host, MASK_VARIABLE);
     if (!value || (result != CUDA_ERROR_NO_DEVICE && result != CUDA_ERROR_INVALID_DEVICE))
         return false;
-    cuda_census census = cuda_take_census(host);
-    return !cuda_apply_mask(host, &census, value).names_any;
+    cuda_unit_list cards = cuda_list_units(host);
+    return !cuda_apply_mask(host, &cards, value).names_any;
 }
 
 /* A library that has started is neither a stub nor mismatched, whatever its path suggested. */
-static void clear_suspicions(const accel_host *host, bool started)
+static void clear_scan_faults(const accel_host *host, bool started)
 {
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
@@ -193,15 +193,15 @@ static bool is_unsettled(const accel_host *host, const accel_entry *entry)
  * unless a mask has cut it short. nvidia-smi numbers those same cards in PCI order. */
 static void settle_groups(const accel_host *host, int count)
 {
-    cuda_census census = cuda_take_census(host);
+    cuda_unit_list cards = cuda_list_units(host);
     bool in_doubt = false;
-    for (const cuda_unit *unit = census.units; unit < census.end; unit++)
+    for (const cuda_unit *unit = cards.units; unit < cards.end; unit++)
         in_doubt |= is_unsettled(host, unit->entry);
-    if (!in_doubt || census.has_instances)
+    if (!in_doubt || cards.has_instances)
         return;
     bool is_all = !host->getenv(host, MASK_VARIABLE) || (size_t)count == cuda_card_node_count(host);
     int32_t group_id = 0;
-    for (const cuda_unit *unit = census.units; unit < census.end; unit++) {
+    for (const cuda_unit *unit = cards.units; unit < cards.end; unit++) {
         if (is_all && host->property(unit->entry, KEY_UNCONFIRMED))
             cuda_withhold_entry(host, unit->entry);
         else
@@ -246,7 +246,7 @@ void cuda_probe_driver(const accel_host *host)
         for (int ordinal = 0; ordinal < count && ordinal < MAX_DEVICES; ordinal++)
             probe_device(host, &api, ordinal, numbers);
         accel_ask_about(host, NULL);
-        clear_suspicions(host, result == CUDA_SUCCESS);
+        clear_scan_faults(host, result == CUDA_SUCCESS);
         if (numbers) {
             settle_groups(host, count);
             host->set_runtime_numbered(host);

@@ -176,7 +176,7 @@ static void probe_instances(const accel_host *host, const nvml_api *nvml, nvmlDe
 static void probe_card(const accel_host *host, const nvml_api *nvml, const nvml_card *card,
                        unsigned index)
 {
-    const accel_entry *first = cuda_claim_entry(host, card->identity);
+    const accel_entry *first = cuda_find_or_add_entry(host, card->identity);
     if (!cuda_ask_about_card(host, first))
         return;
     const accel_entry *entry;
@@ -206,8 +206,8 @@ static bool has_answered(const accel_entry *entry, const accel_entry *const *ans
 }
 
 /* A failed handle names no card. NVML and the scan both count in PCI order, so the index does. */
-static void explain_silence(const accel_host *host, const accel_entry *entry,
-                            const nvml_card *cards, unsigned count)
+static void explain_unanswered(const accel_host *host, const accel_entry *entry,
+                               const nvml_card *cards, unsigned count)
 {
     bool counted = (unsigned)entry->group_id < count;
     nvmlReturn_t status = counted ? cards[entry->group_id].status : NVML_SUCCESS;
@@ -249,9 +249,8 @@ void cuda_probe_nvml(const accel_host *host, const nvml_api *nvml, const nvml_ca
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
         if (entry->pci && !has_answered(entry, answered) &&
             (entry->group_id != ACCEL_UNKNOWN || host->property(entry, KEY_UNCONFIRMED)))
-            explain_silence(host, entry, cards, count);
+            explain_unanswered(host, entry, cards, count);
 
-    cuda_probe_links(host, nvml, cards, count);
     accel_ask_about(host, NULL);
     int version = 0;
     if (NVML_CALL(nvml, get_cuda_version, &version) == NVML_SUCCESS)

@@ -15,7 +15,7 @@ typedef struct cuda_identity {
     const char *pci; /* as sysfs spells it */
 } cuda_identity;
 
-/* ---- probe.c ---- */
+/* ---- identity.c ---- */
 
 /* A library's bus id, whose domain may have eight digits, as sysfs spells it; or NULL. */
 const char *cuda_parse_address(const accel_host *host, const char *bus_id);
@@ -27,7 +27,7 @@ const accel_entry *cuda_find_entry_from(const accel_host *host, size_t position,
 /* The position of the first entry on the card of this one. */
 size_t cuda_card_position(const accel_host *host, const accel_entry *entry);
 /* As cuda_find_entry, but a card that the scan could not identify or see gets an entry now. */
-const accel_entry *cuda_claim_entry(const accel_host *host, cuda_identity identity);
+const accel_entry *cuda_find_or_add_entry(const accel_host *host, cuda_identity identity);
 /* accel_ask_about for the card of an entry, with all of its instances. entry may be NULL. */
 bool cuda_ask_about_card(const accel_host *host, const accel_entry *entry);
 /* The fault of an entry that an earlier helper hung or crashed on, or NULL. */

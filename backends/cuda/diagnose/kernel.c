@@ -13,16 +13,6 @@ enum {
     FIRST_NVSWITCH_ID = 0x1ac0, /* nForce chipsets have that class too, and lower ids */
 };
 
-bool cuda_has_started(const accel_examiner *examiner)
-{
-    const accel_host *host = examiner->host;
-    const accel_entry *entry;
-    for (size_t i = 0; host->runtime_numbered(host) && (entry = host->entry_at(host, i)); i++)
-        if (entry->device_index != ACCEL_UNKNOWN)
-            return true;
-    return false;
-}
-
 static void examine_driver(const accel_examiner *examiner, const accel_entry *card)
 {
     const accel_host *host = examiner->host;
@@ -52,7 +42,7 @@ static void examine_uvm(const accel_examiner *examiner, const accel_entry *card)
     const accel_host *host = examiner->host;
     if (!card->pci || card->group_id == ACCEL_UNKNOWN || host->capture_lacks(host, "/dev") ||
         host->exists(host, UVM_NODE) || !host->exists(host, "/sys/module/nvidia") ||
-        host->exists(host, "/sys/module/nvidia_uvm") || cuda_has_started(examiner))
+        host->exists(host, "/sys/module/nvidia_uvm") || cuda_has_started(host))
         return;
     bool refused = examiner->has_finding(examiner, card, "node-missing");
     bool loads_itself = !refused && host->exists(host, "/usr/bin/nvidia-modprobe");
@@ -131,7 +121,7 @@ static void examine_health(const accel_examiner *examiner, const accel_entry *ca
             "ECC,ROW_REMAPPER");
 }
 
-static void examine(const accel_examiner *examiner, const accel_entry *card)
+void cuda_examine_card(const accel_examiner *examiner, const accel_entry *card)
 {
     if (accel_same_text(examiner->host->property(card, KEY_PLATFORM), "wsl2"))
         examiner->describe(examiner, card, ACCEL_LAYER_DRIVER, true, "Windows's, through WSL2");
@@ -153,10 +143,10 @@ static int count_switches(const accel_host *host)
 }
 
 /* The service may be run from a container, so only CUDA can prove that it is down. */
-static void examine_fabric(const accel_examiner *examiner)
+void cuda_examine_fabric(const accel_examiner *examiner)
 {
     const accel_host *host = examiner->host;
-    int switches = cuda_has_started(examiner) ? 0 : count_switches(host);
+    int switches = cuda_has_started(host) ? 0 : count_switches(host);
     if (!switches)
         return;
     const char *fact = host->format(host,
@@ -182,18 +172,3 @@ static void examine_fabric(const accel_examiner *examiner)
                      "nvidia-fabricmanager",
                      version ? version : "in the driver's version"));
 }
-
-static void examine_backend(const accel_examiner *examiner)
-{
-    if (examiner->host->entry_count(examiner->host) == 0)
-        return;
-    examine_fabric(examiner);
-    cuda_examine_masks(examiner);
-    cuda_examine_libraries(examiner);
-}
-
-const accel_diagnosis_table cuda_diagnosis = {
-    .struct_size = sizeof cuda_diagnosis,
-    .examine = examine,
-    .examine_backend = examine_backend,
-};

@@ -36,11 +36,11 @@ bool cuda_same_model(const accel_entry *a, const accel_entry *b)
 }
 
 /* NVIDIA does not publish how it judges speed, so among different models nothing is assumed. */
-static bool is_in_bus_order(const accel_host *host, const cuda_census *census)
+static bool is_in_bus_order(const accel_host *host, const cuda_unit_list *cards)
 {
     bool by_bus = cuda_orders_by_bus(host);
-    for (const cuda_unit *unit = census->units; unit < census->end; unit++) {
-        const accel_entry *first = census->units[0].entry;
+    for (const cuda_unit *unit = cards->units; unit < cards->end; unit++) {
+        const accel_entry *first = cards->units[0].entry;
         const accel_entry *other = unit->entry;
         if (!first->pci != !other->pci || !(by_bus || cuda_same_model(first, other)))
             return false;
@@ -49,41 +49,41 @@ static bool is_in_bus_order(const accel_host *host, const cuda_census *census)
 }
 
 /* A snapshot that was probed with no mask remembers the order, for a replay under any mask. */
-static bool recall_order(const accel_host *host, cuda_census *census)
+static bool recall_order(const accel_host *host, cuda_unit_list *cards)
 {
     if (cuda_orders_by_bus(host))
         return false;
-    for (const cuda_unit *unit = census->units; unit < census->end; unit++) {
+    for (const cuda_unit *unit = cards->units; unit < cards->end; unit++) {
         int64_t rank = cuda_number_property(host, unit->entry, KEY_FASTEST_FIRST_INDEX);
-        if (rank < 0 || rank >= census->card_count)
+        if (rank < 0 || rank >= cards->card_count)
             return false;
     }
-    for (cuda_unit *unit = census->units; unit < census->end; unit++)
+    for (cuda_unit *unit = cards->units; unit < cards->end; unit++)
         unit->rank = (int32_t)cuda_number_property(host, unit->entry, KEY_FASTEST_FIRST_INDEX);
     return true;
 }
 
-cuda_census cuda_take_census(const accel_host *host)
+cuda_unit_list cuda_list_units(const accel_host *host)
 {
-    cuda_census census = {.confirmed = true};
-    census.units = host->alloc(host, host->entry_count(host) + 1, sizeof *census.units);
-    if (!census.units)
-        return census;
-    census.end = census.units;
+    cuda_unit_list cards = {.confirmed = true};
+    cards.units = host->alloc(host, host->entry_count(host) + 1, sizeof *cards.units);
+    if (!cards.units)
+        return cards;
+    cards.end = cards.units;
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++)
         if (cuda_is_countable(host, entry))
-            (census.end++)->entry = entry;
-    qsort(census.units, (size_t)(census.end - census.units), sizeof *census.units, compare_units);
+            (cards.end++)->entry = entry;
+    qsort(cards.units, (size_t)(cards.end - cards.units), sizeof *cards.units, compare_units);
 
-    for (cuda_unit *unit = census.units; unit < census.end; unit++) {
-        unit->leads = unit == census.units || !cuda_same_card(unit->entry, unit[-1].entry);
-        census.card_count += unit->leads;
-        unit->rank = census.card_count - 1;
-        census.has_instances |= cuda_is_instance(unit->entry);
-        census.confirmed &= !host->property(unit->entry, KEY_UNCONFIRMED);
+    for (cuda_unit *unit = cards.units; unit < cards.end; unit++) {
+        unit->is_first = unit == cards.units || !cuda_same_card(unit->entry, unit[-1].entry);
+        cards.card_count += unit->is_first;
+        unit->rank = cards.card_count - 1;
+        cards.has_instances |= cuda_is_instance(unit->entry);
+        cards.confirmed &= !host->property(unit->entry, KEY_UNCONFIRMED);
     }
-    census.ordered =
-        census.confirmed && (recall_order(host, &census) || is_in_bus_order(host, &census));
-    return census;
+    cards.ordered =
+        cards.confirmed && (recall_order(host, &cards) || is_in_bus_order(host, &cards));
+    return cards;
 }
