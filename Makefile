@@ -94,8 +94,7 @@ bench: test-build
 
 # Installs nothing, so that it works on a borrowed machine with no network.
 hardware-check:
-	$(call build,-DACCEL_BUILD_BENCHMARKS=ON)
-	@scripts/hardware/check.sh $(BUILD) $(REPORT)
+	@scripts/hardware/check.py --out $(REPORT)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-threads $(BUILD)-coverage $(BUILD)-fuzz
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-threads $(BUILD)-coverage $(BUILD)-fuzz build-hardware
