@@ -82,7 +82,8 @@ static accel_status hand_over(const accel_host *host, const accel_grant *grant)
     const char **items = host->alloc(host, count, sizeof *items);
     if (!items)
         return accel_fail_memory(host);
-    bool by_number = grant->flags & ACCEL_GRANT_NUMBERS;
+    bool by_number =
+        ACCEL_HAS_FIELD(accel_grant, grant, flags) && (grant->flags & ACCEL_GRANT_NUMBERS);
     for (size_t i = 0; i < count && !by_number; i++) {
         items[i] = name_of(host, grant->entries[i]);
         by_number = !items[i];

@@ -17,6 +17,7 @@ struct accel_handover {
     const accel_device_info **infos;
     accel_device **devices; /* each is NULL unless it was acquired */
     size_t count;
+    uint32_t flags;
     accel_variable **variables;
     size_t variable_count;
     const char **environment;
@@ -76,7 +77,8 @@ static accel_status ask_plugin(accel_handover *handover, const ax_backend *liste
     backend.entries = listed->entries;
     backend.entry_count = listed->entry_count;
     backend.runtime_numbered = listed->runtime_numbered;
-    grant g = {{sizeof g.public, 0, entries, count, set_for_plugin}, handover, false};
+    uint32_t flags = handover->flags & ACCEL_HANDOVER_NUMBERS ? ACCEL_GRANT_NUMBERS : 0;
+    grant g = {{sizeof g.public, 0, entries, count, set_for_plugin, flags}, handover, false};
     ax_set_error("the %s backend gave no reason", listed->plugin->name);
     accel_status status = listed->plugin->handover.hand_over(&backend.host, &g.public);
     if (status == ACCEL_OK && g.has_bad_name)
@@ -185,7 +187,16 @@ static accel_status fill(accel_handover *handover, const accel_selection *select
 accel_status accel_handover_create(accel_selection *selection, size_t first, size_t count,
                                    accel_handover **out_handover)
 {
+    return accel_handover_create_with(selection, first, count, 0, out_handover);
+}
+
+accel_status accel_handover_create_with(accel_selection *selection, size_t first, size_t count,
+                                        uint32_t flags, accel_handover **out_handover)
+{
     AX_BEGIN(selection, out_handover);
+    accel_status status = ax_check_flags(flags, ACCEL_HANDOVER_NUMBERS, __func__);
+    if (status != ACCEL_OK)
+        return status;
     if (first >= selection->count || count > selection->count - first)
         return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
                        "cannot hand over %zu devices from position %zu of a selection of %zu",
@@ -194,10 +205,10 @@ accel_status accel_handover_create(accel_selection *selection, size_t first, siz
     if (!handover)
         return ax_fail_memory();
     handover->references = 1;
+    handover->flags = flags;
     handover->inventory = accel_inventory_retain(selection->inventory);
     ax_scan_init(&handover->scan, handover->inventory->scan.context);
-    accel_status status =
-        fill(handover, selection, first, count ? count : selection->count - first);
+    status = fill(handover, selection, first, count ? count : selection->count - first);
     if (status == ACCEL_OK)
         *out_handover = handover;
     else

@@ -24,6 +24,18 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_handover_create(accel_selection *sel
                                                             size_t first, size_t count,
                                                             accel_handover **out_handover);
 
+enum {
+    /* Numbers in PCI order, for a program that cannot read UUIDs in CUDA_VISIBLE_DEVICES. */
+    ACCEL_HANDOVER_NUMBERS = 1 << 0,
+};
+
+/* The same with ACCEL_HANDOVER_* flags. Errors: also UNSUPPORTED if numbers would not be certain.
+ */
+ACCEL_API ACCEL_MUST_USE accel_status accel_handover_create_with(accel_selection *selection,
+                                                                 size_t first, size_t count,
+                                                                 uint32_t flags,
+                                                                 accel_handover **out_handover);
+
 /* Takes another reference and returns handover. */
 ACCEL_API accel_handover *accel_handover_retain(accel_handover *handover);
 ACCEL_API void accel_handover_release(accel_handover *handover);

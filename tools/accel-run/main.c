@@ -117,7 +117,8 @@ static int run(const run_options *options)
     if (accel_selection_explanation(selection))
         tool_note("%s", accel_selection_explanation(selection));
     if (status == ACCEL_OK)
-        status = accel_handover_create(selection, 0, 0, &handover);
+        status = accel_handover_create_with(
+            selection, 0, 0, options->numbers ? ACCEL_HANDOVER_NUMBERS : 0, &handover);
     int exit_status = status == ACCEL_OK ? hand_over(handover, options) : report(status);
     accel_handover_release(handover);
     accel_selection_release(selection);

@@ -17,6 +17,7 @@ static const char help[] =
     "      --by-rank          give each local rank of mpirun, srun or torchrun its\n"
     "                         own, and bind it to their NUMA node\n"
     "      --no-bind          with --by-rank, leave the CPUs as the launcher set them\n"
+    "      --numbers          name devices by number, for a program that reads no UUIDs\n"
     "      --dry-run          print the variables for eval; reserve and run nothing\n"
     "      --no-probe         read the kernel's files only; ask no vendor's runtime\n"
     "      --root DIR         choose from a snapshot or capture of another machine\n"
@@ -35,6 +36,7 @@ enum {
     OPTION_ALLOW_BUSY,
     OPTION_BY_RANK,
     OPTION_NO_BIND,
+    OPTION_NUMBERS,
     OPTION_DRY_RUN,
     OPTION_NO_PROBE,
     OPTION_ROOT,
@@ -47,6 +49,7 @@ static const struct option long_options[] = {
     {"allow-busy", no_argument, NULL, OPTION_ALLOW_BUSY},
     {"by-rank", no_argument, NULL, OPTION_BY_RANK},
     {"no-bind", no_argument, NULL, OPTION_NO_BIND},
+    {"numbers", no_argument, NULL, OPTION_NUMBERS},
     {"dry-run", no_argument, NULL, OPTION_DRY_RUN},
     {"no-probe", no_argument, NULL, OPTION_NO_PROBE},
     {"root", required_argument, NULL, OPTION_ROOT},
@@ -75,6 +78,7 @@ run_options run_parse_options(int argc, char **argv)
         options.allow_busy |= option == OPTION_ALLOW_BUSY;
         options.by_rank |= option == OPTION_BY_RANK;
         options.no_bind |= option == OPTION_NO_BIND;
+        options.numbers |= option == OPTION_NUMBERS;
         options.dry_run |= option == OPTION_DRY_RUN;
         options.no_probe |= option == OPTION_NO_PROBE;
         if (option == 's')

@@ -12,6 +12,7 @@ typedef struct run_options {
     bool allow_busy;
     bool by_rank;
     bool no_bind;
+    bool numbers;
     bool no_probe;
     bool dry_run;
     char **command; /* empty only for a dry run */

@@ -13,13 +13,14 @@ enum {
 /* The devices that another program is to get. Valid until hand_over returns. */
 typedef struct accel_grant {
     uint32_t struct_size;
-    uint32_t flags; /* ACCEL_GRANT_*; a host older than 1.1 gives 0 */
+    uint32_t reserved;
     /* Those of this plugin's entries that are granted, in the order wanted. Often there are none.
      */
     const accel_entry *const *entries;
     size_t entry_count;
     /* Copies both. A NULL value unsets the variable. */
     void (*set_variable)(const struct accel_grant *grant, const char *name, const char *value);
+    uint64_t flags; /* ACCEL_GRANT_*; since 1.1, so test it with ACCEL_HAS_FIELD */
 } accel_grant;
 
 typedef struct accel_handover_table {
