@@ -88,7 +88,8 @@ static void number_devices(const accel_host *host, const opencl_api *cl)
 void lz_number_as_opencl(const accel_host *host)
 {
     opencl_api cl;
-    if (!accel_load_symbols(host, "libOpenCL.so.1", symbols, &cl))
+    const char *error = NULL;
+    if (accel_open_library(host, "libOpenCL.so.1", NULL, symbols, &cl, &error))
         number_devices(host, &cl);
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
