@@ -76,7 +76,10 @@ static void check_user_driver(const accel_host *host, const accel_entry *entry,
                               const requirements *needs)
 {
     /* The variable replaces the loader's list, and only a probe can tell what its drivers run. */
-    if (host->getenv(host, LZ_ALT_DRIVERS))
+    const char *chosen = host->getenv(host, LZ_ALT_DRIVERS);
+    if (chosen && needs == &legacy_gpu && strstr(chosen, LZ_LEGACY_GPU_DRIVER))
+        host->set_property(entry, LZ_PROPERTY_USER_DRIVER, LZ_LEGACY_GPU_DRIVER);
+    if (chosen)
         return;
     for (const char *const *name = needs->user_drivers; *name; name++) {
         const accel_library *library = host->find_library(host, *name, NULL);

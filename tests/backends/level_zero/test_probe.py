@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from support.intel import A750, B580, GIB, GPU_DRIVER, LOADER, MAX, METEOR_LAKE, NPU, UHD_630
-from support.paths import ACCEL_LS, BUILD, DOWNLOADS, require
+from support.machine import parse_listing
+from support.paths import ACCEL_LS, BUILD, DOWNLOADS, SIMULATORS, require
 
 MASK = "ZE_AFFINITY_MASK"
 HIERARCHY = "ZE_FLAT_DEVICE_HIERARCHY"
@@ -390,3 +391,24 @@ def test_a_card_that_kills_the_probe_fails_alone(intel):
     dead, sound = intel.devices(live=True)
     assert dead["reason"]["code"] == "probe-crash"
     assert (sound["state"], sound["device_index"], sound["memory_free"]) == ("ready", 1, GIB)
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("granted", ["03:00.0", "04:00.0", "00:02.0"])
+def test_a_job_does_not_see_the_other_drivers_gpu_of_the_same_number(intel, tmp_path, granted):
+    intel.gpu(B580)
+    intel.gpu(B580)
+    intel.gpu(UHD_630, listed=False)
+    intel.card("npu", UHD_630, "0000:00:02.0")
+    intel.simulate(api=6, npu=0)
+    del intel.machine.env["ZE_ENABLE_ALT_DRIVERS"]
+    for name, kind in (GPU_DRIVER, "gpu"), ("libze_intel_gpu_legacy1.so.1", "npu"):
+        (tmp_path / name).symlink_to(SIMULATORS / "level_zero" / f"libze_sim_{kind}.so.1")
+    intel.use_current_loader()
+    intel.machine.add_library_path(tmp_path)
+    run = [BUILD / "bin" / "accel-run", "--select", granted, "--"]
+    job = ["env", "-u", "ACCEL_VISIBLE_DEVICES", ACCEL_LS, "--json"]
+    for command in [*run, *job], [*run, *run, *job]:
+        devices = parse_listing(intel.machine.run_live(command).stdout)["devices"]
+        counted = [d["pci"] for d in devices if d["pci"] and d["device_index"] is not None]
+        assert counted == [f"0000:{granted}"]
