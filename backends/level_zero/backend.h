@@ -88,10 +88,10 @@ typedef struct lz_card {
 typedef struct lz_lineup {
     lz_card *cards;
     size_t count;
-    bool tiles_are_devices; /* FLAT or COMBINED */
-    bool mask_aborts;       /* the GPU driver would abort the process on reading the mask */
-    const char *mask;       /* NULL if none is in force */
-    const char *idle_item;  /* one of its items that selects nothing, or NULL */
+    bool tiles_are_devices;     /* FLAT or COMBINED */
+    bool mask_aborts;           /* the GPU driver would abort the process on reading the mask */
+    const char *mask;           /* NULL if none is in force */
+    const char *unmatched_item; /* one of its items that selects nothing, or NULL */
 } lz_lineup;
 
 bool lz_same_card(const accel_entry *a, const accel_entry *b);

@@ -84,10 +84,10 @@ static void examine_mask(const accel_examiner *examiner)
                    host->property(lineup.cards[i].entry, LZ_PROPERTY_TILES);
     if (lineup.mask_aborts)
         examiner->blame_mask(examiner, "Every Level Zero program would crash on it.", NULL);
-    else if (counted && lineup.idle_item && !examiner->means_none(lineup.idle_item))
+    else if (counted && lineup.unmatched_item && !examiner->means_none(lineup.unmatched_item))
         examiner->blame_mask(examiner,
                              host->format(host, "In " LZ_MASK "=%s, \"%s\" selects no device.",
-                                          lineup.mask, lineup.idle_item),
+                                          lineup.mask, lineup.unmatched_item),
                              "Write " LZ_MASK " as device numbers from 0. CARD.TILE works only "
                              "with " LZ_HIERARCHY "=COMPOSITE.");
 }

@@ -16,8 +16,7 @@ static ze_result_t keep(ze_result_t result, lz_drivers *found, lz_drivers *drive
     return result;
 }
 
-/* Always for every type: a loader may drop, for the whole process, a driver that is not asked for.
- */
+/* Always for every type: a loader may drop for good a driver that is not asked for. */
 ze_result_t lz_init_drivers(const lz_api *api, lz_drivers *drivers)
 {
     lz_drivers found = {0};

@@ -72,8 +72,7 @@ static void find_tiles(const accel_host *host, const lz_lineup *lineup, lz_devic
     }
 }
 
-/* For a device that the scan did not see, as under WSL2, where the address is the Windows host's.
- */
+/* For a device that the scan did not see, as under WSL2, where the address is Windows's. */
 static const accel_entry *add_card(const accel_host *host, const lz_device *device)
 {
     const ze_device_properties_t *properties = &device->properties;
@@ -121,7 +120,7 @@ static const accel_entry *find_part(const accel_host *host, const accel_entry *c
 }
 
 /* Makes an entry stand for another part of its card, whose memory the scan has not read. */
-static void recast(const accel_host *host, const accel_entry *entry, int32_t tile)
+static void set_tile(const accel_host *host, const accel_entry *entry, int32_t tile)
 {
     host->set_number(entry, ACCEL_FIELD_PARTITION, tile);
     host->set_number(entry, ACCEL_FIELD_MEMORY_TOTAL_BYTES, ACCEL_UNKNOWN);
@@ -135,17 +134,17 @@ static void merge_tiles(const accel_host *host, const accel_entry *card)
         if (entry != card && lz_same_card(card, entry))
             host->remove_entry(host, entry);
     }
-    recast(host, card, ACCEL_UNKNOWN);
+    set_tile(host, card, ACCEL_UNKNOWN);
 }
 
 /* A tile implies those before it, even where a mask hides them. */
 static void split_up_to(const accel_host *host, const accel_entry *card, int32_t last)
 {
     if (card->partition == ACCEL_UNKNOWN)
-        recast(host, card, 0);
+        set_tile(host, card, 0);
     for (int32_t tile = 1; tile <= last; tile++) {
         if (!find_part(host, card, tile))
-            recast(host, host->copy_entry(host, card), tile);
+            set_tile(host, host->copy_entry(host, card), tile);
     }
 }
 
@@ -173,7 +172,7 @@ static bool is_claimed(const lz_device *devices, size_t count, const accel_entry
 
 bool lz_join(const accel_host *host, const lz_lineup *lineup, lz_device *devices, size_t count)
 {
-    bool reshaped = false;
+    bool tiles_changed = false;
     find_tiles(host, lineup, devices, count);
     if (host->exists(host, "/dev/dxg"))
         add_cards_by_address(host, devices, count);
@@ -183,13 +182,13 @@ bool lz_join(const accel_host *host, const lz_lineup *lineup, lz_device *devices
             device->entry ? device->entry : lz_entry_at_address(host, device->pci);
         if (!card)
             card = add_card(host, device);
-        /* Two installed drivers can both run one card. The first speaks for it. */
+        /* Two installed drivers can both run one card. The first is used. */
         if (!card || is_claimed(devices, i, card))
             continue;
         if (!card->pci)
             device->tile = ACCEL_UNKNOWN;
         if (!find_part(host, card, device->tile)) {
-            reshaped = true;
+            tiles_changed = true;
             if (device->tile == ACCEL_UNKNOWN)
                 merge_tiles(host, card);
             else
@@ -199,5 +198,5 @@ bool lz_join(const accel_host *host, const lz_lineup *lineup, lz_device *devices
         if (!lineup->mask)
             note_tile_count(host, device);
     }
-    return reshaped;
+    return tiles_changed;
 }

@@ -6,29 +6,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* One user-mode driver's share of the GPUs. Each driver applies the mask to its own from 0. */
-typedef struct share {
+/* The GPUs of one user-mode driver. Each driver applies the mask to its own from 0. */
+typedef struct driver_gpus {
     const accel_host *host;
     lz_lineup *lineup;
     bool legacy;
-} share;
+} driver_gpus;
 
 static uint32_t all_tiles(const lz_card *card)
 {
     return (1U << card->tile_count) - 1;
 }
 
-static bool is_in_share(const share *gpus, const lz_card *card)
+static bool is_driven_by(const driver_gpus *gpus, const lz_card *card)
 {
     return card->entry->kind == ACCEL_KIND_GPU && card->has_legacy_driver == gpus->legacy;
 }
 
 /* The card that has the device of this number, or NULL. With tiles as devices, also its tile. */
-static lz_card *find_device(const share *gpus, uint32_t number, uint32_t *out_tile)
+static lz_card *find_device(const driver_gpus *gpus, uint32_t number, uint32_t *out_tile)
 {
     for (size_t i = 0; i < gpus->lineup->count; i++) {
         lz_card *card = &gpus->lineup->cards[i];
-        if (!is_in_share(gpus, card))
+        if (!is_driven_by(gpus, card))
             continue;
         uint32_t devices = gpus->lineup->tiles_are_devices ? (uint32_t)card->tile_count : 1;
         if (number < devices) {
@@ -72,7 +72,7 @@ static bool apply_tile_item(lz_card *card, const char *item, size_t parts)
 }
 
 /* False if the driver would abort. */
-static bool apply_item(const share *gpus, const char *item)
+static bool apply_item(const driver_gpus *gpus, const char *item)
 {
     uint32_t number = 0;
     uint32_t tile = 0;
@@ -82,7 +82,7 @@ static bool apply_item(const share *gpus, const char *item)
     size_t parts = count_parts(item);
     if (!card || (parts > 1 && gpus->lineup->tiles_are_devices)) {
         if (!gpus->legacy)
-            gpus->lineup->idle_item = item;
+            gpus->lineup->unmatched_item = item;
         return true;
     }
     if (parts > 1)
@@ -91,7 +91,7 @@ static bool apply_item(const share *gpus, const char *item)
     return true;
 }
 
-static bool apply_items(const share *gpus)
+static bool apply_items(const driver_gpus *gpus)
 {
     const char *rest = gpus->lineup->mask;
     for (const char *item; (item = accel_next_item(gpus->host, &rest));) {
@@ -124,8 +124,8 @@ void lz_apply_mask(const accel_host *host, lz_lineup *lineup)
     const char *mask = host->getenv(host, LZ_MASK);
     if (mask && *mask && strcmp(mask, "default") != 0) {
         lineup->mask = mask;
-        lineup->mask_aborts = !apply_items(&(share){host, lineup, false}) ||
-                              !apply_items(&(share){host, lineup, true});
+        lineup->mask_aborts = !apply_items(&(driver_gpus){host, lineup, false}) ||
+                              !apply_items(&(driver_gpus){host, lineup, true});
     }
     for (size_t i = 0; i < lineup->count; i++) {
         lz_card *card = &lineup->cards[i];

@@ -53,7 +53,7 @@ static bool is_visible(const unit *u)
     return u->card->visible_tiles & lz_tiles_of(u->entry);
 }
 
-/* In all that order_is_known asks. */
+/* Whether order_is_known cannot tell them apart. */
 static bool are_alike(const accel_entry *a, const accel_entry *b)
 {
     return a->pci_device_id == b->pci_device_id && a->kind == b->kind &&
@@ -61,31 +61,31 @@ static bool are_alike(const accel_entry *a, const accel_entry *b)
            accel_has_fault_code(a, "library-missing") == accel_has_fault_code(b, "library-missing");
 }
 
-/* Sets device_index of the visible units, or unmasked_index of all. The first card of each sort
- * speaks for the rest, so that not every pair is compared. */
+/* Sets device_index of the visible units, or unmasked_index of all. The first card of each kind
+ * stands for the rest, so that not every pair is compared. */
 static void work_out_indices(const accel_host *host, const unit *units, size_t count, bool masked)
 {
-    const lz_card **sorts = host->alloc(host, count + 1, sizeof *sorts);
+    const lz_card **kinds = host->alloc(host, count + 1, sizeof *kinds);
     bool complete = true;
-    for (const unit *u = units; sorts && u < units + count; u++) {
+    for (const unit *u = units; kinds && u < units + count; u++) {
         if (masked && !is_visible(u))
             continue;
         /* Tiles that only a masked runtime has shown may not be all of them. */
         complete &=
             u->entry->partition == ACCEL_UNKNOWN || host->property(u->entry, LZ_PROPERTY_TILES);
-        const lz_card **sort = sorts;
-        while (*sort && !are_alike((*sort)->entry, u->card->entry))
-            sort++;
-        if (!*sort)
-            *sort = u->card;
+        const lz_card **kind = kinds;
+        while (*kind && !are_alike((*kind)->entry, u->card->entry))
+            kind++;
+        if (!*kind)
+            *kind = u->card;
     }
     int32_t index = 0;
-    for (const unit *u = units; sorts && u < units + count; u++) {
+    for (const unit *u = units; kinds && u < units + count; u++) {
         if (masked && !is_visible(u))
             continue;
         bool known = complete;
-        for (const lz_card **sort = sorts; known && *sort; sort++)
-            known = order_is_known(host, u->card, *sort);
+        for (const lz_card **kind = kinds; known && *kind; kind++)
+            known = order_is_known(host, u->card, *kind);
         host->set_number(u->entry, masked ? ACCEL_FIELD_DEVICE_INDEX : ACCEL_FIELD_UNMASKED_INDEX,
                          known ? index : ACCEL_UNKNOWN);
         index++;

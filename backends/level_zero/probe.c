@@ -78,12 +78,12 @@ static void record_device(const accel_host *host, const lz_api *api, const lz_de
 /* The number step explains what the mask hides. Where the runtime's tiles are not the scan's, our
  * reading of the mask is void, and any GPU that is left out may be hidden by it. */
 static void explain_absences(const accel_host *host, const lz_lineup *lineup, ze_result_t result,
-                             bool reshaped)
+                             bool tiles_changed)
 {
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
         bool masked = entry->kind == ACCEL_KIND_GPU && lineup->mask &&
-                      (reshaped || !lz_is_visible(lineup, entry));
+                      (tiles_changed || !lz_is_visible(lineup, entry));
         if (entry->device_index != ACCEL_UNKNOWN || entry->reason || masked)
             continue;
         if (result == ZE_RESULT_SUCCESS)
@@ -121,12 +121,12 @@ static void ask_level_zero(const accel_host *host)
     lz_device *devices = lz_list_devices(host, &runtime->api, &runtime->drivers, &count);
     if (lacks_a_card(host, &lineup, devices, count) && lz_start_older_drivers())
         devices = lz_list_devices(host, &runtime->api, &runtime->drivers, &count);
-    bool reshaped = lz_join(host, &lineup, devices, count);
+    bool tiles_changed = lz_join(host, &lineup, devices, count);
     for (size_t i = 0; i < count; i++) {
         if (devices[i].entry)
             record_device(host, &runtime->api, &devices[i], i);
     }
-    explain_absences(host, &lineup, runtime->result, reshaped);
+    explain_absences(host, &lineup, runtime->result, tiles_changed);
     host->set_runtime_numbered(host);
 }
 

@@ -45,7 +45,7 @@ struct lz_gpu {
     double tick_ns;         /* 0 if it is not known */
     uint32_t timestamp_bits;
     bool is_discrete;
-    _Atomic int64_t next_checkup_ns;
+    _Atomic int64_t next_health_ns;
     /* None of these four is ever cleared. */
     atomic_bool is_lost;
     atomic_bool has_shared_memory;
@@ -79,7 +79,7 @@ struct lz_event {
     const void *queue;       /* only to compare */
     int64_t recorded_ns;     /* by the host's clock */
     _Atomic int64_t seen_ns; /* when it was first found to be reached; else 0 */
-    /* What the work before it uses, and is let go once it is reached. Either may be NULL. */
+    /* What the work before it uses, and is released once it is reached. Either may be NULL. */
     lz_event *awaited;
     void *scratch;
 };

@@ -6,7 +6,7 @@
 
 enum {
     POOL_EVENTS = 128,
-    CHECKUP_NS = 100 * 1000 * 1000,
+    HEALTH_POLL_NS = 100 * 1000 * 1000,
     CLOSING_NS = 2000 * 1000 * 1000,
 };
 
@@ -104,7 +104,7 @@ lz_event *lz_retain_event(lz_event *event)
     return event;
 }
 
-static void let_go(lz_event *event)
+static void release_uses(lz_event *event)
 {
     if (event->awaited)
         lz_release_event(event->awaited);
@@ -121,7 +121,7 @@ void lz_release_event(void *handle)
     lz_gpu *gpu = event->gpu;
     if (--event->references > 0)
         return;
-    let_go(event);
+    release_uses(event);
     if (event->is_wrapped) {
         free(event);
     } else if (LZ_OK(&gpu->api, zeEventHostReset, event->handle)) {
@@ -133,15 +133,15 @@ void lz_release_event(void *handle)
 }
 
 /* Intel's driver looks for a hung GPU only during long waits. Asking costs system calls. */
-static ze_result_t check_up(lz_gpu *gpu)
+static ze_result_t poll_health(lz_gpu *gpu)
 {
     int64_t now = accel_now_ns();
-    if (now < gpu->next_checkup_ns)
+    if (now < gpu->next_health_ns)
         return ZE_RESULT_NOT_READY;
     ze_result_t health = LZ_CALL(&gpu->api, zeDeviceGetStatus, gpu->handle);
     if (lz_means_lost(health))
         return health;
-    gpu->next_checkup_ns = now + CHECKUP_NS;
+    gpu->next_health_ns = now + HEALTH_POLL_NS;
     return ZE_RESULT_NOT_READY;
 }
 
@@ -152,14 +152,14 @@ static ze_result_t synchronize(lz_event *event, uint64_t timeout_ns)
     if (timeout_ns == UINT64_MAX)
         lz_await_zero(event->gpu, &event->is_late);
     if (event->is_late)
-        return check_up(event->gpu);
+        return poll_health(event->gpu);
     if (lz_means_lost(event->failure.result))
         return event->failure.result;
     ze_result_t result =
         LZ_CALL(&event->gpu->api, zeEventHostSynchronize, event->handle, timeout_ns);
     if (result == ZE_RESULT_SUCCESS && !event->is_wrapped) /* its owner may reset it */
         event->seen_ns = accel_now_ns();
-    return result == ZE_RESULT_NOT_READY ? check_up(event->gpu) : result;
+    return result == ZE_RESULT_NOT_READY ? poll_health(event->gpu) : result;
 }
 
 accel_status lz_await_event(lz_event *event, uint64_t timeout_ns)
@@ -184,7 +184,7 @@ accel_status lz_query_event(void *handle)
 static lz_event *drop_first(lz_event *first)
 {
     lz_event *rest = first->next;
-    let_go(first);
+    release_uses(first);
     lz_release_event(first);
     return rest;
 }

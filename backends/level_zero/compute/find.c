@@ -23,8 +23,7 @@ static const lz_device *find_by_uuid(const accel_host *host, const accel_device_
     return NULL;
 }
 
-/* For a driver that tells no address: the only device of that model, if it is where it should be.
- */
+/* For a driver that tells no address: the only device of that model, if it has that index. */
 static const lz_device *find_by_model(const accel_device_info *info, int32_t device_index,
                                       const lz_device *devices, size_t count)
 {
@@ -58,8 +57,7 @@ static ze_device_handle_t find_tile(const lz_gpu *gpu, int32_t wanted,
     return NULL;
 }
 
-/* For an entry that has not been probed. Of two drivers that run a card, the first speaks for it.
- */
+/* For an entry that has not been probed. Of two drivers that run a card, the first is used. */
 static void find_by_address(lz_gpu *gpu, const accel_device_info *info, const lz_device *devices,
                             size_t count)
 {

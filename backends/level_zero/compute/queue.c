@@ -59,7 +59,7 @@ accel_status lz_create_queue(void *device, uint32_t flags, void **out_queue)
 }
 
 /* What is wrong with the caller's list, or NULL. Only API 1.9 can tell. */
-static const char *fault_of(const lz_gpu *gpu, ze_command_list_handle_t list)
+static const char *find_list_fault(const lz_gpu *gpu, ze_command_list_handle_t list)
 {
     ze_bool_t is_immediate = 0;
     ze_context_handle_t context = NULL;
@@ -78,7 +78,7 @@ static const char *fault_of(const lz_gpu *gpu, ze_command_list_handle_t list)
 accel_status lz_wrap_queue(void *device, void *native, uint32_t flags, void **out_queue)
 {
     lz_gpu *gpu = device;
-    const char *fault = fault_of(gpu, native);
+    const char *fault = find_list_fault(gpu, native);
     if (fault)
         return LZ_FAIL(gpu, ACCEL_ERROR_INVALID_ARGUMENT, "the command list %s", fault);
     lz_queue *queue;
