@@ -185,6 +185,18 @@ def test_masks_that_come_too_late_change_nothing(machine, python, culprit):
         assert not any(device.holders for device in libaccel.scan())
 
 
+def test_masks_can_be_numbers(machine, python):
+    add_cards(machine, [A100] * 3)
+
+    @python(live=True)
+    def _():
+        gpus = libaccel.reserve("cuda:2,0", numbers=True)
+        assert os.environ["CUDA_VISIBLE_DEVICES"] == "2,0"
+        assert os.environ["CUDA_DEVICE_ORDER"] == "PCI_BUS_ID"
+        assert [gpu.torch_device for gpu in gpus] == ["cuda:0", "cuda:1"]
+        assert gpus.variables()["CUDA_VISIBLE_DEVICES"].startswith("GPU-")
+
+
 # Every rank stays until all have their devices.
 RANKS = """
 import os, subprocess, sys, libaccel

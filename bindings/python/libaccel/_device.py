@@ -193,32 +193,33 @@ class DeviceSet(Resource):
     def __repr__(self) -> str:
         return f"DeviceSet({self._devices})"
 
-    def variables(self) -> dict[str, str | None]:
+    def variables(self, *, numbers: bool = False) -> dict[str, str | None]:
         """The variables under which every runtime sees just these devices. None means unset.
 
+        With numbers, they hold no UUIDs, or UnsupportedError says why numbers are not certain.
         Giving them out keeps the leases until the set is closed or the process ends.
         """
-        variables = self._variables()
+        variables = self._variables(numbers)
         for device in self:
             device._keep()
         return variables
 
-    def _variables(self) -> dict[str, str | None]:
-        pairs = _native.handover_variables(self._handle)
+    def _variables(self, numbers: bool) -> dict[str, str | None]:
+        pairs = _native.handover_variables(self._handle, numbers)
         return {os.fsdecode(k): None if v is None else os.fsdecode(v) for k, v in pairs}
 
-    def environment(self) -> dict[str, str]:
+    def environment(self, *, numbers: bool = False) -> dict[str, str]:
         """This process's environment with those variables, for subprocess's env=."""
-        merged = {**os.environ, **self.variables()}
+        merged = {**os.environ, **self.variables(numbers=numbers)}
         return {name: value for name, value in merged.items() if value is not None}
 
-    def set_masks(self) -> None:
+    def set_masks(self, *, numbers: bool = False) -> None:
         """Hides every other device from this process and its children.
 
         Raises TooLateError if a GPU's runtime has already started.
         """
-        variables = self._variables()
-        if _masks.are_handed_over(variables):
+        variables = self._variables(numbers)
+        if _masks.are_handed_over(variables) and not numbers:
             # A parent has handed over these very devices. Its other children count in its order.
             lease = variables.get(_masks.LEASE)
             variables = {_masks.LEASE: lease} if lease else {}

@@ -77,13 +77,18 @@ def _adopt(options: Options) -> DeviceSet:
 
 
 def reserve(
-    selector: str | None = None, count: Count = None, **options: Unpack[Options]
+    selector: str | None = None,
+    count: Count = None,
+    *,
+    numbers: bool = False,
+    **options: Unpack[Options],
 ) -> DeviceSet:
     """Does for this process what accel-run does for a command: leases devices, exclusively unless
     told otherwise, and hides the rest. Call it before anything starts a GPU's runtime.
 
     The lease lasts until the process ends or the set is closed. Until then, the same selector and
-    count give the same set, here and in the ranks that this process starts.
+    count give the same set, here and in the ranks that this process starts. numbers writes the
+    masks without UUIDs, which DeepSpeed's launcher cannot read.
     """
     if options.get("open"):
         raise InvalidArgumentError("reserve cannot open the devices, as that would fix the masks")
@@ -100,7 +105,7 @@ def reserve(
         defaults["lease"] = "shared" if _siblings_want_the_same(count) else "exclusive"
         devices = acquire_set(selector, count, **(defaults | options))
     try:
-        devices.set_masks()
+        devices.set_masks(numbers=numbers and not inherited)
     except BaseException:
         devices.close()
         raise

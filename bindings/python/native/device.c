@@ -74,12 +74,14 @@ static PyObject *pair_of(const accel_variable *variable)
 FUNCTION(handover_variables)
 {
     PyObject *handle;
-    if (!PyArg_ParseTuple(arguments, "O", &handle))
+    int numbers;
+    if (!PyArg_ParseTuple(arguments, "Op", &handle, &numbers))
         return NULL;
     BORROW(selection, handle);
     accel_handover *handover;
     accel_status status;
-    WITHOUT_GIL(status = accel_handover_create(selection, 0, 0, &handover));
+    uint32_t flags = numbers ? ACCEL_HANDOVER_NUMBERS : 0;
+    WITHOUT_GIL(status = accel_handover_create_with(selection, 0, 0, flags, &handover));
     if (status)
         return py_fail(status);
     LIST(variables, accel_handover_variable_count(handover),
