@@ -36,11 +36,11 @@ static accel_status queue_host_work(const hip_queue *queue, const host_work *wan
     if (!work)
         return accel_fail_memory(queue->device->host);
     *work = *wanted;
-    accel_status status =
-        HIP_CALL(queue->device, hipStreamAddCallback, queue->stream, do_host_work, work, 0);
-    if (status != ACCEL_OK)
+    hipError_t error =
+        HIP_TRY(queue->device, hipStreamAddCallback, queue->stream, do_host_work, work, 0);
+    if (error != hipSuccess)
         free(work);
-    return status;
+    return hip_check(queue->device, "hipStreamAddCallback", error);
 }
 
 accel_status hip_fill(void *handle, const accel_compute_memory *to, size_t to_offset, size_t bytes,

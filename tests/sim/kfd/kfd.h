@@ -58,8 +58,8 @@ void fill_on_gpu(uint64_t to, size_t bytes, const void *pattern, size_t pattern_
 
 typedef struct ring {
     int gpu;
-    char *packets;
     uint32_t bytes;
+    char *packets;
     /* They count packets in an AQL ring, and bytes in an SDMA one. Neither wraps. */
     uint64_t *read_position;
     uint64_t *write_position;

@@ -62,7 +62,8 @@ int allocate_memory(struct kfd_ioctl_alloc_memory_of_gpu_args *args)
         wanted.gpu = find_gpu(args->gpu_id);
         if (args->size > available_bytes(wanted.gpu))
             return ENOMEM;
-        if ((used_bytes[wanted.gpu] += args->size) > LISTING_BYTES && !may_be_opened(wanted.gpu))
+        used_bytes[wanted.gpu] += args->size;
+        if (used_bytes[wanted.gpu] > LISTING_BYTES && !may_be_opened(wanted.gpu))
             sim_violation("over 2 MiB was allocated on a GPU that was only being listed");
         /* The runtime maps only what the host may see, and has reserved the rest. */
         mprotect(wanted.contents, args->size, PROT_READ | PROT_WRITE);
