@@ -13,6 +13,7 @@ from support.jobs import ACCEL_RUN, PATIENCE, PRINT_IDS, eventually
 from support.machine import WITHOUT_NETWORK, environment, have_namespaces, run
 from support.nvidia import A100, add_cards
 from support.paths import require
+from support.python import TORCH_PYTHON, Python
 
 LAUNCHERS = {
     "torchrun": ("LOCAL_RANK", "LOCAL_WORLD_SIZE"),
@@ -155,6 +156,17 @@ def test_else_by_the_process_that_started_its_ranks(jobs, cards):
     assert jobs.hold("--by-rank", env=as_rank(1, 4, "mpich"), within=script).held == [cards[1]]
 
 
+def test_a_rank_that_rank_0_starts_is_of_its_job(machine, cards):
+    script = """import libaccel, subprocess, sys
+rank = len(sys.argv) - 2
+with libaccel.acquire("gpu", lease="exclusive", rank=(rank, 4)) as device:
+    print(device.info.id, flush=True)
+    if rank < 3:
+        subprocess.run([sys.executable, "-c", sys.argv[1], *sys.argv[1:], "next"], check=True)
+"""
+    assert Python(machine).run("-c", script, script).stdout.split() == cards
+
+
 # Claims its card in a directory, waits for the job's other ranks, and gives the card up.
 MEET = """cd "$1" && mkdir "$ACCEL_VISIBLE_DEVICES" || exit 8
 touch "$NAME.$OMPI_COMM_WORLD_LOCAL_RANK$MPI_LOCALRANKID"
@@ -275,3 +287,25 @@ def test_real_jobs_take_turns(jobs, cards, program, tmp_path):
     finally:
         for job in started:
             job.terminate()
+
+
+@pytest.mark.integration
+def test_under_a_real_torchrun(jobs, cards, tmp_path):
+    require(TORCH_PYTHON.exists() and have_namespaces(), "PyTorch and namespaces")
+    torchrun = [TORCH_PYTHON, "-m", "torch.distributed.run", "--nproc-per-node=3", "--no-python"]
+    meet = MEET.replace("OMPI_COMM_WORLD_LOCAL_RANK", "LOCAL_RANK").replace(
+        "MPI_LOCALNRANKS", "LOCAL_WORLD_SIZE"
+    )
+    rank = [
+        ACCEL_RUN,
+        "--by-rank",
+        "--",
+        "sh",
+        "-c",
+        f"{meet}echo $ACCEL_VISIBLE_DEVICES",
+        "sh",
+        tmp_path,
+    ]
+    jobs.hold("--select", "cuda:1")
+    result = run([*WITHOUT_NETWORK, *torchrun, *rank], jobs.variables({"NAME": "job"}))
+    assert sorted(result.stdout.split()) == [cards[0], *cards[2:]]
