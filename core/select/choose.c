@@ -84,7 +84,7 @@ static void judge_all(ax_arena *arena, const accel_inventory *inventory, ax_atte
         *match = ax_judge(inventory, attempt->choice, entry, &occupancy, ax_accepted(request));
         match->is_makeshift = entry->info.integrated == 1 && ax_is_leasable(&entry->info) &&
                               !asks_for(inventory, attempt->choice, &entry->info);
-        if (request->avoids_outsiders)
+        if (request->avoids_outsiders && request->board)
             check_outsiders(arena, inventory->scan.context, match, request->board);
         if (inventory->scan.context->root.live)
             match->local_use = ax_registry_use_of(entry->info.id);

@@ -115,10 +115,10 @@ static void keep_own_share(ax_arena *arena, ax_attempt *attempt, const ax_reques
             AX_APPEND(arena, members, size, m);
     }
     size_t each = attempt->wanted;
-    if (arena->failed || size < each || count_free(attempt, family, request) < each)
+    size_t shares = each ? size / each : 0;
+    if (arena->failed || !shares || count_free(attempt, family, request) < each)
         return;
     ax_sort(members, size, compare_lasting);
-    size_t shares = size / each;
     size_t first = ranks->own % shares * each;
     bool spreads = ranks->job && ranks->may_share && ranks->count < shares;
     for (size_t i = 0; i < size; i++) {
@@ -161,7 +161,7 @@ void ax_narrow_for_rank(ax_arena *arena, ax_attempt *attempt, const ax_request *
     if (!attempt->wanted) {
         bool of_free = for_all || ranks->may_share;
         size_t size = of_free ? count_free(attempt, &family, request) : family.size;
-        each = size > rank_count ? size / rank_count : 1;
+        each = rank_count && size > rank_count ? size / rank_count : 1;
     }
     attempt->wanted = for_all ? each * rank_count : each;
     attempt->rank_count = for_all ? rank_count : 0;
