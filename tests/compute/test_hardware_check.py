@@ -29,18 +29,10 @@ if sys.argv[1] != "-L":
 """
 
 
-def check(machine, *options, status=0):
+def check(machine, *options, status=0, built=("--built", BUILD)):
     """Gives the summary as {step: result}, and the report."""
     out = machine.directory / "report"
-    command = [
-        SOURCE / "scripts/hardware/check.py",
-        "--built",
-        BUILD,
-        "--out",
-        out,
-        "--quick",
-        *options,
-    ]
+    command = [SOURCE / "scripts/hardware/check.py", *built, "--out", out, "--quick", *options]
     variables = {"PATH": f"{machine.directory}/bin:/usr/bin:/bin"}
     text = machine.run_live(command, variables, status=None, timeout=600)
     (path,) = out.iterdir()
@@ -169,7 +161,7 @@ def test_a_card_that_only_the_vendors_tool_can_use_fails(machine, is_listed):
 
 def test_nvcc_s_fatbins_are_judged_as_they_run(machine):
     require(Path("/usr/local/cuda/bin/nvcc").exists() or shutil.which("nvcc"), "nvcc")
-    add_cards(machine, [H100])
+    add_cards(machine, [H100], driver="580.142", cuda=13000)
     summary, _ = check(machine, "--only", "fatbin")
     assert summary["accel-check and a fatbin from nvcc"] == "passed"
 
@@ -186,3 +178,12 @@ def test_a_tool_that_hangs_is_ended_and_the_report_is_still_written(machine):
     command = Path(f"/proc/{pid.read_text().strip()}/cmdline")
     while command.exists() and command.read_text():
         time.sleep(0.05)
+
+
+def test_it_builds_with_ninja_and_stops_if_that_fails(machine):
+    add_program(machine, "ninja", "")
+    add_program(machine, "cmake", "#!/bin/sh\necho no compiler; exit 1\n")
+    summary, report = check(machine, status=1, built=())
+    assert (summary.pop("build"), set(summary.values())) == ("FAILED", {"NOT RUN"})
+    assert "no compiler" in report
+    assert "-GNinja" in report or (SOURCE / "build-hardware").exists()

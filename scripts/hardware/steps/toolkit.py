@@ -27,7 +27,8 @@ def fatbin(check: Check) -> None:
     card = card_for_nvcc(check)
     own = card["arch"][len("sm_") :]
     other = "80" if own.startswith("7") else "75"
-    saxpy = shutil.copy(check.build / "examples" / "saxpy", check.scratch)
+    saxpy = check.scratch / "saxpy"
+    saxpy.symlink_to(check.build / "examples" / "saxpy")
     image = check.scratch / "saxpy.cuda"  # where the example looks
     for arch, code, runs in ((own, "sm", True), (own, "compute", True), (other, "sm", False)):
         target = f"-gencode=arch=compute_{arch},code={code}_{arch}"
