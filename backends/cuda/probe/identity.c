@@ -88,7 +88,7 @@ const accel_reason *cuda_probe_fault(const accel_entry *entry)
 bool cuda_ask_about_card(const accel_host *host, const accel_entry *entry)
 {
     const accel_entry *first = entry ? host->entry_at(host, cuda_card_position(host, entry)) : NULL;
-    if (accel_ask_about(host, first))
+    if (accel_ask_about(host, first) || !first)
         return true;
     const accel_reason *fault = cuda_probe_fault(first);
     for (size_t i = 0; fault && (entry = host->entry_at(host, i)); i++)
