@@ -48,7 +48,7 @@ static void print_median(double *times, size_t count)
 static accel_selection *lease(int32_t count, int32_t wait_ms)
 {
     accel_acquire_options how = ACCEL_ACQUIRE_OPTIONS_INIT;
-    how.flags = ACCEL_ACQUIRE_NO_PROBE;
+    how.flags = ACCEL_ACQUIRE_NO_PROBE | ACCEL_ACQUIRE_NO_OPEN;
     how.lease = ACCEL_LEASE_EXCLUSIVE;
     how.inventory = inventory;
     how.wait_ms = wait_ms;

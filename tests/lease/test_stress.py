@@ -2,21 +2,28 @@
 
 import json
 
-from support import acme
+import pytest
+
 from support.machine import run
 from support.paths import BUILD
+from support.stress import FAULTS, prepare_stress
 
 
-def stress(*arguments):
-    env = {"ACCEL_BACKENDS": "acme", "ACCEL_PLUGIN_PATH": acme.PLUGINS / "acme", "ACME_COUNT": 8}
-    return json.loads(run([BUILD / "tests" / "lease-stress", *arguments], env, timeout=300).stdout)
+def stress(machine, *arguments):
+    directory, env = prepare_stress(machine)
+    result = run([BUILD / "tests" / "lease-stress", directory, *arguments], env, timeout=900)
+    assert result.stderr == ""
+    return json.loads(result.stdout)
 
 
-def test_no_device_is_granted_twice_while_holders_are_killed():
-    tally = stress(24, 600, 1)
-    assert tally["granted"] >= 600 and tally["killed"] == 23 and tally["whole_machine"]
-    assert (tally["doubled"], tally["failed"], tally["left"]) == (0, 0, 0)
+@pytest.mark.parametrize(
+    ("processes", "leases"), [(12, 600), pytest.param(64, 10_000, marks=pytest.mark.integration)]
+)
+def test_no_device_is_used_twice(machine, processes, leases):
+    tally = stress(machine, processes, leases, 1)
+    assert [tally.pop(fault) for fault in FAULTS] == [0, 0, 0]
+    assert tally["granted"] >= leases and all(tally.values()), tally
 
 
-def test_the_witness_sees_double_grants_where_there_are_no_leases():
-    assert stress(16, 200, 1, "none")["doubled"] > 0
+def test_the_witness_sees_double_use_where_there_are_no_leases(machine):
+    assert stress(machine, 16, 200, 1, "none")["doubled"] > 0

@@ -1,2 +1,2 @@
-add_executable(lease-stress main.c)
+add_executable(lease-stress main.c turns.c)
 target_link_libraries(lease-stress PRIVATE accel)
