@@ -18,6 +18,7 @@ static accel_status open_in(accel_device *device, void *native_context)
         return ax_fail(ACCEL_ERROR_UNSUPPORTED,
                        "the %s backend lists devices but cannot open them%s%s", plugin->name,
                        plugin->message ? ": " : "", plugin->message ? plugin->message : "");
+    ax_backend_init(&device->backend, &device->scan, plugin);
     accel_status status = ax_engine_prepare(device);
     if (status != ACCEL_OK)
         return status;

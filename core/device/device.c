@@ -13,8 +13,8 @@ accel_device *ax_device_create(accel_inventory *inventory, const accel_device_in
     device->info = info;
     device->route = route;
     ax_scan_init(&device->scan, inventory->scan.context);
-    ax_backend_init(&device->backend, &device->scan,
-                    ax_inventory_backend_named(inventory, route->backend)->plugin);
+    /* Many devices are only leased, so the rest of the backend waits until it is opened. */
+    device->backend.plugin = ax_inventory_backend_named(inventory, route->backend)->plugin;
     device->explanation = ax_copy(&device->scan.arena, explanation);
     return device;
 }
