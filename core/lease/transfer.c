@@ -97,16 +97,14 @@ static void inherit(ax_transfer *t, int fd)
 }
 
 /* With an open file of its own, the job's half is unlocked at the very moment when the job ends. */
-static void inherit_slot(ax_transfer *t, const ax_claim *claim)
+static int split_slot(const ax_claim *claim)
 {
     int fd = ax_reopen_for_exec(claim->guard.fd);
     if (fd >= 0) {
         ax_range_unlock(claim->guard.fd, second_half(claim), AX_HALF_SLOT_BYTES);
         ax_range_lock(fd, second_half(claim), AX_HALF_SLOT_BYTES);
-        t->inherited[t->inherited_count++] = fd;
-    } else {
-        inherit(t, claim->guard.fd);
     }
+    return fd;
 }
 
 /* A directory's descriptor would lead out of any sandbox that the command sets up. */
@@ -114,8 +112,9 @@ static void inherit_all(ax_transfer *t)
 {
     for (size_t i = 0; i < t->count; i++) {
         const ax_claim *claim = t->claims[i];
-        if (claim->guard.fd >= 0)
-            inherit_slot(t, claim);
+        t->halves[i] = claim->guard.fd < 0 ? -1 : split_slot(claim);
+        if (t->halves[i] < 0)
+            inherit(t, claim->guard.fd);
         for (size_t p = 0; p < claim->pins.count; p++) {
             const ax_anchor *anchor = new_anchor(t, i, p);
             if (anchor && anchor->is_node && !anchor->is_per_process)
@@ -151,7 +150,8 @@ int ax_transfer_begin(ax_transfer *transfer, const char *command)
     int *fds = ax_alloc(&t->arena, fd_count, sizeof *fds);
     t->inherited = ax_alloc(&t->arena, fd_count, sizeof *t->inherited);
     t->slots = ax_alloc(&t->arena, t->count, sizeof *t->slots);
-    if (!fds || !t->inherited || !t->slots)
+    t->halves = ax_alloc(&t->arena, t->count, sizeof *t->halves);
+    if (!fds || !t->inherited || !t->slots || !t->halves)
         return ENOMEM;
     list_descriptors(t, fds);
     uint32_t pid_namespace = (uint32_t)ax_pid_namespace();
@@ -188,7 +188,10 @@ void ax_transfer_undo(ax_transfer *transfer)
     ax_job_leave(transfer->marks_before);
     while (transfer->inherited_count)
         ax_close(transfer->inherited[--transfer->inherited_count]);
-    for (size_t i = 0; i < transfer->count; i++)
-        ax_range_lock(transfer->claims[i]->guard.fd, second_half(transfer->claims[i]),
-                      AX_HALF_SLOT_BYTES);
+    for (size_t i = 0; i < transfer->count; i++) {
+        const ax_claim *claim = transfer->claims[i];
+        ax_unlock_all(transfer->halves[i]); /* another thread may have forked meanwhile */
+        ax_close(transfer->halves[i]);
+        ax_range_lock(claim->guard.fd, second_half(claim), AX_HALF_SLOT_BYTES);
+    }
 }

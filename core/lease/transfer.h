@@ -14,7 +14,8 @@ typedef struct ax_transfer {
     ax_claim **claims; /* the caller fills these two; the claims have one token */
     size_t count;
     ax_slot *slots; /* as they are stored for the job */
-    int *inherited;
+    int *halves;    /* the job's descriptor for each slot, or -1 */
+    int *inherited; /* its other descriptors */
     size_t inherited_count;
     ax_keeper keeper;
     ax_job_marks marks_before;

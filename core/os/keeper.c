@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -21,7 +22,8 @@ typedef struct start {
     const ax_keeper *keeper;
     pid_t command;
     int command_fd;
-    int report; /* takes the keeper's pid, or an errno below 0 */
+    int ready;    /* takes a byte once the keeper has begun */
+    pid_t *found; /* in shared memory: the keeper's pid, or an errno below 0 */
 } start;
 
 /* Unlike fork, this runs no fork handler, which would close the files; and with no exit signal the
@@ -60,7 +62,7 @@ static int lowest_from(int first, const int *fds, size_t count, int lowest)
 /* It must keep no pipe or terminal busy. */
 static void close_the_rest(const start *s)
 {
-    const int own[] = {s->command_fd, s->report};
+    const int own[] = {s->command_fd, s->ready};
     for (int first = 0;;) {
         int kept = lowest_from(first, own, AX_COUNT_OF(own), INT_MAX);
         kept = lowest_from(first, s->keeper->fds, s->keeper->fd_count, kept);
@@ -100,12 +102,6 @@ static void await_survivors(const ax_keeper *keeper)
     }
 }
 
-static void report(const start *s, int value)
-{
-    TEMP_FAILURE_RETRY(write(s->report, &value, sizeof value));
-    close(s->report);
-}
-
 static _Noreturn void keep(const start *s)
 {
     const ax_keeper *keeper = s->keeper;
@@ -116,7 +112,8 @@ static _Noreturn void keep(const start *s)
     ax_rename_process("accel-lease");
     int status = chdir("/") != 0;
     keeper->begin(keeper->user);
-    report(s, getpid());
+    status |= TEMP_FAILURE_RETRY(write(s->ready, "", 1)) != 1;
+    close(s->ready);
     while (!await_end(s->command_fd) && !ax_process_is_gone(s->command))
         continue;
     await_survivors(keeper);
@@ -131,15 +128,15 @@ static bool stays_a_child(void)
     return getpid() == 1;
 }
 
-static int start_keeper(const start *s)
+static void start_keeper(const start *s)
 {
     pid_t keeper = split();
     if (keeper == 0)
         keep(s);
-    return keeper < 0 ? errno : 0;
+    *s->found = keeper < 0 ? -errno : keeper;
 }
 
-static int start_orphan(const start *s)
+static void start_orphan(const start *s)
 {
     int adopts = 0;
     prctl(PR_GET_CHILD_SUBREAPER, &adopts);
@@ -147,17 +144,39 @@ static int start_orphan(const start *s)
         prctl(PR_SET_CHILD_SUBREAPER, 0);
     pid_t middle = split();
     if (middle == 0) {
-        int error = start_keeper(s);
-        if (error)
-            report(s, -error);
+        start_keeper(s);
         _exit(0);
     }
-    int error = middle < 0 ? errno : 0;
-    if (!error)
+    if (middle < 0)
+        *s->found = -errno;
+    else
         reap(middle);
     if (adopts)
         prctl(PR_SET_CHILD_SUBREAPER, 1);
-    return error;
+}
+
+/* Returns the keeper's pid, or an errno below 0. */
+static pid_t start_unseen(const ax_keeper *keeper, int ready)
+{
+    pid_t *found =
+        mmap(NULL, sizeof *found, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (found == MAP_FAILED)
+        return -ENOMEM;
+    *found = -ECHILD;
+    start s = {keeper, getpid(), open_pidfd(getpid()), ready, found};
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    if (stays_a_child())
+        start_keeper(&s);
+    else
+        start_orphan(&s);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    ax_close(s.command_fd);
+    pid_t pid = *found;
+    munmap(found, sizeof *found);
+    return pid;
 }
 
 int ax_keeper_start(ax_keeper *keeper)
@@ -165,21 +184,17 @@ int ax_keeper_start(ax_keeper *keeper)
     int channel[2];
     if (pipe2(channel, O_CLOEXEC) != 0)
         return errno;
-    start s = {keeper, getpid(), open_pidfd(getpid()), channel[1]};
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = stays_a_child() ? start_keeper(&s) : start_orphan(&s);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    ax_close(s.command_fd);
-    close(s.report);
-    int value = -ECHILD;
-    if (!error && TEMP_FAILURE_RETRY(read(channel[0], &value, sizeof value)) < 0)
-        error = errno;
+    keeper->pid = start_unseen(keeper, channel[1]);
+    close(channel[1]);
+    int error = keeper->pid < 0 ? -keeper->pid : 0;
+    char byte;
+    ssize_t count = error ? 1 : TEMP_FAILURE_RETRY(read(channel[0], &byte, 1));
+    if (count != 1) {
+        error = count ? errno : ECHILD;
+        ax_keeper_stop(keeper);
+    }
     close(channel[0]);
-    keeper->pid = value;
-    return error ? error : value < 0 ? -value : 0;
+    return error;
 }
 
 void ax_keeper_stop(const ax_keeper *keeper)
