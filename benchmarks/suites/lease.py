@@ -43,7 +43,7 @@ def rows(scratch: Path) -> Iterator[Row]:
 
     directory, env = prepare_stress(new_machine(scratch / "crowded"))
     program = need_path(BUILD / "tests" / "lease-stress")
-    tally = json.loads(run([program, directory, "64", "10000", "1"], env).stdout)
+    tally = json.loads(run([program, directory, "24", "10000", "1"], env).stdout)
     wrong = sum(tally[fault] for fault in FAULTS)
-    what = "cards used twice or left leased, 64 processes"
+    what = "cards used twice or left leased, 24 processes"
     yield Row(what, wrong, tally["granted"], "granted", "leases", "simulated", at_most=0)

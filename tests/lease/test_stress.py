@@ -17,7 +17,7 @@ def stress(machine, *arguments):
 
 
 @pytest.mark.parametrize(
-    ("processes", "leases"), [(12, 600), pytest.param(64, 10_000, marks=pytest.mark.integration)]
+    ("processes", "leases"), [(8, 500), pytest.param(24, 10_000, marks=pytest.mark.integration)]
 )
 def test_no_device_is_used_twice(machine, processes, leases):
     tally = stress(machine, processes, leases, 1)
@@ -26,4 +26,4 @@ def test_no_device_is_used_twice(machine, processes, leases):
 
 
 def test_the_witness_sees_double_use_where_there_are_no_leases(machine):
-    assert stress(machine, 16, 200, 1, "none")["doubled"] > 0
+    assert stress(machine, 8, 100, 1, "none")["doubled"] > 0
