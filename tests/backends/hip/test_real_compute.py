@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from support.amd import MI210, RX6900XT, assert_fields, use_hip
-from support.paths import BUILD, require
+from support.paths import BUILD, require, sanitizer_flags
 from support.python import Python, variables
 
 if TYPE_CHECKING:  # these are for the function that @python runs
@@ -19,6 +19,9 @@ A, B = "0000:c3:00.0", "0000:03:00.0"
 ACCEL_RUN = BUILD / "bin" / "accel-run"
 CONFORM = BUILD / "bin" / "accel-conform"
 integration = pytest.mark.integration  # HIP compiles its own kernels at every start
+pytestmark = pytest.mark.skipif(
+    "thread" in "".join(sanitizer_flags()), reason="ThreadSanitizer cannot see HIP's own atomics"
+)
 
 
 @pytest.fixture
