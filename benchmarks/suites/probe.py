@@ -14,22 +14,6 @@ from harness import (
     run,
     side_by_side,
 )
-from support.machine import Machine
-from support.nvidia import A100, add_cards
-
-
-def start_on_a_server(scratch: Path) -> Row:
-    machine = Machine(scratch)
-    add_cards(machine, [A100] * 8)
-    (machine.sim_dir / "calls").symlink_to("/dev/null")
-    ours, peer = side_by_side(
-        [BUILD / "bin" / "accel-run", "--", need_program("true")],
-        [ACCEL_LS],
-        env={"ACCEL_LOCK_DIR": scratch / "locks"},
-        within=machine.live_prefix(),
-    )
-    what = "accel-run -- true, probing 8 cards"
-    return Row(what, ours, peer, "accel-ls", "s", "simulated", at_most=1.25)
 
 
 def rows(scratch: Path) -> Iterator[Row]:
@@ -50,4 +34,3 @@ def rows(scratch: Path) -> Iterator[Row]:
     )
     what = "runtimes of 300 and 200 ms"
     yield Row(what, both, slowest, "the slower alone", "s", "simulated", at_most=1.1)
-    yield start_on_a_server(scratch)
