@@ -23,6 +23,11 @@ static const struct {
     [ACCEL_TYPE_INT64] = {"int64", 8},
     [ACCEL_TYPE_FLOAT16] = {"float16", 2},
     [ACCEL_TYPE_DETECTION] = {"detection", sizeof(accel_detection)},
+    [ACCEL_TYPE_BOOL] = {"bool", 1},
+    [ACCEL_TYPE_BFLOAT16] = {"bfloat16", 2},
+    [ACCEL_TYPE_FLOAT64] = {"float64", 8},
+    [ACCEL_TYPE_UINT32] = {"uint32", 4},
+    [ACCEL_TYPE_UINT64] = {"uint64", 8},
 };
 
 size_t accel_type_bytes(accel_type type)

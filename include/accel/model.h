@@ -1,7 +1,8 @@
 /* Running compiled models on one device or many; docs/models.md is the guide. Include
  * <accel/accel.h>, which states the common rules.
  *
- * A frame is one value for each of a model's inputs, or for each of its outputs. A timeout_ms of 0
+ * A frame is one buffer, of a fixed shape, for each of a model's inputs or for each of its outputs.
+ * Values carry their own shapes, which can change from call to call. A timeout_ms of 0
  * does not wait, and ACCEL_FOREVER has no limit. A call that ends in TIMEOUT has done nothing,
  * and can be made again. Models and streams do not survive a fork: in the child, calls on them fail
  * as FORKED, and releasing them does nothing. */
@@ -30,6 +31,11 @@ ACCEL_API const char *accel_device_model_extension(const accel_device *device);
 
 /* ---- Loading ---- */
 
+enum {
+    /* Neither read nor write the compiled models in $XDG_CACHE_HOME/accel, or ~/.cache/accel. */
+    ACCEL_LOAD_NO_CACHE = 1 << 0,
+};
+
 typedef struct accel_model_options {
     uint32_t struct_size;
     /* A device that takes longer than this over one frame counts as lost; by default 10 s. Not
@@ -37,17 +43,34 @@ typedef struct accel_model_options {
     uint32_t frame_timeout_ms;
     const char *name; /* for messages; by default the path, or "the model" */
     /* NULL-terminated "BACKEND.KEY=VALUE" strings; see docs/backends/. Those for another backend
-     * are ignored, so one list serves whichever device was chosen. */
+     * are ignored, so one list serves whichever device was chosen; but that backend must exist. */
     const char *const *settings;
     /* If any of these is set, a UINT8 input becomes (byte - mean) / std, channel by channel, and is
      * then treated as FLOAT32. A std of zero means 1. */
     float pixel_mean[4];
     float pixel_std[4];
+    /* The backend that is to run it, such as "openvino". By default each that can is tried, the
+     * device's own first. */
+    const char *runtime;
+    accel_precision precision;
+    uint32_t flags; /* ACCEL_LOAD_* */
 } accel_model_options;
 
 /* clang-format off */
-#define ACCEL_MODEL_OPTIONS_INIT {sizeof(accel_model_options), 0, 0, 0, {0, 0, 0, 0}, {0, 0, 0, 0}}
+#define ACCEL_MODEL_OPTIONS_INIT \
+    {sizeof(accel_model_options), 0, 0, 0, {0, 0, 0, 0}, {0, 0, 0, 0}, 0, 0, 0}
 /* clang-format on */
+
+/* Chooses among the devices that can run the file, leases and opens them as accel_acquire_set does,
+ * and loads it. A device or a runtime that refuses the model is passed over for the next best, and
+ * accel_model_explanation says why. A NULL selector means ACCEL_DEVICES, else
+ * "gpu else npu else cpu". count is usually 1. Either options may be NULL. The devices are held
+ * until the model's last release.
+ * Errors: those of accel_acquire_set, with NO_MATCH if no device can run it; IO; BAD_FORMAT. */
+ACCEL_API ACCEL_MUST_USE accel_status
+accel_model_acquire(accel_context *context, const char *path, const char *selector, int32_t count,
+                    const accel_acquire_options *acquire_options,
+                    const accel_model_options *options, accel_model **out_model);
 
 /* Loads a model onto every one of the devices, or onto none. They are open devices of one backend:
  * pass &device and 1, or accel_selection_devices() and accel_selection_count(). The file is checked
@@ -83,6 +106,31 @@ ACCEL_API size_t accel_model_input_count(const accel_model *model);
 ACCEL_API const accel_tensor *accel_model_input(const accel_model *model, size_t position);
 ACCEL_API size_t accel_model_output_count(const accel_model *model);
 ACCEL_API const accel_tensor *accel_model_output(const accel_model *model, size_t position);
+
+/* What the file says of itself, as keys and values of any text: "producer", "names". The value is
+ * NULL if there is no such key. */
+ACCEL_API size_t accel_model_metadata_count(const accel_model *model);
+ACCEL_API const char *accel_model_metadata_key(const accel_model *model, size_t position);
+ACCEL_API const char *accel_model_metadata(const accel_model *model, const char *key);
+
+/* Why better devices or runtimes were passed over, or NULL if none was. Show it to the user. */
+ACCEL_API const char *accel_model_explanation(const accel_model *model);
+
+/* Where one copy of a model really runs. A number that is not known is ACCEL_UNKNOWN. */
+typedef struct accel_placement {
+    uint32_t struct_size;
+    int32_t node_count;     /* in the graph as the runtime runs it, */
+    int32_t cpu_node_count; /* and how many of them stayed on the CPU */
+    int32_t from_cache;     /* 1 if it was compiled already, 0 if it had to be */
+    const accel_device_info *device;
+    const char *runtime;   /* the backend: "onnxruntime" */
+    const char *provider;  /* the runtime's name for what runs it: "CUDA"; or NULL */
+    const char *precision; /* what is used in place of the model's own: "bfloat16"; else NULL */
+    const char *summary;   /* all of this, in one line */
+} accel_placement;
+
+/* Of the copy on the device at that position. It lives as long as the model. */
+ACCEL_API const accel_placement *accel_model_placement(const accel_model *model, size_t position);
 
 /* Its devices, in the order in which they were given. */
 ACCEL_API size_t accel_model_device_count(const accel_model *model);
@@ -123,6 +171,22 @@ typedef struct accel_output {
 ACCEL_API ACCEL_MUST_USE accel_status accel_model_run(accel_model *model, const accel_input *inputs,
                                                       size_t input_count, accel_output *outputs,
                                                       size_t output_count, int64_t timeout_ms);
+
+/* ---- Values ---- */
+
+/* As accel_model_run, for inputs of any shape that the model allows. Either every input has a name,
+ * and they come in any order, or none has. Each has its tensor's type, or is FLOAT32 for a tensor
+ * that is quantised or of 16-bit floats, or UINT8 for an image. outputs is overwritten with a value
+ * for each output, in its true shape and its tensor's type; a quantised one comes as FLOAT32. Their
+ * data is the caller's, to read and write, until accel_value_release, even once the model is gone;
+ * their names last as long as the model. After a failure there is nothing to release. Copies
+ * nothing that needs no conversion. Errors: as accel_model_run, and OUT_OF_MEMORY. */
+ACCEL_API ACCEL_MUST_USE accel_status
+accel_model_run_values(accel_model *model, const accel_value *inputs, size_t input_count,
+                       accel_value *outputs, size_t output_count, int64_t timeout_ms);
+
+/* Frees the data of count outputs, and zeroes them. */
+ACCEL_API void accel_value_release(accel_value *values, size_t count);
 
 /* ---- Streams. Any number can share a model. No frame allocates memory. ---- */
 
@@ -177,6 +241,18 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_stream_receive(accel_stream *stream,
                                                            accel_output *outputs,
                                                            size_t output_count, int64_t timeout_ms,
                                                            accel_frame_result *out_result);
+
+/* The same two for values, which are as for accel_model_run_values, and do allocate. What was
+ * submitted in either way can be received in either way. */
+ACCEL_API ACCEL_MUST_USE accel_status accel_stream_submit_values(accel_stream *stream,
+                                                                 const accel_value *inputs,
+                                                                 size_t input_count, uint64_t tag,
+                                                                 int64_t timeout_ms);
+ACCEL_API ACCEL_MUST_USE accel_status accel_stream_receive_values(accel_stream *stream,
+                                                                  accel_value *outputs,
+                                                                  size_t output_count,
+                                                                  int64_t timeout_ms,
+                                                                  accel_frame_result *out_result);
 
 /* Says that no more frames will come, and wakes the threads that wait in vain. Those already
  * submitted can still be received. */
