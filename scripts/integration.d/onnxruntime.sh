@@ -14,3 +14,18 @@ if [ ! -d "$classifier" ]; then
             mv "$classifier.part" "$classifier"
     } >&2 || echo "setup: could not export the classifier" >&2
 fi
+
+# A sentence embedder, with its results at three lengths.
+embedder=$downloads/embedder
+if [ ! -d "$embedder" ]; then
+    echo "setup: fetching MiniLM into $embedder" >&2
+    rm -rf "$embedder.part"
+    {
+        mkdir "$embedder.part" &&
+            "$downloads/onnx/bin/python" tests/backends/onnxruntime/embedder.py "$embedder.part" &&
+            mv "$embedder.part" "$embedder"
+    } >&2 || echo "setup: could not fetch the embedder" >&2
+fi
+
+# A recent release, which takes plugin providers and has telemetry, with two such providers.
+python_env onnx-providers 'onnxruntime==1.32.*' 'onnxruntime-ep-webgpu==0.4.*' 'onnxruntime-qnn==2.7.*'
