@@ -4,7 +4,11 @@
 /* NULL if only a number can name it. */
 static const char *name_of(const accel_host *host, const accel_entry *entry)
 {
-    /* A Jetson's has no prefix, and would be read as a number. */
+    /* NVML gives a Jetson's UUID no prefix, so it would be read as a number, and nothing says that
+     * CUDA there takes it with one. */
+    if (host->entry_count(host) == 1 &&
+        accel_same_text(host->property(entry, KEY_PLATFORM), "jetson"))
+        return NULL;
     if (accel_has_unique_uuid(host, entry) && entry->uuid != accel_bare_uuid(entry->uuid))
         return entry->uuid;
     const char *gpu_instance = host->property(entry, KEY_GPU_INSTANCE);
