@@ -86,10 +86,23 @@ static accel_status go_without(const acquisition *a, accel_selection *selection,
     return selection->arena.failed ? ax_fail_memory() : ACCEL_OK;
 }
 
+/* Where all of the leases end here and now, their pins go in one call. */
+static void release_devices(accel_device *const *devices, size_t count)
+{
+    bool all_end = true;
+    for (size_t i = 0; i < count; i++)
+        all_end &= devices[i] && devices[i]->references == 1 && !devices[i]->is_open;
+    for (size_t i = 0; i < count; i++) {
+        if (all_end && devices[i]->lease)
+            ax_pins_clear_all(&devices[i]->lease->pins);
+        accel_device_release(devices[i]);
+    }
+}
+
 static accel_status create_devices(accel_selection *selection, const ax_transaction *t)
 {
     selection->devices = ax_alloc(&selection->arena, selection->count, sizeof *selection->devices);
-    selection->release_device = accel_device_release;
+    selection->release_devices = release_devices;
     bool failed = !selection->devices;
     for (size_t i = 0, bid = 0; i < selection->count; i++) {
         const ax_match *pick = selection->picks[i];

@@ -161,11 +161,21 @@ void ax_pins_place(ax_anchors *anchors, const accel_device_info *info, const ax_
     }
 }
 
+void ax_pins_clear_all(const ax_pins *pins)
+{
+    for (size_t i = 0; i < pins->count; i++) {
+        ax_anchor *anchor = pins->anchors[i];
+        if (anchor->guard.fd >= 0 && !anchor->is_cleared)
+            ax_unlock_all(anchor->guard.fd);
+        anchor->is_cleared = true;
+    }
+}
+
 void ax_pins_release(ax_pins *pins)
 {
     while (pins->count) {
         ax_anchor *anchor = pins->anchors[--pins->count];
-        if (anchor->guard.fd >= 0)
+        if (anchor->guard.fd >= 0 && !anchor->is_cleared)
             ax_range_unlock(anchor->guard.fd, pins->offsets[pins->count], 1);
         release(anchor);
     }

@@ -18,6 +18,7 @@ typedef struct ax_anchor {
     uint64_t seed; /* of the cards' keys */
     bool is_node;
     bool is_per_process; /* see ACCEL_PROPERTY_LOCK_NODE_PER_PROCESS */
+    bool is_cleared;
     bool is_surveyed;
     bool has_pins; /* of others, when it was surveyed */
     char path[];
@@ -47,6 +48,9 @@ typedef struct ax_pins {
 void ax_pins_place(ax_anchors *anchors, const accel_device_info *info, const ax_slot *slot,
                    ax_pins *out_pins);
 void ax_pins_release(ax_pins *pins);
+
+/* Takes off these pins and all that were placed with them, ahead of their release. */
+void ax_pins_clear_all(const ax_pins *pins);
 
 /* The pins of other readers on a device's card, as slots that have only a role, a partition and a
  * tag for a token. One that is on several anchors comes several times. */

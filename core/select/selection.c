@@ -184,8 +184,8 @@ void accel_selection_release(accel_selection *selection)
 {
     if (!selection || !ax_count_down(&selection->references))
         return;
-    for (size_t i = 0; selection->devices && i < selection->count; i++)
-        selection->release_device(selection->devices[i]);
+    if (selection->devices)
+        selection->release_devices(selection->devices, selection->count);
     accel_inventory_release(selection->inventory);
     ax_arena_free(&selection->arena);
     free(selection);

@@ -23,7 +23,7 @@ struct accel_selection {
     ax_outsider_tally outsiders;
     bool awaits_probe;      /* it would have probed, but for the gate */
     accel_device **devices; /* one for each pick, if they were acquired */
-    void (*release_device)(accel_device *device);
+    void (*release_devices)(accel_device *const *devices, size_t count);
 };
 
 accel_status ax_check_count(int32_t count, bool allow_listing);
