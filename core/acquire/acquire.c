@@ -348,6 +348,25 @@ static accel_status acquire(acquisition *a, accel_context *context)
     return status;
 }
 
+static accel_status check_route(const accel_context *context, const char *route)
+{
+    ax_arena arena = {0};
+    const char **names = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < context->plugin_count; i++)
+        if (ax_plugin_is_loaded(context->plugins[i]))
+            AX_APPEND(&arena, names, count, context->plugins[i]->name);
+    const char *nearest = ax_nearest(route, names, count);
+    accel_status status = arena.failed ? ax_fail_memory() : ACCEL_OK;
+    char shown[128];
+    if (status == ACCEL_OK && !ax_equal_folded(nearest, route))
+        status = ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "the route \"%s\" is no loaded backend%s",
+                         accel_escape_text(route, shown, sizeof shown),
+                         nearest ? ax_format(&arena, "; did you mean %s?", nearest) : "");
+    ax_arena_free(&arena);
+    return status;
+}
+
 static accel_status check_options(const accel_acquire_options *options,
                                   const accel_context *context)
 {
@@ -358,7 +377,8 @@ static accel_status check_options(const accel_acquire_options *options,
                        options->wait_ms);
     if (options->inventory && options->inventory->scan.context != context)
         return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "the inventory is another context's");
-    return ax_check_flags(options->flags, KNOWN_FLAGS, "accel_acquire");
+    accel_status status = ax_check_flags(options->flags, KNOWN_FLAGS, "accel_acquire");
+    return status == ACCEL_OK && options->route ? check_route(context, options->route) : status;
 }
 
 accel_status accel_acquire_set(accel_context *context, const char *selector, int32_t count,
@@ -379,6 +399,7 @@ accel_status accel_acquire_set(accel_context *context, const char *selector, int
     bool by_rank = flags & (ACCEL_ACQUIRE_BY_RANK | ACCEL_ACQUIRE_FIND_RANK);
     a.request = (ax_request){
         .selector = selector,
+        .route = a.options.route,
         .count = by_rank && count == ACCEL_COUNT_DEFAULT ? 1 : count,
         .may_probe = !(flags & ACCEL_ACQUIRE_NO_PROBE),
         .to_open = !(flags & (ACCEL_ACQUIRE_NO_OPEN | ACCEL_ACQUIRE_DRY_RUN)) && context->root.live,

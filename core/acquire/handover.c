@@ -1,6 +1,7 @@
 /* Hand-overs: asking each plugin for its masks, adding ours, and passing them on. */
 #include "base/error.h"
 #include "device/device.h"
+#include "host/entry.h"
 #include "lease/transfer.h"
 #include "os/launch.h"
 #include "os/system.h"
@@ -68,9 +69,16 @@ static accel_status ask_plugin(accel_handover *handover, const ax_backend *liste
 {
     const accel_entry **entries = NULL;
     size_t count = 0;
-    for (size_t i = 0; i < handover->count; i++)
-        if (ax_entry_of(handover->infos[i])->backend == listed)
-            AX_APPEND(&handover->scan.arena, entries, count, handover->infos[i]);
+    for (size_t i = 0; i < handover->count; i++) {
+        const accel_device_info *info = handover->infos[i];
+        for (size_t r = 0; r < info->route_count; r++) {
+            const ax_entry *entry = ax_route_entry(info->routes[r]);
+            /* A card can be granted through one API although another does not even count it. */
+            if (entry->backend == listed && !ax_has_fault(&entry->info, ACCEL_STATE_NO_DRIVER) &&
+                !ax_has_fault(&entry->info, ACCEL_STATE_NO_ACCESS))
+                AX_APPEND(&handover->scan.arena, entries, count, &entry->info);
+        }
+    }
     /* The inventory is shared between threads, so the plugin allocates from the hand-over. */
     ax_backend backend;
     ax_backend_init(&backend, &handover->scan, listed->plugin);
@@ -78,7 +86,10 @@ static accel_status ask_plugin(accel_handover *handover, const ax_backend *liste
     backend.entry_count = listed->entry_count;
     backend.runtime_numbered = listed->runtime_numbered;
     uint32_t flags = handover->flags & ACCEL_HANDOVER_NUMBERS ? ACCEL_GRANT_NUMBERS : 0;
-    grant g = {{sizeof g.public, 0, entries, count, set_for_plugin, flags}, handover, false};
+    grant g = {{sizeof g.public, 0, entries, count, set_for_plugin, flags, handover->infos,
+                handover->count},
+               handover,
+               false};
     ax_set_error("the %s backend gave no reason", listed->plugin->name);
     accel_status status = listed->plugin->handover.hand_over(&backend.host, &g.public);
     if (status == ACCEL_OK && g.has_bad_name)

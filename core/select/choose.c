@@ -81,7 +81,8 @@ static void judge_all(ax_arena *arena, const accel_inventory *inventory, ax_atte
         ax_occupancy occupancy = request->board ? ax_board_occupancy(request->board, &entry->info)
                                  : inventory->occupancies ? inventory->occupancies[i]
                                                           : (ax_occupancy){0};
-        *match = ax_judge(inventory, attempt->choice, entry, &occupancy, ax_accepted(request));
+        *match = ax_judge(inventory, attempt->choice, entry, &occupancy, ax_accepted(request),
+                          request->route);
         match->is_makeshift = entry->info.integrated == 1 && ax_is_leasable(&entry->info) &&
                               !asks_for(inventory, attempt->choice, &entry->info);
         if (request->avoids_outsiders && request->board)

@@ -27,6 +27,7 @@ typedef struct ax_ranks {
 
 typedef struct ax_request {
     const char *selector;
+    const char *route; /* the backend to open the devices through, or NULL for any */
     int32_t count;
     bool may_probe;
     bool to_open;

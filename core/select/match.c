@@ -282,10 +282,21 @@ static ax_grade grade_for(const accel_reason *fault)
     return fault->state == ACCEL_STATE_UNKNOWN ? AX_UNDECIDED : AX_UNUSABLE;
 }
 
-static void judge_faults(const subject *s, ax_match *match)
+static void judge_faults(const subject *s, const char *wanted, ax_match *match)
 {
+    static const accel_reason unreached = {
+        sizeof unreached, ACCEL_STATE_NO_RUNTIME, "no-route",
+        "the backend that was asked for does not reach it",
+        "Install that backend's driver for it; accel-ls --backends shows what is missing."};
+    const accel_route *route = wanted ? ax_route_named(s->info, wanted) : s->route;
+    if (!route) {
+        match->grade = AX_UNUSABLE;
+        match->fault = &unreached;
+        return;
+    }
+    match->route = route;
     const accel_reason *fault;
-    for (size_t position = 0; (fault = ax_route_next_fault(s->route, &position));) {
+    for (size_t position = 0; (fault = ax_route_next_fault(route, &position));) {
         if (is_lease(fault))
             continue;
         match->lacks_runtime |= grade_for(fault) == AX_NO_RUNTIME;
@@ -300,14 +311,14 @@ static void judge_faults(const subject *s, ax_match *match)
     }
 }
 
-static ax_match judge_route(const subject *s, const ax_choice *choice)
+static ax_match judge_route(const subject *s, const ax_choice *choice, const char *wanted)
 {
     ax_match match = {.entry = ax_entry_of(s->info), .route = s->route, .occupancy = *s->occupancy};
     if (s->info->kind == ACCEL_KIND_CPU && !names_cpu(s, choice)) {
         match.grade = AX_UNNAMED;
         return match;
     }
-    judge_faults(s, &match);
+    judge_faults(s, wanted, &match);
     const ax_term *list = ax_listing_term(choice);
     for (size_t i = 0, item; i < choice->count; i++) {
         const ax_term *term = choice->terms[i];
@@ -328,13 +339,14 @@ static ax_match judge_route(const subject *s, const ax_choice *choice)
 }
 
 ax_match ax_judge(const accel_inventory *inventory, const ax_choice *choice, const ax_entry *entry,
-                  const ax_occupancy *occupancy, ax_grade accepted)
+                  const ax_occupancy *occupancy, ax_grade accepted, const char *wanted)
 {
     const accel_device_info *info = &entry->info;
-    ax_match best = judge_route(&(subject){inventory, info, info->routes[0], occupancy}, choice);
+    ax_match best =
+        judge_route(&(subject){inventory, info, info->routes[0], occupancy}, choice, wanted);
     for (size_t i = 1; i < info->route_count && best.grade > accepted; i++) {
         ax_match other =
-            judge_route(&(subject){inventory, info, info->routes[i], occupancy}, choice);
+            judge_route(&(subject){inventory, info, info->routes[i], occupancy}, choice, wanted);
         if (other.grade < best.grade)
             best = other;
     }

@@ -42,9 +42,9 @@ static inline bool ax_is_owned(const ax_match *match)
 }
 
 /* Takes the first of the entry's routes on which the grade is as good as accepted, else the best.
- */
+ * If wanted names a backend, the choice may hold on any route, but that backend's is taken. */
 ax_match ax_judge(const accel_inventory *inventory, const ax_choice *choice, const ax_entry *entry,
-                  const ax_occupancy *occupancy, ax_grade accepted);
+                  const ax_occupancy *occupancy, ax_grade accepted, const char *wanted);
 
 /* The choice's first term that lists devices one by one, or NULL. */
 const ax_term *ax_listing_term(const ax_choice *choice);

@@ -54,12 +54,17 @@ static void find_unlisted_devices(ax_needs *needs, const ax_attempt *attempt,
 {
     for (size_t i = 0; i < needs->inventory->backend_count; i++) {
         const ax_backend *backend = &needs->inventory->backends[i];
+        const accel_handover_table *handover = &backend->plugin->handover;
+        bool hands_over = request->acquires && !request->to_open && handover->hand_over &&
+                          !(handover->flags & ACCEL_HANDOVER_NEEDS_NO_PROBE);
+        if (ax_equal_folded(request->route, backend->info.name))
+            need(needs, backend, true);
         if (backend->plugin->table.role != ACCEL_ROLE_SECONDARY)
             continue;
         if (mentions(attempt->choice, AX_KEY_BACKEND, backend) ||
             mentions(attempt->choice, AX_KEY_INDEX, backend))
             need(needs, backend, true);
-        else if (!attempt->met || request->count == ACCEL_COUNT_LISTING)
+        else if (!attempt->met || request->count == ACCEL_COUNT_LISTING || hands_over)
             need(needs, backend, false);
     }
 }

@@ -50,10 +50,13 @@ typedef struct accel_acquire_options {
     accel_inventory *inventory;
     uint32_t rank;       /* for ACCEL_ACQUIRE_BY_RANK: the caller's, from 0, */
     uint32_t rank_count; /* and how many are on this machine; 0 if that is not known */
+    /* The backend to open the device through, by whichever name the selector finds it; NULL for the
+     * first route that works. */
+    const char *route;
 } accel_acquire_options;
 
 /* clang-format off */
-#define ACCEL_ACQUIRE_OPTIONS_INIT {sizeof(accel_acquire_options), 0, 0, 0, 0, 0, 0, 0, 0}
+#define ACCEL_ACQUIRE_OPTIONS_INIT {sizeof(accel_acquire_options), 0, 0, 0, 0, 0, 0, 0, 0, 0}
 /* clang-format on */
 
 /* Scans, chooses the best device for the selector, leases it in the same step, and opens it. A

@@ -1,11 +1,17 @@
 """Routes: their states, their findings, and their part in choosing and handing over."""
 
 import json
+from typing import TYPE_CHECKING
 
 import pytest
 
 from support.acme import PLUGINS, add_card, buses
+from support.inside import raises
 from support.paths import BUILD
+from support.python import Python
+
+if TYPE_CHECKING:  # this is for the function that Python runs
+    import libaccel
 
 
 def add_cards(machine, *cards):
@@ -92,3 +98,41 @@ def test_a_route_keeps_its_findings_and_leaves_the_layers_alone(pair):
         ("pci:0000:02:00.0", "wide", "wide-slow", "note"),
     }
     assert "not the device's own layer" not in text
+
+
+def granted(machine, *arguments):
+    command = [BUILD / "bin" / "accel-run", *arguments, "--", "printenv"]
+    lines = machine.run_live([*command, "WIDE_GRANTED", "RUNNER_GRANTED"]).stdout
+    return lines.splitlines()
+
+
+def test_a_routes_plugin_hands_over_its_own_entries(machine):
+    add_cards(machine, {}, {}, {})
+    assert granted(machine, "--select", "acme:2,0") == ["wide:0,wide:2", "12,10"]
+    assert granted(machine, "--select", "cpu") == ["", ""]
+
+
+def test_a_card_is_handed_over_although_its_own_backend_does_not_count_it(machine):
+    add_cards(machine, {"bound": False})
+    assert granted(machine, "--select", "gpu")[0] == "wide:0"
+
+
+def test_acquiring_names_the_route_to_open(pair):
+    @Python(pair)(live=True)
+    def _():
+        with libaccel.acquire("acme:0", route="wide") as device:
+            assert (device.info.pci, device.route.backend, device.route.device_index) == (
+                "0000:01:00.0",
+                "wide",
+                1,
+            )
+        with libaccel.acquire("wide:0", route="ACME") as device:
+            assert (device.info.pci, device.route.backend) == ("0000:02:00.0", "acme")
+        with libaccel.acquire("gpu", route="wide") as device:
+            assert device.info.pci == "0000:01:00.0"
+        with raises(libaccel.NoMatchError, "its driver is too old"):
+            libaccel.acquire("acme:1", route="wide")
+        with raises(libaccel.NoMatchError, "does not reach it"):
+            libaccel.acquire("cpu", route="wide")
+        with raises(libaccel.Error, "did you mean wide"):
+            libaccel.acquire("gpu", route="wied")

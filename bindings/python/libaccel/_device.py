@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         wait: bool | float
         on_wait: Callable[[str], object] | None
         open: bool
+        route: str | None
         rank: tuple[int, int] | None
         context: Context | None
 
@@ -251,6 +252,7 @@ def acquire_set(
     wait: bool | float = False,
     on_wait: Callable[[str], object] | None = None,
     open: bool = True,
+    route: str | None = None,
     rank: tuple[int, int] | None = None,
     context: Context | None = None,
 ) -> DeviceSet:
@@ -260,6 +262,7 @@ def acquire_set(
     number of seconds. on_wait is told what is in the way whenever that changes, perhaps on another
     thread. With open=False no runtime is loaded. rank is (local rank, number of local ranks).
     allow_busy lets an exclusive lease take a device on which others compute without a lease.
+    route is the backend to open the devices through, by whichever name the selector finds them.
     """
     wanted = native_count(count, _native.COUNT_DEFAULT)
     mode = choice(lease, "lease", LEASES)
@@ -283,7 +286,7 @@ def acquire_set(
         _hip.load_if_chosen(selector, context)
     request = (open_context(context), selector, wanted, flags, mode, wait_ms, own_rank, ranks)
     try:
-        return DeviceSet(interruptible(_native.acquire_set, *request, waiting), context)
+        return DeviceSet(interruptible(_native.acquire_set, *request, route, waiting), context)
     except (NoMatchError, BusyError) as error:
         if stops and stops[0]:
             raise stops[0] from None

@@ -68,6 +68,7 @@ def acquire_set(
     wait_ms: int,
     rank: int,
     rank_count: int,
+    route: str | None,
     waiting: Callable[[str], bool],
     /,
 ) -> Handle: ...

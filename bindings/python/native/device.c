@@ -18,9 +18,9 @@ FUNCTION(acquire_set)
     const char *selector;
     int32_t count;
     accel_acquire_options options = ACCEL_ACQUIRE_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "OziIiiIIO", &handle, &selector, &count, &options.flags,
+    if (!PyArg_ParseTuple(arguments, "OziIiiIIzO", &handle, &selector, &count, &options.flags,
                           &options.lease, &options.wait_ms, &options.rank, &options.rank_count,
-                          &callback))
+                          &options.route, &callback))
         return NULL;
     BORROW(context, handle);
     options.waiting = on_waiting;
