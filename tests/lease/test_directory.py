@@ -45,7 +45,7 @@ def take_slot(lock_dir):
 def test_a_stored_lease_is_read(jobs, machine, cards, take_slot):
     take_slot(cards[0], STORED, position=2)
     holder = dict(pid=4121, user="54321", command="frigate", memory=None, lease="exclusive")
-    assert machine.devices()[0]["holders"] == [holder | {"since": 1_700_000_000}]
+    assert machine.devices()[0]["holders"] == [holder | dict(since=1_700_000_000, outsider=False)]
     assert jobs.ids() == [cards[1]]
     assert jobs.ids(env={"ACCEL_LEASE": "0123456789abcdef"}) == [cards[0]]
 
