@@ -70,6 +70,7 @@ def run(command: Command, env: Variables | None = None) -> subprocess.CompletedP
     """Runs a command that must succeed, with few variables but those given."""
     inherited = ("PATH", "HOME", "ACCEL_LOCK_DIR")
     variables = {name: os.environ[name] for name in inherited if name in os.environ}
+    variables["VK_ICD_FILENAMES"] = "/nonexistent"  # a suite names its Vulkan driver, if any
     variables |= {name: str(value) for name, value in (env or {}).items()}
     result = subprocess.run(command, env=variables, capture_output=True, text=True)
     if result.returncode != 0:

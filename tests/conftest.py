@@ -1,3 +1,4 @@
+import os
 import signal
 import uuid
 
@@ -5,7 +6,11 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support.machine import Machine  # noqa: E402
+from support.machine import NO_VULKAN, Machine  # noqa: E402
+
+os.environ.update(NO_VULKAN)
+for name in ("VK_DRIVER_FILES", "VK_ADD_DRIVER_FILES"):
+    os.environ.pop(name, None)
 
 # A shell's background job ignores these, and so would the programs that tests send them to.
 signal.signal(signal.SIGINT, signal.default_int_handler)

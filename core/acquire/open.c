@@ -19,6 +19,7 @@ static accel_status open_in(accel_device *device, void *native_context)
                        "the %s backend lists devices but cannot open them%s%s", plugin->name,
                        plugin->message ? ": " : "", plugin->message ? plugin->message : "");
     ax_backend_init(&device->backend, &device->scan, plugin);
+    device->backend.opened = device->route;
     accel_status status = ax_engine_prepare(device);
     if (status != ACCEL_OK)
         return status;

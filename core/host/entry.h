@@ -58,6 +58,7 @@ void ax_join_route(ax_entry *device, ax_entry *entry);
 const accel_device_info *ax_device_at(const accel_host *host, size_t position);
 const accel_entry *ax_add_route(const accel_host *host, const accel_device_info *device,
                                 int32_t device_index);
+const accel_entry *ax_opened_entry(const accel_host *host);
 /* The faults that stand in the way of a route, its own and its device's, one for each call, and
  * then NULL. *position starts at 0. */
 const accel_reason *ax_route_next_fault(const accel_route *route, size_t *position);

@@ -197,6 +197,7 @@ static const accel_host services = {
     .device_at = ax_device_at,
     .add_route = ax_add_route,
     .ask_about = ax_ask_about,
+    .opened_entry = ax_opened_entry,
 };
 
 void ax_scan_init(ax_scan *scan, accel_context *context)

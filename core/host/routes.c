@@ -36,6 +36,12 @@ const accel_entry *ax_add_route(const accel_host *host, const accel_device_info 
     return &entry->info;
 }
 
+const accel_entry *ax_opened_entry(const accel_host *host)
+{
+    const accel_route *route = ax_backend_of(host)->opened;
+    return route ? &ax_route_entry(route)->info : NULL;
+}
+
 /* Another API can work with another kernel driver, or with fewer nodes, and its own probe has shown
  * that it does. But a user's mask cannot name a card that the vendor's runtime does not count, so
  * under one, such a card stays out. A hand-over's masks come with accel's own, which can. */

@@ -67,6 +67,7 @@ typedef struct ax_backend {
     bool probe_planned; /* in this inventory or one that it was built from */
     bool probe_wanted;
     ax_outcome outcome;
+    const accel_route *opened; /* in the host of an open device */
 
     ax_text *journal; /* NULL unless changes are being written down; see host/journal.h */
     const ax_entry *journal_entry;

@@ -51,7 +51,8 @@ void ax_probe_run_steps(ax_backend *backend, bool probe, ax_text *answers)
 }
 
 /* Runtimes open every device that they can, so one sleeper rules out a whole backend. A secondary
- * API loads every vendor's driver. */
+ * API loads every vendor's driver, and can tell of sleepers that only it would reach in entries of
+ * no kind. */
 static const accel_entry *sleeper_of(const ax_backend *backend, const ax_backend *all, size_t count)
 {
     for (const ax_backend *other = all; other < all + count; other++) {
@@ -59,7 +60,9 @@ static const accel_entry *sleeper_of(const ax_backend *backend, const ax_backend
             continue;
         for (size_t i = 0; i < other->entry_count; i++) {
             const accel_entry *entry = &other->entries[i]->info;
-            if (entry->suspended == 1 && entry->kind == ACCEL_KIND_GPU &&
+            bool is_gpu =
+                entry->kind == ACCEL_KIND_GPU || (other == backend && entry->kind == ACCEL_UNKNOWN);
+            if (entry->suspended == 1 && is_gpu &&
                 !ax_has_fault(entry, ACCEL_STATE_NO_DRIVER) &&
                 !ax_has_fault(entry, ACCEL_STATE_NO_ACCESS))
                 return entry;

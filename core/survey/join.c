@@ -1,5 +1,5 @@
 /* From each backend's entries to one list. Entries of two backends are joined by identity, never by
- * name or position; two entries of one backend are never joined to each other. */
+ * name or position; two entries of one driver are never joined to each other. */
 #include "host/entry.h"
 #include "survey/survey.h"
 
@@ -70,6 +70,20 @@ static bool find_twin(const accel_inventory *inventory, size_t count, const ax_e
     return on_listed_card;
 }
 
+/* The same unit, as another of the backend's drivers has offered it from position first on. */
+static ax_entry *find_other_offer(const accel_inventory *inventory, size_t first,
+                                  const accel_device_info *info)
+{
+    const char *provider = accel_device_info_property(info, ACCEL_PROPERTY_PROVIDER);
+    for (size_t i = first; provider && i < inventory->device_count; i++) {
+        const accel_device_info *other = &inventory->devices[i]->info;
+        if (has_same_id(other, info) &&
+            !ax_equal(accel_device_info_property(other, ACCEL_PROPERTY_PROVIDER), provider))
+            return ax_entry_of(other);
+    }
+    return NULL;
+}
+
 static void add_backend(accel_inventory *inventory, ax_backend *backend)
 {
     size_t others = inventory->device_count;
@@ -79,7 +93,10 @@ static void add_backend(accel_inventory *inventory, ax_backend *backend)
         if (entry->info.kind == ACCEL_UNKNOWN)
             continue;
         entry->info.id = ax_entry_identity(entry);
-        if (!find_twin(inventory, others, entry, &twin)) {
+        bool is_listed = find_twin(inventory, others, entry, &twin);
+        if (!is_listed)
+            twin = find_other_offer(inventory, others, &entry->info);
+        if (!is_listed && !twin) {
             ax_join_route(entry, entry);
             AX_APPEND(&inventory->scan.arena, inventory->devices, inventory->device_count, entry);
         } else if (twin && backend->plugin->table.role != ACCEL_ROLE_LISTING) {

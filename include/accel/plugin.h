@@ -97,6 +97,10 @@ enum {
  * must not stay open across exec. */
 #define ACCEL_PROPERTY_LOCK_NODE_PER_PROCESS "lock_node_per_process"
 
+/* A property for a plugin that reaches several drivers, which may each offer one card: it names the
+ * entry's. Two entries with one id and different providers are one device with two routes. */
+#define ACCEL_PROPERTY_PROVIDER "provider"
+
 /* The fields of accel_backend_info that a plugin sets, for set_backend_text. */
 typedef int32_t accel_backend_field;
 enum {
@@ -321,6 +325,12 @@ struct accel_host {
      * crash. If they do so for an entry, the step is run again in another helper, where this gives
      * the entry probe-timeout or probe-crash and returns false: leave it alone, and go on. */
     bool (*ask_about)(const accel_host *host, const accel_entry *entry);
+
+    /* ---- Opening (since 1.1) ---- */
+
+    /* From open until close: this plugin's entry for the route that is opened. It is open's info
+     * unless the device is another plugin's. Change nothing in it. NULL in any other step. */
+    const accel_entry *(*opened_entry)(const accel_host *host);
 };
 
 /* host->ask_about, for a host of any age. */

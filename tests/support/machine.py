@@ -48,6 +48,8 @@ UNSHARE = ["unshare", "--mount"] if os.geteuid() == 0 else ["unshare", "--mount"
 WITHOUT_NETWORK = [*UNSHARE, "--net", sys.executable, Path(__file__).with_name("loopback.py")]
 INHERITED = ("PATH", "HOME", "ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
 INHERITED += ("ACCEL_LOCK_DIR",)  # conftest.py gives each test its own
+# Hides the system's Vulkan drivers. A test's VK_DRIVER_FILES outranks this older name.
+NO_VULKAN = {"VK_ICD_FILENAMES": "/nonexistent"}
 # Root with no capabilities: file modes count, as they do for everyone else.
 DROP_PRIVILEGE = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]  # a live run is always root
 WITHOUT_PRIVILEGE = DROP_PRIVILEGE if os.geteuid() == 0 else []
@@ -56,7 +58,7 @@ WITHOUT_PRIVILEGE = DROP_PRIVILEGE if os.geteuid() == 0 else []
 def environment(env):
     """The given variables, and the few that every program under test inherits."""
     inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
-    return inherited | {name: str(value) for name, value in (env or {}).items()}
+    return NO_VULKAN | inherited | {name: str(value) for name, value in (env or {}).items()}
 
 
 def run(command, env=None, status=0, timeout=240, **options):

@@ -13,6 +13,6 @@ foreach(source IN LISTS tests)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE accel-unit)
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 120
-                       ENVIRONMENT ACCEL_LOCK_DIR=${ACCEL_TEST_DIR}/locks-${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 120 ENVIRONMENT
+                       "ACCEL_LOCK_DIR=${ACCEL_TEST_DIR}/locks-${name};VK_DRIVER_FILES=/nonexistent")
 endforeach()
