@@ -62,8 +62,7 @@ static const accel_entry *sleeper_of(const ax_backend *backend, const ax_backend
             const accel_entry *entry = &other->entries[i]->info;
             bool is_gpu =
                 entry->kind == ACCEL_KIND_GPU || (other == backend && entry->kind == ACCEL_UNKNOWN);
-            if (entry->suspended == 1 && is_gpu &&
-                !ax_has_fault(entry, ACCEL_STATE_NO_DRIVER) &&
+            if (entry->suspended == 1 && is_gpu && !ax_has_fault(entry, ACCEL_STATE_NO_DRIVER) &&
                 !ax_has_fault(entry, ACCEL_STATE_NO_ACCESS))
                 return entry;
         }

@@ -1,0 +1,17 @@
+accel_find_header(ACCEL_VULKAN_INCLUDE_DIR vulkan vulkan/vulkan_core.h)
+if(ACCEL_VULKAN_INCLUDE_DIR)
+  file(STRINGS ${ACCEL_VULKAN_INCLUDE_DIR}/vulkan/vulkan_core.h is_recent
+       REGEX "^#define VK_VERSION_1_3 ")
+  if(NOT is_recent)
+    message(STATUS "accel: Vulkan's headers are older than 1.3, so vulkan is built with its scan only")
+    unset(ACCEL_VULKAN_INCLUDE_DIR CACHE)
+  endif()
+endif()
+
+accel_add_module(vulkan attach.c diagnose.c number.c plugin.c scan.c)
+if(ACCEL_VULKAN_INCLUDE_DIR)
+  target_sources(accel-vulkan PRIVATE capabilities.c cards.c devices.c drivers.c library.c probe.c)
+  target_link_libraries(accel-vulkan PRIVATE Threads::Threads)
+  target_include_directories(accel-vulkan SYSTEM PRIVATE ${ACCEL_VULKAN_INCLUDE_DIR})
+  target_compile_definitions(accel-vulkan PRIVATE HAVE_VENDOR_HEADERS)
+endif()

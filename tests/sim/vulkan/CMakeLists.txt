@@ -1,0 +1,5 @@
+if(ACCEL_VULKAN_INCLUDE_DIR)
+  accel_add_simulator(sim-vulkan vulkan libsimvk.so disguise.c)
+  target_include_directories(sim-vulkan SYSTEM PRIVATE ${ACCEL_VULKAN_INCLUDE_DIR})
+  target_link_libraries(sim-vulkan PRIVATE ${CMAKE_DL_LIBS})
+endif()

@@ -1,0 +1,98 @@
+"""Vulkan drivers for a Machine: real lavapipe, as itself or disguised, behind the real loader."""
+
+import json
+import platform
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from support.paths import DOWNLOADS, SIMULATORS, require
+
+INTEGRATED, DISCRETE = 1, 2
+DISGUISE = SIMULATORS / "vulkan" / "libsimvk.so"
+
+
+@dataclass(frozen=True)
+class Mesa:
+    """A prefix with lavapipe, a loader and the validation layer."""
+
+    prefix: Path
+    libraries: Path
+
+    @property
+    def lavapipe(self):
+        return self.libraries / "libvulkan_lvp.so"
+
+
+SYSTEM = Mesa(Path("/usr"), Path(f"/usr/lib/{platform.machine()}-linux-gnu"))
+CONDA = Mesa(DOWNLOADS / "vulkan", DOWNLOADS / "vulkan" / "lib")
+RELEASES = [
+    pytest.param(SYSTEM, id="system"),
+    pytest.param(CONDA, id="conda-forge", marks=pytest.mark.integration),
+]
+
+
+def manifest(machine, name, library=None):
+    """The path of a manifest that the machine's runs read. It is written if it has a library."""
+    directory = machine.sim_dir / "icd.d"
+    directory.mkdir(exist_ok=True)
+    machine.env["VK_DRIVER_FILES"] = directory
+    path = directory / f"{name}.json"
+    if library:
+        driver = {"library_path": str(library), "api_version": "1.3.230"}
+        path.write_text(json.dumps({"file_format_version": "1.0.0", "ICD": driver}))
+    return path
+
+
+def use(machine, mesa):
+    require(DISGUISE.exists(), "the Vulkan headers")
+    require(mesa.lavapipe.exists(), f"lavapipe ({mesa.lavapipe})")
+    if mesa != SYSTEM and not (loader := machine.sim_dir / "loader").exists():
+        loader.mkdir()
+        for name in ("libvulkan.so.1", "libVkLayer_khronos_validation.so"):
+            (loader / name).symlink_to(mesa.libraries / name)
+        machine.add_library_path(loader)
+    machine.env["XDG_CACHE_HOME"] = machine.sim_dir / "cache"
+    # The loader unloads a driver, and so loses what it and LLVM keep in their globals.
+    leaks = machine.sim_dir / "vulkan-leaks"
+    leaks.write_text("leak:<unknown module>\nleak:libvulkan_lvp\nleak:libLLVM\nleak:libVkLayer\n")
+    machine.env["LSAN_OPTIONS"] = f"suppressions={leaks}:print_suppressions=0"
+
+
+def install_lavapipe(machine, copies=1, mesa=SYSTEM):
+    use(machine, mesa)
+    for copy in range(copies):
+        manifest(machine, f"lvp{copy}", mesa.lavapipe)
+    return machine
+
+
+def install_gpu(machine, driver, mesa=SYSTEM, *, uuid=None, **keys):
+    """Installs a driver with one GPU, which is lavapipe in disguise; see sim/vulkan/disguise.c."""
+    use(machine, mesa)
+    manifest(machine, driver, shutil.copy(DISGUISE, machine.sim_dir / f"{driver}.so"))
+    digits = uuid.removeprefix("GPU-").replace("-", "") if uuid else "0" * 32
+    device = {"library": mesa.lavapipe, "name": "Acme GPU", "type": DISCRETE, "uuid": digits}
+    device["driver_uuid"] = driver.encode().hex().ljust(32, "0")[:32]
+    machine.profile(driver, [("device", device | keys)])
+    return machine
+
+
+def render_node(machine, directory, minor=128):
+    """Gives the device in a directory of sysfs a render node."""
+    name = f"renderD{minor}"
+    machine.write(f"{directory}/drm/{name}/dev", f"226:{minor}")
+    machine.link(f"{directory}/drm/{name}/device", directory)
+    machine.link(f"sys/class/drm/{name}", f"{directory}/drm/{name}")
+    machine.link(f"sys/dev/char/226:{minor}", f"{directory}/drm/{name}")
+    machine.node(f"dri/{name}")
+
+
+def validate(machine, mesa=SYSTEM):
+    """Turns on the validation layer with its synchronisation checks, and returns its log."""
+    layers = mesa.prefix / "share/vulkan/explicit_layer.d"
+    require((layers / "VkLayer_khronos_validation.json").exists(), "the validation layer")
+    log = machine.sim_dir / "validation.log"
+    machine.env |= {"VK_LAYER_PATH": layers, "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation"}
+    return log
