@@ -84,7 +84,7 @@ static bool is_model_table_whole(const ax_plugin *plugin)
     const accel_model_table *model = &plugin->model;
     return plugin->device.open && model->format && model->extension && model->recognize &&
            model->check && model->load && model->unload &&
-           (model->run || (model->send && model->collect));
+           (model->run || model->run_values || (model->send && model->collect));
 }
 
 static bool is_compute_table_whole(const accel_compute_table *t)

@@ -16,6 +16,9 @@ typedef union block {
     int16_t i16[BLOCK];
     int32_t i32[BLOCK];
     int64_t i64[BLOCK];
+    uint32_t u32[BLOCK];
+    uint64_t u64[BLOCK];
+    double f64[BLOCK];
 } block;
 
 /* In this order: (value - subtract) / divide * multiply; then, if it is stored as an integer,
@@ -70,9 +73,17 @@ static uint16_t to_half(float value)
                       (wide.bits - ((127U - 15) << 23) + 0xfff + (wide.bits >> 13 & 1)) >> 13);
 }
 
+/* Rounds likewise. */
+static uint16_t to_bfloat(float value)
+{
+    uint32_t bits = (float_bits){value}.bits;
+    return (uint16_t)(value != value ? bits >> 16 | 0x40
+                                     : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
 static void widen(float *restrict values, const block *restrict raw, accel_type type)
 {
-    if (type == ACCEL_TYPE_UINT8)
+    if (type == ACCEL_TYPE_UINT8 || type == ACCEL_TYPE_BOOL)
         EACH(values[i] = raw->u8[i]);
     else if (type == ACCEL_TYPE_INT8)
         EACH(values[i] = raw->i8[i]);
@@ -86,6 +97,14 @@ static void widen(float *restrict values, const block *restrict raw, accel_type 
         EACH(values[i] = (float)raw->i64[i]);
     else if (type == ACCEL_TYPE_FLOAT16)
         EACH(values[i] = from_half(raw->u16[i]));
+    else if (type == ACCEL_TYPE_BFLOAT16)
+        EACH(values[i] = (float_bits){.bits = (uint32_t)raw->u16[i] << 16}.value);
+    else if (type == ACCEL_TYPE_UINT32)
+        EACH(values[i] = (float)raw->u32[i]);
+    else if (type == ACCEL_TYPE_UINT64)
+        EACH(values[i] = (float)raw->u64[i]);
+    else if (type == ACCEL_TYPE_FLOAT64)
+        EACH(values[i] = (float)raw->f64[i]);
     else
         EACH(values[i] = raw->f32[i]);
 }
@@ -120,6 +139,15 @@ static int64_t quantize_wide(float value, const conversion *how, int64_t low, in
     return stored < low ? low : stored > high ? high : stored;
 }
 
+/* Past the range of int64, a float has no fraction and a zero point is lost in its rounding. */
+static uint64_t quantize_unsigned(float value, const conversion *how)
+{
+    float steps = value / how->step;
+    if (steps >= 0x1p63F)
+        return steps >= 0x1p64F ? UINT64_MAX : (uint64_t)steps;
+    return (uint64_t)quantize_wide(value, how, 0, INT64_MAX);
+}
+
 static void narrow(block *restrict raw, float *restrict values, const conversion *restrict how)
 {
     int32_t stored[BLOCK];
@@ -137,6 +165,16 @@ static void narrow(block *restrict raw, float *restrict values, const conversion
         EACH(raw->i64[i] = quantize_wide(values[i], how, INT64_MIN, INT64_MAX));
     } else if (how->to == ACCEL_TYPE_FLOAT16) {
         EACH(raw->u16[i] = to_half(values[i]));
+    } else if (how->to == ACCEL_TYPE_BFLOAT16) {
+        EACH(raw->u16[i] = to_bfloat(values[i]));
+    } else if (how->to == ACCEL_TYPE_UINT32) {
+        EACH(raw->u32[i] = (uint32_t)quantize_wide(values[i], how, 0, UINT32_MAX));
+    } else if (how->to == ACCEL_TYPE_UINT64) {
+        EACH(raw->u64[i] = quantize_unsigned(values[i], how));
+    } else if (how->to == ACCEL_TYPE_FLOAT64) {
+        EACH(raw->f64[i] = values[i]);
+    } else if (how->to == ACCEL_TYPE_BOOL) {
+        EACH(raw->u8[i] = values[i] != 0);
     } else {
         EACH(raw->f32[i] = values[i]);
     }
@@ -186,11 +224,10 @@ static void convert_run(const conversion *how, char *to, size_t to_stride, const
     }
 }
 
-ax_planes ax_planes_of(const accel_tensor *tensor)
+static ax_planes planes_of(const accel_tensor *tensor)
 {
     size_t batch = (size_t)tensor->shape[0];
-    size_t channels =
-        (size_t)tensor->shape[tensor->layout == ACCEL_LAYOUT_NCHW ? 1 : tensor->rank - 1];
+    size_t channels = (size_t)tensor->shape[ax_channel_dimension(tensor)];
     return (ax_planes){batch, channels, tensor->count / batch / channels};
 }
 
@@ -238,7 +275,7 @@ void ax_convert_input(const accel_tensor *tensor, const accel_input *input,
         how.zero_point = INT8_MIN; /* the same range of a camera's bytes, in the signed form */
     }
     if (pixels || rearranges(tensor, input->layout))
-        convert_planes(how, ax_planes_of(tensor), destination, tensor->layout, input->data,
+        convert_planes(how, planes_of(tensor), destination, tensor->layout, input->data,
                        input->layout ? input->layout : tensor->layout, pixels);
     else
         convert_run(&how, destination, 1, input->data, 1, tensor->count);
@@ -253,8 +290,8 @@ void ax_convert_output(const accel_tensor *tensor, const void *source, size_t co
         how.multiply = tensor->scale;
     }
     if (rearranges(tensor, output->layout))
-        convert_planes(how, ax_planes_of(tensor), output->data, output->layout, source,
-                       tensor->layout, NULL);
+        convert_planes(how, planes_of(tensor), output->data, output->layout, source, tensor->layout,
+                       NULL);
     else
         convert_run(&how, output->data, 1, source, 1, count);
 }

@@ -12,7 +12,10 @@ typedef struct ax_planes {
     size_t pixels;
 } ax_planes;
 
-ax_planes ax_planes_of(const accel_tensor *tensor);
+static inline uint32_t ax_channel_dimension(const accel_tensor *tensor)
+{
+    return tensor->layout == ACCEL_LAYOUT_NCHW ? 1 : tensor->rank - 1;
+}
 
 /* Whether data of this type and layout is already as the tensor has it. */
 bool ax_is_native(const accel_tensor *tensor, accel_type type, accel_layout layout);

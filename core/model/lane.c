@@ -14,7 +14,7 @@ static accel_status call(ax_lane *lane, frame_fn *function, const ax_job *job)
     return status;
 }
 
-static void finish(ax_lane *lane, ax_job *job, accel_status status)
+void ax_lane_finish(ax_lane *lane, ax_job *job, accel_status status)
 {
     accel_model *model = lane->model;
     bool is_newly_lost = ax_schedule_finish(lane, job, status);
@@ -31,14 +31,18 @@ static void finish(ax_lane *lane, ax_job *job, accel_status status)
 
 void ax_lane_run(ax_lane *lane, ax_job *job)
 {
-    finish(lane, job, call(lane, lane->model->plugin->model.run, job));
+    pthread_mutex_unlock(&lane->model->lock);
+    accel_status status = ax_job_run(lane, job);
+    pthread_mutex_lock(&lane->model->lock);
+    ax_lane_finish(lane, job, status);
 }
 
 static void send_job(ax_lane *lane, ax_job *job)
 {
+    ax_job_reset_counts(lane->model, job);
     accel_status status = call(lane, lane->model->plugin->model.send, job);
     if (status != ACCEL_OK || lane->lost) {
-        finish(lane, job, lane->lost ? ACCEL_ERROR_DEVICE : status);
+        ax_lane_finish(lane, job, lane->lost ? ACCEL_ERROR_DEVICE : status);
         return;
     }
     ax_jobs_push(&lane->sent, job);
@@ -47,7 +51,7 @@ static void send_job(ax_lane *lane, ax_job *job)
 
 static void collect_job(ax_lane *lane, ax_job *job)
 {
-    finish(lane, job, call(lane, lane->model->plugin->model.collect, job));
+    ax_lane_finish(lane, job, call(lane, lane->model->plugin->model.collect, job));
 }
 
 static void serve(ax_lane *lane, ax_jobs *jobs, pthread_cond_t *has_job,
@@ -69,7 +73,7 @@ static void *feed(void *argument)
 {
     ax_lane *lane = argument;
     serve(lane, &lane->assigned, &lane->has_assigned,
-          lane->model->plugin->model.run ? ax_lane_run : send_job);
+          ax_has_pipeline(lane->model) ? send_job : ax_lane_run);
     if (lane->thread_count > 1)
         pthread_join(lane->threads[1], NULL);
     ax_lane_unload(lane);
@@ -90,7 +94,7 @@ accel_status ax_lane_start(ax_lane *lane)
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    size_t wanted = lane->model->plugin->model.run ? 1 : 2;
+    size_t wanted = ax_has_pipeline(lane->model) ? 2 : 1;
     int error = 0;
     while (!error && lane->thread_count < wanted) {
         pthread_t *thread = &lane->threads[lane->thread_count];

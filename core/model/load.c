@@ -1,118 +1,13 @@
-/* Loading a model onto its devices, all or none. */
+/* Loading a model onto its devices, all or none, through the first runtime that takes it. */
 #include "base/error.h"
-#include "check/misfit.h"
-#include "host/entry.h"
 #include "model/model.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-enum {
-    DEFAULT_FRAME_TIMEOUT_MS = 10000
-};
-
-/* The tensors that a plugin's load has described so far. */
-typedef struct load_state {
-    accel_model_loader loader; /* first, so that a service can find the rest */
-    ax_lane *lane;
-    ax_tensors inputs;
-    ax_tensors outputs;
-    const char *defect;
-} load_state;
-
-static void add_tensor(const accel_model_loader *loader, const accel_tensor *tensor, bool is_input)
-{
-    load_state *state = (load_state *)loader;
-    if (!state->defect)
-        state->defect =
-            ax_tensors_add(&state->lane->model->arena, is_input ? &state->inputs : &state->outputs,
-                           tensor, is_input);
-}
-
-static void add_input(const accel_model_loader *loader, const accel_tensor *tensor)
-{
-    add_tensor(loader, tensor, true);
-}
-
-static void add_output(const accel_model_loader *loader, const accel_tensor *tensor)
-{
-    add_tensor(loader, tensor, false);
-}
-
-static void set_depth(const accel_model_loader *loader, uint32_t depth)
-{
-    ax_lane *lane = ((const load_state *)loader)->lane;
-    if (depth && !lane->model->plugin->model.run)
-        lane->depth = depth < AX_MAX_DEPTH ? depth : AX_MAX_DEPTH;
-}
-
-static accel_status adopt_tensors(accel_model *model, const load_state *state)
-{
-    if (model->arena.failed || state->lane->scan.arena.failed)
-        return ax_fail_memory();
-    if (state->defect || !state->inputs.count || !state->outputs.count)
-        return ax_fail(ACCEL_ERROR_UNSUPPORTED, "%s",
-                       state->defect ? state->defect : "it has no input or no output");
-    if (state->lane == model->lanes) {
-        model->inputs = state->inputs;
-        model->outputs = state->outputs;
-    } else if (!ax_tensors_equal(&model->inputs, &state->inputs) ||
-               !ax_tensors_equal(&model->outputs, &state->outputs)) {
-        return ax_fail(ACCEL_ERROR_UNSUPPORTED, "it has other inputs or outputs there than on %s",
-                       model->lanes->device->info->id);
-    }
-    return ACCEL_OK;
-}
-
-/* A device that was opened through another of its routes is opened through this one too. */
-static accel_status open_route(ax_lane *lane)
-{
-    const ax_plugin *plugin = lane->backend.plugin;
-    const accel_device_info *info = lane->device->info;
-    if (plugin == lane->device->backend.plugin) {
-        lane->opened = lane->device->opened;
-        return ACCEL_OK;
-    }
-    const accel_route *route = ax_route_named(info, plugin->name);
-    accel_status status =
-        plugin->device.open(&lane->backend.host, info, route->device_index, &lane->opened);
-    lane->opened_route = status == ACCEL_OK;
-    return status;
-}
-
-static accel_status load_lane(ax_lane *lane, const accel_model_file *file,
-                              const char *const *settings)
-{
-    accel_model *model = lane->model;
-    accel_status status = open_route(lane);
-    if (status != ACCEL_OK)
-        return status;
-    load_state state = {
-        .loader = {.struct_size = sizeof state.loader,
-                   .frame_timeout_ms = model->options.frame_timeout_ms,
-                   .info = lane->device->info,
-                   .device = lane->opened,
-                   .file = file,
-                   .settings = settings,
-                   .add_input = add_input,
-                   .add_output = add_output,
-                   .set_depth = set_depth},
-        .lane = lane,
-    };
-    status = model->plugin->model.load(&lane->backend.host, &state.loader, &lane->loaded);
-    lane->is_loaded = status == ACCEL_OK;
-    /* A plugin's own check has said why; a vendor's refusal is only a code. */
-    if (status == ACCEL_ERROR_INCOMPATIBLE)
-        ax_explain_misfit(lane->scan.context, lane->device->info, file->data, file->bytes);
-    if (status == ACCEL_OK)
-        status = ax_lane_start(lane);
-    return status == ACCEL_OK ? adopt_tensors(model, &state) : status;
-}
-
-static accel_status check_lane(ax_lane *lane, const accel_model_file *file)
+static accel_status check_lane(ax_lane *lane)
 {
     const accel_model_table *table = &lane->model->plugin->model;
-    accel_status status = table->check(&lane->backend.host, lane->device->info, file);
+    accel_status status = table->check(&lane->backend.host, lane->device->info, &lane->model->file);
     if (status != ACCEL_OK || !(table->flags & ACCEL_MODEL_ONE_PER_DEVICE))
         return status;
     lane->claimed = !atomic_exchange(&lane->device->has_model, true);
@@ -121,125 +16,169 @@ static accel_status check_lane(ax_lane *lane, const accel_model_file *file)
                                                      "one that it has, and that model's streams");
 }
 
-static accel_status add_names(const ax_lane *lane, accel_status status)
-{
-    if (status == ACCEL_OK)
-        return status;
-    return ax_fail(status, "cannot load %s on %s: %s", lane->model->name, lane->device->info->id,
-                   accel_last_error());
-}
-
 /* Every device is checked before the first is touched. */
-static accel_status load_lanes(accel_model *model, const accel_model_file *file)
+static accel_status load_lanes(accel_model *model, const accel_device **out_refuser)
 {
     const char *const *settings = NULL;
     ax_set_error("the %s backend gave no reason", model->plugin->name);
     accel_status status = ax_model_read_settings(model, &settings);
-    for (size_t i = 0; status == ACCEL_OK && i < model->lane_count; i++)
-        status = add_names(&model->lanes[i], check_lane(&model->lanes[i], file));
-    for (size_t i = 0; status == ACCEL_OK && i < model->lane_count; i++)
-        status = add_names(&model->lanes[i], load_lane(&model->lanes[i], file, settings));
+    for (size_t i = 0; status == ACCEL_OK && i < 2 * model->lane_count; i++) {
+        ax_lane *lane = &model->lanes[i % model->lane_count];
+        status = i < model->lane_count ? check_lane(lane) : ax_lane_load(lane, settings);
+        *out_refuser = status == ACCEL_OK ? NULL : lane->device;
+    }
+    if (status == ACCEL_OK && model->lane_count == 1 && !ax_has_pipeline(model) &&
+        !(model->direct_job = ax_job_create(model)))
+        return ax_fail_memory();
     return status;
 }
 
-static accel_status add_lane(accel_model *model, accel_device *device, const accel_model_file *file)
+static void add_lane(accel_model *model, accel_device *device)
 {
-    if (!device)
-        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "cannot load %s: device %zu is NULL",
-                       model->name, model->lane_count);
-    if (!device->is_open)
-        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
-                       "cannot load %s: %s was acquired without being opened", model->name,
-                       device->info->id);
-    if (device->opened_in != ax_fork_generation)
-        return ax_fail(ACCEL_ERROR_FORKED,
-                       "cannot load %s: %s was opened before this process was forked", model->name,
-                       device->info->id);
-    for (size_t i = 0; i < model->lane_count; i++)
-        if (ax_equal(model->lanes[i].device->info->id, device->info->id))
-            return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "cannot load %s: %s is given twice",
-                           model->name, device->info->id);
-    const ax_plugin *plugin;
-    accel_status status = ax_model_plugin_for(device, model->name, file, &plugin);
-    if (status != ACCEL_OK)
-        return status;
-    if (model->plugin && model->plugin->table.model != plugin->table.model)
-        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
-                       "cannot load %s: %s and %s are devices of different backends", model->name,
-                       model->lanes->device->info->id, device->info->id);
-    model->plugin = model->plugin ? model->plugin : plugin;
     ax_lane *lane = &model->lanes[model->lane_count++];
     lane->model = model;
     lane->device = accel_device_retain(device);
     lane->depth = 1;
     ax_scan_init(&lane->scan, device->inventory->scan.context);
-    ax_backend_init(&lane->backend, &lane->scan, plugin);
+    ax_backend_init(&lane->backend, &lane->scan, model->plugin);
     pthread_cond_init(&lane->has_assigned, NULL);
     pthread_cond_init(&lane->has_sent, NULL);
-    return ACCEL_OK;
 }
 
-static accel_status read_options(accel_model *model, const accel_model_options *given,
-                                 const char *path)
+accel_status ax_model_create(const ax_load *load, const ax_plugin *plugin,
+                             accel_device *const *devices, size_t count,
+                             const accel_device **out_refuser, accel_model **out_model)
 {
-    accel_model_options *options = &model->options;
-    accel_status status = ax_read_options(options, sizeof *options, given, "accel_model_options");
-    if (status != ACCEL_OK)
-        return status;
-    model->name = ax_copy(&model->arena, options->name ? options->name : path ? path : "the model");
-    if (!options->frame_timeout_ms)
-        options->frame_timeout_ms = DEFAULT_FRAME_TIMEOUT_MS;
-    for (size_t i = 0; i < AX_COUNT_OF(options->pixel_mean); i++) {
-        if (!isfinite(options->pixel_mean[i]) || !isfinite(options->pixel_std[i]))
-            return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "pixel_mean and pixel_std must be finite");
-        model->normalizes |= options->pixel_mean[i] != 0 || options->pixel_std[i] != 0;
-    }
-    return ACCEL_OK;
-}
-
-static accel_status set_up(accel_model *model, accel_device *const *devices, size_t count,
-                           const char *path, const void *data, size_t bytes)
-{
-    accel_model_file file;
-    accel_status status = path ? ax_model_file_read(path, &file)
-                               : ax_model_file_copy(model->name, data, bytes, &file);
-    model->file_data = (void *)file.data;
-    model->lanes = ax_alloc(&model->arena, count, sizeof *model->lanes);
-    if (model->arena.failed)
-        return ax_fail_memory();
-    for (size_t i = 0; status == ACCEL_OK && i < count; i++)
-        status = add_lane(model, devices[i], &file);
-    if (status == ACCEL_OK)
-        status = load_lanes(model, &file);
-    if (status == ACCEL_OK && !(model->plugin->model.flags & ACCEL_MODEL_KEEPS_FILE)) {
-        free(model->file_data);
-        model->file_data = NULL;
-    }
-    return status;
-}
-
-static accel_status load(accel_device *const *devices, size_t count, const char *path,
-                         const void *data, size_t bytes, const accel_model_options *options,
-                         accel_model **out_model)
-{
-    if (!devices || !count)
-        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "a model needs at least one acquired device");
+    *out_refuser = NULL;
     accel_model *model = calloc(1, sizeof *model);
     if (!model)
         return ax_fail_memory();
     model->references = 1;
     model->owners = 1;
     model->generation = ax_fork_generation;
+    model->plugin = plugin;
+    model->options = load->options;
+    model->normalizes = load->normalizes;
+    model->name = ax_copy(&model->arena, load->name);
+    model->lanes = ax_alloc(&model->arena, count, sizeof *model->lanes);
     pthread_mutex_init(&model->lock, NULL);
     pthread_cond_init(&model->run_done, NULL);
     pthread_cond_init(&model->lane_unloaded, NULL);
-    accel_status status = read_options(model, options, path);
+    accel_status status = model->arena.failed ? ax_fail_memory() : ax_model_take_file(model, load);
+    for (size_t i = 0; status == ACCEL_OK && i < count; i++)
+        add_lane(model, devices[i]);
     if (status == ACCEL_OK)
-        status = set_up(model, devices, count, path, data, bytes);
-    if (status == ACCEL_OK)
-        *out_model = model;
-    else
+        status = load_lanes(model, out_refuser);
+    if (status != ACCEL_OK) {
         accel_model_release(model);
+        return status;
+    }
+    if (!(plugin->model.flags & ACCEL_MODEL_KEEPS_FILE))
+        ax_model_drop_file(model);
+    *out_model = model;
+    return ACCEL_OK;
+}
+
+static accel_status check_devices(const char *name, accel_device *const *devices, size_t count)
+{
+    if (!devices || !count)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "a model needs at least one acquired device");
+    for (size_t i = 0; i < count; i++) {
+        const accel_device *device = devices[i];
+        if (!device)
+            return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "cannot load %s: device %zu is NULL", name,
+                           i);
+        if (!device->is_open)
+            return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
+                           "cannot load %s: %s was acquired without being opened", name,
+                           device->info->id);
+        if (device->opened_in != ax_fork_generation)
+            return ax_fail(ACCEL_ERROR_FORKED,
+                           "cannot load %s: %s was opened before this process was forked", name,
+                           device->info->id);
+        for (size_t j = 0; j < i; j++)
+            if (ax_equal(devices[j]->info->id, device->info->id))
+                return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "cannot load %s: %s is given twice",
+                               name, device->info->id);
+    }
+    return ACCEL_OK;
+}
+
+/* The plugins that can run the file on every one of the devices, best first. */
+static accel_status find_plugins(ax_load *load, accel_device *const *devices, size_t count,
+                                 ax_plugins *out_plugins)
+{
+    accel_status status = ax_model_plugins_for(load, devices[0], out_plugins);
+    for (size_t i = 1; status == ACCEL_OK && i < count; i++) {
+        ax_plugins own;
+        status = ax_model_plugins_for(load, devices[i], &own);
+        for (size_t at = out_plugins->count; status == ACCEL_OK && at--;) {
+            bool is_shared = false;
+            for (size_t j = 0; j < own.count; j++)
+                is_shared |= own.items[j]->table.model == out_plugins->items[at]->table.model;
+            if (!is_shared)
+                ax_remove(out_plugins->items, &out_plugins->count, at);
+        }
+        if (status == ACCEL_OK && !out_plugins->count)
+            return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
+                           "cannot load %s: %s and %s are devices of different backends",
+                           load->name, devices[0]->info->id, devices[i]->info->id);
+    }
+    return status;
+}
+
+static accel_status try_plugins(ax_load *load, accel_device *const *devices, size_t count,
+                                const ax_plugins *plugins, accel_model **out_model)
+{
+    accel_status first = ACCEL_OK;
+    const char *refusals = NULL;
+    for (size_t i = 0; i < plugins->count; i++) {
+        const accel_device *refuser;
+        accel_status status =
+            ax_model_create(load, plugins->items[i], devices, count, &refuser, out_model);
+        if (status == ACCEL_OK)
+            return ax_model_explain(out_model, refusals);
+        if (refuser)
+            ax_set_error("cannot load %s on %s%s%s: %s", load->name, refuser->info->id,
+                         i ? " through " : "", i ? plugins->items[i]->name : "",
+                         accel_last_error());
+        if (!refuser || status == ACCEL_ERROR_INVALID_ARGUMENT || plugins->count == 1)
+            return status;
+        first = i ? first : status;
+        refusals =
+            ax_format(&load->arena, "%s%s%s", i ? refusals : "", i ? "\n" : "", accel_last_error());
+    }
+    return load->arena.failed ? ax_fail_memory() : ax_fail(first, "%s", refusals);
+}
+
+accel_status ax_model_explain(accel_model **model, const char *explanation)
+{
+    (*model)->explanation = ax_copy(&(*model)->arena, explanation);
+    if (!(*model)->arena.failed)
+        return ACCEL_OK;
+    accel_model_release(*model);
+    *model = NULL;
+    return ax_fail_memory();
+}
+
+static accel_status load_onto(accel_device *const *devices, size_t count, const char *path,
+                              const void *data, size_t bytes, const accel_model_options *options,
+                              accel_model **out_model)
+{
+    ax_load load = {0};
+    ax_plugins plugins;
+    accel_status status = ax_load_read_options(&load, options, path);
+    if (status == ACCEL_OK)
+        status = check_devices(load.name, devices, count);
+    if (status == ACCEL_OK)
+        status = ax_load_check_backends(&load, devices[0]->inventory->scan.context);
+    if (status == ACCEL_OK)
+        status = ax_load_open_file(&load, path, data, bytes);
+    if (status == ACCEL_OK)
+        status = find_plugins(&load, devices, count, &plugins);
+    if (status == ACCEL_OK)
+        status = try_plugins(&load, devices, count, &plugins, out_model);
+    ax_load_free(&load);
     return status;
 }
 
@@ -247,7 +186,7 @@ accel_status accel_model_load(accel_device *const *devices, size_t device_count,
                               const accel_model_options *options, accel_model **out_model)
 {
     AX_BEGIN(path, out_model);
-    return load(devices, device_count, path, NULL, 0, options, out_model);
+    return load_onto(devices, device_count, path, NULL, 0, options, out_model);
 }
 
 accel_status accel_model_load_memory(accel_device *const *devices, size_t device_count,
@@ -255,5 +194,5 @@ accel_status accel_model_load_memory(accel_device *const *devices, size_t device
                                      const accel_model_options *options, accel_model **out_model)
 {
     AX_BEGIN(data, out_model);
-    return load(devices, device_count, NULL, data, data_bytes, options, out_model);
+    return load_onto(devices, device_count, NULL, data, data_bytes, options, out_model);
 }

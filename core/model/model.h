@@ -2,6 +2,7 @@
 #ifndef AX_MODEL_H
 #define AX_MODEL_H
 
+#include "check/models.h"
 #include "device/device.h"
 #include "os/fork.h"
 
@@ -15,15 +16,50 @@ enum {
     AX_MAX_STREAM_CAPACITY = 65536,
     AX_FAILURE_BYTES = 512,
     AX_TENSOR_ALIGNMENT = 64,
+    AX_SHAPE_BYTES = ACCEL_MAX_RANK * 36,
     AX_STALL_GRACE_US = 2000000, /* for a plugin to act on its own timeout */
 };
 #define AX_MAX_MODEL_BYTES ((size_t)1 << 31)
 #define AX_MAX_TENSOR_BYTES ((size_t)1 << 31)
 
+/* In accel_model.demand: a caller has the one lane to itself; and each job of the scheduler's. */
+enum {
+    AX_DIRECT = 1,
+    AX_SCHEDULED = 2,
+};
+
+/* A tensor, with what every frame would otherwise work out from it. */
+typedef struct ax_port {
+    accel_tensor tensor;
+    accel_value in_frame; /* all but its data */
+    size_t element_bytes;
+    uintptr_t misalignment; /* the bits that its address must not have */
+    bool is_sized;          /* the room that it needs in a frame is known */
+} ax_port;
+
 typedef struct ax_tensors {
-    const accel_tensor **items;
+    ax_port **items;
     size_t count;
 } ax_tensors;
+
+typedef struct ax_metadata {
+    const char *key;
+    const char *value;
+} ax_metadata;
+
+/* What a caller has asked to be loaded. It starts zeroed. */
+typedef struct ax_load {
+    ax_arena arena;
+    accel_model_options options;
+    const char *name;
+    bool normalizes;
+    accel_model_file file; /* mapped if it has a path; else the caller's bytes, or a copy */
+} ax_load;
+
+typedef struct ax_plugins {
+    const ax_plugin **items;
+    size_t count;
+} ax_plugins;
 
 typedef enum ax_job_state {
     AX_JOB_FREE,
@@ -39,7 +75,10 @@ typedef struct ax_job {
     ax_job_state state;
     pthread_cond_t *done; /* NULL once its stream is gone: it is then freed when it is done */
     void **buffers;       /* its own: the inputs', then the outputs' */
-    void **in_use;        /* the same, or the caller's in their place */
+    void **in_use;       /* the same, or others in their place; NULL for the runtime to find room */
+    accel_value *values; /* those with their shapes. One with a release is the job's to free. */
+    size_t value_count;
+    bool holds_memory; /* some value may have a release */
     accel_model_frame frame;
     accel_frame_result result;
     int64_t submitted_us;
@@ -66,6 +105,7 @@ typedef struct ax_lane {
     bool is_loaded;
     void *opened;
     void *loaded;
+    accel_placement placement;
     uint32_t depth;
     pthread_t threads[2];
     size_t thread_count;
@@ -95,11 +135,17 @@ struct accel_model {
     const ax_plugin *plugin;
     accel_model_options options;
     bool normalizes;
-    void *file_data;
+    accel_model_file file;
+    bool file_is_mapped;
+    const char *explanation;
+    const ax_metadata **metadata;
+    size_t metadata_count;
     ax_tensors inputs;
     ax_tensors outputs;
     ax_lane *lanes;
     size_t lane_count;
+    ax_job *direct_job; /* for whoever has set AX_DIRECT; NULL if nobody may */
+    atomic_size_t demand;
 
     pthread_mutex_t lock; /* also guards its streams and their jobs' states */
     pthread_cond_t run_done;
@@ -110,37 +156,128 @@ struct accel_model {
     bool stopping;
 };
 
-/* ---- file.c ---- */
+static inline bool ax_has_pipeline(const accel_model *model)
+{
+    return !model->plugin->model.run && !model->plugin->model.run_values;
+}
 
-/* Each gives data that the caller frees. */
-accel_status ax_model_file_read(const char *path, accel_model_file *out_file);
-accel_status ax_model_file_copy(const char *name, const void *data, size_t bytes,
-                                accel_model_file *out_file);
+/* The mean and std to apply to an input of this type, or NULL. */
+static inline const accel_model_options *ax_pixel_options(const accel_model *model, accel_type type)
+{
+    return model->normalizes && type == ACCEL_TYPE_UINT8 ? &model->options : NULL;
+}
 
-/* The plugin that is to run the file on this device. */
-accel_status ax_model_plugin_for(const accel_device *device, const char *name,
-                                 const accel_model_file *file, const ax_plugin **out_plugin);
+/* ---- options.c ---- */
 
-/* ---- settings.c ---- */
+accel_status ax_load_read_options(ax_load *load, const accel_model_options *given,
+                                  const char *path);
+
+/* Fails if the runtime, or a setting, names a backend that does not exist. */
+accel_status ax_load_check_backends(ax_load *load, const accel_context *context);
 
 /* The value, or NULL, of each of the plugin's settings. */
 accel_status ax_model_read_settings(accel_model *model, const char *const **out_values);
 
+/* ---- file.c ---- */
+
+/* From path, or if that is NULL from data. */
+accel_status ax_load_open_file(ax_load *load, const char *path, const void *data, size_t bytes);
+void ax_load_free(ax_load *load);
+
+/* Fails unless the runtime, or with none some plugin, knows the file's format. */
+accel_status ax_load_check_format(const ax_load *load, const accel_context *context);
+
+/* Those that can run the file on this device, best first. There is one, or it fails. */
+accel_status ax_model_plugins_for(ax_load *load, const accel_device *device,
+                                  ax_plugins *out_plugins);
+
+/* Gives the model its own view of the file, in the form that its plugin wants. */
+accel_status ax_model_take_file(accel_model *model, const ax_load *load);
+void ax_model_drop_file(accel_model *model);
+
+/* ---- load.c, lane_load.c ---- */
+
+/* Loads through one plugin. If it is a device that fails, that is the refuser, and the message
+ * names neither it nor the file. */
+accel_status ax_model_create(const ax_load *load, const ax_plugin *plugin,
+                             accel_device *const *devices, size_t count,
+                             const accel_device **out_refuser, accel_model **out_model);
+
+/* Gives a new model its explanation, which may be NULL; or releases it, and fails. */
+accel_status ax_model_explain(accel_model **model, const char *explanation);
+
+accel_status ax_lane_load(ax_lane *lane, const char *const *settings);
+
 /* ---- tensors.c ---- */
 
 /* Checks and copies what a plugin described. Returns what is wrong with it, or NULL. */
-const char *ax_tensors_add(ax_arena *arena, ax_tensors *tensors, const accel_tensor *described,
+const char *ax_tensors_add(accel_model *model, ax_tensors *tensors, const accel_tensor *described,
                            bool is_input);
+/* Works out the shapes in a frame, once all are there. Returns the same. */
+const char *ax_tensors_settle(accel_model *model, const ax_tensors *inputs,
+                              const ax_tensors *outputs);
 bool ax_tensors_equal(const ax_tensors *a, const ax_tensors *b);
+
+size_t ax_alignment_of(accel_type type);
+
+/* False for a negative size, too many dimensions, or more bytes than memory could hold. */
+bool ax_measure(accel_type type, uint32_t rank, const int64_t *shape, size_t *out_bytes);
+
+/* The tensor with the shape and count that this value of it has. */
+accel_tensor ax_shaped(const accel_tensor *tensor, const accel_value *value);
+
+/* ---- arguments.c. Each fails as INVALID_ARGUMENT. ---- */
+
+/* Writes "1x3" or "batch x 3" into AX_SHAPE_BYTES, and returns text. names may be NULL. */
+const char *ax_write_shape(char *text, uint32_t rank, const int64_t *shape,
+                           const char *const *names);
+
+/* format ends a sentence that starts by naming the tensor and what it allows. */
+accel_status ax_refuse_tensor(const accel_model *model, const accel_tensor *tensor, bool is_input,
+                              const char *format, ...) AX_PRINTF(4);
+accel_status ax_check_tensor_count(const accel_model *model, const char *side, size_t wanted,
+                                   size_t given);
+accel_status ax_check_layout(const accel_model *model, const accel_tensor *tensor, bool is_input,
+                             accel_layout layout);
+accel_status ax_check_address(const accel_model *model, const accel_tensor *tensor, bool is_input,
+                              const void *data, accel_type type);
+accel_status ax_check_pixels(const accel_model *model, const accel_tensor *tensor,
+                             int64_t channels);
+
+/* ---- job.c ---- */
+
+ax_job *ax_job_create(const accel_model *model);
+void ax_job_free(ax_job *job);
+
+/* Frees what its last use left in it. */
+static inline void ax_job_clear(ax_job *job)
+{
+    if (job->holds_memory)
+        accel_value_release(job->values, job->value_count);
+    job->holds_memory = false;
+}
+
+static inline void ax_job_reset_counts(const accel_model *model, ax_job *job)
+{
+    for (size_t i = 0; i < model->outputs.count; i++)
+        job->frame.output_counts[i] = model->outputs.items[i]->tensor.count;
+}
+
+/* Gives a value data of its bytes, with a release. NULL when memory runs out. */
+void *ax_value_allocate(accel_value *value);
+
+/* Calls a plugin that has no pipeline. The model's lock must not be held. */
+accel_status ax_job_run(const ax_lane *lane, ax_job *job);
+
+/* OK, or why a finished job failed; and one of the outputs of a job that did not. */
+accel_status ax_job_status(const accel_model *model, const ax_job *job);
+accel_value ax_job_result(const accel_model *model, const ax_job *job, size_t position);
 
 /* ---- frames.c ---- */
 
 accel_status ax_check_inputs(const accel_model *model, const accel_input *inputs, size_t count);
 /* Also zeroes each one's count. */
 accel_status ax_check_outputs(const accel_model *model, accel_output *outputs, size_t count);
-
-/* One block, for free(); or NULL. */
-ax_job *ax_job_create(const accel_model *model);
 
 /* Converts the inputs into the job. With outputs, the caller promises to wait for the job, which
  * then uses the caller's buffers wherever they need no conversion. */
@@ -149,6 +286,19 @@ void ax_job_fill(const accel_model *model, ax_job *job, const accel_input *input
 
 /* Converts a finished job's outputs for the caller, or reports its failure. */
 accel_status ax_job_deliver(const accel_model *model, const ax_job *job, accel_output *outputs);
+
+/* ---- values.c: the same for values ---- */
+
+accel_status ax_check_values(const accel_model *model, const accel_value *inputs, size_t count);
+accel_status ax_clear_outputs(const accel_model *model, accel_value *outputs, size_t count);
+accel_status ax_job_fill_values(const accel_model *model, ax_job *job, const accel_value *inputs,
+                                bool waits);
+accel_status ax_job_deliver_values(const accel_model *model, ax_job *job, accel_value *outputs);
+
+/* For a run that failed: INVALID_ARGUMENT if two inputs differ in a size of one name; else status.
+ */
+accel_status ax_blame_sizes(const accel_model *model, const accel_value *inputs,
+                            accel_status status);
 
 /* ---- schedule.c. All of these need the model's lock. ---- */
 
@@ -159,6 +309,15 @@ void ax_schedule(accel_model *model, ax_job *job);
 
 /* Gives the job to an idle lane for the caller to run, if that is where it would go anyway. */
 ax_lane *ax_schedule_directly(accel_model *model, ax_job *job);
+
+/* Takes over a job that was run directly and has failed, so that it can be finished. */
+void ax_schedule_adopt(ax_lane *lane, ax_job *job);
+
+/* Completes a job that no device is to see, with this thread's last error. */
+void ax_schedule_failed(accel_model *model, ax_job *job);
+
+/* Gives out the jobs that came while a caller had the lane to itself. */
+void ax_schedule_resume(accel_model *model);
 
 /* Takes back a job that is still waiting. */
 void ax_schedule_cancel(accel_model *model, ax_job *job);
@@ -177,6 +336,9 @@ void ax_lane_wake(ax_lane *lane);
 
 /* Runs a job from ax_schedule_directly, dropping the lock meanwhile. */
 void ax_lane_run(ax_lane *lane, ax_job *job);
+
+/* ax_schedule_finish, and what follows the loss of a device. It may drop the lock meanwhile. */
+void ax_lane_finish(ax_lane *lane, ax_job *job, accel_status status);
 
 /* ---- release.c ---- */
 

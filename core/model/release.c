@@ -31,13 +31,14 @@ static void drop_owner(accel_model *model)
     if (!ax_count_down(&model->owners))
         return;
     while (model->spare.first)
-        free(ax_jobs_pop(&model->spare));
+        ax_job_free(ax_jobs_pop(&model->spare));
     while (model->waiting.first) /* only those that outlived their stream */
-        free(ax_jobs_pop(&model->waiting));
+        ax_job_free(ax_jobs_pop(&model->waiting));
+    ax_job_free(model->direct_job);
     pthread_cond_destroy(&model->run_done);
     pthread_cond_destroy(&model->lane_unloaded);
     pthread_mutex_destroy(&model->lock);
-    free(model->file_data);
+    ax_model_drop_file(model);
     ax_arena_free(&model->arena);
     free(model);
 }

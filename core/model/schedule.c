@@ -4,8 +4,6 @@
 #include "model/model.h"
 #include "os/system.h"
 
-#include <stdlib.h>
-
 enum {
     SMOOTHING = 8,         /* a frame's time has one part in this many of the estimate */
     FORGET_AFTER = 32,     /* idle for this many of its frames, a device is measured afresh */
@@ -64,6 +62,8 @@ static bool is_too_slow(const accel_model *model, const ax_lane *lane, size_t wa
 
 static ax_lane *choose(accel_model *model, size_t waiting, int64_t now)
 {
+    if (model->demand & AX_DIRECT)
+        return NULL;
     ax_lane *best = NULL;
     int64_t best_us = INT64_MAX;
     for (ax_lane *lane = model->lanes; lane < model->lanes + model->lane_count; lane++) {
@@ -88,14 +88,13 @@ static void assign(ax_lane *lane, ax_job *job, int64_t now)
     job->state = AX_JOB_RUNNING;
     job->started_us = now;
     job->result.device_position = (int32_t)(lane - model->lanes);
-    for (size_t i = 0; i < model->outputs.count; i++)
-        job->frame.output_counts[i] = model->outputs.items[i]->count;
 }
 
-static void complete(ax_job *job, const char *failure, int64_t now)
+static void complete(accel_model *model, ax_job *job, const char *failure, int64_t now)
 {
+    model->demand -= AX_SCHEDULED;
     if (!job->done) {
-        free(job);
+        ax_job_free(job);
         return;
     }
     job->failed = failure != NULL;
@@ -112,7 +111,7 @@ static void dispatch(accel_model *model, int64_t now)
     if (model->stopping)
         return;
     while (model->last_lost && model->waiting.first)
-        complete(ax_jobs_pop(&model->waiting), model->last_lost->failure, now);
+        complete(model, ax_jobs_pop(&model->waiting), model->last_lost->failure, now);
     for (ax_lane *lane;
          model->waiting.first && (lane = choose(model, model->waiting.count, now));) {
         ax_job *job = ax_jobs_pop(&model->waiting);
@@ -122,8 +121,10 @@ static void dispatch(accel_model *model, int64_t now)
     }
 }
 
-static int64_t begin(ax_job *job)
+/* Once the job counts in demand, no caller takes the lane; and one that has it will see the job. */
+static int64_t begin(accel_model *model, ax_job *job)
 {
+    model->demand += AX_SCHEDULED;
     job->state = AX_JOB_WAITING;
     job->devices_lost = 0;
     job->result.device_position = ACCEL_UNKNOWN;
@@ -133,18 +134,35 @@ static int64_t begin(ax_job *job)
 void ax_schedule(accel_model *model, ax_job *job)
 {
     ax_jobs_push(&model->waiting, job);
-    dispatch(model, begin(job));
+    dispatch(model, begin(model, job));
 }
 
 ax_lane *ax_schedule_directly(accel_model *model, ax_job *job)
 {
-    if (!model->plugin->model.run || model->waiting.first)
+    if (ax_has_pipeline(model) || model->waiting.first)
         return NULL;
-    int64_t now = begin(job);
+    int64_t now = begin(model, job);
     ax_lane *lane = choose(model, 1, now);
     if (lane)
         assign(lane, job, now);
+    else
+        model->demand -= AX_SCHEDULED;
     return lane;
+}
+
+void ax_schedule_adopt(ax_lane *lane, ax_job *job)
+{
+    assign(lane, job, begin(lane->model, job));
+}
+
+void ax_schedule_failed(accel_model *model, ax_job *job)
+{
+    complete(model, job, accel_last_error(), begin(model, job));
+}
+
+void ax_schedule_resume(accel_model *model)
+{
+    dispatch(model, ax_now_us());
 }
 
 void ax_schedule_cancel(accel_model *model, ax_job *job)
@@ -156,6 +174,7 @@ void ax_schedule_cancel(accel_model *model, ax_job *job)
     if (model->waiting.last == job)
         model->waiting.last = before;
     model->waiting.count--;
+    model->demand -= AX_SCHEDULED;
     job->state = AX_JOB_FREE;
 }
 
@@ -198,18 +217,18 @@ bool ax_schedule_finish(ax_lane *lane, ax_job *job, accel_status status)
         int64_t took = now - lane->progress_us;
         lane->interval_us += lane->interval_us ? (took - lane->interval_us) / SMOOTHING : took;
         lane->frames++;
-        complete(job, NULL, now);
+        complete(lane->model, job, NULL, now);
     } else if (newly_lost) {
         mark_lost(lane);
         bool suspect = ++job->devices_lost == MAX_DEVICES_KILLED;
         if (suspect)
-            complete(job, lane->failure, now);
+            complete(lane->model, job, lane->failure, now);
         take_back(lane, suspect ? NULL : job);
     } else if (lane->lost) {
         take_back(lane, job);
     } else {
         ax_set_error("%s: %s", lane->device->info->id, accel_last_error());
-        complete(job, accel_last_error(), now);
+        complete(lane->model, job, accel_last_error(), now);
     }
     lane->progress_us = now;
     dispatch(lane->model, now);

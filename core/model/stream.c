@@ -100,7 +100,7 @@ void accel_stream_release(accel_stream *stream)
         if (stream->ring[i]->state == AX_JOB_RUNNING)
             stream->ring[i]->done = NULL; /* a stalled device has it, so the model takes it over */
         else
-            free(stream->ring[i]);
+            ax_job_free(stream->ring[i]);
     }
     pthread_mutex_unlock(&model->lock);
     pthread_cond_destroy(&stream->has_room);
@@ -139,30 +139,60 @@ static accel_status take_free(accel_stream *stream, int64_t timeout_ms, ax_job *
                    stream->capacity);
 }
 
+/* status is that of the checks of the inputs. */
+static accel_status begin_submit(accel_stream *stream, accel_status status, uint64_t tag,
+                                 int64_t timeout_ms, ax_job **out_job)
+{
+    accel_model *model = stream->model;
+    if (status == ACCEL_OK)
+        status = ax_model_check_process(model);
+    if (status != ACCEL_OK)
+        return status;
+    pthread_mutex_lock(&model->lock);
+    status = take_free(stream, timeout_ms, out_job);
+    pthread_mutex_unlock(&model->lock);
+    if (*out_job)
+        (*out_job)->result.tag = tag;
+    return status;
+}
+
+/* The job has its place in the order, so one that could not be filled is received as failed. */
+static accel_status end_submit(accel_stream *stream, ax_job *job, accel_status filled)
+{
+    pthread_mutex_lock(&stream->model->lock);
+    if (filled == ACCEL_OK)
+        ax_schedule(stream->model, job);
+    else
+        ax_schedule_failed(stream->model, job);
+    pthread_mutex_unlock(&stream->model->lock);
+    return ACCEL_OK;
+}
+
 accel_status accel_stream_submit(accel_stream *stream, const accel_input *inputs,
                                  size_t input_count, uint64_t tag, int64_t timeout_ms)
 {
     if (!stream)
         return ax_fail_null("stream");
-    accel_model *model = stream->model;
-    accel_status status = ax_check_inputs(model, inputs, input_count);
-    if (status == ACCEL_OK)
-        status = ax_model_check_process(model);
-    if (status != ACCEL_OK)
-        return status;
-
     ax_job *job = NULL;
-    pthread_mutex_lock(&model->lock);
-    status = take_free(stream, timeout_ms, &job);
-    pthread_mutex_unlock(&model->lock);
+    accel_status status = ax_check_inputs(stream->model, inputs, input_count);
+    status = begin_submit(stream, status, tag, timeout_ms, &job);
     if (!job)
         return status;
-    job->result.tag = tag;
-    ax_job_fill(model, job, inputs, NULL);
-    pthread_mutex_lock(&model->lock);
-    ax_schedule(model, job);
-    pthread_mutex_unlock(&model->lock);
-    return ACCEL_OK;
+    ax_job_fill(stream->model, job, inputs, NULL);
+    return end_submit(stream, job, ACCEL_OK);
+}
+
+accel_status accel_stream_submit_values(accel_stream *stream, const accel_value *inputs,
+                                        size_t input_count, uint64_t tag, int64_t timeout_ms)
+{
+    if (!stream)
+        return ax_fail_null("stream");
+    ax_job *job = NULL;
+    accel_status status = ax_check_values(stream->model, inputs, input_count);
+    status = begin_submit(stream, status, tag, timeout_ms, &job);
+    if (!job)
+        return status;
+    return end_submit(stream, job, ax_job_fill_values(stream->model, job, inputs, false));
 }
 
 static accel_status take_done(accel_stream *stream, int64_t timeout_ms, ax_job **out_job)
@@ -193,17 +223,19 @@ static void write_result(accel_frame_result *theirs, accel_frame_result ours)
     memcpy(theirs, &ours, ours.struct_size);
 }
 
-accel_status accel_stream_receive(accel_stream *stream, accel_output *outputs, size_t output_count,
-                                  int64_t timeout_ms, accel_frame_result *out_result)
+/* Into frames, or if those are NULL into values. */
+static accel_status receive(accel_stream *stream, accel_output *frames, accel_value *values,
+                            size_t count, int64_t timeout_ms, accel_frame_result *out_result)
 {
     if (out_result && !ACCEL_HAS_FIELD(accel_frame_result, out_result, device_us))
         return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
                        "set out_result up with ACCEL_FRAME_RESULT_INIT");
     write_result(out_result, (accel_frame_result){0});
     if (!stream)
-        return ax_fail_null("stream");
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "accel_stream_receive: stream is NULL");
     accel_model *model = stream->model;
-    accel_status status = ax_check_outputs(model, outputs, output_count);
+    accel_status status =
+        frames ? ax_check_outputs(model, frames, count) : ax_clear_outputs(model, values, count);
     if (status == ACCEL_OK)
         status = ax_model_check_process(model);
     if (status != ACCEL_OK)
@@ -216,12 +248,27 @@ accel_status accel_stream_receive(accel_stream *stream, accel_output *outputs, s
     if (!job)
         return status;
     write_result(out_result, job->result);
-    status = ax_job_deliver(model, job, outputs);
+    status =
+        frames ? ax_job_deliver(model, job, frames) : ax_job_deliver_values(model, job, values);
+    ax_job_clear(job);
     pthread_mutex_lock(&model->lock);
     job->state = AX_JOB_FREE;
     pthread_cond_broadcast(&stream->has_room);
     pthread_mutex_unlock(&model->lock);
-    return status;
+    return status == ACCEL_OK ? status : ACCEL_ERROR_DEVICE;
+}
+
+accel_status accel_stream_receive(accel_stream *stream, accel_output *outputs, size_t output_count,
+                                  int64_t timeout_ms, accel_frame_result *out_result)
+{
+    return receive(stream, outputs, NULL, output_count, timeout_ms, out_result);
+}
+
+accel_status accel_stream_receive_values(accel_stream *stream, accel_value *outputs,
+                                         size_t output_count, int64_t timeout_ms,
+                                         accel_frame_result *out_result)
+{
+    return receive(stream, NULL, outputs, output_count, timeout_ms, out_result);
 }
 
 void accel_stream_finish(accel_stream *stream)

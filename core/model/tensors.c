@@ -46,24 +46,55 @@ const char *accel_layout_name(accel_layout layout)
     return (size_t)layout < AX_COUNT_OF(names) ? names[layout] : "unknown";
 }
 
-static const char *measure(accel_tensor *tensor)
+size_t ax_alignment_of(accel_type type)
 {
-    size_t element_bytes = accel_type_bytes(tensor->type);
-    if (!element_bytes)
+    return type == ACCEL_TYPE_DETECTION ? sizeof(float) : types[type].bytes;
+}
+
+bool ax_measure(accel_type type, uint32_t rank, const int64_t *shape, size_t *out_bytes)
+{
+    /* With room to spare, so that a conversion to the widest type cannot overflow. */
+    const size_t limit = SIZE_MAX >> 5;
+    size_t bytes = types[type].bytes;
+    for (uint32_t i = 0; i < rank; i++)
+        if (rank > ACCEL_MAX_RANK || shape[i] < 0 ||
+            __builtin_mul_overflow(bytes, (size_t)shape[i], &bytes) || bytes > limit)
+            return false;
+    *out_bytes = bytes;
+    return true;
+}
+
+accel_tensor ax_shaped(const accel_tensor *tensor, const accel_value *value)
+{
+    accel_tensor shaped = *tensor;
+    shaped.rank = value->rank;
+    shaped.count = 1;
+    for (uint32_t i = 0; i < value->rank; i++)
+        shaped.count *= (size_t)(shaped.shape[i] = value->shape[i]);
+    return shaped;
+}
+
+/* Only a plugin that runs values may leave a size open, or have a tensor with nothing in it. */
+static const char *read_shape(accel_model *model, accel_tensor *tensor)
+{
+    bool may_be_open = model->plugin->model.run_values;
+    if (!accel_type_bytes(tensor->type))
         return "has a type that this library does not know";
     if (tensor->rank > ACCEL_MAX_RANK)
         return "has more than 8 dimensions";
-    tensor->count = 1;
-    for (size_t i = 0; i < tensor->rank; i++) {
-        if (tensor->shape[i] < 1)
+    if (!may_be_open)
+        tensor->flags &= ~(uint32_t)ACCEL_TENSOR_ANY_RANK;
+    if (tensor->flags & ACCEL_TENSOR_ANY_RANK)
+        tensor->rank = 0;
+    for (size_t i = 0; i < ACCEL_MAX_RANK; i++) {
+        const char *name = may_be_open && i < tensor->rank ? tensor->open_dimensions[i] : NULL;
+        int64_t size = i < tensor->rank ? tensor->shape[i] : 0;
+        if (i < tensor->rank && size < 1 && !may_be_open)
             return "has a dimension of no size";
-        if ((uint64_t)tensor->shape[i] > AX_MAX_TENSOR_BYTES / element_bytes / tensor->count)
-            return "is larger than the limit of 2 GiB";
-        tensor->count *= (size_t)tensor->shape[i];
+        name = ax_escaped(&model->arena, name, MAX_NAME_BYTES);
+        tensor->open_dimensions[i] = name ? name : size < 0 ? "?" : NULL;
+        tensor->shape[i] = size < 0 ? ACCEL_UNKNOWN : size;
     }
-    for (size_t i = tensor->rank; i < ACCEL_MAX_RANK; i++)
-        tensor->shape[i] = 0;
-    tensor->bytes = tensor->count * element_bytes;
     return NULL;
 }
 
@@ -82,26 +113,97 @@ static const char *defect_of(const accel_tensor *tensor, bool is_input)
     return NULL;
 }
 
-const char *ax_tensors_add(ax_arena *arena, ax_tensors *tensors, const accel_tensor *described,
+const char *ax_tensors_add(accel_model *model, ax_tensors *tensors, const accel_tensor *described,
                            bool is_input)
 {
+    ax_arena *arena = &model->arena;
     const char *side = is_input ? "input" : "output";
     if (tensors->count == AX_MAX_TENSORS)
         return ax_format(arena, "it has more than the limit of %d %ss", AX_MAX_TENSORS, side);
-    accel_tensor *tensor = ax_alloc(arena, 1, sizeof *tensor);
-    if (!tensor)
+    ax_port *port = ax_alloc(arena, 1, sizeof *port);
+    if (!port)
         return NULL;
+    accel_tensor *tensor = &port->tensor;
     ax_copy_sized(tensor, sizeof *tensor, described);
     tensor->struct_size = sizeof *tensor;
     tensor->packing = ax_escaped(arena, tensor->packing, MAX_NAME_BYTES);
     tensor->name = ax_escaped(arena, tensor->name, MAX_NAME_BYTES);
     if (!tensor->name)
         tensor->name = ax_format(arena, "%s%zu", side, tensors->count);
-    const char *defect = measure(tensor);
+    const char *defect = read_shape(model, tensor);
     defect = defect ? defect : defect_of(tensor, is_input);
     if (defect)
         return ax_format(arena, "its %s \"%s\" %s", side, tensor->name, defect);
-    AX_APPEND(arena, tensors->items, tensors->count, tensor);
+    AX_APPEND(arena, tensors->items, tensors->count, port);
+    return NULL;
+}
+
+/* The size in a frame of the inputs' open dimension of this name, or ACCEL_UNKNOWN. */
+static int64_t size_named(const ax_tensors *inputs, const char *name)
+{
+    for (size_t i = 0; i < inputs->count && !ax_equal(name, "?"); i++) {
+        const accel_tensor *input = &inputs->items[i]->tensor;
+        for (uint32_t at = 0; at < input->rank; at++)
+            if (ax_equal(input->open_dimensions[at], name))
+                return input->shape[at];
+    }
+    return ACCEL_UNKNOWN;
+}
+
+/* Converters often give an output's batch another name than the input's. It then gets room for one,
+ * but the runtime is not held to that. Returns whether it is so. */
+static bool size_output(accel_tensor *tensor, const ax_tensors *inputs, bool has_batch)
+{
+    for (uint32_t i = 0; i < tensor->rank; i++)
+        if (tensor->shape[i] < 0)
+            tensor->shape[i] = size_named(inputs, tensor->open_dimensions[i]);
+    bool is_assumed = has_batch && tensor->shape[0] < 0;
+    if (is_assumed)
+        tensor->shape[0] = 1;
+    return is_assumed;
+}
+
+/* False if it is too large. */
+static bool measure_port(ax_port *port)
+{
+    accel_tensor *tensor = &port->tensor;
+    port->element_bytes = accel_type_bytes(tensor->type);
+    port->misalignment = ax_alignment_of(tensor->type) - 1;
+    port->is_sized = !(tensor->flags & ACCEL_TENSOR_ANY_RANK);
+    for (uint32_t i = 0; i < tensor->rank; i++)
+        port->is_sized &= tensor->shape[i] >= 0;
+    tensor->bytes = 0;
+    if (port->is_sized && (!ax_measure(tensor->type, tensor->rank, tensor->shape, &tensor->bytes) ||
+                           tensor->bytes > AX_MAX_TENSOR_BYTES))
+        return false;
+    tensor->count = tensor->bytes / port->element_bytes;
+    port->in_frame = (accel_value){
+        .name = tensor->name, .bytes = tensor->bytes, .type = tensor->type, .rank = tensor->rank};
+    memcpy(port->in_frame.shape, tensor->shape, sizeof tensor->shape);
+    return true;
+}
+
+const char *ax_tensors_settle(accel_model *model, const ax_tensors *inputs,
+                              const ax_tensors *outputs)
+{
+    bool has_batch = false;
+    for (size_t i = 0; i < inputs->count + outputs->count; i++) {
+        bool is_input = i < inputs->count;
+        ax_port *port = is_input ? inputs->items[i] : outputs->items[i - inputs->count];
+        accel_tensor *tensor = &port->tensor;
+        if (is_input && tensor->shape[0] < 0)
+            tensor->shape[0] = 1;
+        has_batch |= is_input && tensor->open_dimensions[0] && tensor->shape[0] == 1;
+        bool is_assumed = !is_input && size_output(tensor, inputs, has_batch);
+        if (!measure_port(port))
+            return ax_format(&model->arena, "its %s \"%s\" is larger than the limit of 2 GiB",
+                             is_input ? "input" : "output", tensor->name);
+        if (is_input || !model->plugin->model.run_values)
+            continue;
+        if (is_assumed || !port->is_sized)
+            tensor->flags |= ACCEL_TENSOR_VARIABLE;
+        port->is_sized = tensor->bytes && !(tensor->flags & ACCEL_TENSOR_VARIABLE);
+    }
     return NULL;
 }
 
@@ -109,8 +211,8 @@ bool ax_tensors_equal(const ax_tensors *a, const ax_tensors *b)
 {
     bool equal = a->count == b->count;
     for (size_t i = 0; equal && i < a->count; i++) {
-        const accel_tensor *x = a->items[i];
-        const accel_tensor *y = b->items[i];
+        const accel_tensor *x = &a->items[i]->tensor;
+        const accel_tensor *y = &b->items[i]->tensor;
         equal = ax_equal(x->name, y->name) && x->flags == y->flags && x->type == y->type &&
                 x->layout == y->layout && x->scale == y->scale && x->zero_point == y->zero_point &&
                 memcmp(x->shape, y->shape, sizeof x->shape) == 0;

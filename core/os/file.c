@@ -5,13 +5,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define cannot_read(path, cause) ax_fail(ACCEL_ERROR_IO, "cannot read %s: %s", path, cause)
 
-static accel_status read_whole(int file, const char *path, size_t max_bytes, char **out_data,
-                               size_t *out_bytes)
+static accel_status measure(int file, const char *path, size_t *out_bytes)
 {
     struct stat about;
     if (fstat(file, &about) != 0)
@@ -19,7 +19,17 @@ static accel_status read_whole(int file, const char *path, size_t max_bytes, cha
     if (!S_ISREG(about.st_mode))
         return cannot_read(path, S_ISDIR(about.st_mode) ? "it is a directory"
                                                         : "it is not a regular file");
-    size_t bytes = (size_t)about.st_size;
+    *out_bytes = (size_t)about.st_size;
+    return ACCEL_OK;
+}
+
+static accel_status read_whole(int file, const char *path, size_t max_bytes, char **out_data,
+                               size_t *out_bytes)
+{
+    size_t bytes = 0;
+    accel_status status = measure(file, path, &bytes);
+    if (status != ACCEL_OK)
+        return status;
     if (bytes > max_bytes)
         return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "%s has %zu bytes, and the limit is %zu MiB",
                        path, bytes, max_bytes >> 20);
@@ -50,6 +60,41 @@ accel_status ax_read_file(const char *path, size_t max_bytes, char **out_data, s
     accel_status status = read_whole(file, path, max_bytes, out_data, out_bytes);
     close(file);
     return status;
+}
+
+accel_status ax_map_file(const char *path, const void **out_data, size_t *out_bytes)
+{
+    int file;
+    int error = ax_file_open(path, &file);
+    if (error)
+        return cannot_read(path, ax_errno_text(error));
+    size_t bytes = 0;
+    accel_status status = measure(file, path, &bytes);
+    void *data = bytes ? mmap(NULL, bytes, PROT_READ, MAP_PRIVATE, file, 0) : NULL;
+    if (data == MAP_FAILED)
+        status = errno == ENOMEM ? ax_fail_memory() : cannot_read(path, ax_errno_text(errno));
+    close(file);
+    *out_data = status == ACCEL_OK ? data : NULL;
+    *out_bytes = status == ACCEL_OK ? bytes : 0;
+    return status;
+}
+
+void ax_unmap_file(const void *data, size_t bytes)
+{
+    if (data)
+        munmap((void *)data, bytes);
+}
+
+int ax_make_own_directory(const char *path)
+{
+    struct stat about;
+    if ((mkdir(path, S_IRWXU) != 0 && errno != EEXIST) || stat(path, &about) != 0)
+        return errno;
+    if (!S_ISDIR(about.st_mode))
+        return ENOTDIR;
+    if (about.st_uid != geteuid() || (about.st_mode & S_IWOTH))
+        return EACCES;
+    return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0 ? 0 : errno;
 }
 
 int ax_file_look(const char *path, bool follow, ax_file_facts *out_facts)

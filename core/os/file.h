@@ -9,6 +9,13 @@
  * names the file. Errors: IO, OUT_OF_MEMORY; INVALID_ARGUMENT past max_bytes. */
 accel_status ax_read_file(const char *path, size_t max_bytes, char **out_data, size_t *out_bytes);
 
+/* Maps a regular file of any size, to be read. An empty one gives NULL. Errors as above. */
+accel_status ax_map_file(const char *path, const void **out_data, size_t *out_bytes);
+void ax_unmap_file(const void *data, size_t bytes);
+
+/* Makes a directory unless it is there. 0, or an errno: EACCES too if others can write to it. */
+int ax_make_own_directory(const char *path);
+
 /* ---- For files of any size, in parts. Each function returns 0 or an errno. ---- */
 
 typedef struct ax_file_facts {

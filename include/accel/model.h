@@ -34,6 +34,8 @@ ACCEL_API const char *accel_device_model_extension(const accel_device *device);
 enum {
     /* Neither read nor write the compiled models in $XDG_CACHE_HOME/accel, or ~/.cache/accel. */
     ACCEL_LOAD_NO_CACHE = 1 << 0,
+    /* Give a quantised output's value as it is stored, and not as FLOAT32. */
+    ACCEL_LOAD_RAW_OUTPUTS = 1 << 1,
 };
 
 typedef struct accel_model_options {

@@ -1,0 +1,121 @@
+#include "check/models.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "os/file.h"
+
+enum {
+    MAX_REASON_BYTES = 1024
+};
+
+accel_status ax_model_file_map(const char *path, accel_model_file *out_file)
+{
+    const void *data = NULL;
+    size_t bytes = 0;
+    accel_status status = ax_map_file(path, &data, &bytes);
+    *out_file = (accel_model_file){sizeof *out_file, 0, data, bytes, path};
+    return status != ACCEL_OK || bytes ? status
+                                       : ax_fail(ACCEL_ERROR_BAD_FORMAT, "%s is empty", path);
+}
+
+void ax_model_file_unmap(accel_model_file *file)
+{
+    ax_unmap_file(file->data, file->bytes);
+    *file = (accel_model_file){0};
+}
+
+const ax_plugin *ax_model_owner(const accel_context *context, const accel_model_file *file)
+{
+    for (size_t i = 0; i < context->plugin_count; i++)
+        if (ax_recognizes(context->plugins[i], file))
+            return context->plugins[i];
+    return NULL;
+}
+
+const ax_plugin *ax_plugin_named(const accel_context *context, const char *name)
+{
+    for (size_t i = 0; i < context->plugin_count; i++)
+        if (ax_plugin_is_loaded(context->plugins[i]) &&
+            ax_equal_folded(context->plugins[i]->name, name))
+            return context->plugins[i];
+    return NULL;
+}
+
+static bool is_candidate(const ax_plugin *plugin, const accel_model_file *file, const char *runtime)
+{
+    return ax_recognizes(plugin, file) && (!runtime || ax_equal_folded(plugin->name, runtime));
+}
+
+static bool is_own(const ax_plugin *plugin, const accel_device_info *info)
+{
+    return ax_equal(plugin->name, info->backend) ||
+           (plugin->model.is_own_runtime && plugin->model.is_own_runtime(info));
+}
+
+const accel_route **ax_model_routes(ax_arena *arena, const accel_context *context,
+                                    const accel_device_info *info, const accel_model_file *file,
+                                    const char *runtime, size_t *out_count)
+{
+    const accel_route **routes = NULL;
+    *out_count = 0;
+    for (int own = 1; own >= 0; own--) {
+        for (size_t i = 0; i < info->route_count; i++) {
+            const ax_plugin *plugin = ax_plugin_named(context, info->routes[i]->backend);
+            if (is_candidate(plugin, file, runtime) && is_own(plugin, info) == own)
+                AX_APPEND(arena, routes, *out_count, info->routes[i]);
+        }
+    }
+    return routes;
+}
+
+static const char *joined(ax_arena *arena, const char *before, const char *joint, const char *text)
+{
+    text = ax_escaped(arena, text, MAX_REASON_BYTES);
+    return before && text ? ax_format(arena, "%s%s%s", before, joint, text) : text ? text : before;
+}
+
+/* Names the plugins that know the format, and asks each what would make it reach the device. */
+static void explain_no_route(ax_scan *scan, const accel_device_info *info,
+                             const accel_model_file *file, const char *runtime, ax_model_fit *fit)
+{
+    const char *names = NULL;
+    for (size_t i = 0; i < scan->context->plugin_count; i++) {
+        const ax_plugin *plugin = scan->context->plugins[i];
+        if (!is_candidate(plugin, file, runtime))
+            continue;
+        names = joined(&scan->arena, names, " or ", plugin->name);
+        ax_backend backend;
+        ax_backend_init(&backend, scan, plugin);
+        if (plugin->model.advise)
+            fit->remedy = joined(&scan->arena, fit->remedy,
+                                 ". Or: ", plugin->model.advise(&backend.host, info));
+    }
+    fit->reason = ax_format(&scan->arena, "it needs the %s backend, which has no route there",
+                            names ? names : runtime);
+}
+
+ax_model_fit ax_fit_model(ax_scan *scan, const accel_device_info *info,
+                          const accel_model_file *file, const char *runtime)
+{
+    ax_arena *arena = &scan->arena;
+    ax_model_fit fit = {.status = ACCEL_ERROR_UNSUPPORTED};
+    size_t count;
+    const accel_route **routes = ax_model_routes(arena, scan->context, info, file, runtime, &count);
+    for (size_t i = 0; i < count; i++) {
+        ax_backend backend;
+        ax_backend_init(&backend, scan, ax_plugin_named(scan->context, routes[i]->backend));
+        ax_set_error("the %s backend gave no reason", routes[i]->backend);
+        accel_status status = backend.plugin->model.check(&backend.host, info, file);
+        if (status == ACCEL_OK) {
+            AX_APPEND(arena, fit.routes, fit.route_count, routes[i]);
+        } else if (!fit.reason) {
+            fit.status = status;
+            fit.reason = joined(arena, NULL, "", accel_last_error());
+        }
+    }
+    if (fit.route_count)
+        return (ax_model_fit){fit.routes, fit.route_count, ACCEL_OK, NULL, NULL};
+    if (!count)
+        explain_no_route(scan, info, file, runtime, &fit);
+    return fit;
+}
