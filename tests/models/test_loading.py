@@ -20,6 +20,7 @@ def test_tensors_are_described(tmp_path, memory):
 
 def sparse(path):
     with path.open("wb") as file:
+        file.write(b"SLEEPY")
         file.truncate((2 << 30) + 1)
 
 
@@ -89,8 +90,12 @@ def test_settings(tmp_path):
     def load(*settings):
         return run_model(sleepy_model(tmp_path), env=sleepy([0]), settings=settings)
 
-    assert load("other.key=1", " Sleepy.INPUT_NAME = a\x1bb").inputs[0].name == "a\\x1bb"
+    assert load("hailo.key=1", " Sleepy.INPUT_NAME = a\x1bb").inputs[0].name == "a\\x1bb"
     assert 'no setting "name"; it has input_name' in load("sleepy.name=x").errors[0].message
+    assert "did you mean input_name?" in load("sleepy.inputname=x").errors[0].message
+    (error,) = load("slepy.input_name=x").errors
+    assert error.status == "invalid-argument"
+    assert "there is no such backend; did you mean sleepy?" in error.message
     assert "BACKEND.KEY=VALUE" in load("threads=1.5").errors[0].message
 
 
