@@ -1,7 +1,6 @@
 #include "flat.h"
 
 enum {
-    WORD = 4,
     MAX_OPTIONS = 256,
 };
 
@@ -9,58 +8,6 @@ static uint64_t number_at(accel_bytes bytes, uint64_t at, size_t size_bytes)
 {
     accel_bytes digits = accel_slice(bytes, at, size_bytes);
     return accel_little_endian(digits.start, digits.size);
-}
-
-/* ---- FlatBuffers. tflite.c describes the layout. ---- */
-
-static coral_table follow(accel_bytes file, uint64_t at)
-{
-    uint64_t distance = number_at(file, at, WORD);
-    return distance ? (coral_table){file, at + distance} : (coral_table){0};
-}
-
-/* Past the end if the table lacks the field. */
-static uint64_t place_of(coral_table table, size_t field)
-{
-    uint64_t list = table.at - (uint64_t)(int64_t)(int32_t)number_at(table.file, table.at, WORD);
-    uint64_t slot = WORD + 2 * field;
-    bool is_listed = slot + 2 <= number_at(table.file, list, 2);
-    uint64_t place = is_listed ? number_at(table.file, list + slot, 2) : 0;
-    return place ? table.at + place : table.file.size;
-}
-
-coral_table coral_root(accel_bytes file)
-{
-    return follow(file, 0);
-}
-
-uint64_t coral_number(coral_table table, size_t field, size_t size_bytes)
-{
-    return number_at(table.file, place_of(table, field), size_bytes);
-}
-
-coral_table coral_child(coral_table table, size_t field)
-{
-    return follow(table.file, place_of(table, field));
-}
-
-accel_bytes coral_vector(coral_table table, size_t field, size_t item_bytes)
-{
-    coral_table vector = coral_child(table, field);
-    return accel_slice(vector.file, vector.at + WORD,
-                       number_at(vector.file, vector.at, WORD) * item_bytes);
-}
-
-size_t coral_length(coral_table table, size_t field)
-{
-    return coral_vector(table, field, WORD).size / WORD;
-}
-
-coral_table coral_item(coral_table table, size_t field, uint64_t position)
-{
-    if (position >= coral_length(table, field))
-        return (coral_table){0};
-    return follow(table.file, coral_child(table, field).at + WORD + position * WORD);
 }
 
 /* ---- FlexBuffers. A value is a number, or the distance back to its content, before which stands

@@ -135,23 +135,23 @@ static accel_bytes package_of(const coral_operation *operation)
     return coral_option_text(operation->options, "4");
 }
 
-coral_operation coral_read_operation(coral_table model, coral_table table)
+coral_operation coral_read_operation(accel_flat model, accel_flat table)
 {
-    coral_table code =
-        coral_item(model, MODEL_OPERATOR_CODES, coral_number(table, OPERATOR_CODE_POSITION, WORD));
-    uint64_t builtin = coral_number(code, CODE_BUILTIN, WORD);
-    builtin = builtin ? builtin : coral_number(code, CODE_OLD_BUILTIN, 1);
+    accel_flat code = accel_flat_item(model, MODEL_OPERATOR_CODES,
+                                      accel_flat_number(table, OPERATOR_CODE_POSITION, WORD));
+    uint64_t builtin = accel_flat_number(code, CODE_BUILTIN, WORD);
+    builtin = builtin ? builtin : accel_flat_number(code, CODE_OLD_BUILTIN, 1);
     coral_operation found = {.kind = builtin == BUILTIN_QUANTIZE     ? CORAL_QUANTIZE
                                      : builtin == BUILTIN_DEQUANTIZE ? CORAL_DEQUANTIZE
                                                                      : CORAL_OTHER};
-    accel_bytes name = coral_vector(code, CODE_CUSTOM, 1);
+    accel_bytes name = accel_flat_vector(code, CODE_CUSTOM, 1);
     if (builtin != BUILTIN_CUSTOM || !name.size) {
         snprintf(found.name, sizeof found.name, "number %u", (unsigned)builtin);
         return found;
     }
     memcpy(found.name, name.start,
            name.size < sizeof found.name ? name.size : sizeof found.name - 1);
-    found.options = coral_vector(table, OPERATOR_CUSTOM_OPTIONS, 1);
+    found.options = accel_flat_vector(table, OPERATOR_CUSTOM_OPTIONS, 1);
     if (is_named(name, CORAL_EDGE_TPU_OPERATOR)) {
         found.kind = CORAL_EDGE_TPU;
         found.is_damaged =
@@ -169,12 +169,12 @@ coral_operation coral_read_operation(coral_table model, coral_table table)
     return found;
 }
 
-static void read_operations(coral_table model, coral_table subgraph, size_t *custom_count,
+static void read_operations(accel_flat model, accel_flat subgraph, size_t *custom_count,
                             coral_file *file)
 {
-    for (size_t i = 0; i < coral_length(subgraph, CORAL_SUBGRAPH_OPERATORS) && !file->problem;
+    for (size_t i = 0; i < accel_flat_length(subgraph, CORAL_SUBGRAPH_OPERATORS) && !file->problem;
          i++) {
-        coral_table table = coral_item(subgraph, CORAL_SUBGRAPH_OPERATORS, i);
+        accel_flat table = accel_flat_item(subgraph, CORAL_SUBGRAPH_OPERATORS, i);
         coral_operation operation = coral_read_operation(model, table);
         file->has_other_operators |= operation.kind == CORAL_OTHER;
         file->is_for_edge_tpu |= operation.kind == CORAL_EDGE_TPU;
@@ -185,8 +185,8 @@ static void read_operations(coral_table model, coral_table subgraph, size_t *cus
                                 : "it has more than the limit of 4,096 custom operators";
             file->problem_offset = table.at;
         } else if (operation.kind == CORAL_EDGE_TPU) {
-            uint64_t needs =
-                coral_number(coral_root(package_of(&operation)), PACKAGE_MIN_RUNTIME, WORD);
+            uint64_t needs = accel_flat_number(accel_flat_root(package_of(&operation)),
+                                               PACKAGE_MIN_RUNTIME, WORD);
             if (needs > file->oldest_runtime)
                 file->oldest_runtime = needs < UINT16_MAX ? (uint16_t)needs : UINT16_MAX;
         }
@@ -205,9 +205,10 @@ coral_file coral_file_read(const uint8_t *data, size_t bytes)
         return (coral_file){.problem = "it does not start as a TensorFlow Lite model does"};
     walk w = {.data = data, .bytes = bytes};
     walk_table(&w, follow(&w, 0), MODEL);
-    coral_table model = coral_root((accel_bytes){data, bytes});
+    accel_flat model = accel_flat_root((accel_bytes){data, bytes});
     size_t custom_count = 0;
-    for (size_t i = 0; i < coral_length(model, CORAL_MODEL_SUBGRAPHS) && !w.file.problem; i++)
-        read_operations(model, coral_item(model, CORAL_MODEL_SUBGRAPHS, i), &custom_count, &w.file);
+    for (size_t i = 0; i < accel_flat_length(model, CORAL_MODEL_SUBGRAPHS) && !w.file.problem; i++)
+        read_operations(model, accel_flat_item(model, CORAL_MODEL_SUBGRAPHS, i), &custom_count,
+                        &w.file);
     return w.file;
 }

@@ -45,6 +45,6 @@ bool coral_file_recognize(const uint8_t *head, size_t head_bytes);
 coral_file coral_file_read(const uint8_t *data, size_t bytes);
 
 /* An item of a subgraph's operators. model is the file's root. */
-coral_operation coral_read_operation(coral_table model, coral_table table);
+coral_operation coral_read_operation(accel_flat model, accel_flat table);
 
 #endif

@@ -58,10 +58,10 @@ static accel_status make_ints(coral_graph *graph, const void *items, size_t coun
     return ACCEL_OK;
 }
 
-static accel_status read_tensor_list(coral_graph *graph, coral_table table, size_t field,
+static accel_status read_tensor_list(coral_graph *graph, accel_flat table, size_t field,
                                      tflite_ints **out_list)
 {
-    accel_bytes items = coral_vector(table, field, sizeof(int32_t));
+    accel_bytes items = accel_flat_vector(table, field, sizeof(int32_t));
     accel_status status = make_ints(graph, items.start, items.size / sizeof(int32_t), out_list);
     for (int32_t i = 0; status == ACCEL_OK && i < (*out_list)->size; i++)
         if ((size_t)(*out_list)->data[i] >= graph->context.tensors_size)
@@ -91,31 +91,32 @@ bool coral_is_quantised(const tflite_tensor *tensor)
             tensor->type == TFLITE_INT16);
 }
 
-static accel_status read_tensor(coral_graph *graph, coral_table model, coral_table table,
+static accel_status read_tensor(coral_graph *graph, accel_flat model, accel_flat table,
                                 tflite_tensor *tensor)
 {
-    uint64_t type = coral_number(table, TENSOR_TYPE, 1);
+    uint64_t type = accel_flat_number(table, TENSOR_TYPE, 1);
     if (type >= ACCEL_LENGTH_OF(types) || !types[type][0])
         return refuse(graph, ACCEL_ERROR_UNSUPPORTED, "a tensor's type " CORAL_NEEDS_TFLITE);
-    accel_bytes name = coral_vector(table, TENSOR_NAME, 1); /* the file has room for its NUL */
+    accel_bytes name = accel_flat_vector(table, TENSOR_NAME, 1); /* the file has room for its NUL */
     *tensor = (tflite_tensor){
         .type = types[type][0],
         .name = name.start && !name.start[name.size] ? (const char *)name.start : NULL,
         .buffer_handle = TFLITE_NO_BUFFER_HANDLE,
-        .is_variable = coral_number(table, TENSOR_IS_VARIABLE, 1),
+        .is_variable = accel_flat_number(table, TENSOR_IS_VARIABLE, 1),
     };
-    coral_table quantization = coral_child(table, TENSOR_QUANTIZATION);
-    accel_bytes scales = coral_vector(quantization, QUANTIZATION_SCALE, sizeof(float));
-    accel_bytes zeros = coral_vector(quantization, QUANTIZATION_ZERO_POINT, sizeof(int64_t));
+    accel_flat quantization = accel_flat_child(table, TENSOR_QUANTIZATION);
+    accel_bytes scales = accel_flat_vector(quantization, QUANTIZATION_SCALE, sizeof(float));
+    accel_bytes zeros = accel_flat_vector(quantization, QUANTIZATION_ZERO_POINT, sizeof(int64_t));
     if (scales.size == sizeof(float)) {
         memcpy(&tensor->params.scale, scales.start, scales.size);
         tensor->params.zero_point = (int32_t)accel_take_little(&zeros, sizeof(int64_t));
     }
-    accel_bytes shape = coral_vector(table, TENSOR_SHAPE, sizeof(int32_t));
+    accel_bytes shape = accel_flat_vector(table, TENSOR_SHAPE, sizeof(int32_t));
     accel_status status =
         coral_shape_tensor(graph, tensor, shape.start, shape.size / sizeof(int32_t));
-    coral_table buffer = coral_item(model, MODEL_BUFFERS, coral_number(table, TENSOR_BUFFER, 4));
-    accel_bytes constant = coral_vector(buffer, 0, 1);
+    accel_flat buffer =
+        accel_flat_item(model, MODEL_BUFFERS, accel_flat_number(table, TENSOR_BUFFER, 4));
+    accel_bytes constant = accel_flat_vector(buffer, 0, 1);
     if (status != ACCEL_OK || !constant.size)
         return status;
     if (constant.size < tensor->bytes)
@@ -141,7 +142,7 @@ static accel_status check_conversion(const coral_graph *graph, const coral_node 
     return ACCEL_OK;
 }
 
-static accel_status read_node(coral_graph *graph, coral_table model, coral_table table,
+static accel_status read_node(coral_graph *graph, accel_flat model, accel_flat table,
                               coral_node *node)
 {
     const accel_host *host = graph->model->host;
@@ -162,11 +163,11 @@ static accel_status read_node(coral_graph *graph, coral_table model, coral_table
 
 accel_status coral_read_graph(coral_graph *graph, accel_bytes file)
 {
-    coral_table model = coral_root(file);
-    coral_table subgraph = coral_item(model, CORAL_MODEL_SUBGRAPHS, 0);
+    accel_flat model = accel_flat_root(file);
+    accel_flat subgraph = accel_flat_item(model, CORAL_MODEL_SUBGRAPHS, 0);
     tflite_context *context = &graph->context;
-    size_t node_count = coral_length(subgraph, CORAL_SUBGRAPH_OPERATORS);
-    context->tensors_size = coral_length(subgraph, SUBGRAPH_TENSORS);
+    size_t node_count = accel_flat_length(subgraph, CORAL_SUBGRAPH_OPERATORS);
+    context->tensors_size = accel_flat_length(subgraph, SUBGRAPH_TENSORS);
     accel_status status = make_ints(graph, NULL, node_count, &graph->plan);
     if (status != ACCEL_OK ||
         !(graph->nodes = allocate(graph, node_count * sizeof *graph->nodes, &status)) ||
@@ -174,11 +175,11 @@ accel_status coral_read_graph(coral_graph *graph, accel_bytes file)
               allocate(graph, context->tensors_size * sizeof *context->tensors, &status)))
         return status;
     for (size_t i = 0; status == ACCEL_OK && i < context->tensors_size; i++)
-        status = read_tensor(graph, model, coral_item(subgraph, SUBGRAPH_TENSORS, i),
+        status = read_tensor(graph, model, accel_flat_item(subgraph, SUBGRAPH_TENSORS, i),
                              &context->tensors[i]);
     for (size_t i = 0; status == ACCEL_OK && i < node_count; i++) {
         graph->plan->data[i] = (int32_t)i;
-        status = read_node(graph, model, coral_item(subgraph, CORAL_SUBGRAPH_OPERATORS, i),
+        status = read_node(graph, model, accel_flat_item(subgraph, CORAL_SUBGRAPH_OPERATORS, i),
                            &graph->nodes[i]);
     }
     /* Only now are the shapes final: a detector sets those of its outputs. */
