@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "lease/isolation.h"
 #include "os/system.h"
+#include "select/needs.h"
 
 enum {
     KNOWN_FLAGS = ACCEL_ACQUIRE_NO_PROBE | ACCEL_ACQUIRE_NO_OPEN | ACCEL_ACQUIRE_DRY_RUN |
@@ -334,8 +335,7 @@ static accel_status acquire(acquisition *a, accel_context *context)
     if (a->arena.failed)
         status = ax_fail_memory();
     if (status == ACCEL_OK && !a->inventory)
-        status = accel_inventory_create(
-            context, ACCEL_INVENTORY_TELEMETRY | ACCEL_INVENTORY_NO_LEASES, &a->inventory);
+        status = ax_inventory_for(context, &a->request, &a->inventory);
     while (status == ACCEL_OK && !a->result) {
         ax_arena arena = {0};
         status = try_once(a, &arena);

@@ -11,6 +11,7 @@ enum {
     FIRST_DEVICE_TIMEOUT_MS = 15000,
     NEXT_DEVICE_TIMEOUT_MS = 3000,
     LONGEST_DEFAULT_TIMEOUT_MS = 120000,
+    UNCOUNTED_CARDS = 8, /* assumed where a scan cannot count them, as under WSL2 and gVisor */
 };
 
 bool ax_probe_is_wanted(ax_backend *backend)
@@ -151,6 +152,16 @@ static ax_plan recall(ax_backend *backend, ax_plan plan, const ax_outcome *earli
     return backend->probe_wanted ? plan : AX_PLAN_KEEP;
 }
 
+/* Whether a vendor's backend has no entry, or one that stands for whatever the probe will find. */
+static bool is_uncounted(const ax_backend *backend)
+{
+    if (!backend->probe_wanted || backend->plugin->table.role != ACCEL_ROLE_PRIMARY)
+        return false;
+    const accel_entry *only = backend->entry_count == 1 ? &backend->entries[0]->info : NULL;
+    return !backend->entry_count ||
+           (only && !only->pci && !only->uuid && ax_has_fault(only, ACCEL_STATE_UNKNOWN));
+}
+
 /* The devices of all backends count, since a secondary API starts every one. */
 static uint32_t timeout_ms_for(const ax_backend *backends, size_t count)
 {
@@ -158,13 +169,17 @@ static uint32_t timeout_ms_for(const ax_backend *backends, size_t count)
     if (given_ms)
         return given_ms;
     size_t cards = 0;
+    size_t uncounted = 0;
     for (const ax_backend *backend = backends; backend < backends + count; backend++) {
+        if (is_uncounted(backend))
+            uncounted = UNCOUNTED_CARDS - (backend->entry_count > 0);
         for (size_t i = 0; i < backend->entry_count; i++) {
             const accel_entry *entry = &backend->entries[i]->info;
             cards += entry->kind != ACCEL_KIND_CPU && entry->partition <= 0 &&
                      backend->plugin->probe.probe && !ax_has_fault(entry, ACCEL_STATE_NO_DRIVER);
         }
     }
+    cards += uncounted;
     size_t scaled_ms = FIRST_DEVICE_TIMEOUT_MS + (cards ? cards - 1 : 0) * NEXT_DEVICE_TIMEOUT_MS;
     return scaled_ms < LONGEST_DEFAULT_TIMEOUT_MS ? (uint32_t)scaled_ms
                                                   : LONGEST_DEFAULT_TIMEOUT_MS;

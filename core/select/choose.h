@@ -31,7 +31,7 @@ typedef struct ax_request {
     int32_t count;
     bool may_probe;
     bool to_open;
-    bool acquires;         /* so it must agree with a probed listing, or be proved by opening */
+    bool acquires;
     bool confirms_picks;   /* opening is not enough, or will not happen */
     bool unranked;         /* only the number of matches is of interest */
     bool patient;          /* it will wait rather than fall back */

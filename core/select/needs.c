@@ -1,5 +1,7 @@
 #include "select/needs.h"
 
+#include "survey/survey.h"
+
 static void need(ax_needs *needs, const ax_backend *backend, bool wake)
 {
     accel_probe_result result = backend->outcome.result;
@@ -94,7 +96,8 @@ static bool is_masked_whole(const ax_backend *backend)
     return backend->entry_count > 0;
 }
 
-/* Before a request fails or falls back, every device that might do after all is asked about. */
+/* Before a request fails, falls back or leaves a device out of a listing, every device that might do
+ * after all is asked about. */
 static void confirm_failure(ax_needs *needs, const ax_attempt *attempt)
 {
     for (size_t i = 0; i < needs->inventory->device_count; i++) {
@@ -124,7 +127,8 @@ static void confirm_picks(ax_needs *needs, const ax_attempt *attempt, const ax_r
         /* A sleeping neighbour must not hide who works on a card that is awake. */
         bool wakes = request->confirms_picks && info->suspended != 1 && info->integrated != 1 &&
                      info->process_count < 0;
-        if (request->confirms_picks || (is_by_number && backend->entry_count > 1))
+        if (!request->to_open || request->confirms_picks ||
+            (is_by_number && backend->entry_count > 1))
             need(needs, backend, wakes);
     }
     /* Nor is an integrated GPU given on the scan's word that a discrete one is unusable. */
@@ -140,8 +144,79 @@ void ax_find_needs(ax_needs *needs, const ax_attempt *attempt, const ax_request 
 {
     find_missing_facts(needs, attempt, request);
     find_unlisted_devices(needs, attempt, request);
-    if (request->acquires && attempt->met)
+    if (attempt->met)
         confirm_picks(needs, attempt, request);
-    else if (request->acquires)
+    if (!attempt->met || request->count == ACCEL_COUNT_LISTING)
         confirm_failure(needs, attempt);
+}
+
+/* ---- What can be told before there is a list of devices ---- */
+
+static bool could_meet(const ax_term *term, const accel_entry *entry)
+{
+    for (size_t i = 0; i < term->count; i++) {
+        const ax_alternative *a = term->alternatives[i];
+        bool tells = a->key == AX_KEY_KIND || a->key == AX_KEY_BACKEND || a->key == AX_KEY_VENDOR ||
+                     (a->key == AX_KEY_INDEX && !term->negated);
+        if (!tells)
+            return true;
+        const char *name = a->key == AX_KEY_VENDOR ? entry->vendor : entry->backend;
+        bool is_so =
+            a->key == AX_KEY_KIND ? entry->kind == a->number : ax_equal_folded(name, a->text);
+        if (is_so == (a->key == AX_KEY_INDEX || a->relation == AX_EQUAL))
+            return !term->negated;
+    }
+    return term->negated;
+}
+
+static bool has_candidate(const ax_backend *backend, const ax_choice *choice)
+{
+    for (size_t i = 0; i < backend->entry_count; i++) {
+        const accel_entry *entry = &backend->entries[i]->info;
+        size_t t = 0;
+        while (t < choice->count && could_meet(choice->terms[t], entry))
+            t++;
+        if (t == choice->count && entry->kind != ACCEL_KIND_CPU)
+            return true;
+    }
+    return false;
+}
+
+/* If one backend alone could meet the first choice, it is asked whether that is met or not; unless
+ * a mask hides all that it has, which is not known yet. */
+static void foresee(const void *user, const accel_inventory *scanned, ax_arena *arena,
+                    ax_plan *plans)
+{
+    const ax_request *request = user;
+    ax_selector selector;
+    if (ax_selector_parse(arena, scanned, request->selector, &selector) != ACCEL_OK)
+        return;
+    ax_needs needs = {scanned, plans, false};
+    ax_attempt first = {.choice = selector.choices[0], .met = true};
+    const ax_backend *only = NULL;
+    for (size_t i = 0; i < scanned->backend_count; i++) {
+        if (!has_candidate(&scanned->backends[i], first.choice))
+            continue;
+        if (only)
+            return;
+        only = &scanned->backends[i];
+    }
+    size_t mask_count = 0;
+    if (only)
+        ax_variables_set(only, &mask_count);
+    if (!only || mask_count)
+        return;
+    need(&needs, only, false);
+    find_unlisted_devices(&needs, &first, request);
+}
+
+accel_status ax_inventory_for(accel_context *context, const ax_request *request,
+                              accel_inventory **out_inventory)
+{
+    bool foresees = request->confirms_picks && request->may_probe && context->root.live &&
+                    !(context->options.flags & ACCEL_CONTEXT_NO_PROBE) &&
+                    !ax_context_variable(context, AX_VISIBLE_DEVICES);
+    return ax_inventory_create_planned(context,
+                                       ACCEL_INVENTORY_TELEMETRY | ACCEL_INVENTORY_NO_LEASES,
+                                       foresees ? foresee : NULL, request, out_inventory);
 }

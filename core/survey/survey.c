@@ -21,6 +21,8 @@ typedef struct recipe {
     uint32_t flags;
     ax_plan plan;
     const ax_plan *plans;
+    ax_planner *planner;
+    const void *planner_user;
     const accel_inventory *earlier;
     ax_recorder *recorder;
 } recipe;
@@ -38,12 +40,19 @@ static void scan_and_probe(accel_inventory *inventory, const recipe *how)
         if (!ax_plugin_is_loaded(backend->plugin))
             continue;
         plans[i] = how->plans ? how->plans[i] : how->plan;
-        if (plans[i] != AX_PLAN_KEEP && scan->context->root.live)
+        if ((plans[i] != AX_PLAN_KEEP || how->planner) && scan->context->root.live)
             backend->journal = &journals[i];
-        backend->probe_planned =
-            plans[i] >= AX_PLAN_PROBE || (how->earlier && how->earlier->backends[i].probe_planned);
         if (backend->plugin->table.scan)
             backend->plugin->table.scan(&backend->host);
+    }
+    if (how->planner && !scan->arena.failed)
+        how->planner(how->planner_user, inventory, &scan->arena, plans);
+    for (size_t i = 0; i < count; i++) {
+        ax_backend *backend = &inventory->backends[i];
+        if (!ax_plugin_is_loaded(backend->plugin))
+            continue;
+        backend->probe_planned =
+            plans[i] >= AX_PLAN_PROBE || (how->earlier && how->earlier->backends[i].probe_planned);
         backend->probe_wanted = plans[i] != AX_PLAN_KEEP && ax_probe_is_wanted(backend);
         ax_journal_scanned(backend);
     }
@@ -260,6 +269,14 @@ accel_status accel_inventory_sample(const accel_inventory *inventory,
                   .plan = AX_PLAN_SAMPLE,
                   .earlier = inventory};
     return build(inventory->scan.context, &how, out_inventory);
+}
+
+accel_status ax_inventory_create_planned(accel_context *context, uint32_t flags,
+                                         ax_planner *planner, const void *user,
+                                         accel_inventory **out_inventory)
+{
+    recipe how = {.flags = flags, .planner = planner, .planner_user = user};
+    return build(context, &how, out_inventory);
 }
 
 accel_status ax_inventory_rebuild(const accel_inventory *earlier, uint32_t flags,

@@ -4,6 +4,16 @@
 
 #include "inventory/inventory.h"
 
+/* Sets the plans of the backends that should be probed. They have their entries, but the inventory
+ * has no devices yet. */
+typedef void ax_planner(const void *user, const accel_inventory *scanned, ax_arena *arena,
+                        ax_plan *plans);
+
+/* Scans, and probes what the planner, which may be NULL, then asks for. */
+accel_status ax_inventory_create_planned(accel_context *context, uint32_t flags,
+                                         ax_planner *planner, const void *user,
+                                         accel_inventory **out_inventory);
+
 /* Scans again, with more flags, and follows a plan for each of earlier's backends. */
 accel_status ax_inventory_rebuild(const accel_inventory *earlier, uint32_t flags,
                                   const ax_plan *plans, accel_inventory **out_inventory);

@@ -57,9 +57,12 @@ def all_free():
     return not leased() and ray.available_resources().get("GPU") == 3
 
 
-# A task's lease ends with the task, although its worker lives on and torch_device was given out.
-assert ray.get(ray.remote(num_cpus=0, **ACCEL_GPU)(leased_card).remote()) in CARDS
-eventually(all_free)
+# A task's lease ends with the task, and so does its worker, which may hold memory on the card. The
+# next task is not sent to the worker that is ending, so it needs no retry.
+task = ray.remote(num_cpus=0, max_retries=0, **ACCEL_GPU)(lambda: (leased_card(), os.getpid()))
+results = dict(ray.get(task.remote())[::-1] for _ in range(2))
+assert len(results) == 2 and set(results.values()) <= set(CARDS), results
+eventually(lambda: all_free() and not any(os.path.exists(f"/proc/{pid}") for pid in results))
 
 # Whichever kind comes first, three jobs get three cards.
 jobs = [Job.options(num_gpus=1).remote(), Job.options(**ACCEL_GPU).remote()]

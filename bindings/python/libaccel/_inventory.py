@@ -138,7 +138,7 @@ def scan(
 def select(
     selector: str | None = None, count: Count = None, *, context: Context | None = None
 ) -> Selection:
-    """Scans, and chooses as Inventory.select does. It probes if the selector needs that."""
+    """Scans, and chooses as Inventory.select does. It probes the backends that could match."""
     return scan(context=context).select(selector, count)
 
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import ray
+from ray._private import function_manager
 from ray._private.accelerators import get_accelerator_manager_for_resource
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -58,6 +59,16 @@ def restore_mask() -> None:
         del os.environ[manager.get_visible_accelerator_ids_env_var()]
     else:
         manager.set_current_process_visible_accelerator_ids(ids)
+
+
+def retire_worker() -> None:
+    """Has the worker end with this task, as Ray does by default after one with num_gpus.
+
+    A framework keeps its memory while the process lives, and later tasks would wait for that. Ray
+    has no call for this, but compares max_calls with its count of calls after each task.
+    """
+    function_manager.FunctionExecutionInfo.max_calls = 1
+    ray.get_runtime_context().worker.function_actor_manager.get_task_counter = lambda _: 1
 
 
 def devices_of(ray_ids: list[str], context: Context | None) -> list[str]:

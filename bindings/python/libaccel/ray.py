@@ -91,6 +91,7 @@ def acquire(**options: Unpack[Options]) -> DeviceSet:
     Ray only counts; the lease settles which device is whose. It is exclusive, or shared for a
     fraction of a device. The options are those of acquire_set, and by default it waits. Unless
     it is closed, it lasts as long as the task or actor, and a second call gives the same set.
+    A task that takes a GPU is its worker's last.
     """
     import ray
 
@@ -115,6 +116,10 @@ def acquire(**options: Unpack[Options]) -> DeviceSet:
     ((name, amount),) = ours.items()
     defaults: Options = {"lease": "shared" if amount < 1 else "exclusive", "wait": True}
     devices = _lease(name, amount, defaults | options)
+    if not runtime.get_actor_id() and devices[0].info.kind == "gpu":
+        from . import _ray_gpus
+
+        _ray_gpus.retire_worker()
     for device in devices:
         device._outlives_references = not frame
     # The threads of one actor take turns, so there a set that is dropped must still be released.

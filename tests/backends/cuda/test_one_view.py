@@ -3,7 +3,7 @@
 import pytest
 
 from support.machine import code_of
-from support.nvidia import A100, MIB, Card, add_cards, column, load
+from support.nvidia import A100, MIB, Card, add_cards, add_sandbox, column, load
 from support.paths import BUILD
 
 TOUCHY = A100 | {"touchy": 1}
@@ -72,6 +72,20 @@ def test_the_default_deadline_grows_with_the_cards(machine):
     assert "within 36 s" in device["reason"]["message"]
 
 
+@pytest.mark.integration  # for its length
+def test_the_default_deadline_allows_for_cards_that_a_scan_cannot_count(machine):
+    add_sandbox(machine, range(8))
+    machine.plant("cuInit", "sleep 16000")
+    assert column(machine.devices(live=True), "state") == ["ready"] * 8
+
+
+@pytest.mark.parametrize("model", [LOST, A100 | {"compute_mode": 2}])
+def test_counting_agrees_with_the_listing(machine, model):
+    add_cards(machine, [model, A100])
+    for selector in ("gpu", "cuda", "group=0-1"):
+        assert machine.run_live([BUILD / "tests" / "count", selector]).stdout == "1\n"
+
+
 def test_numbers_are_the_listing_s_beside_a_lost_card(machine):
     cards = add_cards(machine, [LOST, A100, A100])
     assert column(machine.devices(live=True), "device_index") == [None, 0, 1]
@@ -104,9 +118,18 @@ def test_a_sleeping_neighbour_does_not_hide_a_lost_card(machine):
 
 
 @pytest.mark.parametrize(
-    ("selector", "mask"), [("cpu", "0"), ("npu else cpu", "0"), ("gpu else cpu", "-1")]
+    ("selector", "mask"),
+    [
+        ("cpu", "0"),
+        ("npu else cpu", "0"),
+        ("gpu else cpu", "-1"),
+        ("cpu else gpu", None),
+        ("gpu !nvidia else cpu", None),
+        ("gpu backend!=cuda else cpu", None),
+    ],
 )
 def test_cards_that_could_not_be_chosen_are_not_asked(machine, selector, mask):
     add_cards(machine, [A100, A100])
-    machine.env["CUDA_VISIBLE_DEVICES"] = mask
+    if mask:
+        machine.env["CUDA_VISIBLE_DEVICES"] = mask
     assert (granted(machine, selector), machine.calls()) == ("cpu:0", [])
