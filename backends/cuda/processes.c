@@ -72,7 +72,7 @@ static bool is_display_server(const char *command)
 
 /* Adds the holders, and returns the memory of those that are the display's. */
 static int64_t add_holders(const accel_host *host, const nvml_api *nvml, const accel_entry *entry,
-                           process_list compute, process_list graphics)
+                           process_list compute)
 {
     int64_t display_bytes = 0;
     host->set_number(entry, ACCEL_FIELD_PROCESS_COUNT, 0);
@@ -81,7 +81,7 @@ static int64_t add_holders(const accel_host *host, const nvml_api *nvml, const a
         char name[TEXT_BYTES] = "";
         if (NVML_CALL(nvml, get_process_name, p->pid, name, TEXT_BYTES - 1) != NVML_SUCCESS)
             *name = '\0';
-        if (!is_listed(graphics, p->pid) || !is_display_server(name))
+        if (!is_display_server(name))
             host->add_holder(entry, (int32_t)p->pid, bytes_of(p));
         else if (bytes_of(p) > 0)
             display_bytes += bytes_of(p);
@@ -148,7 +148,7 @@ void cuda_read_processes(const accel_host *host, const nvml_api *nvml, nvmlDevic
         (!compute.count && accel_same_text(host->property(entry, KEY_PLATFORM), "wsl2")))
         return;
     process_list graphics = list_processes(host, nvml, device, entry, true);
-    int64_t bytes = add_holders(host, nvml, entry, compute, graphics);
+    int64_t bytes = add_holders(host, nvml, entry, compute);
     for (unsigned i = 0; i < graphics.count; i++)
         if (!is_listed(compute, graphics.items[i].pid) && bytes_of(&graphics.items[i]) > 0)
             bytes += bytes_of(&graphics.items[i]);

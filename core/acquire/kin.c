@@ -23,6 +23,17 @@ static ax_seats seats_at(ax_board *board, const accel_device_info *info, const a
     return ax_seats_on(ax_board_card(board, info), info->id, ranks->job, (uint32_t)ranks->own);
 }
 
+/* Whether a rank of the job has this card, though its slot is gone with the file. */
+static bool has_unrecorded_rank(ax_board *board, const accel_device_info *info, uint64_t job)
+{
+    const ax_card *card = ax_board_card(board, info);
+    for (size_t s = 0; s < card->count; s++)
+        if (card->slots[s]->life == AX_LIFE_PINNED && !ax_slot_is_waiter(card->slots[s]) &&
+            ax_job_is_pinned_by(&board->anchors, job, card->slots[s]->token))
+            return true;
+    return false;
+}
+
 void ax_find_job(ax_board *board, const accel_inventory *inventory, int32_t starter,
                  ax_ranks *ranks)
 {
@@ -35,8 +46,9 @@ void ax_find_job(ax_board *board, const accel_inventory *inventory, int32_t star
     bool is_awaited = false;
     bool has_namesake = false; /* then this is a second job, which is known by the same name */
     for (size_t i = 0; i < inventory->device_count; i++) {
-        ax_seats seats = seats_at(board, &inventory->devices[i]->info, ranks);
-        has_ranks |= seats.count > 0;
+        const accel_device_info *info = &inventory->devices[i]->info;
+        ax_seats seats = seats_at(board, info, ranks);
+        has_ranks |= seats.count > 0 || has_unrecorded_rank(board, info, ranks->job);
         is_awaited |= seats.reserved_for == (int64_t)ranks->own;
         has_namesake |= seats.is_leased_by_rank;
     }

@@ -1,6 +1,7 @@
 #include "acquire/waiter.h"
 
 #include "base/error.h"
+#include "host/entry.h"
 #include "os/system.h"
 #include "survey/survey.h"
 
@@ -113,19 +114,55 @@ static void nap(int64_t pause_us)
         ax_watch_wait(&(ax_watch){-1, -1}, pause_us);
 }
 
+static size_t count_failed(const ax_backend *backend)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < backend->entry_count; i++)
+        count += ax_has_fault(&backend->entries[i]->info, ACCEL_STATE_FAILED);
+    return count;
+}
+
+/* A runtime no longer counts a device that has been lost, so its neighbours' numbers are asked for
+ * again. plans are those of the sample. */
+static accel_status renumber(const accel_inventory *earlier, ax_plan *plans,
+                             accel_inventory **sampled)
+{
+    bool any = false;
+    for (size_t i = 0; i < earlier->backend_count; i++) {
+        const ax_backend *now = &(*sampled)->backends[i];
+        if (now->outcome.result == ACCEL_PROBE_DONE &&
+            count_failed(now) > count_failed(&earlier->backends[i])) {
+            plans[i] = AX_PLAN_WAKE;
+            any = true;
+        }
+    }
+    if (!any)
+        return ACCEL_OK;
+    accel_inventory *stale = *sampled;
+    *sampled = NULL;
+    accel_status status = ax_inventory_rebuild(stale, 0, plans, sampled);
+    accel_inventory_release(stale);
+    return status;
+}
+
 static accel_status refresh(ax_waiter *waiter, accel_inventory **inventory, bool samples)
 {
     ax_arena arena = {0};
     accel_inventory *earlier = *inventory;
+    accel_inventory *fresh = NULL;
+    bool asks = samples && !(waiter->options->flags & ACCEL_ACQUIRE_NO_PROBE);
     ax_plan *plans = ax_alloc(&arena, earlier->backend_count, sizeof *plans);
     for (size_t i = 0; plans && i < earlier->backend_count; i++)
-        plans[i] = samples && !(waiter->options->flags & ACCEL_ACQUIRE_NO_PROBE) ? AX_PLAN_SAMPLE
-                                                                                 : AX_PLAN_KEEP;
+        plans[i] = asks ? AX_PLAN_SAMPLE : AX_PLAN_KEEP;
     accel_status status =
-        plans ? ax_inventory_rebuild(earlier, ACCEL_INVENTORY_TELEMETRY, plans, inventory)
+        plans ? ax_inventory_rebuild(earlier, ACCEL_INVENTORY_TELEMETRY, plans, &fresh)
               : ax_fail_memory();
-    if (status == ACCEL_OK)
+    if (status == ACCEL_OK && asks)
+        status = renumber(earlier, plans, &fresh);
+    if (status == ACCEL_OK) {
+        *inventory = fresh;
         accel_inventory_release(earlier);
+    }
     ax_arena_free(&arena);
     waiter->refreshed_us = ax_now_us();
     waiter->has_old_sample &= !samples;

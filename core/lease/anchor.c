@@ -3,6 +3,7 @@
 #include "os/job.h"
 #include "os/system.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -110,15 +111,20 @@ static ax_anchor *anchor_at(ax_anchors *anchors, const char *path, bool is_node)
     return open_anchor(anchors, path, is_node);
 }
 
+static const char *parent_path(ax_anchors *anchors)
+{
+    if (!anchors->parent)
+        anchors->parent = ax_lock_dir_parent(anchors->arena, anchors->context);
+    return anchors->parent;
+}
+
 /* The parent outlasts the removal of the lock directory. The rest are for containers, and so only
  * for this machine's own devices: one may have just the directory, just /sys, or just the node. */
 static size_t anchors_of(ax_anchors *anchors, const accel_device_info *info,
                          ax_anchor *out[AX_MAX_ANCHORS])
 {
     const accel_context *context = anchors->context;
-    if (!anchors->parent)
-        anchors->parent = ax_lock_dir_parent(anchors->arena, context);
-    const char *paths[AX_MAX_ANCHORS] = {anchors->parent};
+    const char *paths[AX_MAX_ANCHORS] = {parent_path(anchors)};
     const char *node = NULL;
     if (context->root.live) {
         if (!anchors->skips_nodes)
@@ -140,6 +146,18 @@ static size_t anchors_of(ax_anchors *anchors, const accel_device_info *info,
     return count;
 }
 
+static void place(ax_anchors *anchors, ax_anchor *anchor, int64_t offset, ax_pins *pins)
+{
+    int error = ax_byte_lock(anchor->guard.fd, offset);
+    if (error == ENOMEM)
+        anchors->shortage = error;
+    if (error)
+        return;
+    ax_count_up(&anchor->references);
+    pins->anchors[pins->count] = anchor;
+    pins->offsets[pins->count++] = offset;
+}
+
 void ax_pins_place(ax_anchors *anchors, const accel_device_info *info, const ax_slot *slot,
                    ax_pins *out_pins)
 {
@@ -148,17 +166,36 @@ void ax_pins_place(ax_anchors *anchors, const accel_device_info *info, const ax_
                    (int64_t)(slot->role == AX_ROLE_EXCLUSIVE) << EXCLUSIVE_SHIFT |
                    ax_tag_of(slot->token);
     out_pins->count = 0;
-    for (size_t i = 0, count = anchors_of(anchors, info, found); i < count; i++) {
-        int64_t offset = first_offset(found[i], info->id) | rest;
-        int error = ax_byte_lock(found[i]->guard.fd, offset);
-        if (error == ENOMEM)
-            anchors->shortage = error;
-        if (error)
-            continue;
-        ax_count_up(&found[i]->references);
-        out_pins->anchors[out_pins->count] = found[i];
-        out_pins->offsets[out_pins->count++] = offset;
-    }
+    for (size_t i = 0, count = anchors_of(anchors, info, found); i < count; i++)
+        place(anchors, found[i], first_offset(found[i], info->id) | rest, out_pins);
+}
+
+static ax_anchor *job_anchor(ax_anchors *anchors, uint64_t job, uint64_t token, int64_t *out_offset)
+{
+    const char *path = parent_path(anchors);
+    ax_anchor *anchor = path ? anchor_at(anchors, path, false) : NULL;
+    if (!anchor || anchor->guard.fd < 0)
+        return NULL;
+    char name[32];
+    snprintf(name, sizeof name, "job:%016" PRIx64, job);
+    *out_offset = first_offset(anchor, name) | ax_tag_of(token);
+    return anchor;
+}
+
+void ax_job_pin_place(ax_anchors *anchors, uint64_t job, uint64_t token, ax_pins *pins)
+{
+    int64_t offset;
+    ax_anchor *anchor = job_anchor(anchors, job, token, &offset);
+    if (anchor)
+        place(anchors, anchor, offset, pins);
+}
+
+bool ax_job_is_pinned_by(ax_anchors *anchors, uint64_t job, uint64_t token)
+{
+    int64_t offset;
+    ax_range lock;
+    const ax_anchor *anchor = job_anchor(anchors, job, token, &offset);
+    return anchor && ax_range_find_lock(anchor->guard.fd, (ax_range){offset, offset + 1}, &lock);
 }
 
 void ax_pins_clear_all(const ax_pins *pins)

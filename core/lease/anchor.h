@@ -39,8 +39,8 @@ void ax_anchors_close(ax_anchors *anchors);
 
 /* The pins of one lease. They keep their anchors open. */
 typedef struct ax_pins {
-    ax_anchor *anchors[AX_MAX_ANCHORS];
-    int64_t offsets[AX_MAX_ANCHORS];
+    ax_anchor *anchors[AX_MAX_ANCHORS + 1]; /* one more is for a rank's job */
+    int64_t offsets[AX_MAX_ANCHORS + 1];
     size_t count;
 } ax_pins;
 
@@ -55,5 +55,10 @@ void ax_pins_clear_all(const ax_pins *pins);
 /* The pins of other readers on a device's card, as slots that have only a role, a partition and a
  * tag for a token. One that is on several anchors comes several times. */
 ax_slot **ax_pins_read(ax_anchors *anchors, const accel_device_info *info, size_t *out_count);
+
+/* A rank also pins its job's name, as if that were a card, so that the job can be known without
+ * the files. */
+void ax_job_pin_place(ax_anchors *anchors, uint64_t job, uint64_t token, ax_pins *pins);
+bool ax_job_is_pinned_by(ax_anchors *anchors, uint64_t job, uint64_t token);
 
 #endif

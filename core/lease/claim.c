@@ -44,8 +44,10 @@ bool ax_claim_is_lost(const ax_claim *claim)
     return ax_lock_file_check(claim->guard.fd) == ENOENT;
 }
 
+/* If someone has emptied the file, a slot without a header would make it foreign for good. */
 void ax_claim_store(const ax_claim *claim, const ax_slot *slot)
 {
+    ax_write_at(claim->guard.fd, header, sizeof header, 0);
     ax_write_at(claim->guard.fd, slot, sizeof *slot, ax_slot_offset(claim->position));
 }
 
@@ -188,6 +190,8 @@ static int pin_all(attempt *a)
         if (t->bids[i].info)
             ax_pins_place(&a->board.anchors, t->bids[i].info, &claim->slot, &claim->pins);
     }
+    if (t->job && !t->to_queue)
+        ax_job_pin_place(&a->board.anchors, t->job, a->common.token, &t->bids[0].claim->pins);
     int error = 0;
     for (size_t i = 0; i < t->count && !error; i++) {
         size_t known = a->cards[i].count;

@@ -44,6 +44,7 @@ typedef struct ax_transaction {
     const ax_requester *requester;
     const ax_guard *gate; /* NULL unless the caller has taken it */
     bool to_queue;        /* places in the queue are wanted, and not leases */
+    uint64_t job;         /* of a rank; else 0 */
     ax_bid *bids;
     size_t count;
     const char *failed_file; /* set with an error; NULL if it is the directory's */

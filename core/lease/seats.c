@@ -102,6 +102,7 @@ static int reserve(ax_transaction *t, const ax_seating *seating, ax_claim *owner
 
 int ax_transact_for_rank(ax_transaction *t, const ax_seating *seating)
 {
+    t->job = seating->job;
     int error = 0;
     for (size_t i = 0; i < t->count && !error; i++)
         if (t->bids[i].expected.blocker)

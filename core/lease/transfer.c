@@ -11,20 +11,20 @@ static void store_all(const ax_transfer *t)
         ax_claim_store(t->claims[i], &t->slots[i]);
 }
 
-static bool has_pin_on(const ax_claim *claim, const ax_anchor *anchor)
+static bool has_pin_on(const ax_claim *claim, size_t pin_count, const ax_anchor *anchor)
 {
-    for (size_t p = 0; p < claim->pins.count; p++)
+    for (size_t p = 0; p < pin_count; p++)
         if (claim->pins.anchors[p] == anchor)
             return true;
     return false;
 }
 
-/* The anchor of a claim's pin, unless an earlier claim has it too. */
+/* The anchor of a claim's pin, unless an earlier pin has it too. */
 static ax_anchor *new_anchor(const ax_transfer *t, size_t claim, size_t pin)
 {
     ax_anchor *anchor = t->claims[claim]->pins.anchors[pin];
-    for (size_t i = 0; i < claim; i++)
-        if (has_pin_on(t->claims[i], anchor))
+    for (size_t i = 0; i <= claim; i++)
+        if (has_pin_on(t->claims[i], i < claim ? t->claims[i]->pins.count : pin, anchor))
             return NULL;
     return anchor;
 }

@@ -54,7 +54,8 @@ static bool are_ends_of_a_range(const parser *p, const ax_alternative *low,
     return false;
 }
 
-/* Whether, on this machine, one of them matches only some of the other's devices. */
+/* Whether, on this machine, one of them matches only some of the other's devices. A trait that
+ * matches none adds nothing to a backend or a vendor either. */
 static bool one_narrows_the_other(const accel_inventory *inventory, const ax_alternative *a,
                                   const ax_alternative *b)
 {
@@ -69,7 +70,8 @@ static bool one_narrows_the_other(const accel_inventory *inventory, const ax_alt
         only_a |= by_a && !by_b && info->kind != ACCEL_KIND_CPU;
         only_b |= by_b && !by_a && info->kind != ACCEL_KIND_CPU;
     }
-    return both && only_a != only_b;
+    bool is_idle_trait = a->key != AX_KEY_KIND && role_of(b) == TRAIT && only_a;
+    return (both || is_idle_trait) && only_a != only_b;
 }
 
 static bool means_and(const parser *p, const ax_term *term, const ax_alternative *earlier,

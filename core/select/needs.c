@@ -96,8 +96,8 @@ static bool is_masked_whole(const ax_backend *backend)
     return backend->entry_count > 0;
 }
 
-/* Before a request fails, falls back or leaves a device out of a listing, every device that might do
- * after all is asked about. */
+/* Before a request fails, falls back or leaves a device out of a listing, every device that might
+ * do after all is asked about. */
 static void confirm_failure(ax_needs *needs, const ax_attempt *attempt)
 {
     for (size_t i = 0; i < needs->inventory->device_count; i++) {

@@ -129,6 +129,7 @@ def test_matches_come_best_first(server, selector, expected):
         ("gpu,discrete", 4, 'did you mean "gpu discrete"?'),
         ("gpu, acme", 4, 'did you mean "gpu acme"?'),
         ("acme, name~big", 5, 'did you mean "acme name~big"?'),
+        ("acme, name~absent", 5, 'did you mean "acme name~absent"?'),
         ("mem>=20G,mem<=80G", 9, 'did you mean "mem>=20G mem<=80G"?'),
         ("arch<a_100,arch>A_75", 11, 'did you mean "arch<a_100 arch>A_75"?'),
         ("gpu \033[2J", 5, "\\x1b[2J"),

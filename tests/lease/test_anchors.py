@@ -188,3 +188,14 @@ def test_a_command_inherits_no_node_that_is_tied_to_a_process(machine, vendor, i
     assert [
         link[5:] for link in links if link.startswith("/dev/") and "null" not in link
     ] == inherited
+
+
+def test_a_file_that_is_emptied_under_a_job_serves_again_after_it(jobs, cards, tmp_path):
+    locks = jobs.machine.env["ACCEL_LOCK_DIR"] = tmp_path / "emptied"
+    job = jobs.hold("-n", 4)
+    for file in locks.iterdir():
+        file.write_bytes(b"")
+    jobs.run("true", status=75)
+    job.finish()
+    eventually(lambda: all(file.stat().st_size > 128 for file in locks.iterdir()))
+    assert jobs.ids("-n", 4, "--wait=30") == cards

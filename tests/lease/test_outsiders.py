@@ -82,9 +82,10 @@ def test_what_counts(machine, card, words):
         in_use(dict(pid=UNSEEN, used=60000, type="G"), load=100),
         in_use(dict(pid=UNSEEN, used=400, type="C+G", name="chromium"), load=100),
         in_use(dict(pid=UNSEEN, used=60000, type="C+G", name="/usr/bin/gnome-shell"), load=100),
+        in_use(dict(pid=UNSEEN, used=3000, name="/usr/lib/xorg/Xorg"), load=100),
         in_use(used=100000, model=GB10),
     ],
-    ids=["small", "under-half", "lingering", "game", "desktop", "browser", "shell", "integrated"],
+    ids=["small", "half", "lingering", "game", "desktop", "browser", "shell", "xorg", "unified"],
 )
 def test_what_does_not(machine, card):
     add_cards(machine, [card])

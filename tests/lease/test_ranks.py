@@ -106,6 +106,16 @@ def test_a_late_ranks_card_is_kept_while_any_rank_lives(jobs, cards):
     eventually(lambda: jobs.run("-n", 4, "true", status=None).returncode == 0)
 
 
+def test_a_job_goes_on_though_its_files_are_removed_between_two_ranks(jobs, cards, tmp_path):
+    locks = jobs.machine.env["ACCEL_LOCK_DIR"] = tmp_path / "ranks-locks"
+    held = []
+    for rank in range(4):
+        held += jobs.hold("--by-rank", env=of_job("a", rank, 4)).held
+        shutil.rmtree(locks)
+        jobs.run("--by-rank", "true", env=of_job("b", 1, 4), status=75)
+    assert held == cards
+
+
 def test_a_restarted_rank_needs_only_its_own_card(jobs, cards):
     ranks = [jobs.hold("--by-rank", env=of_job("a", rank, 4)) for rank in range(4)]
     jobs.start("--wait", "-n", 4).waiting()

@@ -2,8 +2,9 @@
 
 import pytest
 
+from support.jobs import Jobs
 from support.machine import code_of
-from support.nvidia import A100, MIB, Card, add_cards, add_sandbox, column, load
+from support.nvidia import A100, MIB, Card, add_cards, add_sandbox, column, load, write_profile
 from support.paths import BUILD
 
 TOUCHY = A100 | {"touchy": 1}
@@ -93,6 +94,22 @@ def test_numbers_are_the_listing_s_beside_a_lost_card(machine):
     assert load(machine, "cuda:1")[0][:3] == ["ok", cards[2].id, "1"]
     granted(machine, "cuda:2", status=125)
     assert granted(machine, "cuda:0", "--no-probe") == cards[0].id
+
+
+def test_a_waiter_s_numbers_allow_for_a_card_that_was_lost_meanwhile(machine):
+    cards = add_cards(machine, [A100] * 3)
+    jobs, live = Jobs(machine), machine.live_prefix({"ACCEL_ROOT": ""})
+    try:
+        holder = jobs.hold("-s", cards[1].id, within=live)
+        command = ["--", "printenv", "CUDA_VISIBLE_DEVICES"]
+        waiter = jobs.start("--numbers", "--wait", "-s", cards[1].id, command=command, within=live)
+        waiter.waiting()
+        cards[0].figures = LOST
+        write_profile(machine, cards)
+        holder.finish()
+        assert waiter.ids() == ["0"]
+    finally:
+        jobs.end_all()
 
 
 @pytest.mark.parametrize(
