@@ -93,11 +93,11 @@ def helpers_started(machine, *arguments):
     return sorted(re.findall(r'accel-probe", ".*/accel-(\w+)\.so"', trace))
 
 
-def test_the_caller_opens_no_device_node_and_runs_no_vendor_code(machine):
+def test_the_caller_opens_only_lock_nodes_and_runs_no_vendor_code(machine):
     many_vendors(machine)
     trace = traced(machine, "-y", "-e", "trace=openat,mmap")
     assert "cuInit" in machine.calls()
-    assert not re.findall(r'"/dev/.*', trace)
+    assert set(re.findall(r'"/dev/(.*?)"', trace)) == {"nvidiactl", "kfd"}  # to look for pins
     mapped = re.findall(r"PROT_EXEC.*/(.*)>", trace)
     assert "accel-cuda.so" in mapped
     assert not [name for name in mapped if re.search("libcuda|nvidia|libamd|libze|OpenCL", name)]

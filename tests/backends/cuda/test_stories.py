@@ -45,7 +45,7 @@ def test_a_laptop_s_discrete_card_wins_over_more_shared_memory(machine):
 
 def test_choosing_by_what_is_free(machine):
     working = Card(T4 | {"used": 100, "utilization": 90}, processes=[{"pid": 4000001}])
-    working, full, empty = add_cards(machine, [working, T4 | {"used": 12000}, T4])
+    working, full, empty = add_cards(machine, [working, T4 | {"used": 7000}, T4])
     assert machine.select("cuda", live=True) == [empty.id, full.id, working.id]
     assert machine.select("cuda free>=8G", live=True) == [empty.id, working.id]
     assert machine.select("cuda idle", live=True) == [empty.id, full.id]
