@@ -27,6 +27,7 @@ static void check_nodes(const accel_host *host, const accel_entry *entry, const 
     host->set_property(entry, "node", path);
     host->set_property(entry, "slurm_flags", "amd_gpu_env");
     /* libhsakmt passes over a render node that gives ENOENT or EPERM, but gives up on EACCES. */
+    host->set_property(entry, ACCEL_PROPERTY_NODE_REFUSAL_IS_FATAL, "yes");
     if (host->check_node(host, entry, path) == EACCES && kfd_error == 0) {
         host->set_backend_text(
             host, ACCEL_BACKEND_FIELD_MESSAGE,

@@ -1,4 +1,5 @@
 /* Hand-overs: asking each plugin for its masks, adding ours, and passing them on. */
+#include "acquire/fence.h"
 #include "base/error.h"
 #include "device/device.h"
 #include "host/entry.h"
@@ -19,6 +20,7 @@ struct accel_handover {
     accel_device **devices; /* each is NULL unless it was acquired */
     size_t count;
     uint32_t flags;
+    ax_fence fence; /* empty without ACCEL_HANDOVER_FENCE */
     accel_variable **variables;
     size_t variable_count;
     const char **environment;
@@ -82,8 +84,13 @@ static accel_status ask_plugin(accel_handover *handover, const ax_backend *liste
     /* The inventory is shared between threads, so the plugin allocates from the hand-over. */
     ax_backend backend;
     ax_backend_init(&backend, &handover->scan, listed->plugin);
-    backend.entries = listed->entries;
-    backend.entry_count = listed->entry_count;
+    /* A runtime counts only the cards that it can open, so a fence changes what numbers mean. */
+    for (size_t i = 0; i < listed->entry_count; i++)
+        if (!ax_fence_shuts_out(&handover->fence, &handover->scan, &listed->entries[i]->info))
+            AX_APPEND(&handover->scan.arena, backend.entries, backend.entry_count,
+                      listed->entries[i]);
+    if (handover->scan.arena.failed)
+        return ax_fail_memory();
     backend.runtime_numbered = listed->runtime_numbered;
     uint32_t flags = handover->flags & ACCEL_HANDOVER_NUMBERS ? ACCEL_GRANT_NUMBERS : 0;
     grant g = {{sizeof g.public, 0, entries, count, set_for_plugin, flags, handover->infos,
@@ -98,19 +105,28 @@ static accel_status ask_plugin(accel_handover *handover, const ax_backend *liste
     return status;
 }
 
+/* fenced is NULL, or the inventory that the job will see. */
+static int32_t group_of(const accel_device_info *info, const accel_inventory *fenced)
+{
+    for (size_t i = 0; fenced && i < fenced->device_count; i++)
+        if (ax_equal(fenced->devices[i]->info.id, info->id))
+            return fenced->devices[i]->info.group_id;
+    return info->group_id;
+}
+
 /* A card counts once, however many of its partitions are given. */
-static const char *group_ids(accel_handover *handover)
+static void set_group_ids(accel_handover *handover, const accel_inventory *fenced)
 {
     ax_text list = {0};
     for (size_t i = 0; i < handover->count; i++) {
-        const accel_device_info *info = handover->infos[i];
-        bool counts = info->group_id >= 0 && ax_is_leasable(info);
+        int32_t group_id = group_of(handover->infos[i], fenced);
+        bool counts = group_id >= 0 && ax_is_leasable(handover->infos[i]);
         for (size_t earlier = 0; earlier < i && counts; earlier++)
-            counts = handover->infos[earlier]->group_id != info->group_id;
+            counts = group_of(handover->infos[earlier], fenced) != group_id;
         if (counts)
-            ax_text_printf(&list, "%s%d", list.length ? "," : "", info->group_id);
+            ax_text_printf(&list, "%s%d", list.length ? "," : "", group_id);
     }
-    return ax_text_keep(&list, &handover->scan.arena);
+    set(handover, "ACCEL_GROUP_IDS", ax_text_keep(&list, &handover->scan.arena));
 }
 
 static ax_claim *lease_at(const accel_handover *handover, size_t position)
@@ -144,10 +160,12 @@ static void set_own_variables(accel_handover *handover)
         ax_text_printf(&list, "%s%s", i ? "," : "", handover->infos[i]->id);
     const char *ids = ax_text_keep(&list, &handover->scan.arena);
     set(handover, "ACCEL_VISIBLE_DEVICES", ids);
-    set(handover, "ACCEL_GROUP_IDS", group_ids(handover));
+    set_group_ids(handover, NULL);
     /* It may count in numbers that the new masks change, or ask for what is now hidden. */
     if (ax_context_setting(handover->scan.context, "ACCEL_DEVICES"))
         set(handover, "ACCEL_DEVICES", ids);
+    if (handover->fence.refused.count)
+        set(handover, AX_FENCED_NODES, ax_fence_variable(&handover->fence, &handover->scan));
     set_lease(handover);
 }
 
@@ -160,6 +178,7 @@ static void make_environment(accel_handover *handover)
 {
     ax_arena *arena = &handover->scan.arena;
     size_t count = 0;
+    handover->environment = NULL;
     for (const char *const *item = ax_context_environment(handover->scan.context); *item; item++)
         if (position_of(handover, *item, strcspn(*item, "=")) == handover->variable_count)
             AX_APPEND(arena, handover->environment, count, ax_copy(arena, *item));
@@ -170,6 +189,23 @@ static void make_environment(accel_handover *handover)
                       ax_format(arena, "%s=%s", variable->name, variable->value));
     }
     AX_APPEND(arena, handover->environment, count, NULL);
+}
+
+/* Most vendors count only the cards that open, so the job's own scan has other numbers. */
+static accel_status count_behind_fence(accel_handover *handover)
+{
+    accel_context_options options = handover->scan.context->options;
+    options.environment = handover->environment;
+    accel_context *context = NULL;
+    accel_inventory *fenced = NULL;
+    accel_status status = accel_context_create(&options, &context);
+    if (status == ACCEL_OK)
+        status = accel_inventory_create(context, ACCEL_INVENTORY_NO_LEASES, &fenced);
+    set_group_ids(handover, fenced);
+    accel_inventory_release(fenced);
+    accel_context_release(context);
+    make_environment(handover);
+    return status;
 }
 
 static accel_status fill(accel_handover *handover, const accel_selection *selection, size_t first,
@@ -186,12 +222,17 @@ static accel_status fill(accel_handover *handover, const accel_selection *select
         handover->devices[i] = accel_device_retain(accel_selection_device(selection, first + i));
     }
     accel_status status = ACCEL_OK;
+    if (handover->flags & ACCEL_HANDOVER_FENCE)
+        status = ax_fence_plan(&handover->scan, handover->inventory, handover->infos, count,
+                               &handover->fence);
     for (size_t i = 0; i < handover->inventory->backend_count && status == ACCEL_OK; i++)
         if (handover->inventory->backends[i].plugin->handover.hand_over)
             status = ask_plugin(handover, &handover->inventory->backends[i]);
     set_own_variables(handover);
     ax_sort(handover->variables, handover->variable_count, compare_names);
     make_environment(handover);
+    if (status == ACCEL_OK && !arena->failed && handover->fence.refused.count)
+        status = count_behind_fence(handover);
     return arena->failed ? ax_fail_memory() : status;
 }
 
@@ -205,7 +246,8 @@ accel_status accel_handover_create_with(accel_selection *selection, size_t first
                                         uint32_t flags, accel_handover **out_handover)
 {
     AX_BEGIN(selection, out_handover);
-    accel_status status = ax_check_flags(flags, ACCEL_HANDOVER_NUMBERS, __func__);
+    accel_status status =
+        ax_check_flags(flags, ACCEL_HANDOVER_NUMBERS | ACCEL_HANDOVER_FENCE, __func__);
     if (status != ACCEL_OK)
         return status;
     if (first >= selection->count || count > selection->count - first)
@@ -261,10 +303,23 @@ char *const *accel_handover_environment(const accel_handover *handover)
     return handover ? (char *const *)handover->environment : NULL;
 }
 
+accel_status accel_handover_fence(const accel_handover *handover)
+{
+    if (!handover)
+        return ax_fail_null("handover");
+    if (!(handover->flags & ACCEL_HANDOVER_FENCE))
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
+                       "the hand-over was made without ACCEL_HANDOVER_FENCE");
+    return ax_fence_raise(&handover->fence);
+}
+
 accel_status accel_handover_apply(const accel_handover *handover)
 {
     if (!handover)
         return ax_fail_null("handover");
+    accel_status status = ax_fence_raise(&handover->fence);
+    if (status != ACCEL_OK)
+        return status;
     for (size_t i = 0; i < handover->variable_count; i++)
         if (ax_set_variable(handover->variables[i]->name, handover->variables[i]->value))
             return ax_fail_memory();
@@ -311,6 +366,10 @@ accel_status accel_handover_exec(const accel_handover *handover, char *const *ar
     if (error) {
         status = ax_fail(ACCEL_ERROR_OUT_OF_MEMORY, "cannot start a process to hold the lease: %s",
                          ax_errno_text(error));
+    } else if (ax_fence_raise(&handover->fence) != ACCEL_OK) { /* the keeper stays outside it */
+        ax_transfer_undo(&transfer);
+        status = ACCEL_ERROR_UNSUPPORTED;
+        error = EPERM;
     } else {
         error = ax_exec(arguments, accel_handover_environment(handover));
         ax_transfer_undo(&transfer);

@@ -14,6 +14,7 @@
 #include <accel/plugin/model.h>
 
 #define AX_VISIBLE_DEVICES "ACCEL_VISIBLE_DEVICES"
+#define AX_FENCED_NODES "ACCEL_FENCED_NODES"
 
 /* A plugin, or a file that was tried as one. The tables are copies, brought to our size. */
 typedef struct ax_plugin {

@@ -73,6 +73,21 @@ static void add_refused(ax_scan *scan, const accel_entry *entry, const char *pat
     ax_add_fault(entry, ACCEL_STATE_NO_ACCESS, "node-permission", message, remedy);
 }
 
+/* Landlock refuses only an actual open, so the fence tells what it holds. */
+static bool is_fenced(ax_scan *scan, const char *path)
+{
+    const char *list = ax_context_getenv(scan->context, AX_FENCED_NODES);
+    if (!list || !scan->context->root.live)
+        return false;
+    size_t count;
+    const char **fenced = ax_split(&scan->arena, list, ":", &count);
+    const char *real = ax_real_path(scan, path);
+    for (size_t i = 0; i < count; i++)
+        if (ax_equal(fenced[i], real ? real : path))
+            return true;
+    return false;
+}
+
 int ax_check_node(const accel_host *host, const accel_entry *entry, const char *path)
 {
     ax_scan *scan = ax_scan_of(host);
@@ -80,6 +95,13 @@ int ax_check_node(const accel_host *host, const accel_entry *entry, const char *
         ax_list_node(entry, path);
     if (!path || ax_lacks(scan, "/dev"))
         return 0;
+    if (is_fenced(scan, path)) {
+        if (entry)
+            ax_add_fault(entry, ACCEL_STATE_NO_ACCESS, "node-permission",
+                         ax_format(&scan->arena, "%s is outside this job's fence", path),
+                         "Select this device too in the accel-run --fence that starts the job.");
+        return EPERM;
+    }
     ax_node node = ax_look_at_node(scan, path);
     int error = !node.error || node.error == EPERM || node.error == EACCES ? node.error : ENOENT;
     if (entry && error == ENOENT)

@@ -27,10 +27,13 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_handover_create(accel_selection *sel
 enum {
     /* Numbers in PCI order, for a program that cannot read UUIDs in CUDA_VISIBLE_DEVICES. */
     ACCEL_HANDOVER_NUMBERS = 1 << 0,
+    /* The kernel refuses the job every other device's node. The variables then hold only behind
+     * that fence, which accel_handover_apply and accel_handover_exec raise. */
+    ACCEL_HANDOVER_FENCE = 1 << 1,
 };
 
-/* The same with ACCEL_HANDOVER_* flags. Errors: also UNSUPPORTED if numbers would not be certain.
- */
+/* The same with ACCEL_HANDOVER_* flags. Errors: also UNSUPPORTED if numbers would not be certain,
+ * or if no node parts another card from these. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_handover_create_with(accel_selection *selection,
                                                                  size_t first, size_t count,
                                                                  uint32_t flags,
@@ -49,9 +52,15 @@ ACCEL_API const accel_variable *accel_handover_variable(const accel_handover *ha
  * posix_spawn or execve. The lease stays with this process: keep the hand-over while they run. */
 ACCEL_API char *const *accel_handover_environment(const accel_handover *handover);
 
+/* Raises the fence of a hand-over that has ACCEL_HANDOVER_FENCE, for good, around the calling
+ * thread and all that it starts later, such as workers with accel_handover_environment. Call it
+ * before there are other threads. Files that are open already stay usable. Errors:
+ * INVALID_ARGUMENT; UNSUPPORTED if the kernel offers neither Landlock nor a namespace. */
+ACCEL_API ACCEL_MUST_USE accel_status accel_handover_fence(const accel_handover *handover);
+
 /* Makes the changes in this process's own environment, for a vendor's library that has yet to
  * start. Like setenv, it is not safe while another thread uses the environment.
- * Errors: INVALID_ARGUMENT, OUT_OF_MEMORY. */
+ * Errors: INVALID_ARGUMENT, OUT_OF_MEMORY, and those of accel_handover_fence. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_handover_apply(const accel_handover *handover);
 
 /* Moves the calling thread, and all that it starts later, to the CPUs of the devices' NUMA node,
@@ -64,8 +73,9 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_handover_bind_numa(const accel_hando
  * last until it and every process that it starts have ended, whatever descriptors they close: those
  * are marked in RLIMIT_LOCKS, which Linux does not enforce, and a small process that is no child of
  * theirs holds the leases. Returns only on failure, with errno set and nothing but that limit
- * changed.
- * Errors: INVALID_ARGUMENT; IO if the command cannot be run; OUT_OF_MEMORY if no child can be. */
+ * and the fence changed.
+ * Errors: INVALID_ARGUMENT; IO if the command cannot be run; OUT_OF_MEMORY if no child can be;
+ * those of accel_handover_fence. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_handover_exec(const accel_handover *handover,
                                                           char *const *arguments);
 

@@ -101,6 +101,10 @@ enum {
  * entry's. Two entries with one id and different providers are one device with two routes. */
 #define ACCEL_PROPERTY_PROVIDER "provider"
 
+/* Set to "yes" if the runtime drops all of its devices when one's node gives EACCES. A fence then
+ * takes the other nodes away instead, which needs them to be in a folder of /dev. */
+#define ACCEL_PROPERTY_NODE_REFUSAL_IS_FATAL "node_refusal_is_fatal"
+
 /* The fields of accel_backend_info that a plugin sets, for set_backend_text. */
 typedef int32_t accel_backend_field;
 enum {

@@ -82,8 +82,9 @@ static int hand_over(const accel_handover *handover, const run_options *options)
     if (options->by_rank && !options->no_bind && accel_handover_bind_numa(handover) != ACCEL_OK)
         tool_note("%s", accel_last_error());
     accel_status status = accel_handover_exec(handover, options->command);
-    int exit_status =
-        status == ACCEL_ERROR_IO && errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    int exit_status = status == ACCEL_ERROR_UNSUPPORTED             ? EXIT_NO_MATCH
+                      : status == ACCEL_ERROR_IO && errno == ENOENT ? EXIT_NOT_FOUND
+                                                                    : EXIT_CANNOT_RUN;
     tool_note("%s", accel_last_error());
     return exit_status;
 }
@@ -116,9 +117,10 @@ static int run(const run_options *options)
         status = accel_acquire_set(context, options->selector, options->count, &how, &selection);
     if (accel_selection_explanation(selection))
         tool_note("%s", accel_selection_explanation(selection));
+    uint32_t flags = (options->numbers ? ACCEL_HANDOVER_NUMBERS : 0) |
+                     (options->fence ? ACCEL_HANDOVER_FENCE : 0);
     if (status == ACCEL_OK)
-        status = accel_handover_create_with(
-            selection, 0, 0, options->numbers ? ACCEL_HANDOVER_NUMBERS : 0, &handover);
+        status = accel_handover_create_with(selection, 0, 0, flags, &handover);
     int exit_status = status == ACCEL_OK ? hand_over(handover, options) : report(status);
     accel_handover_release(handover);
     accel_selection_release(selection);

@@ -18,6 +18,7 @@ static const char help[] =
     "                         own, and bind it to their NUMA node\n"
     "      --no-bind          with --by-rank, leave the CPUs as the launcher set them\n"
     "      --numbers          name devices by number, for a program that reads no UUIDs\n"
+    "      --fence            have the kernel refuse it every other device's node\n"
     "      --dry-run          print the variables for eval; reserve and run nothing\n"
     "      --no-probe         read the kernel's files only; ask no vendor's runtime\n"
     "      --root DIR         choose from a snapshot or capture of another machine\n"
@@ -37,6 +38,7 @@ enum {
     OPTION_BY_RANK,
     OPTION_NO_BIND,
     OPTION_NUMBERS,
+    OPTION_FENCE,
     OPTION_DRY_RUN,
     OPTION_NO_PROBE,
     OPTION_ROOT,
@@ -50,6 +52,7 @@ static const struct option long_options[] = {
     {"by-rank", no_argument, NULL, OPTION_BY_RANK},
     {"no-bind", no_argument, NULL, OPTION_NO_BIND},
     {"numbers", no_argument, NULL, OPTION_NUMBERS},
+    {"fence", no_argument, NULL, OPTION_FENCE},
     {"dry-run", no_argument, NULL, OPTION_DRY_RUN},
     {"no-probe", no_argument, NULL, OPTION_NO_PROBE},
     {"root", required_argument, NULL, OPTION_ROOT},
@@ -79,6 +82,7 @@ run_options run_parse_options(int argc, char **argv)
         options.by_rank |= option == OPTION_BY_RANK;
         options.no_bind |= option == OPTION_NO_BIND;
         options.numbers |= option == OPTION_NUMBERS;
+        options.fence |= option == OPTION_FENCE;
         options.dry_run |= option == OPTION_DRY_RUN;
         options.no_probe |= option == OPTION_NO_PROBE;
         if (option == 's')
@@ -97,5 +101,7 @@ run_options run_parse_options(int argc, char **argv)
         tool_usage_error("name a command to run");
     if (options.no_bind && !options.by_rank)
         tool_usage_error("--no-bind needs --by-rank");
+    if (options.fence && options.dry_run)
+        tool_usage_error("--fence needs a command to run: variables alone cannot raise it");
     return options;
 }

@@ -13,6 +13,7 @@ typedef struct run_options {
     bool by_rank;
     bool no_bind;
     bool numbers;
+    bool fence;
     bool no_probe;
     bool dry_run;
     char **command; /* empty only for a dry run */

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from support.amd import MI210, RX6900XT, assert_fields, use_hip
+from support.fence import only
 from support.paths import BUILD, require, sanitizer_flags
 from support.python import Python, variables
 
@@ -39,6 +40,26 @@ def test_a_job_runs_on_its_own_gpu_and_leaves_the_other_alone(machine, amd, pair
     result = machine.run_live([ACCEL_RUN, "--select", "hip group=1", "--", example("saxpy")])
     assert result.stdout == f"pci:{B}: 1000003 of 1000003 results are right\n"
     assert machine.calls() == ["saxpy"]
+
+
+def test_a_fenced_job_runs_and_finds_no_other_gpu_without_its_masks(machine, amd, pair, release):
+    third = amd.gpu("0000:83:00.0", unique_id=0)  # only a number names it
+    amd.run_for_real(release, opened=[third])
+    fenced = [
+        *only("any", own_nodes=False),
+        ACCEL_RUN,
+        "--fence",
+        "--select",
+        "pci:0000:83:00.0",
+        "--",
+    ]
+    assert machine.run_live([*fenced, example("saxpy")]).stdout.startswith("pci:0000:83:00.0: 1")
+    unmasked = ["env", "-u", "ROCR_VISIBLE_DEVICES", "-u", "HIP_VISIBLE_DEVICES"]
+    unmasked += ["-u", "CUDA_VISIBLE_DEVICES", "-u", "ACCEL_VISIBLE_DEVICES"]
+    unmasked += [BUILD / "bin/accel-ls", "--json"]
+    listed = json.loads(machine.run_live([*fenced, *unmasked]).stdout)["devices"]
+    counted = [d["pci"] for d in listed if d["backend"] == "hip" and d["device_index"] is not None]
+    assert counted == ["0000:83:00.0"]
 
 
 @integration

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.fence import only
 from support.intel import A750, B580, GIB, LUNAR_LAKE, MAX, METEOR_LAKE
 from support.paths import BUILD
 from support.xe import Xe
@@ -129,6 +130,17 @@ def test_a_job_gets_its_card_whichever_gpu_sets_the_hierarchy(xe, models):
     for device in xe.gpus(*models).by_id().values():
         seen = xe.sycl_gpus(prefix=[ACCEL_RUN, "--select", device["id"], "--"])
         assert {gpu.uuid for gpu in seen} == {uuid_of(device)}
+
+
+@pytest.mark.parametrize("means", ["landlock", "user-namespace"])
+@pytest.mark.parametrize("models", [(B580, B580), (MAX, B580), (B580, MAX)])
+def test_a_fenced_job_sees_its_card_with_or_without_its_mask(xe, models, means):
+    device = list(xe.gpus(*models).by_id().values())[-1]
+    fenced = [*only(means), ACCEL_RUN, "--fence", "--select", device["id"], "--"]
+    assert {gpu.uuid for gpu in xe.sycl_gpus(prefix=fenced)} == {uuid_of(device)}
+    unmasked = xe.sycl_gpus(prefix=[*fenced, "env", "-u", MASK])
+    tiles = 2 if models[-1] is MAX else 1
+    assert len({gpu.uuid for gpu in unmasked}) == tiles
 
 
 def test_a_job_keeps_the_tile_that_the_selector_names(xe):
