@@ -140,6 +140,22 @@ static void add_class_device(const accel_host *host, const char *node)
     host->check_node(host, entry, node_path);
 }
 
+/* A Snapdragon's NPU is its compute DSP, which has an ordinary node, a secure one, or both. */
+static void scan_snapdragon(const accel_host *host)
+{
+    const char *node = *host->list_dir(host, "fastrpc-cdsp", "/sys/class/misc");
+    if (!node)
+        return;
+    const accel_entry *entry = host->add_entry(host, ACCEL_KIND_NPU, "qualcomm");
+    const char *node_path = host->format(host, "/dev/%s", node);
+    host->set_text(entry, ACCEL_FIELD_ID, "platform:fastrpc-cdsp");
+    host->set_text(entry, ACCEL_FIELD_NAME, "Qualcomm Hexagon NPU");
+    host->set_text(entry, ACCEL_FIELD_DRIVER, "fastrpc");
+    host->set_number(entry, ACCEL_FIELD_INTEGRATED, 1);
+    host->set_property(entry, "node", node_path);
+    host->check_node(host, entry, node_path);
+}
+
 void generic_scan(const accel_host *host)
 {
     for (size_t i = 0; i < ACCEL_LENGTH_OF(makers); i++) {
@@ -148,6 +164,7 @@ void generic_scan(const accel_host *host)
     }
     for (const char *const *node = host->list_dir(host, "accel", CLASS); *node; node++)
         add_class_device(host, *node);
+    scan_snapdragon(host);
     for (size_t i = 0; i < host->entry_count(host); i++)
         host->add_fault(host->entry_at(host, i), ACCEL_STATE_NO_RUNTIME, "no-plugin",
                         "accel has no plugin for it",

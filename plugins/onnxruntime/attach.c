@@ -1,51 +1,91 @@
-/* Finds ONNX Runtime without loading it, and makes it a route of the CPU. */
+/* Gives a route to each device that an installed provider reaches. */
 #include "backend.h"
 
-#include <string.h>
-
-#define SONAME "libonnxruntime.so.1"
-
-/* PyPI's wheel and older releases have no file of the plain soname. Looking for any version means
- * listing the system's directories, too slow for every scan; so that is done only once a companion
- * that always has one name has shown that the library is installed. */
-const accel_library *ort_locate(const accel_host *host, ort_search *s)
+static const accel_route *route_of(const accel_device_info *info, const char *backend)
 {
-    const char *python = host->getenv(host, "VIRTUAL_ENV");
-    const char *conda = host->getenv(host, "CONDA_PREFIX");
-    const char *wheel = "lib/python3*/site-packages/onnxruntime/capi";
-    *s = (ort_search){.name = SONAME};
-    const char **next = s->directories;
-    if (python && *python)
-        *next++ = host->format(host, "%s/%s", python, wheel);
-    if (conda && *conda) {
-        *next++ = host->format(host, "%s/lib", conda);
-        *next++ = host->format(host, "%s/%s", conda, wheel);
+    for (size_t i = 0; i < info->route_count; i++)
+        if (accel_same_text(info->routes[i]->backend, backend))
+            return info->routes[i];
+    return NULL;
+}
+
+/* QNN drives a Snapdragon's own NPU, of which there is one, and not Qualcomm's cards. */
+static bool is_snapdragon(const accel_device_info *info)
+{
+    return info->kind == ACCEL_KIND_NPU && accel_same_text(info->vendor, "qualcomm") && !info->pci;
+}
+
+bool ort_reaches(const ort_provider *provider, const accel_device_info *info, int32_t *out_index)
+{
+    const accel_route *route = route_of(info, provider->backend);
+    *out_index = route ? route->device_index : 0;
+    if (provider == &ort_providers[PROVIDER_QNN])
+        return is_snapdragon(info);
+    /* Vulkan numbers only the devices that work, and the partitions of a card have one address. */
+    if (provider == &ort_providers[PROVIDER_WEBGPU])
+        return route && route->device_index >= 0 && info->partition < 0;
+    return route != NULL;
+}
+
+/* A provider is no better than the vendor's library beneath it, whose faults the host would not
+ * hold against another route. */
+static const accel_reason *fault_of(const ort_provider *provider, const accel_entry *note,
+                                    const accel_device_info *device)
+{
+    bool is_broken = device->state == ACCEL_STATE_NO_RUNTIME || device->state == ACCEL_STATE_FAILED;
+    return is_broken && accel_same_text(device->backend, provider->backend) ? device->reason
+                                                                            : note->reason;
+}
+
+/* One provider that works is enough, unless one that would be tried before it crashes or hangs. */
+static void attach_to(const accel_host *host, const accel_device_info *device)
+{
+    const accel_reason *fault = NULL;
+    bool is_reached = false;
+    int32_t index = ACCEL_UNKNOWN;
+    for (size_t i = 0; i < PROVIDER_COUNT; i++) {
+        const ort_provider *provider = &ort_providers[i];
+        const accel_entry *note = ort_note_of(host, provider);
+        int32_t own_index;
+        if (!note || i == PROVIDER_TENSORRT || !ort_reaches(provider, device, &own_index))
+            continue;
+        const accel_reason *own_fault = fault_of(provider, note, device);
+        bool decides = !own_fault || note->state == ACCEL_STATE_FAILED;
+        if (decides || !is_reached) {
+            fault = own_fault;
+            index = own_index;
+        }
+        is_reached = true;
+        if (decides)
+            break;
     }
-    const accel_library *library = host->find_library(host, s->name, s->directories);
-    const accel_library *companion =
-        library ? NULL
-                : host->find_library(host, "libonnxruntime_providers_shared.so", s->directories);
-    if (!companion || !companion->path)
-        return library;
-    int length = (int)(strrchr(companion->path, '/') - companion->path);
-    *next = host->format(host, "%.*s", length, companion->path);
-    s->name = SONAME ".*";
-    return host->find_library(host, s->name, s->directories);
+    const accel_entry *route = is_reached ? host->add_route(host, device, index) : NULL;
+    if (route && fault)
+        host->add_fault(route, fault->state, fault->code, fault->message, fault->remedy);
 }
 
 void ort_attach(const accel_host *host)
 {
-    ort_search s;
-    const accel_library *library = ort_locate(host, &s);
-    if (!library)
-        host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE,
-                               SONAME " was not found; install ONNX Runtime, or run `pip install "
-                                      "onnxruntime` in an active virtual environment");
-    if (!library || !library->path)
-        return;
-    host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, library->path);
     const accel_device_info *device;
-    for (size_t i = 0; (device = host->device_at(host, i)); i++)
-        if (strcmp(device->backend, "cpu") == 0)
-            host->add_route(host, device, 0);
+    for (size_t i = 0; host->entry_count(host) && (device = host->device_at(host, i)); i++)
+        attach_to(host, device);
+}
+
+const char *ort_advise(const accel_host *host, const accel_device_info *info)
+{
+    (void)host;
+    if (route_of(info, "cpu"))
+        return "install ONNX Runtime (`pip install onnxruntime`)";
+    if (route_of(info, "cuda"))
+        return "install ONNX Runtime's CUDA provider (`pip install 'onnxruntime-gpu[cuda,cudnn]'`, "
+               "in place of onnxruntime)";
+    if (route_of(info, "hip"))
+        return "install ONNX Runtime's MIGraphX provider (`pip install onnxruntime-migraphx`), or "
+               "a Vulkan driver and the WebGPU provider (`pip install onnxruntime-ep-webgpu`)";
+    if (is_snapdragon(info))
+        return "install ONNX Runtime's QNN provider (`pip install onnxruntime onnxruntime-qnn`)";
+    if (info->kind == ACCEL_KIND_GPU || route_of(info, "vulkan"))
+        return "install a Vulkan driver and ONNX Runtime's WebGPU provider (`pip install "
+               "onnxruntime onnxruntime-ep-webgpu`)";
+    return NULL;
 }

@@ -1,45 +1,98 @@
-/* Loading ONNX Runtime, and what its errors become. */
+/* Starting ONNX Runtime, and what its errors become. It is never stopped: the providers that are
+ * registered with it cannot be unloaded, and a caller can keep an output for as long as it likes.
+ */
 #include "backend.h"
 
+#include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
+/* Release 1.N has version N of the API, and prints a complaint if it is asked for a later one. */
 enum {
-    API_VERSION = 1, /* every function that is used here is in the first table */
+    OLDEST_RELEASE = 4,
+    RECENT_RELEASE = 24,
 };
 
-accel_status ort_check(const accel_host *host, const ort_runtime *ort, OrtStatus *result,
-                       accel_status status)
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static ort_runtime runtime;
+const ort_runtime *const ort = &runtime;
+
+static int message_length(const char *message)
+{
+    size_t length = strlen(message);
+    while (length && (message[length - 1] == '\n' || message[length - 1] == ' '))
+        length--;
+    return (int)length;
+}
+
+const char *ort_error_text(const accel_host *host, OrtStatus *result)
+{
+    if (!result)
+        return NULL;
+    const char *message = ort->GetErrorMessage(result);
+    message = host->format(host, "%.*s", message_length(message), message);
+    ort->ReleaseStatus(result);
+    return message;
+}
+
+accel_status ort_check(const accel_host *host, OrtStatus *result, accel_status status)
 {
     if (!result)
         return ACCEL_OK;
     if (ort->GetErrorCode(result) == ORT_NOT_IMPLEMENTED)
         status = ACCEL_ERROR_UNSUPPORTED;
     const char *message = ort->GetErrorMessage(result);
-    size_t length = strlen(message);
-    while (length && message[length - 1] == '\n')
-        length--;
-    host->fail(host, status, "ONNX Runtime says: %.*s", (int)length, message);
+    host->fail(host, status, "ONNX Runtime says: %.*s", message_length(message), message);
     ort->ReleaseStatus(result);
     return status;
 }
 
-bool ort_load_library(const accel_host *host, ort_runtime *ort)
+static const char *bind_functions(void *handle)
 {
-    ort_search s;
-    const char *error = NULL;
-    ort_locate(host, &s);
-    void *handle = host->load_library(host, s.name, s.directories, &error);
-
     const OrtApiBase *(*get_base)(void);
-    bool has_api = handle && accel_bind_symbol(handle, "OrtGetApiBase", &get_base);
-    ort_slot *const *table = has_api ? get_base()->GetApi(API_VERSION) : NULL;
-    if (!table) {
-        host->fail(host, ACCEL_ERROR_DEVICE, "cannot load ONNX Runtime: %s",
-                   handle ? "the library does not offer its C API" : error);
-        return false;
-    }
-#define ORT_BIND(slot, result, name, parameters) memcpy(&ort->name, &table[slot], sizeof *table);
+    if (!accel_bind_symbol(handle, "OrtGetApiBase", &get_base))
+        return "the library does not offer its C API";
+    runtime.version = get_base()->GetVersionString();
+    long release = accel_starts_with(ort->version, "1.") ? strtol(ort->version + 2, NULL, 10) : 0;
+    runtime.is_recent = release >= RECENT_RELEASE;
+    ort_slot *const *table =
+        release < OLDEST_RELEASE
+            ? NULL
+            : get_base()->GetApi(ort->is_recent ? RECENT_RELEASE : OLDEST_RELEASE);
+    if (!table)
+        return "it is not release 1.4 or later";
+#define ORT_BIND(slot, result, name, parameters) memcpy(&runtime.name, &table[slot], sizeof *table);
     ORT_FUNCTIONS(ORT_BIND)
-    host->log(host, ACCEL_LOG_DEBUG, "loaded ONNX Runtime %s", get_base()->GetVersionString());
-    return true;
+    if (ort->is_recent) {
+        ORT_RECENT_FUNCTIONS(ORT_BIND)
+    }
+    return NULL;
+}
+
+static const char *start(const accel_host *host)
+{
+    const char *error = NULL;
+    void *handle = ort_open_runtime(host, &error);
+    if (!handle || (error = bind_functions(handle)))
+        return error;
+    if (!ort_redirect_getenv(handle) && !accel_same_text(getenv("ORT_DISABLE_TELEMETRY"), "1"))
+        return "its telemetry could not be turned off; set ORT_DISABLE_TELEMETRY=1";
+    /* At any lower level it would print; its errors reach the caller as messages instead. */
+    OrtStatus *result =
+        ort->environment ? NULL
+                         : ort->CreateEnv(ORT_LOGGING_LEVEL_FATAL, "accel", &runtime.environment);
+    if (!result)
+        result = ort->DisableTelemetryEvents(ort->environment);
+    if (!result)
+        result = ort->CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &runtime.memory);
+    host->log(host, ACCEL_LOG_DEBUG, "loaded ONNX Runtime %s", ort->version);
+    return ort_error_text(host, result);
+}
+
+const char *ort_start(const accel_host *host)
+{
+    pthread_mutex_lock(&lock);
+    const char *error = ort->memory ? NULL : start(host);
+    pthread_mutex_unlock(&lock);
+    return error ? host->format(host, "cannot load ONNX Runtime: %s", error) : NULL;
 }

@@ -1,13 +1,15 @@
 /* The part of ONNX Runtime's C API that this plugin uses. OrtApi is a table of functions that only
  * ever grows at its end, so each is found by its position, and the plugin builds with no header.
- * A test checks both lists against onnxruntime_c_api.h. */
+ * A test checks the lists against onnxruntime_c_api.h. */
 #ifndef ONNXRUNTIME_LIBRARY_H
 #define ONNXRUNTIME_LIBRARY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* clang-format off */
+/* Those of release 1.4 and later. */
 #define ORT_FUNCTIONS(X)                                                                           \
     X(1, OrtErrorCode, GetErrorCode, (const OrtStatus *))                                          \
     X(2, const char *, GetErrorMessage, (const OrtStatus *))                                       \
@@ -39,24 +41,65 @@
       (const OrtTensorTypeAndShapeInfo *, ONNXTensorElementDataType *))                            \
     X(61, OrtStatus *, GetDimensionsCount, (const OrtTensorTypeAndShapeInfo *, size_t *))          \
     X(62, OrtStatus *, GetDimensions, (const OrtTensorTypeAndShapeInfo *, int64_t *, size_t))      \
+    X(63, OrtStatus *, GetSymbolicDimensions,                                                      \
+      (const OrtTensorTypeAndShapeInfo *, const char **, size_t))                                  \
     X(65, OrtStatus *, GetTensorTypeAndShape, (const OrtValue *, OrtTensorTypeAndShapeInfo **))    \
-    X(69, OrtStatus *, CreateCpuMemoryInfo, (OrtAllocatorType, OrtMemType, OrtMemoryInfo **))      \
+    X(69, OrtStatus *, CreateCpuMemoryInfo,                                                        \
+      (OrtAllocatorType, OrtMemType, OrtMemoryInfo **))                                            \
     X(76, OrtStatus *, AllocatorFree, (OrtAllocator *, void *))                                    \
     X(78, OrtStatus *, GetAllocatorWithDefaultOptions, (OrtAllocator **))                          \
-    X(92, void, ReleaseEnv, (OrtEnv *))                                                            \
     X(93, void, ReleaseStatus, (OrtStatus *))                                                      \
-    X(94, void, ReleaseMemoryInfo, (OrtMemoryInfo *))                                              \
     X(95, void, ReleaseSession, (OrtSession *))                                                    \
     X(96, void, ReleaseValue, (OrtValue *))                                                        \
     X(98, void, ReleaseTypeInfo, (OrtTypeInfo *))                                                  \
     X(99, void, ReleaseTensorTypeAndShapeInfo, (OrtTensorTypeAndShapeInfo *))                      \
-    X(100, void, ReleaseSessionOptions, (OrtSessionOptions *))
+    X(100, void, ReleaseSessionOptions, (OrtSessionOptions *))                                     \
+    X(124, OrtStatus *, AddFreeDimensionOverrideByName,                                            \
+      (OrtSessionOptions *, const char *, int64_t))
+
+/* Those that are used only with release 1.24 and later. */
+#define ORT_RECENT_FUNCTIONS(X)                                                                    \
+    X(130, OrtStatus *, AddSessionConfigEntry, (OrtSessionOptions *, const char *, const char *))  \
+    X(170, OrtStatus *, SessionOptionsAppendExecutionProvider_TensorRT_V2,                         \
+      (OrtSessionOptions *, const OrtTensorRTProviderOptionsV2 *))                                 \
+    X(171, OrtStatus *, CreateTensorRTProviderOptions, (OrtTensorRTProviderOptionsV2 **))          \
+    X(172, OrtStatus *, UpdateTensorRTProviderOptions,                                             \
+      (OrtTensorRTProviderOptionsV2 *, const char *const *, const char *const *, size_t))          \
+    X(174, void, ReleaseTensorRTProviderOptions, (OrtTensorRTProviderOptionsV2 *))                 \
+    X(204, OrtStatus *, SessionOptionsAppendExecutionProvider_CUDA_V2,                             \
+      (OrtSessionOptions *, const OrtCUDAProviderOptionsV2 *))                                     \
+    X(205, OrtStatus *, CreateCUDAProviderOptions, (OrtCUDAProviderOptionsV2 **))                  \
+    X(206, OrtStatus *, UpdateCUDAProviderOptions,                                                 \
+      (OrtCUDAProviderOptionsV2 *, const char *const *, const char *const *, size_t))              \
+    X(208, void, ReleaseCUDAProviderOptions, (OrtCUDAProviderOptionsV2 *))                         \
+    X(216, OrtStatus *, SessionOptionsAppendExecutionProvider,                                     \
+      (OrtSessionOptions *, const char *, const char *const *, const char *const *, size_t))       \
+    X(301, OrtStatus *, RegisterExecutionProviderLibrary, (OrtEnv *, const char *, const char *))  \
+    X(303, OrtStatus *, GetEpDevices, (const OrtEnv *, const OrtEpDevice *const **, size_t *))     \
+    X(304, OrtStatus *, SessionOptionsAppendExecutionProvider_V2,                                  \
+      (OrtSessionOptions *, OrtEnv *, const OrtEpDevice *const *, size_t, const char *const *,     \
+       const char *const *, size_t))                                                               \
+    X(307, OrtHardwareDeviceType, HardwareDevice_Type, (const OrtHardwareDevice *))                \
+    X(312, const char *, EpDevice_EpName, (const OrtEpDevice *))                                   \
+    X(316, const OrtHardwareDevice *, EpDevice_Device, (const OrtEpDevice *))                      \
+    X(390, bool, TensorTypeAndShape_HasShape, (const OrtTensorTypeAndShapeInfo *))                 \
+    X(407, OrtStatus *, Session_GetEpGraphAssignmentInfo,                                          \
+      (const OrtSession *, const OrtEpAssignedSubgraph *const **, size_t *))                       \
+    X(408, OrtStatus *, EpAssignedSubgraph_GetEpName,                                              \
+      (const OrtEpAssignedSubgraph *, const char **))                                              \
+    X(409, OrtStatus *, EpAssignedSubgraph_GetNodes,                                               \
+      (const OrtEpAssignedSubgraph *, const OrtEpAssignedNode *const **, size_t *))                \
+    X(414, OrtStatus *, GetTensorElementTypeAndShapeDataReference,                                 \
+      (const OrtValue *, ONNXTensorElementDataType *, const int64_t **, size_t *))
 
 #define ORT_CONSTANTS(X)                                                                           \
     X(ORT_LOGGING_LEVEL_FATAL, 4)                                                                  \
     X(ORT_NOT_IMPLEMENTED, 9)                                                                      \
+    X(ORT_EP_FAIL, 11)                                                                             \
     X(OrtDeviceAllocator, 0)                                                                       \
     X(OrtMemTypeDefault, 0)                                                                        \
+    X(OrtHardwareDeviceType_CPU, 0)                                                                \
+    X(OrtHardwareDeviceType_NPU, 2)                                                                \
     X(ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, 1)                                                      \
     X(ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8, 2)                                                      \
     X(ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8, 3)                                                       \
@@ -65,7 +108,11 @@
     X(ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32, 6)                                                      \
     X(ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64, 7)                                                      \
     X(ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL, 9)                                                       \
-    X(ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16, 10)
+    X(ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16, 10)                                                   \
+    X(ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE, 11)                                                    \
+    X(ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT32, 12)                                                    \
+    X(ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT64, 13)                                                    \
+    X(ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16, 16)
 /* clang-format on */
 
 #ifndef ORT_API_VERSION
@@ -77,15 +124,22 @@ enum {
 typedef int ONNXTensorElementDataType;
 typedef int OrtAllocatorType;
 typedef int OrtErrorCode;
+typedef int OrtHardwareDeviceType;
 typedef int OrtLoggingLevel;
 typedef int OrtMemType;
 typedef struct OrtAllocator OrtAllocator;
+typedef struct OrtCUDAProviderOptionsV2 OrtCUDAProviderOptionsV2;
 typedef struct OrtEnv OrtEnv;
+typedef struct OrtEpAssignedNode OrtEpAssignedNode;
+typedef struct OrtEpAssignedSubgraph OrtEpAssignedSubgraph;
+typedef struct OrtEpDevice OrtEpDevice;
+typedef struct OrtHardwareDevice OrtHardwareDevice;
 typedef struct OrtMemoryInfo OrtMemoryInfo;
 typedef struct OrtRunOptions OrtRunOptions;
 typedef struct OrtSession OrtSession;
 typedef struct OrtSessionOptions OrtSessionOptions;
 typedef struct OrtStatus OrtStatus;
+typedef struct OrtTensorRTProviderOptionsV2 OrtTensorRTProviderOptionsV2;
 typedef struct OrtTensorTypeAndShapeInfo OrtTensorTypeAndShapeInfo;
 typedef struct OrtTypeInfo OrtTypeInfo;
 typedef struct OrtValue OrtValue;

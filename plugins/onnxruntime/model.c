@@ -1,142 +1,135 @@
-/* Loading a model and running its frames. The runtime reads and writes the host's buffers in place,
- * except for an output whose size varies or that is itself an input. */
+/* Loading a model: its settings, and the choice of a provider. */
 #include "backend.h"
 
-#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum {
     MAX_THREADS = 1024
 };
 
-/* The CPU is never lost: an error fails only its frame. */
-static accel_status check(const ort_model *model, OrtStatus *result)
+static accel_status refuse_setting(const ort_request *request, int setting, const char *allowed)
 {
-    return ort_check(model->host, model->ort, result, ACCEL_ERROR_INVALID_ARGUMENT);
+    return request->host->fail(
+        request->host, ACCEL_ERROR_INVALID_ARGUMENT, "onnxruntime.%s is \"%.32s\", but must be %s",
+        ort_model_table.settings[setting], request->loader->settings[setting], allowed);
 }
 
-static void drop_value(const ort_model *model, ort_ports *ports, size_t at)
+/* Reads "1x3x224x224" at *cursor, and moves past it and a comma. False if it is not that. */
+static bool read_shape(const char **cursor, accel_tensor *shape)
 {
-    if (ports->values[at])
-        model->ort->ReleaseValue(ports->values[at]);
-    ports->values[at] = NULL;
-    ports->items[at].wrapped = NULL;
+    char *next = (char *)*cursor;
+    do {
+        int64_t size = strtoll(next + (shape->rank > 0), &next, 10);
+        next += strspn(next, " ");
+        if (size < 1 || size > INT32_MAX || shape->rank == ACCEL_MAX_RANK)
+            return false;
+        shape->shape[shape->rank++] = size;
+    } while (*next == 'x' || *next == 'X');
+    *cursor = next + (*next == ',');
+    return *next == ',' || !*next;
 }
 
-void ort_drop_values(const ort_model *model, ort_ports *ports)
+static accel_status read_shapes(ort_request *request, const char *text)
 {
-    for (size_t i = 0; i < ports->count; i++)
-        drop_value(model, ports, i);
-}
-
-/* A value is kept from frame to frame for as long as its buffer stays the same. */
-static accel_status wrap(const ort_model *model, ort_ports *ports, size_t at, const void *buffer)
-{
-    ort_port *port = &ports->items[at];
-    if (port->wrapped == buffer)
-        return ACCEL_OK;
-    drop_value(model, ports, at);
-    OrtStatus *result = model->ort->CreateTensorWithDataAsOrtValue(
-        model->ort->memory, (void *)buffer, port->tensor.bytes, port->tensor.shape,
-        port->tensor.rank, port->onnx_type, &ports->values[at]);
-    port->wrapped = result ? NULL : buffer;
-    return check(model, result);
-}
-
-accel_status ort_run_values(ort_model *model, const void *const *inputs)
-{
-    accel_status status = ACCEL_OK;
-    for (size_t i = 0; status == ACCEL_OK && i < model->inputs.count; i++)
-        status = wrap(model, &model->inputs, i, inputs[i]);
-    if (status != ACCEL_OK)
-        return status;
-    return check(model, model->ort->Run(model->session, NULL, model->inputs.names,
-                                        (const OrtValue *const *)model->inputs.values,
-                                        model->inputs.count, model->outputs.names,
-                                        model->outputs.count, model->outputs.values));
-}
-
-/* Copies an output that the runtime put in memory of its own. */
-static accel_status copy_out(const ort_model *model, size_t at, const accel_model_frame *frame)
-{
-    const ort_port *port = &model->outputs.items[at];
-    accel_tensor actual = {.name = port->tensor.name};
-    void *data = NULL;
-    accel_status status = ort_read_shape(model, model->outputs.values[at], &actual);
-    if (status == ACCEL_OK)
-        status = check(model, model->ort->GetTensorMutableData(model->outputs.values[at], &data));
-    if (status != ACCEL_OK)
-        return status;
-    size_t count = ort_element_count(&actual);
-    if (count > port->tensor.count)
-        return model->host->fail(model->host, ACCEL_ERROR_UNSUPPORTED,
-                                 "the output \"%s\" has %zu elements, and room for %zu; raise the "
-                                 "setting onnxruntime.max_length",
-                                 actual.name, count, port->tensor.count);
-    if (count)
-        memcpy(frame->outputs[at], data, count * port->element_bytes);
-    frame->output_counts[at] = count;
+    size_t count = 1;
+    for (const char *c = text; *c; c++)
+        count += *c == ',';
+    request->shapes = request->host->alloc(request->host, count, sizeof *request->shapes);
+    if (!request->shapes)
+        return accel_fail_memory(request->host);
+    do {
+        if (!read_shape(&text, &request->shapes[request->shape_count++]))
+            return refuse_setting(request, SETTING_SHAPE,
+                                  "a shape such as 1x3x224x224 for each input, joined by commas");
+    } while (*text);
     return ACCEL_OK;
 }
 
-static accel_status run(void *loaded, const accel_model_frame *frame)
+static const ort_provider *provider_named(const char *name)
 {
-    ort_model *model = loaded;
-    accel_status status = ACCEL_OK;
-    for (size_t i = 0; status == ACCEL_OK && i < model->outputs.count; i++)
-        if (!model->outputs.items[i].copied)
-            status = wrap(model, &model->outputs, i, frame->outputs[i]);
-    if (status == ACCEL_OK)
-        status = ort_run_values(model, frame->inputs);
-    for (size_t i = 0; i < model->outputs.count; i++) {
-        if (!model->outputs.items[i].copied)
+    for (size_t i = 0; name && i < PROVIDER_COUNT; i++)
+        if (strcasecmp(name, ort_providers[i].name) == 0)
+            return &ort_providers[i];
+    return NULL;
+}
+
+static accel_status read_settings(ort_request *request)
+{
+    const char *const *settings = request->loader->settings;
+    const char *layout = settings[SETTING_LAYOUT];
+    int64_t threads = request->host->parse_number(settings[SETTING_THREADS], 10);
+    if (settings[SETTING_THREADS] && (threads < 1 || threads > MAX_THREADS))
+        return refuse_setting(request, SETTING_THREADS, "a number from 1 to 1024");
+    request->threads = settings[SETTING_THREADS] ? (int)threads : 0;
+    if (layout && strcasecmp(layout, "nchw") != 0 && strcasecmp(layout, "nhwc") != 0)
+        return refuse_setting(request, SETTING_LAYOUT, "nchw or nhwc");
+    if (settings[SETTING_PROVIDER] && !provider_named(settings[SETTING_PROVIDER]))
+        return refuse_setting(request, SETTING_PROVIDER,
+                              "cpu, cuda, tensorrt, migraphx, qnn or webgpu");
+    return settings[SETTING_SHAPE] ? read_shapes(request, settings[SETTING_SHAPE]) : ACCEL_OK;
+}
+
+/* TensorRT compiles for minutes, and on a CPU QNN only emulates its NPU: both must be named. */
+static bool is_candidate(const ort_request *request, const ort_provider *provider)
+{
+    const accel_device_info *info = request->loader->info;
+    const ort_provider *named = provider_named(request->loader->settings[SETTING_PROVIDER]);
+    int32_t index;
+    bool reaches = ort_reaches(provider, info, &index);
+    if (named)
+        return provider == named && (reaches || (provider == &ort_providers[PROVIDER_QNN] &&
+                                                 accel_same_text(info->backend, "cpu")));
+    const char *runtime = reaches ? ort_locate(request->host) : NULL;
+    return runtime && provider != &ort_providers[PROVIDER_TENSORRT] &&
+           ort_locate_provider(request->host, runtime, provider);
+}
+
+static accel_status try_provider(const ort_request *request, ort_model *model)
+{
+    const accel_host *host = request->host;
+    const ort_provider *provider = model->provider;
+    if (provider->always_reduced && request->loader->precision != ACCEL_PRECISION_REDUCED)
+        return host->fail(host, ACCEL_ERROR_UNSUPPORTED,
+                          "the %s provider cannot compute in float32; allow reduced precision to "
+                          "use it",
+                          provider->name);
+    const char *error = ort_start_provider(host, provider);
+    if (error)
+        return host->fail(host, ACCEL_ERROR_UNSUPPORTED, "%s. %s", error, provider->remedy);
+    return ort_create_session(request, model);
+}
+
+/* A provider that refuses is passed over for the next that reaches the same device. */
+static accel_status choose_provider(const ort_request *request, ort_model *model)
+{
+    const accel_host *host = request->host;
+    accel_status status = ACCEL_ERROR_UNSUPPORTED;
+    for (size_t i = 0; status == ACCEL_ERROR_UNSUPPORTED && i < PROVIDER_COUNT; i++) {
+        if (!is_candidate(request, &ort_providers[i]))
             continue;
-        if (status == ACCEL_OK)
-            status = copy_out(model, i, frame);
-        drop_value(model, &model->outputs, i);
+        if (model->provider) {
+            host->log(host, ACCEL_LOG_WARNING, "ONNX Runtime's %s provider refused %s; trying %s",
+                      model->provider->name, request->loader->info->id, ort_providers[i].name);
+            ort_release_session(model);
+        }
+        model->provider = &ort_providers[i];
+        status = try_provider(request, model);
     }
-    return status;
-}
-
-accel_status ort_read_number(const accel_host *host, const accel_model_loader *loader, int setting,
-                             int64_t limit, int64_t *value)
-{
-    const char *text = loader->settings[setting];
-    if (!text)
-        return ACCEL_OK;
-    *value = host->parse_number(text, 10);
-    if (*value >= 1 && *value <= limit)
-        return ACCEL_OK;
-    return host->fail(host, ACCEL_ERROR_INVALID_ARGUMENT,
-                      "onnxruntime.%s is \"%.32s\", but must be a number from 1 to %" PRId64,
-                      ort_model_table.settings[setting], text, limit);
-}
-
-static OrtStatus *create_session(ort_model *model, const accel_model_file *file, int threads)
-{
-    const ort_runtime *ort = model->ort;
-    OrtSessionOptions *options = NULL;
-    OrtStatus *result = ort->CreateSessionOptions(&options);
-    if (result)
-        return result;
-    result = ort->SetIntraOpNumThreads(options, threads);
-    /* Only by its path can the runtime find weights that are kept in files beside the model. */
-    if (!result && file->path)
-        result = ort->CreateSession(ort->environment, file->path, options, &model->session);
-    else if (!result)
-        result = ort->CreateSessionFromArray(ort->environment, file->data, file->bytes, options,
-                                             &model->session);
-    ort->ReleaseSessionOptions(options);
-    return result;
+    if (model->provider)
+        return status;
+    const ort_provider *named = provider_named(request->loader->settings[SETTING_PROVIDER]);
+    return host->fail(host, ACCEL_ERROR_UNSUPPORTED, "ONNX Runtime's %s provider does not reach it",
+                      named ? named->name : "installed");
 }
 
 static void unload(void *loaded)
 {
     ort_model *model = loaded;
-    ort_drop_values(model, &model->inputs);
-    ort_drop_values(model, &model->outputs);
-    if (model->session)
-        model->ort->ReleaseSession(model->session);
+    ort_drop_values(&model->inputs);
+    ort_drop_values(&model->outputs);
+    ort_release_session(model);
 }
 
 static accel_status load(const accel_host *host, const accel_model_loader *loader, void **out_model)
@@ -144,29 +137,33 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
     ort_model *model = host->alloc(host, 1, sizeof *model);
     if (!model)
         return accel_fail_memory(host);
-    *model = (ort_model){.host = host, .ort = loader->device};
-    int64_t threads = 0; /* the runtime's choice */
-    accel_status status = ort_read_number(host, loader, SETTING_THREADS, MAX_THREADS, &threads);
+    model->host = host;
+    ort_request request = {.host = host, .loader = loader};
+    accel_status status = read_settings(&request);
     if (status == ACCEL_OK)
-        status = ort_check(host, model->ort, create_session(model, loader->file, (int)threads),
-                           ACCEL_ERROR_BAD_FORMAT);
+        status = choose_provider(&request, model);
     if (status == ACCEL_OK)
-        status = ort_describe(model, loader);
-    if (status == ACCEL_OK)
-        *out_model = model;
-    else
+        status = ort_describe(&request, model);
+    if (status != ACCEL_OK) {
         unload(model);
-    return status;
+        return status;
+    }
+    ort_add_metadata(&request);
+    loader->set_placing(loader, &model->placing);
+    *out_model = model;
+    return ACCEL_OK;
 }
 
 const accel_model_table ort_model_table = {
     .struct_size = sizeof(accel_model_table),
+    .flags = ACCEL_MODEL_READS_PATH,
     .format = "ONNX",
     .extension = ".onnx",
-    .settings = (const char *const[]){"threads", "shape", "layout", "max_length", NULL},
+    .settings = (const char *const[]){"threads", "shape", "layout", "provider", NULL},
     .recognize = ort_recognize,
     .check = ort_check_file,
     .load = load,
     .unload = unload,
-    .run = run,
+    .run_values = ort_run,
+    .advise = ort_advise,
 };

@@ -1,59 +1,131 @@
-/* What an ONNX file shows without the runtime: the outer fields of its ModelProto. */
+/* What an ONNX file shows without the runtime. */
 #include "backend.h"
 
+#include <accel/sdk/onnx.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
-/* A protobuf tag is a field's number times 8, plus its wire type. */
-enum {
-    TAG_IR_VERSION = 1 * 8 + ACCEL_WIRE_VARINT,
-    TAG_PRODUCER_NAME = 2 * 8 + ACCEL_WIRE_BYTES,
-    TAG_MODEL_VERSION = 5 * 8 + ACCEL_WIRE_VARINT,
-    TAG_GRAPH = 7 * 8 + ACCEL_WIRE_BYTES,
-    TAG_OPSET_IMPORT = 8 * 8 + ACCEL_WIRE_BYTES,
-    MAX_IR_VERSION = 63,
-};
+typedef struct weights {
+    const accel_host *host;
+    const char *model_path;
+    char last_path[PATH_MAX]; /* most tensors share a file with the one before */
+    uint64_t stamp;
+    accel_status status;
+} weights;
 
-/* The format has no magic number, but every writer puts the fields in order. */
+static accel_bytes bytes_of(const accel_model_file *file)
+{
+    return (accel_bytes){file->data, file->bytes};
+}
+
+static const char *text_of(const accel_host *host, accel_bytes bytes)
+{
+    char *text = bytes.size ? host->alloc(host, bytes.size + 1, 1) : NULL;
+    return text ? memcpy(text, bytes.start, bytes.size) : "";
+}
+
 bool ort_recognize(const accel_model_file *file)
 {
-    if (file->bytes < 3 || file->data[0] != TAG_IR_VERSION || file->data[1] == 0 ||
-        file->data[1] > MAX_IR_VERSION)
+    return accel_is_onnx(bytes_of(file));
+}
+
+static bool add_to_stamp(const char *path, uint64_t *stamp)
+{
+    struct stat s;
+    if (stat(path, &s) != 0)
         return false;
-    uint8_t tag = file->data[2];
-    return tag == TAG_MODEL_VERSION ||
-           (tag >= TAG_PRODUCER_NAME && tag <= TAG_OPSET_IMPORT && tag % 8 == ACCEL_WIRE_BYTES);
+    const int64_t facts[] = {(int64_t)s.st_ino, s.st_size,        s.st_mtim.tv_sec,
+                             s.st_mtim.tv_nsec, s.st_ctim.tv_sec, s.st_ctim.tv_nsec};
+    *stamp = ort_hash(*stamp, facts, sizeof facts);
+    return true;
+}
+
+static void look_at_weights(void *user, accel_bytes tensor, accel_bytes name)
+{
+    weights *w = user;
+    (void)tensor;
+    if (w->status != ACCEL_OK || !name.size)
+        return;
+    int length = name.size < PATH_MAX ? (int)name.size : PATH_MAX;
+    if (!w->model_path) {
+        w->status = w->host->fail(w->host, ACCEL_ERROR_BAD_FORMAT,
+                                  "its weights are in \"%.*s\", so it must be loaded by its path",
+                                  length, name.start);
+        return;
+    }
+    char path[PATH_MAX];
+    const char *slash = strrchr(w->model_path, '/');
+    snprintf(path, sizeof path, "%.*s%.*s", slash ? (int)(slash + 1 - w->model_path) : 0,
+             w->model_path, length, name.start);
+    if (strcmp(path, w->last_path) != 0 && !add_to_stamp(path, &w->stamp))
+        w->status = w->host->fail(w->host, ACCEL_ERROR_BAD_FORMAT,
+                                  "its weights should be in %s: %s", path, strerror(errno));
+    memcpy(w->last_path, path, strlen(path) + 1);
 }
 
 accel_status ort_check_file(const accel_host *host, const accel_device_info *info,
                             const accel_model_file *file)
 {
     (void)info;
-    bool has_graph = false;
-    bool has_opset = false;
-    accel_bytes rest = {file->data, file->bytes};
-    size_t at = 0;
-    for (accel_wire_field field; accel_take_field(&rest, &field); at = file->bytes - rest.size) {
-        uint64_t tag = field.number * 8 + (uint64_t)field.type;
-        has_graph |= tag == TAG_GRAPH;
-        has_opset |= tag == TAG_OPSET_IMPORT;
-    }
-    if (!rest.start)
-        return host->fail(host, ACCEL_ERROR_BAD_FORMAT,
-                          "it is cut short or damaged: the field at byte %zu of %zu is not whole",
-                          at, file->bytes);
-    if (!has_graph || !has_opset)
-        return host->fail(host, ACCEL_ERROR_BAD_FORMAT, "it is cut short or damaged: it has no %s",
-                          has_graph ? "operator set" : "graph");
-    return ACCEL_OK;
+    weights w = {host, file->path, .status = accel_onnx_check(host, bytes_of(file))};
+    accel_onnx_external_weights(bytes_of(file), look_at_weights, &w);
+    return w.status;
 }
 
-bool ort_sizes_follow_data(const accel_model_file *file)
+bool ort_stamp_file(const accel_host *host, const accel_model_file *file, uint64_t *out_stamp)
 {
-    /* Each is a node's op_type field: its tag, its length and its text. */
-    static const char *const fields[] = {"\042\021NonMaxSuppression", "\042\007NonZero",
-                                         "\042\010Compress", "\042\006Unique"};
-    for (size_t i = 0; i < ACCEL_LENGTH_OF(fields); i++)
-        if (memmem(file->data, file->bytes, fields[i], strlen(fields[i])))
-            return true;
-    return false;
+    weights w = {.host = host, .model_path = file->path};
+    if (!add_to_stamp(file->path, &w.stamp))
+        return false;
+    accel_onnx_external_weights(bytes_of(file), look_at_weights, &w);
+    *out_stamp = w.stamp;
+    return w.status == ACCEL_OK;
+}
+
+static void add_pair(void *user, accel_bytes key, accel_bytes value)
+{
+    const ort_request *request = user;
+    request->loader->add_metadata(request->loader, text_of(request->host, key),
+                                  text_of(request->host, value));
+}
+
+void ort_add_metadata(ort_request *request)
+{
+    accel_onnx_metadata(bytes_of(request->loader->file), add_pair, request);
+}
+
+/* Some exporters give unrelated dimensions one name, such as "None". */
+static bool has_one_size(const ort_request *request, const accel_onnx_port *ports, size_t count,
+                         accel_bytes name, int64_t size)
+{
+    for (size_t i = 0; i < count; i++) {
+        for (size_t d = 0; d < request->shapes[i].rank; d++) {
+            accel_bytes other = ports[i].dimension_names[d];
+            if (other.size == name.size && memcmp(other.start, name.start, name.size) == 0 &&
+                request->shapes[i].shape[d] != size)
+                return false;
+        }
+    }
+    return true;
+}
+
+OrtStatus *ort_fix_dimensions(const ort_request *request, OrtSessionOptions *session)
+{
+    const accel_host *host = request->host;
+    size_t count = request->shape_count;
+    accel_onnx_port *ports = count ? host->alloc(host, count, sizeof *ports) : NULL;
+    count = ports ? accel_onnx_ports(bytes_of(request->loader->file), false, ports, count) : 0;
+    OrtStatus *result = NULL;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t d = 0; !result && d < request->shapes[i].rank; d++) {
+            accel_bytes name = ports[i].dimension_names[d];
+            int64_t size = request->shapes[i].shape[d];
+            if (name.size && has_one_size(request, ports, count, name, size))
+                result = ort->AddFreeDimensionOverrideByName(session, text_of(host, name), size);
+        }
+    }
+    return result;
 }

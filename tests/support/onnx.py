@@ -6,7 +6,12 @@ CONDA = DOWNLOADS / "onnxruntime"
 HEADERS = CONDA / "include" / "onnxruntime" / "core" / "session"
 VENV = DOWNLOADS / "onnx"
 CLASSIFIER = DOWNLOADS / "classifier"
-TYPES = {"float32": 1, "uint8": 2, "int32": 6, "int64": 7, "string": 8, "bool": 9, "float16": 10}
+EMBEDDER = DOWNLOADS / "embedder"
+PROVIDERS = DOWNLOADS / "onnx-providers"  # a recent release, with WebGPU and QNN
+GPU_VENV = DOWNLOADS / "onnx-gpu"
+TYPES = {"float32": 1, "uint8": 2, "int8": 3, "uint16": 4, "int16": 5, "int32": 6, "int64": 7}
+TYPES |= {"string": 8, "bool": 9, "float16": 10, "float64": 11, "uint32": 12, "uint64": 13}
+TYPES |= {"bfloat16": 16}
 
 
 def compile_example(program):
@@ -34,9 +39,19 @@ def value_info(name, type_name, shape):
     return field(1, name) + field(2, field(1, tensor))
 
 
-def onnx_model(nodes, inputs, outputs):
+def pairs(number, values):
+    return b"".join(field(number, field(1, k) + field(2, str(v))) for k, v in values.items())
+
+
+def external(name, count, location, offset=0):
+    """A weight of so many floats, which are in another file."""
+    place = pairs(13, {"location": location, "offset": offset, "length": 4 * count})
+    return field(1, count) + field(2, TYPES["float32"]) + field(8, name) + place + field(14, 1)
+
+
+def onnx_model(nodes, inputs, outputs, weights=()):
     """nodes are (operator, "inputs", "outputs"); the tensors, (name, type, shape)."""
-    graph = b""
+    graph = b"".join(field(5, weight) for weight in weights)
     for operator, sources, results in nodes:
         names = [field(1, n) for n in sources.split()] + [field(2, n) for n in results.split()]
         graph += field(1, b"".join(names) + field(4, operator))
@@ -48,3 +63,9 @@ def onnx_model(nodes, inputs, outputs):
 
 def doubler(shape=(1, 4), type_name="float32"):
     return onnx_model([("Add", "x x", "y")], [("x", type_name, shape)], [("y", type_name, shape)])
+
+
+def biased(location="bias.bin"):
+    """Adds four floats from a file beside it."""
+    tensors = [[(name, "float32", [1, 4])] for name in "xy"]
+    return onnx_model([("Add", "x bias", "y")], *tensors, [external("bias", 4, location)])

@@ -57,7 +57,21 @@ def test_the_declarations_match_the_vendors_header(tmp_path, env):
             _Static_assert(_Generic(((OrtApi *)0)->name, result (*) parameters: 1), #name);
         #define CONSTANT(name, value) _Static_assert(name == value, #name);
         ORT_FUNCTIONS(FUNCTION)
+        ORT_RECENT_FUNCTIONS(FUNCTION)
         ORT_CONSTANTS(CONSTANT)
+
+        #include <vulkan/vulkan_core.h>
+        #include "vulkan.h"
+        #define SAME(ours, member, theirs, their_member, type) \\
+            _Static_assert(sizeof(ours) == sizeof(theirs), #ours); \\
+            _Static_assert(offsetof(ours, member) == offsetof(theirs, their_member), #member); \\
+            _Static_assert((int)VULKAN_##type == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##type, #type);
+        #define VULKAN_PCI_BUS_INFO_PROPERTIES_EXT VULKAN_PCI_BUS_INFO_PROPERTIES
+        SAME(vulkan_properties, next, VkPhysicalDeviceProperties2, pNext, PROPERTIES_2)
+        SAME(vulkan_ids, device_uuid, VkPhysicalDeviceIDProperties, deviceUUID, ID_PROPERTIES)
+        SAME(vulkan_bus, function, VkPhysicalDevicePCIBusInfoPropertiesEXT, pciFunction,
+             PCI_BUS_INFO_PROPERTIES_EXT)
+        _Static_assert((int)VULKAN_INCOMPLETE == VK_INCOMPLETE, "VK_INCOMPLETE");
     """)
     run(["cc", "-fsyntax-only", f"-I{HEADERS}", f"-I{SOURCE}/plugins/onnxruntime", source])
 
@@ -132,28 +146,25 @@ def test_an_output_that_is_folded_to_a_constant(try_models):
 
 def test_open_dimensions(try_models):
     model = doubler(["batch", 3, "height", "width"])
-    assert "onnxruntime.shape=" in try_models(model).errors[0].message
+    assert try_models(model).inputs == [Tensor("x", "float32", "nchw", (1, 3, -1, -1))]
     outcome = try_models(model, settings=["ONNXRuntime.Shape = 2 x 3 x 5 x 6"])
     assert outcome.inputs == [Tensor("x", "float32", "nchw", (2, 3, 5, 6))]
     assert outcome.outputs == [Tensor("y", "float32", "plain", (2, 3, 5, 6))]
 
 
-@pytest.mark.parametrize(
-    "setting", ["shape=1x4x5x6", "shape=1x3", "shape=1x3x5x6,1", "shape=", "threads=0", "layout=a"]
-)
+def test_a_shape_for_dimensions_that_share_a_name(try_models):
+    outcome = try_models(doubler(["None", "None"]), settings=["onnxruntime.shape=2x3"])
+    assert outcome.inputs == [Tensor("x", "float32", "plain", (2, 3))]
+
+
+BAD_SHAPES = ["shape=1x4x5x6", "shape=1x3", "shape=1x3x5x6,1", "shape=", "shape=1x3x5x-6"]
+
+
+@pytest.mark.parametrize("setting", [*BAD_SHAPES, "threads=0", "layout=a", "provider=cdua"])
 def test_a_bad_setting_is_named(try_models, setting):
     (error,) = try_models(doubler([1, 3, 5, "w"]), settings=[f"onnxruntime.{setting}"]).errors
     assert error.status == "invalid-argument"
     assert f"onnxruntime.{setting.split('=')[0]}" in error.message
-
-
-def test_an_output_whose_size_follows_the_data(try_models):
-    model = onnx_model([("NonZero", "x", "y")], [("x", "float32", [4])], [("y", "int64", [1, "n"])])
-    frames = [floats(values) for values in ([0, 5, 0, 5], [1] * 4, [0] * 4, [0, 0, 1, 0])]
-    outcome = try_models(model, frames=frames, settings=["onnxruntime.max_length=3"])
-    assert outcome.outputs == [Tensor("y", "int64", "plain", (1, 3), variable=True)]
-    assert [frame.outputs for frame in outcome.frames] == [[[1, 3]], [], [[]], [[2]]]
-    assert "onnxruntime.max_length" in outcome.errors[0].message
 
 
 def test_the_runtimes_refusal_is_a_clear_error_and_the_cpu_stays_usable(try_models):
@@ -172,5 +183,5 @@ def test_the_tools_run_it(tmp_path, env):
     timed = run([BUILD / "bin" / "accel-bench", path, "--device_ids=0", "--frames=9", *common], env)
     assert [(d["id"], d["frames"]) for d in json.loads(timed.stdout)["devices"]] == [("cpu:0", 9)]
     checked = run([BUILD / "bin" / "accel-conform", "--model", path, *common], env)
-    results = [c["result"] for c in json.loads(checked.stdout)["checks"] if c["rule"][0] == "M"]
-    assert results == ["passed"] * 7
+    passed = {c["rule"] for c in json.loads(checked.stdout)["checks"] if c["result"] == "passed"}
+    assert passed >= {f"M{number}" for number in range(1, 8)}

@@ -6,7 +6,7 @@ import pytest
 
 from support.machine import run
 from support.models import run_model, run_models
-from support.onnx import doubler
+from support.onnx import biased, doubler
 from support.paths import ACCEL_LS
 
 
@@ -83,3 +83,13 @@ def test_a_git_lfs_pointer_is_called_one(tmp_path, unloadable):
     path.write_text("version https://git-lfs.github.com/spec/v1\n")
     (error,) = run_model(path, select="cpu", env=unloadable).errors
     assert "not in the ONNX format" in error.message and "git lfs pull" in error.message
+
+
+def test_missing_weights_are_named_before_the_runtime_loads(tmp_path, unloadable):
+    path = tmp_path / "net.onnx"
+    path.write_bytes(biased())
+    (error,) = run_model(path, select="cpu", env=unloadable).errors
+    assert error.status == "bad-format" and f"{tmp_path}/bias.bin: No such file" in error.message
+    (tmp_path / "bias.bin").write_bytes(bytes(16))
+    (error,) = run_model(path, select="cpu", env=unloadable, memory=1).errors
+    assert "must be loaded by its path" in error.message
