@@ -38,7 +38,7 @@ static const accel_reason *fault_of(const ort_provider *provider, const accel_en
 }
 
 /* One provider that works is enough, unless one that would be tried before it crashes or hangs. */
-static void attach_to(const accel_host *host, const accel_device_info *device)
+static void attach_to(const accel_host *host, const accel_device_info *device, int32_t number)
 {
     const accel_reason *fault = NULL;
     bool is_reached = false;
@@ -53,7 +53,7 @@ static void attach_to(const accel_host *host, const accel_device_info *device)
         bool decides = !own_fault || note->state == ACCEL_STATE_FAILED;
         if (decides || !is_reached) {
             fault = own_fault;
-            index = own_index;
+            index = own_index < 0 ? ACCEL_UNKNOWN : number;
         }
         is_reached = true;
         if (decides)
@@ -64,11 +64,14 @@ static void attach_to(const accel_host *host, const accel_device_info *device)
         host->add_fault(route, fault->state, fault->code, fault->message, fault->remedy);
 }
 
+/* Each provider counts from 0, so the routes have numbers of their own: the CPU's is 0, and any
+ * other follows from its device's place in the list, whatever is installed. */
 void ort_attach(const accel_host *host)
 {
+    int32_t others = 0;
     const accel_device_info *device;
     for (size_t i = 0; host->entry_count(host) && (device = host->device_at(host, i)); i++)
-        attach_to(host, device);
+        attach_to(host, device, accel_same_text(device->backend, "cpu") ? 0 : ++others);
 }
 
 const char *ort_advise(const accel_host *host, const accel_device_info *info)

@@ -86,10 +86,9 @@ typedef struct ort_request {
 
 /* ---- locate.c ---- */
 
-/* Each gives NULL if there is none. The second needs the first's answer. */
-const char *ort_locate(const accel_host *host);
-const char *ort_locate_provider(const accel_host *host, const char *runtime,
-                                const ort_provider *provider);
+/* Each gives NULL if there is none. */
+const accel_library *ort_locate(const accel_host *host);
+const char *ort_locate_provider(const accel_host *host, const ort_provider *provider);
 /* host->load_library for the runtime, and for a library that a provider needs. */
 void *ort_open_runtime(const accel_host *host, const char **out_error);
 void *ort_open_dependency(const accel_host *host, const char *name);

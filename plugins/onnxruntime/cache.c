@@ -38,7 +38,7 @@ const char *ort_cache_entry(const ort_request *request, const ort_provider *prov
     uint64_t hash = 0;
     struct stat library;
     if (!directory || !ort_stamp_file(host, loader->file, &hash) ||
-        stat(ort_locate_provider(host, ort_locate(host), provider), &library) != 0)
+        stat(ort_locate_provider(host, provider), &library) != 0)
         return NULL;
     const char *shapes = loader->settings[SETTING_SHAPE];
     const char *rest = host->format(

@@ -23,24 +23,28 @@ static search in_environments(const accel_host *host, const char *name, const ch
     return s;
 }
 
-static const char *find(const accel_host *host, const search *s)
+static const accel_library *find(const accel_host *host, const search *s)
 {
-    const accel_library *library = host->find_library(host, s->name, s->directories);
+    return host->find_library(host, s->name, s->directories);
+}
+
+static const char *path_of(const accel_library *library)
+{
     return library ? library->path : NULL;
 }
 
 /* PyPI's wheel and older releases have no file of the plain soname. Looking for any version means
  * listing the system's directories, too slow for every scan; so that is done only once a companion
  * that always has one name has shown that the library is installed. */
-static const char *find_runtime(const accel_host *host, search *s)
+static const accel_library *find_runtime(const accel_host *host, search *s)
 {
     *s = in_environments(host, SONAME, "onnxruntime/capi");
-    const char *path = find(host, s);
-    if (path)
-        return path;
+    const accel_library *library = find(host, s);
+    if (library)
+        return library;
     search companion = *s;
     companion.name = "libonnxruntime_providers_shared.so";
-    path = find(host, &companion);
+    const char *path = path_of(find(host, &companion));
     if (!path)
         return NULL;
     s->directories[s->count++] = directory_of(host, path);
@@ -48,7 +52,7 @@ static const char *find_runtime(const accel_host *host, search *s)
     return find(host, s);
 }
 
-const char *ort_locate(const accel_host *host)
+const accel_library *ort_locate(const accel_host *host)
 {
     search s;
     return find_runtime(host, &s);
@@ -61,16 +65,16 @@ void *ort_open_runtime(const accel_host *host, const char **out_error)
     return host->load_library(host, s.name, s.directories, out_error);
 }
 
-const char *ort_locate_provider(const accel_host *host, const char *runtime,
-                                const ort_provider *provider)
+const char *ort_locate_provider(const accel_host *host, const ort_provider *provider)
 {
-    if (!provider->library)
+    const char *runtime = path_of(ort_locate(host));
+    if (!runtime || !provider->library)
         return runtime;
     search s = provider->package ? in_environments(host, provider->library, provider->package)
                                  : (search){.name = provider->library};
     const char *beside = directory_of(host, runtime);
     s.directories[s.count++] = beside;
-    const char *path = find(host, &s);
+    const char *path = path_of(find(host, &s));
     /* The runtime loads its own providers from its own directory, and from no other. */
     bool is_foreign = path && !provider->package && strcmp(directory_of(host, path), beside) != 0;
     return is_foreign ? NULL : path;

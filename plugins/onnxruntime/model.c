@@ -81,9 +81,8 @@ static bool is_candidate(const ort_request *request, const ort_provider *provide
     if (named)
         return provider == named && (reaches || (provider == &ort_providers[PROVIDER_QNN] &&
                                                  accel_same_text(info->backend, "cpu")));
-    const char *runtime = reaches ? ort_locate(request->host) : NULL;
-    return runtime && provider != &ort_providers[PROVIDER_TENSORRT] &&
-           ort_locate_provider(request->host, runtime, provider);
+    return reaches && provider != &ort_providers[PROVIDER_TENSORRT] &&
+           ort_locate_provider(request->host, provider);
 }
 
 static accel_status try_provider(const ort_request *request, ort_model *model)

@@ -10,16 +10,16 @@ const accel_entry *ort_note_of(const accel_host *host, const ort_provider *provi
 
 void ort_scan(const accel_host *host)
 {
-    const char *runtime = ort_locate(host);
+    const accel_library *runtime = ort_locate(host);
     if (!runtime) {
         host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE,
                                "libonnxruntime.so.1 was not found; install ONNX Runtime, or run "
                                "`pip install onnxruntime` in an active virtual environment");
         return;
     }
-    host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, runtime);
+    host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, runtime->path);
     for (size_t i = 0; i < PROVIDER_COUNT; i++)
-        if (ort_locate_provider(host, runtime, &ort_providers[i]))
+        if (ort_locate_provider(host, &ort_providers[i]))
             host->set_property(host->add_entry(host, ACCEL_UNKNOWN, NULL), NOTE_PROVIDER,
                                ort_providers[i].name);
 }

@@ -173,7 +173,7 @@ static accel_status append_plugin(const ort_request *request, const ort_provider
         if (status != ACCEL_OK)
             return status;
     } else {
-        const char *path = ort_locate_provider(host, ort_locate(host), provider);
+        const char *path = ort_locate_provider(host, provider);
         int length = (int)(strrchr(path, '/') - path);
         add(&options, "backend_path", host->format(host, "%.*s/libQnnHtp.so", length, path));
         type = info->kind == ACCEL_KIND_CPU ? OrtHardwareDeviceType_CPU : OrtHardwareDeviceType_NPU;

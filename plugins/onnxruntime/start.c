@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define BRIDGE "libonnxruntime_providers_shared.so"
+#define CUDNN "libcudnn.so.9"
 #define OTHER_COPY                                                                                 \
     "another copy of ONNX Runtime in this process, such as Python's onnxruntime module, owns it"
 
@@ -69,9 +70,9 @@ static const char *start_bridged(const accel_host *host, const ort_provider *pro
     const char *error = try_appending(host, provider);
     if (error && bridged_runtime() && open_with_dependencies(host, path, &error))
         error = try_appending(host, provider);
-    /* Recent releases look for cuDNN only when an operator needs it. */
-    if (!error && provider == &ort_providers[PROVIDER_CUDA])
-        ort_open_dependency(host, "libcudnn.so.9");
+    /* Recent releases miss cuDNN only when an operator needs it, which is too late to choose. */
+    if (!error && provider == &ort_providers[PROVIDER_CUDA] && !ort_open_dependency(host, CUDNN))
+        error = CUDNN " was not found, or would not load";
     return error;
 }
 
@@ -102,8 +103,7 @@ const char *ort_start_provider(const accel_host *host, const ort_provider *provi
 {
     if (!provider->library)
         return NULL;
-    const char *runtime = ort_locate(host);
-    const char *path = runtime ? ort_locate_provider(host, runtime, provider) : NULL;
+    const char *path = ort_locate_provider(host, provider);
     const char *error;
     pthread_mutex_lock(&lock);
     if (!path)

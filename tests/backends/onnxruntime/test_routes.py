@@ -34,12 +34,13 @@ def test_each_card_is_reached_by_its_own_vendors_provider(machine):
     machine.assert_snapshot_replays(env=VENV)
 
 
-def test_a_route_has_the_cards_number_under_a_mask(machine):
+def test_a_route_is_hidden_with_its_card_and_has_a_number_of_its_own(machine):
     first, second = add_cards(machine, [T4] * 2)
     install(machine, "cuda")
     found = routes(machine, VENV | {"CUDA_VISIBLE_DEVICES": second.uuid})
-    assert (found[second.id]["state"], found[second.id]["device_index"]) == ("ready", 0)
-    assert found[first.id]["state"] == "hidden"
+    assert (found[first.id]["state"], found[second.id]["state"]) == ("hidden", "ready")
+    chosen = [machine.select(f"onnxruntime:{number}", env=VENV) for number in range(3)]
+    assert chosen == [["cpu:0"], [first.id], [second.id]]
 
 
 def test_a_provider_that_is_not_beside_the_runtime_does_not_count(machine):
