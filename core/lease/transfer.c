@@ -154,7 +154,8 @@ int ax_transfer_begin(ax_transfer *transfer, const char *command)
     if (!fds || !t->inherited || !t->slots || !t->halves)
         return ENOMEM;
     list_descriptors(t, fds);
-    uint32_t pid_namespace = (uint32_t)ax_pid_namespace();
+    /* Without marks only the keeper can tell when the job has ended. */
+    uint32_t pid_namespace = ax_job_can_mark() ? (uint32_t)ax_pid_namespace() : 0;
     for (size_t i = 0; i < t->count; i++) {
         ax_slot *slot = &t->slots[i];
         *slot = t->claims[i]->slot;

@@ -1,10 +1,12 @@
 #include "os/job.h"
 
+#include "os/locks.h"
 #include "os/system.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +26,7 @@ enum {
     MAX_PIDS = 1 << 22,
     MAX_PASSES = 32,
     MAX_INNER_JOBS = 64,
+    TOKEN_DIGITS = 16,
     /* The fields of /proc/PID/stat, as proc(5) counts them. */
     STAT_STATE = 3,
     STAT_THREADS = 20,
@@ -34,6 +37,13 @@ enum {
 static bool is_mark(uint64_t limit, uint64_t kind)
 {
     return limit - ax_tag_of(limit) == kind;
+}
+
+bool ax_job_can_mark(void)
+{
+    struct rlimit64 limit;
+    return getrlimit64(RLIMIT_LOCKS, &limit) == 0 && limit.rlim_max >= KEEPER_MARK &&
+           setrlimit64(RLIMIT_LOCKS, &limit) == 0;
 }
 
 ax_job_marks ax_job_enter(uint64_t token)
@@ -118,6 +128,24 @@ static bool is_of(const struct rlimit64 *limit, uint32_t tag)
     return limit->rlim_max == OUTER_MARK + tag || limit->rlim_cur == INNER_MARK + tag;
 }
 
+static bool was_given_token(int32_t pid, uint64_t token)
+{
+    char text[4096];
+    char digits[TOKEN_DIGITS + 1];
+    snprintf(text, sizeof text, "/proc/%d/environ", pid);
+    snprintf(digits, sizeof digits, "%016" PRIx64, token);
+    int fd = TEMP_FAILURE_RETRY(open(text, O_RDONLY | O_CLOEXEC));
+    bool found = false;
+    for (off_t at = 0; fd >= 0 && !found; at += sizeof text - TOKEN_DIGITS) {
+        ssize_t length = TEMP_FAILURE_RETRY(pread(fd, text, sizeof text, at));
+        if (length < TOKEN_DIGITS)
+            break;
+        found = memmem(text, (size_t)length, digits, TOKEN_DIGITS) != NULL;
+    }
+    ax_close(fd);
+    return found;
+}
+
 /* ESRCH if it has ended. */
 static int describe(int32_t pid, ax_process *out_process)
 {
@@ -142,13 +170,15 @@ bool ax_job_has(uint64_t token, int32_t pid)
 {
     struct rlimit64 limit;
     ax_process process;
-    return pid > 0 && !read_limit(pid, false, &limit) && is_of(&limit, ax_tag_of(token)) &&
+    bool is_marked = pid > 0 && !read_limit(pid, false, &limit) && is_of(&limit, ax_tag_of(token));
+    return (is_marked || (!ax_job_can_mark() && was_given_token(pid, token))) &&
            !describe(pid, &process);
 }
 
 typedef struct search {
     uint32_t tags[MAX_INNER_JOBS + 1]; /* the job's, and those of the jobs within it */
     int tag_count;
+    uint64_t token; /* to look for in environments too; else 0 */
     bool may_ask;
     unsigned char *seen; /* a bit for each pid */
     ax_process *found;
@@ -174,6 +204,10 @@ static int examine(search *s, int32_t pid)
 {
     struct rlimit64 limit;
     int error = read_limit(pid, s->may_ask, &limit);
+    if (s->token && was_given_token(pid, s->token)) {
+        limit = (struct rlimit64){.rlim_max = OUTER_MARK + s->tags[0]};
+        error = 0;
+    }
     for (int i = 0; !error && i < s->tag_count; i++) {
         bool keeps =
             is_mark(limit.rlim_cur, KEEPER_MARK) && limit.rlim_max == INNER_MARK + s->tags[i];
@@ -242,6 +276,7 @@ int ax_job_find(uint64_t token, ax_process *out_found, int capacity, int *out_co
     if (proc < 0)
         return errno;
     search s = {.tags = {ax_tag_of(token)}, .tag_count = 1, .may_ask = ax_proc_is_own()};
+    s.token = ax_job_can_mark() ? 0 : token;
     s.found = out_found;
     s.capacity = capacity;
     s.seen =

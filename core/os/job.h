@@ -5,6 +5,9 @@
  * can raise a hard limit again. A subreaper could follow them too, but would have to be the
  * command's parent, and pass on signals that cannot be caught.
  *
+ * Where the limit cannot be set, as under gVisor, they are known by the token in their environment,
+ * which only their own user can read.
+ *
  * The hard limit marks the outermost job and the soft one the innermost. Nothing here allocates or
  * takes a lock, so the copy of a program with threads can call it. */
 #ifndef AX_JOB_H
@@ -26,8 +29,10 @@ typedef struct ax_job_marks {
     uint64_t hard;
 } ax_job_marks;
 
-/* Makes this process the first of a job, and returns what it had before. Does nothing if an
- * administrator has set the limit. */
+/* False if an administrator has set the limit, or the kernel lets nobody set it. */
+bool ax_job_can_mark(void);
+
+/* Makes this process the first of a job, if it can, and returns what it had before. */
 ax_job_marks ax_job_enter(uint64_t token);
 
 /* Undoes it, though only a privileged process can leave an outermost job. */

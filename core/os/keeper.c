@@ -93,10 +93,12 @@ static void await_survivors(const ax_keeper *keeper)
             return;
         keeper->outlive(keeper->user, &survivor);
         int pidfd = ax_proc_is_own() ? open_pidfd(survivor.pid) : -1;
-        if (survivor.tag != ax_tag_of(keeper->token))
-            await_end(
-                -1); /* it may be a keeper that could not be followed, and so never waited for */
-        while (ax_job_has(survivor.tag, survivor.pid) && !await_end(pidfd))
+        bool is_inner = survivor.tag != ax_tag_of(keeper->token);
+        /* It may be a keeper that could not be followed, and so is never waited for. */
+        if (is_inner)
+            await_end(-1);
+        while (ax_job_has(is_inner ? survivor.tag : keeper->token, survivor.pid) &&
+               !await_end(pidfd))
             continue;
         ax_close(pidfd);
     }

@@ -160,10 +160,23 @@ def test_a_lease_between_two_others_lasts_as_long(jobs, cards):
 
 
 def test_a_worker_that_has_no_mark_keeps_it_by_its_descriptors(jobs, cards):
-    script = "exec 3<&0; cat <&3 & echo started"
+    script = "exec 3<&0; env -i cat <&3 & echo started"
     limited = ["prlimit", "--locks=100"]
     job = jobs.hold("-n", "all", command=["sh", "-c", script], within=limited)
     job.wait()
+    jobs.run("true", status=75)
+    end(job)
+    assert jobs.ids("-n", "4", "--wait=60") == cards
+
+
+@pytest.mark.parametrize("outer", [[], [ACCEL_RUN, "-n", "all", "--"]], ids=["alone", "nested"])
+def test_one_that_has_neither_is_known_by_its_environment(machine, jobs, cards, outer):
+    script = "import subprocess; subprocess.Popen(['sh', '-c', 'echo $$; exec cat'])"
+    within = ["prlimit", "--locks=100", *outer]
+    env = {"PADDING": "x" * 20000}
+    job = jobs.hold("-n", "all", command=[sys.executable, "-c", script], within=within, env=env)
+    job.wait()
+    eventually(lambda: int(job.held[0]) in holders(machine)[0])
     jobs.run("true", status=75)
     end(job)
     assert jobs.ids("-n", "4", "--wait=60") == cards
