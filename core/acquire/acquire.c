@@ -28,6 +28,7 @@ typedef struct acquisition {
     ax_seating seating;
     ax_runs runs;
     ax_requester requester;
+    size_t token_count; /* in ACCEL_LEASE, ended or not */
     int64_t since_us;
     ax_waiter waiter;
     ax_guard gate;
@@ -223,10 +224,11 @@ static accel_status look_again(acquisition *a, ax_arena *arena, const accel_sele
  * the others may be waiting for that very job to end. Returns the errno of a shortage, or 0. */
 static int find_place(acquisition *a, ax_arena *arena)
 {
-    if (!a->requester.ancestor_count && !a->ranks.job)
+    if (!a->token_count && !a->ranks.job)
         return 0;
     ax_requester now = a->requester;
-    ax_board board = ax_board_open(arena, a->inventory->scan.context, &a->requester);
+    now.ancestor_count = a->token_count;
+    ax_board board = ax_board_open(arena, a->inventory->scan.context, &now);
     ax_drop_ended_ancestors(&board, a->inventory, &now);
     if (a->ranks.job)
         ax_find_job(&board, a->inventory, a->starter, &a->ranks);
@@ -256,6 +258,9 @@ static accel_status choose(acquisition *a, ax_arena *arena, accel_selection **ou
         accel_selection_release(selection);
         return fail_short(shortage);
     }
+    /* A lease that seemed to have ended may be on a card that only the probe has found. */
+    selection->is_provisional |=
+        selection->inventory != a->inventory && a->requester.ancestor_count < a->token_count;
     accel_inventory_release(a->inventory); /* the selection's may know more */
     a->inventory = accel_inventory_retain(selection->inventory);
     *out_selection = selection;
@@ -271,7 +276,7 @@ static accel_status act_on(acquisition *a, ax_arena *arena, accel_selection *sel
     /* An explanation must be true, so it cannot rest on an assumption. */
     bool is_premature = a->assuming && (selection->explanation || status == ACCEL_ERROR_BUSY ||
                                         selection->outsiders.count);
-    if (is_premature || selection->awaits_probe)
+    if (is_premature || selection->is_provisional)
         return ACCEL_OK;
     if (!may_pass)
         return status;
@@ -325,7 +330,8 @@ static accel_status acquire(acquisition *a, accel_context *context)
     a->requester.mode = a->options.lease;
     a->requester.token = takes_leases(a) ? ax_random() : 0;
     a->requester.since_us = a->since_us = ax_wall_clock_us();
-    a->assuming = takes_leases(a) && !a->request.ranks && !a->requester.ancestor_count;
+    a->token_count = a->requester.ancestor_count;
+    a->assuming = takes_leases(a) && !a->request.ranks && !a->token_count;
     a->inventory = accel_inventory_retain(a->options.inventory);
     accel_status status = ACCEL_OK;
     if (a->request.ranks)

@@ -99,7 +99,7 @@ accel_status ax_try_select(accel_inventory *inventory, const ax_request *request
         request->may_probe && !(inventory->scan.context->options.flags & ACCEL_CONTEXT_NO_PROBE);
     ax_needs n;
     accel_status status = choose(selection, request, &n);
-    selection->awaits_probe = request->holds_gate && may_probe && n.any;
+    selection->is_provisional = request->holds_gate && may_probe && n.any;
     may_probe &= !request->holds_gate;
     /* A probe can change which choice wins, and that one may need another. None is tried twice. */
     for (size_t left = 2 * inventory->backend_count; may_probe && n.any && left; left--) {

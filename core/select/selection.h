@@ -21,7 +21,7 @@ struct accel_selection {
     size_t count;
     const char *explanation;
     ax_outsider_tally outsiders;
-    bool awaits_probe;      /* it would have probed, but for the gate */
+    bool is_provisional;    /* it must be made again, as when the gate kept it from probing */
     accel_device **devices; /* one for each pick, if they were acquired */
     void (*release_devices)(accel_device *const *devices, size_t count);
 };

@@ -57,6 +57,15 @@ def test_a_job_is_given_the_card_and_can_open_it(machine, libraries):
     assert words[:4] == [card.uuid, "0", "ok", card.id]
 
 
+def test_jobs_and_ranks_nest(machine):
+    cards = add_sandbox(machine, [2, 5])
+    accel_run = BUILD / "bin" / "accel-run"
+    inner = [accel_run, "--by-rank", "printenv", "ACCEL_VISIBLE_DEVICES"]
+    rank = {"LOCAL_RANK": 1, "LOCAL_WORLD_SIZE": 2}
+    result = machine.run_live([accel_run, "-n2", accel_run, "-n2", *inner], rank)
+    assert result.stdout.split() == [cards[1].id]
+
+
 def test_a_job_gets_its_lease_where_run_is_empty(machine):
     (card,) = add_sandbox(machine, [5])
     machine.mkdir("run/lock")  # only for entering, where /var/lock is no link
