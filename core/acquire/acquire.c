@@ -3,6 +3,8 @@
  * Choosing can probe, so it is done with no lock held. The leases are then taken in one transaction
  * that fails if any chosen device has been leased meanwhile. A rank must also know all that its
  * job has, so it chooses once more while it holds the gate. */
+#include "acquire/acquire.h"
+
 #include "acquire/kin.h"
 #include "acquire/launcher.h"
 #include "acquire/open.h"
@@ -13,6 +15,7 @@
 #include "select/needs.h"
 
 enum {
+    MAX_REFUSAL_BYTES = 1024,
     KNOWN_FLAGS = ACCEL_ACQUIRE_NO_PROBE | ACCEL_ACQUIRE_NO_OPEN | ACCEL_ACQUIRE_DRY_RUN |
                   ACCEL_ACQUIRE_BY_RANK | ACCEL_ACQUIRE_RANK_MASKED | ACCEL_ACQUIRE_ALLOW_BUSY |
                   ACCEL_ACQUIRE_FIND_RANK,
@@ -27,6 +30,7 @@ typedef struct acquisition {
     int32_t starter; /* the process that started this rank */
     ax_seating seating;
     ax_runs runs;
+    ax_purpose *purpose;
     ax_requester requester;
     size_t token_count; /* in ACCEL_LEASE, ended or not */
     int64_t since_us;
@@ -166,27 +170,41 @@ static accel_status lease_all(acquisition *a, ax_arena *arena, accel_selection *
     return status == ACCEL_OK ? create_devices(selection, &t) : status;
 }
 
-/* Makes the selection the result, unless a device will not open: that joins the refusals. */
+/* Records this thread's last error against a device, so that the next try passes it over. */
+static accel_status add_refusal(acquisition *a, const accel_device *device, bool is_for_model,
+                                const char *what, accel_status status)
+{
+    ax_arena *arena = &a->arena;
+    const char *backend = is_for_model ? ax_copy(arena, device->route->backend) : NULL;
+    const char *why = ax_escaped(arena, accel_last_error(), MAX_REFUSAL_BYTES);
+    ax_refusal *refusal = ax_alloc(arena, 1, sizeof *refusal);
+    if (refusal) {
+        *refusal =
+            (ax_refusal){ax_copy(arena, device->info->id), backend,
+                         ax_format(arena, "%s%s%s: %s", backend ? backend : "", backend ? " " : "",
+                                   what, why ? why : accel_status_name(status)),
+                         status == ACCEL_ERROR_BUSY};
+        AX_APPEND(arena, a->request.refusals, a->request.refusal_count, refusal);
+    }
+    return arena->failed ? ax_fail_memory() : ACCEL_OK;
+}
+
+/* Makes the selection the result, unless a device will not open, or load the model. */
 static accel_status open_all(acquisition *a, accel_selection *selection)
 {
-    ax_request *request = &a->request;
-    for (size_t i = 0; request->to_open && i < selection->count; i++) {
+    for (size_t i = 0; a->request.to_open && i < selection->count; i++) {
         accel_device *device = selection->devices[i];
         accel_status status = ax_device_open(device);
         if (device->scan.arena.failed)
             return ax_fail_memory();
-        if (status == ACCEL_OK)
-            continue;
-        ax_refusal *refusal = ax_alloc(&a->arena, 1, sizeof *refusal);
-        if (refusal) {
-            *refusal = (ax_refusal){ax_copy(&a->arena, device->info->id),
-                                    ax_escaped(&a->arena, accel_last_error(), 512),
-                                    status == ACCEL_ERROR_BUSY};
-            refusal->message = refusal->message ? refusal->message : accel_status_name(status);
-            AX_APPEND(&a->arena, request->refusals, request->refusal_count, refusal);
-        }
-        return a->arena.failed ? ax_fail_memory() : ACCEL_OK;
+        if (status != ACCEL_OK)
+            return add_refusal(a, device, selection->picks[i]->is_for_model, "could not be opened",
+                               status);
     }
+    const accel_device *refuser = NULL;
+    accel_status status = a->purpose ? a->purpose->load(a->purpose, selection, &refuser) : ACCEL_OK;
+    if (status != ACCEL_OK)
+        return refuser ? add_refusal(a, refuser, true, "refused the model", status) : status;
     a->result = accel_selection_retain(selection);
     return ACCEL_OK;
 }
@@ -349,6 +367,9 @@ static accel_status acquire(acquisition *a, accel_context *context)
     }
     ax_close(ax_waiter_end(&a->waiter));
     accel_inventory_release(a->inventory);
+    if (status == ACCEL_ERROR_NO_MATCH && a->purpose && a->runs.damage)
+        status = ax_fail(ACCEL_ERROR_BAD_FORMAT, "cannot load %s: %s", a->purpose->model.name,
+                         a->runs.damage);
     ax_runs_free(&a->runs);
     ax_arena_free(&a->arena);
     return status;
@@ -387,12 +408,11 @@ static accel_status check_options(const accel_acquire_options *options,
     return status == ACCEL_OK && options->route ? check_route(context, options->route) : status;
 }
 
-accel_status accel_acquire_set(accel_context *context, const char *selector, int32_t count,
-                               const accel_acquire_options *options,
-                               accel_selection **out_selection)
+accel_status ax_acquire(accel_context *context, const char *selector, int32_t count,
+                        const accel_acquire_options *options, ax_purpose *purpose,
+                        accel_selection **out_selection)
 {
-    AX_BEGIN(context, out_selection);
-    acquisition a = {.gate.fd = -1};
+    acquisition a = {.gate.fd = -1, .purpose = purpose};
     accel_status status =
         ax_read_options(&a.options, sizeof a.options, options, "accel_acquire_options");
     if (status == ACCEL_OK)
@@ -405,7 +425,8 @@ accel_status accel_acquire_set(accel_context *context, const char *selector, int
     bool by_rank = flags & (ACCEL_ACQUIRE_BY_RANK | ACCEL_ACQUIRE_FIND_RANK);
     a.request = (ax_request){
         .selector = selector,
-        .route = a.options.route,
+        .route = purpose ? NULL : a.options.route,
+        .model = purpose ? &purpose->model : NULL,
         .count = by_rank && count == ACCEL_COUNT_DEFAULT ? 1 : count,
         .may_probe = !(flags & ACCEL_ACQUIRE_NO_PROBE),
         .to_open = !(flags & (ACCEL_ACQUIRE_NO_OPEN | ACCEL_ACQUIRE_DRY_RUN)) && context->root.live,
@@ -420,6 +441,14 @@ accel_status accel_acquire_set(accel_context *context, const char *selector, int
     status = acquire(&a, context);
     *out_selection = a.result;
     return status;
+}
+
+accel_status accel_acquire_set(accel_context *context, const char *selector, int32_t count,
+                               const accel_acquire_options *options,
+                               accel_selection **out_selection)
+{
+    AX_BEGIN(context, out_selection);
+    return ax_acquire(context, selector, count, options, NULL, out_selection);
 }
 
 accel_status accel_acquire(accel_context *context, const char *selector,

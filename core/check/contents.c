@@ -119,7 +119,7 @@ static void keep_findings(accel_contents *contents)
         const accel_file_info *info = &file->info;
         if (file->set_of && last && last->set_of && ax_equal(last->path, file->path))
             ax_record_image(&contents->arena, last, info->images[0], false);
-        else if (info->image_count || info->problem || info->missing_count)
+        else if (info->image_count || info->problem || info->missing_count || file->model_of)
             contents->files[kept++] = file;
     }
     contents->file_count = kept;

@@ -38,8 +38,9 @@ typedef struct ax_file {
     const char *search_path; /* DT_RUNPATH or DT_RPATH */
     const char **companions;
     size_t companion_count;
-    const ax_plugin *set_of; /* if it is a kernel directory */
-    const char **words;      /* a hash table of its images' texts, so that each is stored once */
+    const ax_plugin *set_of;   /* if it is a kernel directory */
+    const ax_plugin *model_of; /* the first that knows it as a model, if it was asked for by name */
+    const char **words;        /* a hash table of its images' texts, so that each is stored once */
     size_t word_capacity;
     size_t word_count;
 } ax_file;

@@ -1,6 +1,7 @@
 /* Telling what a file is, and handing it to whoever can read it. */
 #include "base/error.h"
 #include "check/contents.h"
+#include "check/models.h"
 
 #include <string.h>
 
@@ -179,6 +180,20 @@ bool ax_take_kernel_file(ax_worker *worker, const ax_job *job, const char *path)
     return false;
 }
 
+/* Packages carry sample models that nothing loads, so only a file that was asked for counts. */
+static void examine_as_model(ax_worker *worker, ax_file *file)
+{
+    accel_model_file model;
+    accel_status status = ax_model_file_map(file->path, &model);
+    if (status == ACCEL_OK)
+        file->model_of = ax_model_owner(worker->contents->context, &model);
+    else if (status == ACCEL_ERROR_OUT_OF_MEMORY)
+        worker->scan.arena.failed = true;
+    else if (status == ACCEL_ERROR_IO && !file->info.image_count)
+        ax_set_problem(worker, file, "%s.", accel_last_error());
+    ax_model_file_unmap(&model);
+}
+
 void ax_examine_job(ax_worker *worker, const ax_job *job, const void *bytes)
 {
     if (!job->named && !job->problem && ax_take_kernel_file(worker, job, job->path))
@@ -198,5 +213,8 @@ void ax_examine_job(ax_worker *worker, const ax_job *job, const void *bytes)
         ax_examine(&source, &(ax_allowance){ax_most_unpacked(job->size_bytes), 0, 0});
     if (source.fd >= 0)
         ax_file_close(source.fd);
+    bool is_program = source.reader.section_count > 0;
     ax_source_free(&source);
+    if (job->named && !bytes && !is_program && !file->info.problem)
+        examine_as_model(worker, file);
 }

@@ -1,6 +1,7 @@
 /* Verdicts. A plugin judges each container, and the verdict on the file follows from the counts. */
 #include "base/error.h"
 #include "check/contents.h"
+#include "check/models.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -177,6 +178,70 @@ static void judge_file(accel_check *check, const accel_file_info *file, const ai
     add(check, j);
 }
 
+static bool has_route(accel_check *check, const accel_device_info *device,
+                      const accel_model_file *model)
+{
+    size_t count;
+    ax_model_routes(&check->scan.arena, check->contents->context, device, model, NULL, &count);
+    return count > 0;
+}
+
+/* A plugin that found its own code in the file judges that code. Any other goes by its routes. */
+static void judge_model_on(accel_check *check, const accel_file_info *file,
+                           const accel_model_file *model, const aimed *aim)
+{
+    accel_judgement j = {.file = file, .device = aim->target.device, .target = aim->target.label};
+    bool is_own = aim->plugin && code_for(file, aim->plugin);
+    if (is_own || (code_for(file, NULL) && !(j.device && has_route(check, j.device, model)))) {
+        judge_on(check, file, aim);
+        return;
+    }
+    if (j.device) {
+        ax_judge_model(&check->scan, model, &j);
+    } else {
+        j.verdict = ACCEL_VERDICT_UNKNOWN;
+        j.reason = "It is a model, and whether it runs depends on the runtimes that are installed.";
+    }
+    add(check, j);
+}
+
+static void judge_model(accel_check *check, const ax_file *file, const aimed *aims, size_t count,
+                        uint32_t flags)
+{
+    ax_arena *arena = &check->scan.arena;
+    const accel_file_info *info = &file->info;
+    accel_model_file model;
+    accel_status status = ax_model_file_map(file->path, &model);
+    arena->failed |= status == ACCEL_ERROR_OUT_OF_MEMORY;
+    if (status != ACCEL_OK) {
+        add(check, (accel_judgement){.verdict = ACCEL_VERDICT_UNKNOWN,
+                                     .file = info,
+                                     .reason = accel_last_error()});
+        return;
+    }
+    size_t before = check->count;
+    for (size_t i = 0; i < count; i++)
+        if (!(flags & ACCEL_CHECK_OWN_VENDOR) ||
+            (aims[i].plugin && code_for(info, aims[i].plugin)) ||
+            has_route(check, aims[i].target.device, &model))
+            judge_model_on(check, info, &model, &aims[i]);
+    ax_model_file_unmap(&model);
+    if (check->count > before)
+        return;
+    if (code_for(info, NULL)) {
+        judge_file(check, info, NULL, 0, flags);
+        return;
+    }
+    add(check, (accel_judgement){
+                   .verdict = ACCEL_VERDICT_NO,
+                   .file = info,
+                   .reason = ax_format(arena,
+                                       "It is a model for the %s backend, which reaches no "
+                                       "device here.",
+                                       file->model_of->name),
+                   .remedy = "Install its runtime; accel-ls --backends shows what is missing."});
+}
+
 static accel_check *create(accel_contents *contents)
 {
     accel_check *check = calloc(1, sizeof *check);
@@ -192,8 +257,13 @@ static accel_check *create(accel_contents *contents)
 static accel_status finish(accel_check *check, accel_status status, const aimed *aims, size_t count,
                            uint32_t flags, accel_check **out_check)
 {
-    for (size_t i = 0; status == ACCEL_OK && i < check->contents->file_count; i++)
-        judge_file(check, &check->contents->files[i]->info, aims, count, flags);
+    for (size_t i = 0; status == ACCEL_OK && i < check->contents->file_count; i++) {
+        const ax_file *file = check->contents->files[i];
+        if (file->model_of)
+            judge_model(check, file, aims, count, flags);
+        else
+            judge_file(check, &file->info, aims, count, flags);
+    }
     if (check->scan.arena.failed)
         status = ax_fail_memory();
     if (status == ACCEL_OK)

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "os/file.h"
+#include "check/contents.h"
 
 enum {
     MAX_REASON_BYTES = 1024
@@ -118,4 +118,49 @@ ax_model_fit ax_fit_model(ax_scan *scan, const accel_device_info *info,
     if (!count)
         explain_no_route(scan, info, file, runtime, &fit);
     return fit;
+}
+
+bool ax_contents_is_model(const accel_contents *contents)
+{
+    return contents->file_count == 1 && contents->files[0]->model_of;
+}
+
+/* A verdict is about the file, so a fault of the whole device does not count. */
+static const accel_reason *own_fault(const accel_device_info *info, const accel_route *route)
+{
+    for (size_t i = 0; i < info->fault_count; i++)
+        if (info->faults[i] == route->reason)
+            return NULL;
+    return route->reason;
+}
+
+static const char *sentence(ax_arena *arena, const char *text)
+{
+    if (!text || !*text)
+        return NULL;
+    int first = *text >= 'a' && *text <= 'z' ? *text - 'a' + 'A' : *text;
+    return ax_format(arena, "%c%s%s", first, text + 1, accel_has_suffix(text, ".") ? "" : ".");
+}
+
+void ax_judge_model(ax_scan *scan, const accel_model_file *file, accel_judgement *j)
+{
+    ax_arena *arena = &scan->arena;
+    ax_model_fit fit = ax_fit_model(scan, j->device, file, NULL);
+    j->verdict = ACCEL_VERDICT_NO;
+    j->reason = sentence(arena, fit.reason);
+    j->remedy = sentence(arena, fit.remedy);
+    for (size_t i = fit.route_count; i--;) {
+        const char *backend = fit.routes[i]->backend;
+        const accel_reason *fault = own_fault(j->device, fit.routes[i]);
+        if (!fault) {
+            j->verdict = ACCEL_VERDICT_NATIVE;
+            j->reason = ax_format(arena, "It is a model that the %s backend loads.", backend);
+            j->remedy = NULL;
+            j->note = "Only loading it shows whether the runtime has all of its operators.";
+        } else if (j->verdict == ACCEL_VERDICT_NO) {
+            j->reason = sentence(arena, ax_format(arena, "it needs the %s backend, which fails: %s",
+                                                  backend, fault->message));
+            j->remedy = fault->remedy;
+        }
+    }
 }

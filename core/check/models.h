@@ -4,6 +4,8 @@
 
 #include "host/scan.h"
 
+#include <accel/check.h>
+
 /* Maps a file of any size, so that only what is looked at is read. Errors: IO, BAD_FORMAT (empty).
  */
 accel_status ax_model_file_map(const char *path, accel_model_file *out_file);
@@ -38,5 +40,11 @@ typedef struct ax_model_fit {
 /* Some plugin must know the file's format. The answer lives in the scan's arena. */
 ax_model_fit ax_fit_model(ax_scan *scan, const accel_device_info *info,
                           const accel_model_file *file, const char *runtime);
+
+/* Whether the contents are of one model, which was asked for by its path. */
+bool ax_contents_is_model(const accel_contents *contents);
+
+/* Gives a judgement with a device its verdict, reason and remedy. */
+void ax_judge_model(ax_scan *scan, const accel_model_file *file, accel_judgement *judgement);
 
 #endif

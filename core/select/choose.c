@@ -83,18 +83,14 @@ static void judge_all(ax_arena *arena, const accel_inventory *inventory, ax_atte
                                                           : (ax_occupancy){0};
         *match = ax_judge(inventory, attempt->choice, entry, &occupancy, ax_accepted(request),
                           request->route);
+        ax_choose_runtime(arena, inventory, attempt->choice, request, i, match);
         match->is_makeshift = entry->info.integrated == 1 && ax_is_leasable(&entry->info) &&
                               !asks_for(inventory, attempt->choice, &entry->info);
         if (request->avoids_outsiders && request->board)
             check_outsiders(arena, inventory->scan.context, match, request->board);
         if (inventory->scan.context->root.live)
             match->local_use = ax_registry_use_of(entry->info.id);
-        for (size_t r = 0; r < request->refusal_count && match->grade == AX_READY; r++) {
-            if (ax_equal(request->refusals[r]->id, entry->info.id)) {
-                match->grade = request->refusals[r]->is_passing ? AX_TAKEN : AX_UNUSABLE;
-                match->refusal = request->refusals[r]->message;
-            }
-        }
+        ax_apply_refusals(match, request);
     }
 }
 
@@ -102,6 +98,7 @@ static void judge_all(ax_arena *arena, const accel_inventory *inventory, ax_atte
 bool ax_go_together(const ax_match *a, const ax_match *b)
 {
     return ax_equal(a->route->backend, b->route->backend) &&
+           (!a->is_for_model || a->entry->backend == b->entry->backend) &&
            (a->entry->backend->plugin->table.role != ACCEL_ROLE_LISTING ||
             ax_equal(a->entry->info.vendor, b->entry->info.vendor) || a == b);
 }

@@ -20,7 +20,7 @@ typedef struct explainer {
 /* "backend:N" for a device that has a number, else its id. */
 static const char *label_of(ax_arena *arena, const ax_match *match)
 {
-    const accel_route *route = match->route;
+    const accel_route *route = match->is_for_model ? match->entry->info.routes[0] : match->route;
     return route->device_index < 0 ? match->entry->info.id
                                    : ax_format(arena, "%s:%d", route->backend, route->device_index);
 }
@@ -103,7 +103,9 @@ static const char *why_passed_over(const explainer *s, const ax_match *match)
 {
     const accel_device_info *info = &match->entry->info;
     if (match->refusal)
-        return ax_format(s->arena, "could not be opened: %s", match->refusal);
+        return match->refusal;
+    if (match->misfit)
+        return match->misfit;
     if (match->aside)
         return match->aside;
     if (match->occupancy.blocker && match->grade <= AX_NOT_NOW)

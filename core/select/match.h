@@ -26,11 +26,14 @@ typedef struct ax_match {
     const accel_reason *fault; /* likewise */
     const char *refusal;       /* why it cannot be opened, if that was tried */
     const char *aside;         /* why it was set aside although it matches, if it was */
+    const char *misfit;        /* why it cannot run the request's model */
+    const char *passed_over;   /* why not through a better route than this */
     ax_occupancy occupancy;    /* its slots last only while the choice is being made */
     size_t item;               /* its place in the choice's list of devices; 0 with no list */
     ax_outsiders outsiders;    /* only if they are what decided against it */
     ax_local_use local_use;
     bool lacks_runtime;
+    bool is_for_model; /* its route was chosen to run one */
     bool is_makeshift; /* it is integrated, and the choice does not ask for that */
 } ax_match;
 

@@ -71,6 +71,26 @@ static void find_unlisted_devices(ax_needs *needs, const ax_attempt *attempt,
     }
 }
 
+/* A runtime's routes are known, and known to work, only after its probe. It may also reach a device
+ * through a secondary API. */
+static void find_runtimes(ax_needs *needs, const ax_attempt *attempt, const ax_request *request)
+{
+    bool has_misfit = false;
+    for (size_t i = 0; i < attempt->match_count; i++)
+        has_misfit |= attempt->matches[i].misfit || mentions(attempt->choice, AX_KEY_RUNS, NULL);
+    bool attaches = false;
+    for (size_t i = 0; i < request->runs->runtime_count; i++) {
+        const ax_plugin *plugin = request->runs->runtimes[i];
+        if (!plugin->table.attach && plugin->table.role != ACCEL_ROLE_SECONDARY)
+            continue;
+        attaches = true;
+        need(needs, ax_inventory_backend_named(needs->inventory, plugin->name), false);
+    }
+    for (size_t i = 0; attaches && has_misfit && i < needs->inventory->backend_count; i++)
+        if (needs->inventory->backends[i].plugin->table.role == ACCEL_ROLE_SECONDARY)
+            need(needs, &needs->inventory->backends[i], false);
+}
+
 /* ---- What a scan can have wrong: a lost card is ready to it, and takes up a number ---- */
 
 /* Whether a probe could make the device meet a term that it fails. */
@@ -143,6 +163,7 @@ static void confirm_picks(ax_needs *needs, const ax_attempt *attempt, const ax_r
 void ax_find_needs(ax_needs *needs, const ax_attempt *attempt, const ax_request *request)
 {
     find_missing_facts(needs, attempt, request);
+    find_runtimes(needs, attempt, request);
     find_unlisted_devices(needs, attempt, request);
     if (attempt->met)
         confirm_picks(needs, attempt, request);

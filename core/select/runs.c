@@ -1,6 +1,7 @@
 #include "select/runs.h"
 
 #include "base/error.h"
+#include "check/models.h"
 #include "os/system.h"
 
 typedef struct ax_runs_path {
@@ -41,15 +42,68 @@ static accel_status judge(ax_arena *arena, accel_contents *contents, const accel
     accel_check *check = NULL;
     accel_status status = accel_check_devices(contents, &info, 1, 0, &check);
     out_fitness->verdict = accel_check_verdict(check);
+    bool advises = ax_contents_is_model(contents);
     const accel_judgement *j;
     for (size_t i = 0; !out_fitness->reason && (j = accel_check_judgement(check, i)); i++)
         if (j->verdict == out_fitness->verdict)
             out_fitness->reason =
-                ax_format(arena, "%s%s%s: %s", ax_base_name(j->file->path),
+                ax_format(arena, "%s%s%s: %s%s%s", ax_base_name(j->file->path),
                           j->file->built_for ? ", built for " : "",
-                          j->file->built_for ? j->file->built_for : "", j->reason);
+                          j->file->built_for ? j->file->built_for : "", j->reason,
+                          advises && j->remedy ? " " : "", advises && j->remedy ? j->remedy : "");
     accel_check_release(check);
     return status;
+}
+
+static void note_runtimes(ax_runs *runs, const accel_context *context, const accel_model_file *file,
+                          const char *runtime)
+{
+    for (size_t i = 0; i < context->plugin_count; i++) {
+        const ax_plugin *plugin = context->plugins[i];
+        size_t at = 0;
+        while (at < runs->runtime_count && runs->runtimes[at] != plugin)
+            at++;
+        if (at == runs->runtime_count && ax_recognizes(plugin, file) &&
+            (!runtime || ax_equal_folded(runtime, plugin->name)))
+            AX_APPEND(&runs->arena, runs->runtimes, runs->runtime_count, plugin);
+    }
+}
+
+/* Sets each device's routes, and gives a reason to one that has none, nor a reason yet. The file is
+ * mapped afresh each time, since it may be replaced during a wait. */
+static accel_status find_routes(ax_runs *runs, ax_arena *arena, const accel_inventory *inventory,
+                                const ax_wanted_model *model, ax_fitness *fitness)
+{
+    accel_model_file file;
+    accel_status status = ax_model_file_map(model->path, &file);
+    if (status != ACCEL_OK)
+        return status;
+    ax_scan scan;
+    ax_scan_init(&scan, inventory->scan.context);
+    note_runtimes(runs, scan.context, &file, model->runtime);
+    for (size_t i = 0; i < inventory->device_count; i++) {
+        ax_model_fit fit = ax_fit_model(&scan, &inventory->devices[i]->info, &file, model->runtime);
+        for (size_t r = 0; r < fit.route_count; r++)
+            AX_APPEND(arena, fitness[i].routes, fitness[i].route_count, fit.routes[r]);
+        if (fit.route_count || fitness[i].reason)
+            continue;
+        fitness[i].reason = ax_format(arena, "cannot run %s: %s%s%s", model->name, fit.reason,
+                                      fit.remedy ? "; " : "", fit.remedy ? fit.remedy : "");
+        if (fit.status == ACCEL_ERROR_BAD_FORMAT)
+            runs->damage = ax_copy(&runs->arena, fit.reason);
+    }
+    status = scan.arena.failed || runs->arena.failed ? ax_fail_memory() : ACCEL_OK;
+    ax_scan_free(&scan);
+    ax_model_file_unmap(&file);
+    return status;
+}
+
+accel_status ax_runs_judge_model(ax_runs *runs, ax_arena *arena, const accel_inventory *inventory,
+                                 const ax_wanted_model *model, const ax_fitness **out_fitness)
+{
+    ax_fitness *fitness = ax_alloc(arena, inventory->device_count, sizeof *fitness);
+    *out_fitness = fitness;
+    return fitness ? find_routes(runs, arena, inventory, model, fitness) : ax_fail_memory();
 }
 
 static accel_status judge_all(ax_runs *runs, ax_arena *arena, const accel_inventory *inventory,
@@ -68,6 +122,9 @@ static accel_status judge_all(ax_runs *runs, ax_arena *arena, const accel_invent
         return ax_fail_memory();
     for (size_t i = 0; i < inventory->device_count && status == ACCEL_OK; i++)
         status = judge(arena, contents, &inventory->devices[i]->info, &fitness[i]);
+    if (status == ACCEL_OK && ax_contents_is_model(contents))
+        status = find_routes(runs, arena, inventory, &(ax_wanted_model){a->text, a->text, NULL},
+                             fitness);
     a->fitness = fitness;
     return status;
 }

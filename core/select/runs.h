@@ -1,4 +1,4 @@
-/* The term runs=PATH. */
+/* The term runs=PATH, and the model that a request is for. */
 #ifndef AX_RUNS_H
 #define AX_RUNS_H
 
@@ -9,6 +9,9 @@ typedef struct ax_runs {
     ax_arena arena;
     const struct ax_runs_path **paths;
     size_t count;
+    const ax_plugin **runtimes; /* those that know the format of a model among the files */
+    size_t runtime_count;
+    const char *damage; /* what is wrong with the request's model, if a plugin has seen it */
 } ax_runs;
 
 void ax_runs_free(ax_runs *runs);
@@ -20,10 +23,23 @@ accel_status ax_runs_judge(ax_runs *runs, ax_arena *arena, const accel_inventory
 typedef struct ax_fitness {
     accel_verdict verdict;
     const char *reason;
+    const accel_route **routes; /* for a model: those that can load it, best first */
+    size_t route_count;
 } ax_fitness;
 
 /* What ax_runs_judge found. */
 const ax_fitness *ax_fitness_of(const accel_inventory *inventory, const ax_alternative *alternative,
                                 const accel_device_info *info);
+
+/* A model that the chosen devices must be able to load. */
+typedef struct ax_wanted_model {
+    const char *path;
+    const char *name;
+    const char *runtime; /* NULL for any */
+} ax_wanted_model;
+
+/* Its fitness for each of the inventory's devices. */
+accel_status ax_runs_judge_model(ax_runs *runs, ax_arena *arena, const accel_inventory *inventory,
+                                 const ax_wanted_model *model, const ax_fitness **out_fitness);
 
 #endif

@@ -52,12 +52,15 @@ static accel_status choose(accel_selection *selection, const ax_request *request
         status = ax_check_abbreviations(inventory, &selector);
     if (status == ACCEL_OK)
         status = ax_runs_judge(request->runs, arena, inventory, &selector);
+    ax_request current = *request;
+    if (status == ACCEL_OK && request->model)
+        status = ax_runs_judge_model(request->runs, arena, inventory, request->model,
+                                     &current.model_fitness);
     *n = (ax_needs){inventory, ax_alloc(arena, inventory->backend_count, sizeof *n->plans), false};
     if (status != ACCEL_OK || !n->plans)
         return n->plans ? status : ax_fail_memory();
 
     ax_text explanation = {0};
-    ax_request current = *request;
     selection->outsiders = (ax_outsider_tally){0};
     status = ACCEL_ERROR_NO_MATCH;
     for (size_t i = 0; i < selector.count && status != ACCEL_OK && !arena->failed; i++) {

@@ -1,0 +1,119 @@
+/* Acquiring devices for a model, and loading it. */
+#include "model/model.h"
+
+#include "acquire/acquire.h"
+#include "base/error.h"
+
+#include <string.h>
+
+#define DEFAULT_SELECTOR "gpu else npu else cpu"
+
+typedef struct model_request {
+    ax_purpose purpose; /* first, so that its function can find the rest */
+    ax_load load;
+    accel_model *model;
+    const char *damage; /* as the first runtime to find any put it */
+} model_request;
+
+static accel_status load_selection(ax_purpose *purpose, const accel_selection *selection,
+                                   const accel_device **out_refuser)
+{
+    model_request *request = (model_request *)purpose;
+    const ax_plugin *plugin = selection->devices[0]->backend.plugin;
+    accel_status status = ax_model_create(&request->load, plugin, selection->devices,
+                                          selection->count, out_refuser, &request->model);
+    if (status == ACCEL_ERROR_BAD_FORMAT && *out_refuser && !request->damage)
+        request->damage = ax_copy(&request->load.arena, accel_last_error());
+    /* A wrong setting is the caller's to mend, and no reason to use a worse device. */
+    if (status == ACCEL_ERROR_INVALID_ARGUMENT && *out_refuser) {
+        ax_set_error("cannot load %s on %s: %s", request->load.name, (*out_refuser)->info->id,
+                     accel_last_error());
+        *out_refuser = NULL;
+    }
+    return status;
+}
+
+static const char *explanation_of(ax_arena *arena, const accel_selection *selection)
+{
+    ax_text text = {0};
+    if (selection->explanation)
+        ax_text_printf(&text, "%s", selection->explanation);
+    for (size_t i = 0; i < selection->count; i++) {
+        const ax_match *pick = selection->picks[i];
+        if (pick->passed_over)
+            ax_text_printf(&text, "%s%s runs it through %s, and not its first choice: %s",
+                           text.length ? "\n" : "", pick->entry->info.id, pick->route->backend,
+                           pick->passed_over);
+    }
+    const char *kept = ax_text_keep(&text, arena);
+    return *kept ? kept : NULL;
+}
+
+static accel_status read_acquire_options(const accel_context *context,
+                                         const accel_acquire_options *given, ax_load *load)
+{
+    accel_acquire_options options;
+    accel_status status = ax_read_options(&options, sizeof options, given, "accel_acquire_options");
+    if (status != ACCEL_OK)
+        return status;
+    if (options.flags & (ACCEL_ACQUIRE_NO_OPEN | ACCEL_ACQUIRE_DRY_RUN))
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
+                       "cannot load %s without opening a device; to choose one only, put runs=PATH "
+                       "in a selector",
+                       load->name);
+    if (!context->root.live)
+        return ax_fail(ACCEL_ERROR_UNSUPPORTED, "cannot load %s: the devices are in another root",
+                       load->name);
+    if (!load->options.runtime)
+        load->options.runtime = options.route;
+    return ACCEL_OK;
+}
+
+static accel_status acquire_and_load(model_request *request, accel_context *context,
+                                     const char *selector, int32_t count,
+                                     const accel_acquire_options *options)
+{
+    ax_load *load = &request->load;
+    const char *setting = ax_context_setting(context, "ACCEL_DEVICES");
+    if (!selector && !(setting && *ax_trimmed(&load->arena, setting, strlen(setting))))
+        selector = DEFAULT_SELECTOR;
+    request->purpose =
+        (ax_purpose){{load->file.path, load->name, load->options.runtime}, load_selection};
+    accel_selection *selection = NULL;
+    accel_status status =
+        ax_acquire(context, selector, count, options, &request->purpose, &selection);
+    if (status == ACCEL_OK)
+        status = ax_model_explain(&request->model, explanation_of(&load->arena, selection));
+    else if (status == ACCEL_ERROR_NO_MATCH && request->damage)
+        status = ax_fail(ACCEL_ERROR_BAD_FORMAT, "cannot load %s: %s", load->name, request->damage);
+    accel_selection_release(selection);
+    return load->arena.failed ? ax_fail_memory() : status;
+}
+
+accel_status accel_model_acquire(accel_context *context, const char *path, const char *selector,
+                                 int32_t count, const accel_acquire_options *acquire_options,
+                                 const accel_model_options *options, accel_model **out_model)
+{
+    AX_BEGIN(context, out_model);
+    if (!path)
+        return ax_fail_null("path");
+    model_request request = {0};
+    ax_load *load = &request.load;
+    accel_status status = ax_load_read_options(load, options, path);
+    if (status == ACCEL_OK)
+        status = read_acquire_options(context, acquire_options, load);
+    if (status == ACCEL_OK)
+        status = ax_load_check_backends(load, context);
+    if (status == ACCEL_OK)
+        status = ax_load_open_file(load, path, NULL, 0);
+    if (status == ACCEL_OK)
+        status = ax_load_check_format(load, context);
+    if (status == ACCEL_OK)
+        status = acquire_and_load(&request, context, selector, count, acquire_options);
+    if (status == ACCEL_OK)
+        *out_model = request.model;
+    else
+        accel_model_release(request.model);
+    ax_load_free(load);
+    return status;
+}

@@ -1,0 +1,100 @@
+/* Which route of a device is to be opened for a model. */
+#include "select/choose.h"
+
+#include "host/entry.h"
+
+/* Whether the choice asks for this backend by name, or with against, rules it out. */
+static bool names(const ax_choice *choice, const char *backend, bool against)
+{
+    for (size_t t = 0; t < choice->count; t++) {
+        const ax_term *term = choice->terms[t];
+        for (size_t i = 0; i < term->count; i++) {
+            const ax_alternative *a = term->alternatives[i];
+            bool is_name = a->key == AX_KEY_BACKEND || (a->key == AX_KEY_INDEX && !term->negated);
+            bool is_unequal = a->key == AX_KEY_BACKEND && a->relation == (AX_LESS | AX_GREATER);
+            if (is_name && ax_equal_folded(a->text, backend) &&
+                (term->negated != is_unequal) == against)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* To name a backend that runs models is to name the runtime. */
+static bool allows(const ax_choice *choice, const accel_device_info *info, const accel_route *route)
+{
+    bool names_one = false;
+    for (size_t i = 0; i < info->route_count; i++)
+        names_one |= ax_route_entry(info->routes[i])->backend->plugin->model.load &&
+                     names(choice, info->routes[i]->backend, false);
+    return !names(choice, route->backend, true) &&
+           (!names_one || names(choice, route->backend, false));
+}
+
+static const ax_fitness *fitness_in(const ax_choice *choice, size_t position)
+{
+    for (size_t t = 0; t < choice->count; t++) {
+        const ax_term *term = choice->terms[t];
+        for (size_t i = 0; i < term->count && !term->negated; i++) {
+            const ax_alternative *a = term->alternatives[i];
+            if (a->key == AX_KEY_RUNS && a->relation == AX_EQUAL &&
+                a->fitness[position].route_count)
+                return &a->fitness[position];
+        }
+    }
+    return NULL;
+}
+
+void ax_apply_refusals(ax_match *match, const ax_request *request)
+{
+    for (size_t i = 0; i < request->refusal_count && match->grade == AX_READY; i++) {
+        const ax_refusal *refusal = request->refusals[i];
+        if (ax_equal(refusal->id, match->entry->info.id) &&
+            (!refusal->backend || ax_equal(refusal->backend, match->route->backend))) {
+            match->grade = refusal->is_passing ? AX_TAKEN : AX_UNUSABLE;
+            match->refusal = refusal->message;
+        }
+    }
+}
+
+/* Adds what is wrong with one route, if it is the route's own fault. */
+static const char *tell(ax_arena *arena, const char *before, const ax_match *match)
+{
+    const char *why = match->refusal;
+    if (!why && match->fault && match->fault != match->entry->info.reason)
+        why = ax_format(arena, "%s: %s%s %s", match->route->backend, match->fault->message,
+                        accel_has_suffix(match->fault->message, ".") ? "" : ".",
+                        match->fault->remedy);
+    return before && why ? ax_format(arena, "%s; %s", before, why) : why ? why : before;
+}
+
+void ax_choose_runtime(ax_arena *arena, const accel_inventory *inventory, const ax_choice *choice,
+                       const ax_request *request, size_t position, ax_match *match)
+{
+    const ax_fitness *fitness = request->model_fitness ? &request->model_fitness[position]
+                                : request->to_open && !request->route ? fitness_in(choice, position)
+                                                                      : NULL;
+    if (!fitness || match->grade >= AX_UNLIKE)
+        return;
+    ax_match best = {.grade = AX_UNNAMED};
+    const char *passed_over = NULL;
+    for (size_t i = 0; i < fitness->route_count && best.grade != AX_READY; i++) {
+        if (!allows(choice, &match->entry->info, fitness->routes[i]))
+            continue;
+        ax_match tried = ax_judge(inventory, choice, match->entry, &match->occupancy, AX_READY,
+                                  fitness->routes[i]->backend);
+        ax_apply_refusals(&tried, request);
+        passed_over = tell(arena, passed_over, &tried);
+        best = tried.grade < best.grade ? tried : best;
+    }
+    if (best.entry) {
+        *match = best;
+        match->is_for_model = true;
+        match->passed_over = passed_over;
+        match->refusal = match->refusal ? passed_over : NULL;
+    } else if (match->grade != AX_UNUSABLE) {
+        match->grade = AX_UNUSABLE;
+        match->misfit = fitness->route_count ? "the selector rules out each runtime for the model"
+                                             : fitness->reason;
+    }
+}
