@@ -98,8 +98,8 @@ def test_contiguous_arrays_are_not_copied(tmp_path, python):
 
         image = np.zeros((1, 512, 512, 4), "float32")
         model = libaccel.Model(libaccel.acquire("npu"), path)
-        assert allocated(model.run, image) == 1  # the output
-        assert allocated(model.run, image[:, ::-1]) == 2
+        assert allocated(model.run, image) == 0
+        assert allocated(model.run, image[:, ::-1]) == 1
         assert allocated(model.stream().submit, image) == 0
         buffer = libaccel.Buffer(libaccel.acquire("cpu"), image.shape)
         assert allocated(buffer.write, image) == 0
@@ -132,7 +132,7 @@ def test_bad_arrays_files_and_handles(tmp_path, python):
             for frame in (image.astype(t) for t in ("float64", ">f4", "int8", object)):
                 with raises(libaccel.ArrayTypeError, "takes float32 or uint8, not"):
                     call(frame)
-            for frame in (None, "text", {}, [[1], [1, 2]]):
+            for frame in (None, "text", [[1], [1, 2]]):
                 with raises(libaccel.ArrayTypeError):
                     call(frame)
             with raises(libaccel.InvalidArgumentError, r"\(image\), and got 2"):

@@ -41,6 +41,7 @@ from ._records import (
     Link,
     Node,
     PciHop,
+    Placement,
     Reason,
     Route,
     Tensor,
@@ -53,9 +54,9 @@ __all__ = [
     "DeviceSet", "Diagnosis", "Error", "ExchangeError", "FileError", "FileInfo", "Finding",
     "FinishedError", "ForkedError", "Holder", "Image", "IncompatibleError", "InvalidArgumentError",
     "Inventory", "Judgement", "LayerCheck", "Link", "Model", "NoMatchError", "Node",
-    "OutOfMemoryError", "PciHop", "Reason", "Result", "Route", "Selection", "SelectorError",
-    "Stream", "Tensor", "TimedOutError", "TooLateError", "UnsupportedError", "acquire",
-    "acquire_set", "check", "diagnose", "reserve", "scan", "select",
+    "OutOfMemoryError", "PciHop", "Placement", "Reason", "Result", "Route", "Selection",
+    "SelectorError", "Stream", "Tensor", "TimedOutError", "TooLateError", "UnsupportedError",
+    "acquire", "acquire_set", "check", "diagnose", "load", "reserve", "scan", "select",
 ]  # fmt: skip
 
 # What a scan does not need is imported on first use; typing alone would take longer than the scan.
@@ -64,14 +65,14 @@ if TYPE_CHECKING:
     from ._buffer import Buffer
     from ._check import check
     from ._device import Device, DeviceSet, acquire, acquire_set
-    from ._model import Model, Result, Stream
+    from ._model import Model, Result, Stream, load
     from ._reserve import reserve
 else:
     _LAZY = {
         "_buffer": ["Buffer"],
         "_check": ["check"],
         "_device": ["Device", "DeviceSet", "acquire", "acquire_set"],
-        "_model": ["Model", "Result", "Stream"],
+        "_model": ["Model", "Result", "Stream", "load"],
         "_reserve": ["reserve"],
     }
 

@@ -13,7 +13,7 @@ except ModuleNotFoundError as error:
     raise ModuleNotFoundError(f"{error}; libaccel needs it for arrays: pip install numpy") from None
 
 Array: TypeAlias = NDArray[Any]
-__all__ = ["Array", "as_array", "check_shape", "dense", "np"]
+__all__ = ["Array", "as_array", "check_shape", "dense", "np", "same_but_for_ones"]
 
 
 def as_array(value: Any, what: str) -> Array:
@@ -34,7 +34,11 @@ def dense(array: Array) -> Array:
     return array if flags.c_contiguous and flags.aligned else array.copy(order="C")
 
 
+def same_but_for_ones(shape: tuple[int, ...], other: tuple[int, ...]) -> bool:
+    return [n for n in shape if n != 1] == [n for n in other if n != 1]
+
+
 def check_shape(shape: tuple[int, ...], wanted: tuple[int, ...], what: str) -> None:
     """Dimensions of size 1, such as a batch, make no difference."""
-    if shape != wanted and [n for n in shape if n != 1] != [n for n in wanted if n != 1]:
+    if shape != wanted and not same_but_for_ones(shape, wanted):
         raise ArrayShapeError(f"{what} must have the shape {wanted}, not {shape}")

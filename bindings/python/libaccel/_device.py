@@ -264,6 +264,37 @@ def acquire_set(
     allow_busy lets an exclusive lease take a device on which others compute without a lease.
     route is the backend to open the devices through, by whichever name the selector finds them.
     """
+    handle = request(
+        _native.acquire_set,
+        selector,
+        count,
+        lease=lease,
+        allow_busy=allow_busy,
+        wait=wait,
+        on_wait=on_wait,
+        open=open,
+        route=route,
+        rank=rank,
+        context=context,
+    )
+    return DeviceSet(handle, context)
+
+
+def request(
+    call: Callable[..., _native.Handle],
+    selector: str | None,
+    count: Count,
+    *,
+    lease: Lease = "shared",
+    allow_busy: bool = False,
+    wait: bool | float = False,
+    on_wait: Callable[[str], object] | None = None,
+    open: bool = True,
+    route: str | None = None,
+    rank: tuple[int, int] | None = None,
+    context: Context | None = None,
+) -> _native.Handle:
+    """Makes a native call that acquires devices."""
     wanted = native_count(count, _native.COUNT_DEFAULT)
     mode = choice(lease, "lease", LEASES)
     wait_ms = milliseconds(None if wait is True else wait, "wait")
@@ -284,9 +315,9 @@ def acquire_set(
 
     if open:
         _hip.load_if_chosen(selector, context)
-    request = (open_context(context), selector, wanted, flags, mode, wait_ms, own_rank, ranks)
+    asked = (open_context(context), selector, wanted, flags, mode, wait_ms, own_rank, ranks)
     try:
-        return DeviceSet(interruptible(_native.acquire_set, *request, route, waiting), context)
+        return interruptible(call, *asked, route, waiting)
     except (NoMatchError, BusyError) as error:
         if stops and stops[0]:
             raise stops[0] from None

@@ -4,57 +4,28 @@ from __future__ import annotations
 
 import itertools
 import os
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from time import monotonic
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from . import _calls, _native
-from ._arrays import Array, as_array, check_shape, dense, np
+from ._arrays import Array, np
 from ._calls import SLICE_MS, choice, deadline_ms, interruptible, milliseconds, whole_number
-from ._device import Device
-from ._errors import ArrayTypeError, DeviceError, FinishedError, InvalidArgumentError, TimedOutError
+from ._device import Device, request
+from ._errors import DeviceError, FinishedError, InvalidArgumentError, TimedOutError
+from ._ports import LAYOUTS, Port, dtypes_for, in_order
 from ._records import Tensor
 from ._resource import Resource
 
 if TYPE_CHECKING:
     from ._calls import Path
-    from ._native import Frame
+    from ._inventory import Count
+    from ._native import Described, Frame, ModelOptions
 
 Layout = Literal["nhwc", "nchw"] | None
-LAYOUTS = ("plain", "nhwc", "nchw")  # accel_layout
-# accel_type, and accel_detection
-TYPES = ("float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "float16", "detection")
-BOX = [(name, "float32") for name in ("x_min", "y_min", "x_max", "y_max", "score")]
-DTYPES = [np.dtype([*BOX, ("class_id", "int32")] if t == "detection" else t) for t in TYPES]
-
-
-class Port:
-    """A tensor as the caller sees it."""
-
-    def __init__(self, tensor: Tensor, layout: int, *, raw: bool = False, variable: bool = False):
-        self.what = f'the tensor "{tensor.name}"'
-        self.variable = variable
-        self.layout = layout if tensor.layout != "plain" else 0
-        self.shape = shape = tensor.shape
-        if self.layout and LAYOUTS[layout] != tensor.layout:
-            to_nhwc = tensor.layout == "nchw"
-            rest = (*shape[2:], shape[1]) if to_nhwc else (shape[-1], *shape[1:-1])
-            self.shape = (shape[0], *rest)
-        self.accepted = {DTYPES[n]: n for n in map(TYPES.index, (tensor.type, "float32", "uint8"))}
-        self.output_type = TYPES.index("float32" if tensor.scale and not raw else tensor.type)
-
-    def read(self, value: object) -> tuple[Array, int, int]:
-        array = as_array(value, self.what)
-        if array.dtype not in self.accepted:
-            raise ArrayTypeError(
-                f"{self.what} takes {' or '.join(map(str, self.accepted))}, not {array.dtype}",
-                'Convert it, as with array.astype("float32").',
-            )
-        check_shape(array.shape, self.shape, self.what)
-        return dense(array), self.accepted[array.dtype], self.layout
-
-    def allocate(self) -> tuple[Array, int, int]:
-        return np.empty(self.shape, DTYPES[self.output_type]), self.output_type, self.layout
+Precision = Literal["model", "reduced"]
+PerChannel = float | Sequence[float]
+QUICK_SECONDS = SLICE_MS / 1000
 
 
 def _per_channel(values: float | Sequence[float], name: str) -> tuple[float, ...]:
@@ -64,12 +35,42 @@ def _per_channel(values: float | Sequence[float], name: str) -> tuple[float, ...
     return (*numbers, 0, 0)[:4] if len(numbers) > 1 else (*numbers,) * 4
 
 
+def _options(
+    raw: bool,
+    pixel_mean: PerChannel,
+    pixel_std: PerChannel,
+    settings: Mapping[str, object] | None,
+    frame_timeout: float | None,
+    runtime: str | None,
+    precision: Precision,
+    cache: bool,
+) -> ModelOptions:
+    return (
+        tuple(f"{key}={value}" for key, value in (settings or {}).items()),
+        deadline_ms(frame_timeout, "frame_timeout"),
+        _per_channel(pixel_mean, "pixel_mean"),
+        _per_channel(pixel_std, "pixel_std"),
+        runtime,
+        choice(precision, "precision", ("model", "reduced")),
+        (_native.LOAD_RAW_OUTPUTS if raw else 0) | (0 if cache else _native.LOAD_NO_CACHE),
+    )
+
+
+def _tensor(described: Described) -> Tensor:
+    tensor, names, any_rank = described
+    shape = tuple(None if size == -1 else size for size in tensor.shape)
+    added = {"shape": shape, "open_dimensions": tuple(names), "any_rank": bool(any_rank)}
+    return Tensor(**vars(tensor) | added)
+
+
 class Model(Resource):
     """A model that is loaded onto one device, or onto each of several.
 
     source is a path, or the file's bytes. Arrays go in and come out in layout, if one is given
     and the tensor is an image. Quantised outputs come as float32 unless raw is set. With pixel_mean
     or pixel_std, a uint8 input becomes (byte - mean) / std. settings maps "BACKEND.KEY" to a value.
+    runtime names the backend that is to run it. With precision="reduced" that may compute in a
+    faster type than the model's. With cache=False no compiled model is read or kept.
     """
 
     def __init__(
@@ -79,34 +80,52 @@ class Model(Resource):
         *,
         layout: Layout = None,
         raw: bool = False,
-        pixel_mean: float | Sequence[float] = 0,
-        pixel_std: float | Sequence[float] = 0,
+        pixel_mean: PerChannel = 0,
+        pixel_std: PerChannel = 0,
         settings: Mapping[str, object] | None = None,
         frame_timeout: float | None = None,
+        runtime: str | None = None,
+        precision: Precision = "model",
+        cache: bool = True,
     ) -> None:
-        self.devices = tuple(devices) if isinstance(devices, Iterable) else (devices,)
-        if not all(isinstance(device, Device) for device in self.devices):
+        given = tuple(devices) if isinstance(devices, Iterable) else (devices,)
+        if not all(isinstance(device, Device) for device in given):
             raise InvalidArgumentError("a model needs the devices of acquire() or acquire_set()")
         arranged = choice(layout or "plain", "layout", LAYOUTS)
         path, data = (
             (os.fsencode(source), b"") if isinstance(source, str | os.PathLike) else (None, source)
         )
-        handle = interruptible(
-            _native.model_load,
-            tuple(device._handle for device in self.devices),
-            path,
-            data,
-            tuple(f"{key}={value}" for key, value in (settings or {}).items()),
-            deadline_ms(frame_timeout, "frame_timeout"),
-            _per_channel(pixel_mean, "pixel_mean"),
-            _per_channel(pixel_std, "pixel_std"),
+        options = _options(
+            raw, pixel_mean, pixel_std, settings, frame_timeout, runtime, precision, cache
         )
-        self.backend, self.inputs, outputs = _native.model_describe(handle)
-        self.outputs = [tensor for tensor, _ in outputs]
-        self._in = [Port(tensor, arranged) for tensor in self.inputs]
-        self._out = [Port(t, arranged, raw=raw, variable=bool(varies)) for t, varies in outputs]
+        handles = tuple(device._handle for device in given)
+        self._adopt(
+            interruptible(_native.model_load, handles, path, data, options), arranged, given
+        )
+
+    def _adopt(self, handle: _native.Handle, layout: int, devices: tuple[Device, ...]) -> None:
+        self.devices = devices
+        self.placements, metadata, self.explanation = _native.model_describe(handle)
+        self.placement = self.placements[0]
+        self.backend = self.placement.runtime
+        self.metadata = {
+            k.decode(errors="replace"): v.decode(errors="replace") for k, v in metadata
+        }
+        self.inputs, self.outputs = ([*map(_tensor, t)] for t in _native.model_tensors(handle))
+        dtypes = dtypes_for(self.inputs + self.outputs)
+        self._numpy = (np.ndarray, *dtypes.values())
+        self._names = [tensor.name for tensor in self.inputs]
+        self._in = [Port(tensor, layout, dtypes) for tensor in self.inputs]
+        self._out = [Port(tensor, layout, dtypes) for tensor in self.outputs]
+        self._is_plain = all(port.is_plain for port in self._in + self._out)
         self._is_quick = False
-        super().__init__(handle, *self.devices)
+        self._own_devices: tuple[Device, ...] = ()
+        super().__init__(handle, *devices)
+
+    def _close(self) -> None:
+        super()._close()
+        for device in self._own_devices:
+            device._close()
 
     @property
     def frames(self) -> list[int]:
@@ -118,27 +137,36 @@ class Model(Resource):
         """Why each device was lost, or None while it works."""
         return [failure for _, failure in _native.model_progress(self._handle)]
 
-    def run(self, *inputs: object, timeout: float | None = None) -> list[Array]:
-        """Runs one frame: an array for each input, and one back for each output.
+    def run(self, *inputs: Any, timeout: float | None = None) -> list[Array]:
+        """Takes an array for each input, or one dict by name, and gives one for each output.
 
         A contiguous array is not copied. timeout limits only the wait for a device.
         """
-        frame, outputs = self._read(inputs), self._allocate()
-        start = time.monotonic()
-        counts = self._run(frame, outputs, milliseconds(timeout, "timeout"))
-        self._is_quick = time.monotonic() - start < SLICE_MS / 1000
-        return self._trim(outputs, counts)
+        start = monotonic()
+        outputs = None
+        if self._is_quick and self._is_plain and timeout is None:
+            arrays = inputs
+            if len(inputs) == 1 and type(named := inputs[0]) is dict:
+                arrays = (
+                    (*map(named.get, self._names),) if len(named) == len(self._names) else inputs
+                )
+            outputs = _native.model_run(self._handle, self._numpy, arrays, True, SLICE_MS)
+        if outputs is None:
+            outputs = self._run(self._read(inputs), milliseconds(timeout, "timeout"))
+        self._is_quick = monotonic() - start < QUICK_SECONDS
+        return outputs
 
-    def _run(self, frame: Frame, outputs: Frame, limit_ms: int) -> list[int]:
+    def _run(self, frame: Frame, limit_ms: int) -> list[Array]:
+        call = (self._handle, self._numpy, frame, False)
         # A change of threads would cost a small model more than the frame does.
         if self._is_quick:
             if 0 <= limit_ms <= SLICE_MS:
-                return _native.model_run(self._handle, frame, outputs, limit_ms)
+                return self._present(_native.model_run(*call, limit_ms))
             try:
-                return _native.model_run(self._handle, frame, outputs, SLICE_MS)
+                return self._present(_native.model_run(*call, SLICE_MS))
             except TimedOutError:
                 limit_ms -= 0 if limit_ms == _native.FOREVER else SLICE_MS
-        return interruptible(_native.model_run, self._handle, frame, outputs, limit_ms)
+        return self._present(interruptible(_native.model_run, *call, limit_ms))
 
     def stream(self, capacity: int | None = None) -> Stream:
         """A queue of frames in flight; by default, enough to keep every device busy."""
@@ -147,7 +175,7 @@ class Model(Resource):
     def map(self, frames: Iterable[Any], capacity: int | None = None) -> Iterator[list[Array]]:
         """Streams frames over all the devices, and yields their outputs in order.
 
-        A frame is an array, or a tuple with one for each input.
+        A frame is an array, a tuple with one for each input, or a dict of them by name.
         """
         with self.stream(capacity) as stream:
             for frame in frames:
@@ -158,21 +186,59 @@ class Model(Resource):
             yield from (result.outputs for result in stream)
 
     def _read(self, inputs: tuple[object, ...]) -> Frame:
+        if len(inputs) == 1 and isinstance(inputs[0], Mapping):
+            inputs = in_order(inputs[0], self._names)
         if len(inputs) != len(self._in):
-            names = ", ".join(tensor.name for tensor in self.inputs)
+            names = ", ".join(self._names)
             raise InvalidArgumentError(
                 f"the model takes an array for each of its inputs ({names}), and got {len(inputs)}"
             )
         return tuple(map(Port.read, self._in, inputs))
 
-    def _allocate(self) -> Frame:
-        return tuple(map(Port.allocate, self._out))
+    def _present(self, outputs: list[Array] | None) -> list[Array]:
+        return list(map(Port.present, self._out, outputs or ()))
 
-    def _trim(self, outputs: Frame, counts: list[int]) -> list[Array]:
-        return [
-            array.reshape(-1)[:count] if port.variable else array
-            for port, (array, _, _), count in zip(self._out, outputs, counts, strict=True)
-        ]
+
+def load(
+    path: Path,
+    select: str | None = None,
+    *,
+    count: Count = 1,
+    layout: Layout = None,
+    raw: bool = False,
+    pixel_mean: PerChannel = 0,
+    pixel_std: PerChannel = 0,
+    settings: Mapping[str, object] | None = None,
+    frame_timeout: float | None = None,
+    runtime: str | None = None,
+    precision: Precision = "model",
+    cache: bool = True,
+    **acquiring: Any,
+) -> Model:
+    """Chooses among the devices that can run the file, acquires the best, and loads it there.
+
+    select is by default ACCEL_DEVICES, else "gpu else npu else cpu". The other options are those of
+    Model and of acquire_set. The devices are held until the model is closed or collected.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise InvalidArgumentError("load() takes a path; give a model's bytes to Model()")
+    arranged = choice(layout or "plain", "layout", LAYOUTS)
+    options = _options(
+        raw, pixel_mean, pixel_std, settings, frame_timeout, runtime, precision, cache
+    )
+    encoded = os.fsencode(path)
+    handle = request(
+        lambda *asked: _native.model_acquire(asked, encoded, options), select, count, **acquiring
+    )
+    placements, _, explanation = _native.model_describe(handle)
+    devices = tuple(
+        Device(device, placement.device, explanation, acquiring.get("context"))
+        for device, placement in zip(_native.model_devices(handle), placements, strict=True)
+    )
+    model = Model.__new__(Model)
+    model._adopt(handle, arranged, devices)
+    model._own_devices = devices
+    return model
 
 
 class Result(NamedTuple):
@@ -211,16 +277,17 @@ class Stream(Resource):
 
     def receive(self, timeout: float | None = None) -> Result:
         """The oldest frame's result. If that frame failed, raises DeviceError with its tag."""
-        outputs = self._model._allocate()
-        failure, counts, tag, position, latency_us = _calls.sliced(
-            lambda ms: _native.stream_receive(self._handle, outputs, ms), timeout, "no result came"
+        model = self._model
+        failure, outputs, tag, position, latency_us = _calls.sliced(
+            lambda ms: _native.stream_receive(self._handle, model._numpy, len(model._out), ms),
+            timeout,
+            "no result came",
         )
         if failure is not None:
             error = DeviceError(failure)
             error.tag = tag
             raise error
-        model = self._model
-        return Result(model._trim(outputs, counts), tag, model.devices[position], latency_us / 1e6)
+        return Result(model._present(outputs), tag, model.devices[position], latency_us / 1e6)
 
     def finish(self) -> None:
         """Says that no more frames will come."""

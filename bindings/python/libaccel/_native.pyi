@@ -9,16 +9,23 @@ from ._records import (
     Judgement,
     LayerCheck,
     Lease,
-    Route,
+    Placement, Route,
     Tensor,
     Verdict,
 )
 
 Frame: TypeAlias = tuple[tuple[Any, int, int], ...]  # array, accel_type, accel_layout
+Described: TypeAlias = tuple[Tensor, list[str | None], int]  # with open_dimensions and any_rank
+# settings, frame_timeout_ms, pixel_mean, pixel_std, runtime, precision, flags
+ModelOptions: TypeAlias = tuple[
+    tuple[str, ...], int, tuple[float, ...], tuple[float, ...], str | None, int, int
+]
 _Judged: TypeAlias = tuple[Verdict, list[tuple[FileInfo, list[Judgement]]]]
 
 VERSION: str
 FOREVER: int
+LOAD_NO_CACHE: int
+LOAD_RAW_OUTPUTS: int
 CONTEXT_NO_PROBE: int
 CONTEXT_IGNORE_DAEMON: int
 INVENTORY_PROBE: int
@@ -83,25 +90,25 @@ def check_arch(contents: Handle, arch: str, driver: str | None, /) -> _Judged: .
 def check_devices(
     contents: Handle, inventory: Handle, positions: tuple[int, ...], flags: int, /
 ) -> _Judged: ...
+def model_acquire(request: tuple[Any, ...], path: bytes, options: ModelOptions, /) -> Handle: ...
 def model_load(
-    devices: tuple[Handle, ...],
-    path: bytes | None,
-    data: object,
-    settings: tuple[str, ...],
-    frame_timeout_ms: int,
-    pixel_mean: tuple[float, ...],
-    pixel_std: tuple[float, ...],
-    /,
+    devices: tuple[Handle, ...], path: bytes | None, data: object, options: ModelOptions, /
 ) -> Handle: ...
-def model_describe(model: Handle, /) -> tuple[str, list[Tensor], list[tuple[Tensor, int]]]: ...
+def model_tensors(model: Handle, /) -> tuple[list[Described], list[Described]]: ...
+def model_describe(
+    model: Handle, /
+) -> tuple[list[Placement], list[tuple[bytes, bytes]], str | None]: ...
+def model_devices(model: Handle, /) -> list[Handle]: ...
 def model_progress(model: Handle, /) -> list[tuple[int, str | None]]: ...
-def model_run(model: Handle, inputs: Frame, outputs: Frame, timeout_ms: int, /) -> list[int]: ...
+def model_run(
+    model: Handle, numpy: tuple[Any, ...], inputs: tuple[Any, ...], plain: bool, timeout_ms: int, /
+) -> list[Any] | None: ...
 def stream_create(model: Handle, capacity: int, /) -> Handle: ...
 def stream_fill(stream: Handle, /) -> tuple[int, int]: ...
 def stream_submit(stream: Handle, inputs: Frame, tag: int, timeout_ms: int, /) -> None: ...
 def stream_receive(
-    stream: Handle, outputs: Frame, timeout_ms: int, /
-) -> tuple[str | None, list[int], int, int, int]: ...
+    stream: Handle, numpy: tuple[Any, ...], count: int, timeout_ms: int, /
+) -> tuple[str | None, list[Any], int, int, int]: ...
 def stream_finish(stream: Handle, /) -> None: ...
 def queue_create(device: Handle, /) -> Handle: ...
 def queue_native(queue: Handle, /) -> int: ...

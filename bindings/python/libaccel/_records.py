@@ -175,16 +175,45 @@ class LayerCheck(Record):
 
 
 class Tensor(Record):
-    """An input or output of a model. real = (stored - zero_point) * scale, unless scale is 0."""
+    """An input or output of a model. real = (stored - zero_point) * scale, unless scale is 0.
+
+    shape is that of one frame, with a batch of 1 and None for any other size that is left open.
+    open_dimensions has the model's name for each open one, and None for each fixed one.
+    """
 
     name: str
     type: str
     layout: Literal["plain", "nhwc", "nchw"]
-    shape: tuple[int, ...]
+    shape: tuple[int | None, ...]
     scale: float
     zero_point: int
     class_count: int
     packing: str | None
+    open_dimensions: tuple[str | None, ...]
+    any_rank: bool
+
+
+class Placement(Record):
+    """Where a model really runs. precision is None while that is the model's own."""
+
+    device: DeviceInfo
+    runtime: str
+    provider: str | None
+    precision: str | None
+    node_count: int | None
+    cpu_node_count: int | None
+    from_cache: bool | None
+    summary: str
+
+    @property
+    def cpu_share(self) -> float | None:
+        """The fraction of the graph's nodes that run on the CPU."""
+        if self.node_count and self.cpu_node_count is not None:
+            return self.cpu_node_count / self.node_count
+        return 1.0 if self.device.backend == "cpu" else None
+
+    def __str__(self) -> str:
+        return self.summary
 
 
 class Image(Record):

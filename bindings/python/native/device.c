@@ -12,22 +12,28 @@ static int32_t on_waiting(void *callback, const char *why)
     return give_up;
 }
 
+bool py_read_request(PyObject *tuple, py_request *r)
+{
+    accel_acquire_options *options = &r->options;
+    *r = (py_request){.options = ACCEL_ACQUIRE_OPTIONS_INIT};
+    PyObject *callback = NULL;
+    bool is_read = PyArg_ParseTuple(
+        tuple, "OziIiiIIzO", &r->context, &r->selector, &r->count, &options->flags, &options->lease,
+        &options->wait_ms, &options->rank, &options->rank_count, &options->route, &callback);
+    options->waiting = on_waiting;
+    options->waiting_user = callback;
+    return is_read;
+}
+
 FUNCTION(acquire_set)
 {
-    PyObject *handle, *callback;
-    const char *selector;
-    int32_t count;
-    accel_acquire_options options = ACCEL_ACQUIRE_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "OziIiiIIzO", &handle, &selector, &count, &options.flags,
-                          &options.lease, &options.wait_ms, &options.rank, &options.rank_count,
-                          &options.route, &callback))
+    py_request r;
+    if (!py_read_request(arguments, &r))
         return NULL;
-    BORROW(context, handle);
-    options.waiting = on_waiting;
-    options.waiting_user = callback;
+    BORROW(context, r.context);
     accel_selection *selection;
     accel_status status;
-    WITHOUT_GIL(status = accel_acquire_set(context, selector, count, &options, &selection));
+    WITHOUT_GIL(status = accel_acquire_set(context, r.selector, r.count, &r.options, &selection));
     if (PyErr_Occurred()) { /* from a signal's handler, on the way into the callback */
         WITHOUT_GIL(accel_selection_release(selection));
         return NULL;

@@ -1,52 +1,5 @@
 /* Models and streams. */
-#include "native.h"
-
-/* The arrays of one side of a frame, which cannot move or be freed until it is dropped. */
-typedef struct frame {
-    size_t count;
-    Py_buffer *views;
-    accel_input *inputs;
-    accel_output *outputs;
-} frame;
-
-static void drop_frame(frame *f)
-{
-    for (size_t i = 0; i < f->count; i++)
-        PyBuffer_Release(&f->views[i]);
-    PyMem_Free(f->views);
-    PyMem_Free(f->inputs);
-    PyMem_Free(f->outputs);
-}
-
-/* arrays is a tuple of (array, type, layout). */
-static bool hold_frame(PyObject *arrays, bool writable, frame *f)
-{
-    Py_ssize_t count = PyTuple_Size(arrays);
-    if (count < 0)
-        return false;
-    f->views = PyMem_Calloc((size_t)count, sizeof *f->views);
-    f->inputs = PyMem_Calloc((size_t)count, sizeof *f->inputs);
-    f->outputs = PyMem_Calloc((size_t)count, sizeof *f->outputs);
-    if (!f->views || !f->inputs || !f->outputs)
-        return PyErr_NoMemory();
-    for (Py_ssize_t i = 0; i < count; i++, f->count++) {
-        Py_buffer *view = &f->views[i];
-        accel_type type;
-        accel_layout layout;
-        if (!PyArg_Parse(PyTuple_GetItem(arrays, i), writable ? "(w*ii)" : "(y*ii)", view, &type,
-                         &layout))
-            return false;
-        f->inputs[i] = (accel_input){view->buf, (size_t)view->len, type, layout};
-        f->outputs[i] = (accel_output){view->buf, (size_t)view->len, type, layout, 0};
-    }
-    return true;
-}
-
-static PyObject *counts_of(const frame *f)
-{
-    LIST(counts, f->count, PyLong_FromSize_t(f->outputs[i].count));
-    return counts;
-}
+#include "values.h"
 
 /* Takes a reference to each of a tuple of devices, until one is closed. Returns how many. */
 static size_t retain_devices(PyObject *handles, accel_device **devices)
@@ -62,6 +15,45 @@ static size_t retain_devices(PyObject *handles, accel_device **devices)
     return count;
 }
 
+/* Returns the settings, for py_free_texts; or NULL. */
+static const char **read_options(PyObject *tuple, accel_model_options *options)
+{
+    PyObject *settings;
+    float *mean = options->pixel_mean, *std = options->pixel_std;
+    if (!PyArg_Parse(tuple, "(OI(ffff)(ffff)ziI)", &settings, &options->frame_timeout_ms, mean,
+                     mean + 1, mean + 2, mean + 3, std, std + 1, std + 2, std + 3,
+                     &options->runtime, &options->precision, &options->flags))
+        return NULL;
+    const char **texts = py_to_texts(settings);
+    options->settings = texts;
+    return texts;
+}
+
+FUNCTION(model_acquire)
+{
+    PyObject *request, *tuple;
+    const char *path;
+    py_request r;
+    accel_model_options options = ACCEL_MODEL_OPTIONS_INIT;
+    if (!PyArg_ParseTuple(arguments, "O!yO!", &PyTuple_Type, &request, &path, &PyTuple_Type,
+                          &tuple) ||
+        !py_read_request(request, &r))
+        return NULL;
+    UNTIL_RETURN(py_free_texts) const char **settings = read_options(tuple, &options);
+    if (!settings)
+        return NULL;
+    BORROW(context, r.context);
+    accel_model *model;
+    accel_status status;
+    WITHOUT_GIL(status = accel_model_acquire(context, path, r.selector, r.count, &r.options,
+                                             &options, &model));
+    if (PyErr_Occurred()) { /* from a signal's handler, on the way into the callback */
+        WITHOUT_GIL(accel_model_release(model));
+        return NULL;
+    }
+    return py_adopt(status, KIND_model, model);
+}
+
 /* Loads from path, or if that is None from data. */
 FUNCTION(model_load)
 {
@@ -69,15 +61,12 @@ FUNCTION(model_load)
     const char *path;
     UNTIL_RETURN(PyBuffer_Release) Py_buffer data = {0};
     accel_model_options options = ACCEL_MODEL_OPTIONS_INIT;
-    float *mean = options.pixel_mean, *std = options.pixel_std;
-    if (!PyArg_ParseTuple(arguments, "O!O&y*OI(ffff)(ffff)", &PyTuple_Type, &handles, py_to_text,
-                          &path, &data, &tuple, &options.frame_timeout_ms, mean, mean + 1, mean + 2,
-                          mean + 3, std, std + 1, std + 2, std + 3))
+    if (!PyArg_ParseTuple(arguments, "O!O&y*O!", &PyTuple_Type, &handles, py_to_text, &path, &data,
+                          &PyTuple_Type, &tuple))
         return NULL;
-    UNTIL_RETURN(py_free_texts) const char **settings = py_to_texts(tuple);
+    UNTIL_RETURN(py_free_texts) const char **settings = read_options(tuple, &options);
     if (!settings)
         return NULL;
-    options.settings = settings;
     accel_device **devices = PyMem_Calloc((size_t)PyTuple_Size(handles), sizeof(void *));
     if (!devices)
         return PyErr_NoMemory();
@@ -97,10 +86,31 @@ FUNCTION(model_load)
     return result;
 }
 
-static PyObject *output_of(const accel_tensor *tensor)
+static PyObject *tensor_of(const accel_tensor *tensor)
 {
-    return Py_BuildValue("Ni", py_record(&py_tensor_layout, tensor),
-                         (tensor->flags & ACCEL_TENSOR_VARIABLE) != 0);
+    LIST(names, tensor->rank, Py_BuildValue("z", tensor->open_dimensions[i]));
+    if (!names)
+        return NULL;
+    return Py_BuildValue("NNi", py_record(&py_tensor_layout, tensor), names,
+                         (tensor->flags & ACCEL_TENSOR_ANY_RANK) != 0);
+}
+
+FUNCTION(model_tensors)
+{
+    PyObject *handle;
+    if (!PyArg_ParseTuple(arguments, "O", &handle))
+        return NULL;
+    BORROW(model, handle);
+    LIST(inputs, accel_model_input_count(model), tensor_of(accel_model_input(model, i)));
+    if (!inputs)
+        return NULL;
+    LIST(outputs, accel_model_output_count(model), tensor_of(accel_model_output(model, i)));
+    return Py_BuildValue("NN", inputs, outputs);
+}
+
+static PyObject *pair_of(const accel_model *model, const char *key)
+{
+    return Py_BuildValue("yy", key, accel_model_metadata(model, key));
 }
 
 FUNCTION(model_describe)
@@ -109,12 +119,24 @@ FUNCTION(model_describe)
     if (!PyArg_ParseTuple(arguments, "O", &handle))
         return NULL;
     BORROW(model, handle);
-    LIST(inputs, accel_model_input_count(model),
-         py_record(&py_tensor_layout, accel_model_input(model, i)));
-    if (!inputs)
+    LIST(placements, accel_model_device_count(model),
+         py_record(&py_placement_layout, accel_model_placement(model, i)));
+    if (!placements)
         return NULL;
-    LIST(outputs, accel_model_output_count(model), output_of(accel_model_output(model, i)));
-    return Py_BuildValue("sNN", accel_model_backend(model), inputs, outputs);
+    LIST(metadata, accel_model_metadata_count(model),
+         pair_of(model, accel_model_metadata_key(model, i)));
+    return Py_BuildValue("NNz", placements, metadata, accel_model_explanation(model));
+}
+
+FUNCTION(model_devices)
+{
+    PyObject *handle;
+    if (!PyArg_ParseTuple(arguments, "O", &handle))
+        return NULL;
+    BORROW(model, handle);
+    LIST(devices, accel_model_device_count(model),
+         py_adopt(ACCEL_OK, KIND_device, accel_device_retain(accel_model_device(model, i))));
+    return devices;
 }
 
 FUNCTION(model_progress)
@@ -129,20 +151,29 @@ FUNCTION(model_progress)
     return devices;
 }
 
+/* If is_plain, the inputs are bare arrays, and the answer is None where Python must look at them
+ * first, or wait in its own way. */
 FUNCTION(model_run)
 {
-    PyObject *handle, *inputs, *outputs;
+    PyObject *handle, *inputs, *numpy;
+    int is_plain;
     long long timeout_ms;
-    UNTIL_RETURN(drop_frame) frame in = {0};
-    UNTIL_RETURN(drop_frame) frame out = {0};
-    if (!PyArg_ParseTuple(arguments, "OOOL", &handle, &inputs, &outputs, &timeout_ms) ||
-        !hold_frame(inputs, false, &in) || !hold_frame(outputs, true, &out))
+    UNTIL_RETURN(py_drop_values) py_values in = {0};
+    UNTIL_RETURN(py_drop_values) py_values out = {0};
+    if (!PyArg_ParseTuple(arguments, "OOOpL", &handle, &numpy, &inputs, &is_plain, &timeout_ms))
         return NULL;
     BORROW(model, handle);
+    if (is_plain && !py_hold_plain(&in, inputs, model, numpy))
+        return Py_NewRef(Py_None);
+    if ((!is_plain && !py_hold_described(&in, inputs)) ||
+        !py_make_values(&out, accel_model_output_count(model)))
+        return NULL;
     accel_status status;
-    WITHOUT_GIL(
-        status = accel_model_run(model, in.inputs, in.count, out.outputs, out.count, timeout_ms));
-    return status ? py_fail(status) : counts_of(&out);
+    WITHOUT_GIL(status = accel_model_run_values(model, in.items, in.count, out.items, out.count,
+                                                timeout_ms));
+    if (is_plain && (status == ACCEL_ERROR_INVALID_ARGUMENT || status == ACCEL_ERROR_TIMEOUT))
+        return Py_NewRef(Py_None);
+    return status ? py_fail(status) : py_arrays_of(&out, numpy);
 }
 
 FUNCTION(stream_create)
@@ -173,32 +204,35 @@ FUNCTION(stream_submit)
     PyObject *handle, *inputs;
     unsigned long long tag;
     long long timeout_ms;
-    UNTIL_RETURN(drop_frame) frame in = {0};
+    UNTIL_RETURN(py_drop_values) py_values in = {0};
     if (!PyArg_ParseTuple(arguments, "OOKL", &handle, &inputs, &tag, &timeout_ms) ||
-        !hold_frame(inputs, false, &in))
+        !py_hold_described(&in, inputs))
         return NULL;
     BORROW(stream, handle);
     accel_status status;
-    WITHOUT_GIL(status = accel_stream_submit(stream, in.inputs, in.count, tag, timeout_ms));
+    WITHOUT_GIL(status = accel_stream_submit_values(stream, in.items, in.count, tag, timeout_ms));
     return status ? py_fail(status) : Py_NewRef(Py_None);
 }
 
 /* A frame that failed is returned too, with the message, since it has a tag. */
 FUNCTION(stream_receive)
 {
-    PyObject *handle, *outputs;
+    PyObject *handle, *numpy;
+    unsigned short count;
     long long timeout_ms;
-    UNTIL_RETURN(drop_frame) frame out = {0};
-    if (!PyArg_ParseTuple(arguments, "OOL", &handle, &outputs, &timeout_ms) ||
-        !hold_frame(outputs, true, &out))
+    UNTIL_RETURN(py_drop_values) py_values out = {0};
+    if (!PyArg_ParseTuple(arguments, "OOHL", &handle, &numpy, &count, &timeout_ms) ||
+        !py_make_values(&out, count))
         return NULL;
     BORROW(stream, handle);
     accel_frame_result result = ACCEL_FRAME_RESULT_INIT;
     accel_status status;
-    WITHOUT_GIL(status = accel_stream_receive(stream, out.outputs, out.count, timeout_ms, &result));
+    WITHOUT_GIL(status =
+                    accel_stream_receive_values(stream, out.items, out.count, timeout_ms, &result));
     if (status && status != ACCEL_ERROR_DEVICE)
         return py_fail(status);
-    return Py_BuildValue("zNKiL", status ? accel_last_error() : NULL, counts_of(&out),
+    return Py_BuildValue("zNKiL", status ? accel_last_error() : NULL,
+                         status ? PyList_New(0) : py_arrays_of(&out, numpy),
                          (unsigned long long)result.tag, result.device_position,
                          (long long)result.latency_us);
 }
@@ -214,9 +248,17 @@ FUNCTION(stream_finish)
 }
 
 PyMethodDef py_model_functions[] = {
-    ENTRY(model_load),     ENTRY(model_describe),
-    ENTRY(model_progress), ENTRY(model_run),
-    ENTRY(stream_create),  ENTRY(stream_fill),
-    ENTRY(stream_submit),  ENTRY(stream_receive),
-    ENTRY(stream_finish),  {0},
+    ENTRY(model_acquire),
+    ENTRY(model_tensors),
+    ENTRY(model_devices),
+    ENTRY(model_load),
+    ENTRY(model_describe),
+    ENTRY(model_progress),
+    ENTRY(model_run),
+    ENTRY(stream_create),
+    ENTRY(stream_fill),
+    ENTRY(stream_submit),
+    ENTRY(stream_receive),
+    ENTRY(stream_finish),
+    {0},
 };

@@ -1,5 +1,5 @@
 /* The module, and what its functions share. */
-#include "native.h"
+#include "values.h"
 
 PyObject *py_raise(const char *code, const char *message)
 {
@@ -74,6 +74,8 @@ static const struct {
     CONSTANT(ACQUIRE_NO_OPEN),
     CONSTANT(ACQUIRE_BY_RANK),
     CONSTANT(ACQUIRE_ALLOW_BUSY),
+    CONSTANT(LOAD_NO_CACHE),
+    CONSTANT(LOAD_RAW_OUTPUTS),
     CONSTANT(CONTENTS_NO_FOLLOW),
     CONSTANT(CHECK_OWN_VENDOR),
 };
@@ -88,7 +90,7 @@ static int fill(PyObject *module)
     for (size_t i = 0; i < sizeof constants / sizeof *constants; i++)
         if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value))
             return -1;
-    if (!py_add_handle_type(module))
+    if (!py_add_handle_type(module) || !py_prepare_values())
         return -1;
     return PyModule_AddStringConstant(module, "VERSION", accel_version());
 }

@@ -70,6 +70,16 @@ int py_to_text(PyObject *object, void *out_text);
 const char **py_to_texts(PyObject *tuple);
 void py_free_texts(const char ***texts);
 
+/* What to acquire. It borrows from the tuple that it was read from. */
+typedef struct py_request {
+    PyObject *context;
+    const char *selector;
+    int32_t count;
+    accel_acquire_options options;
+} py_request;
+
+bool py_read_request(PyObject *tuple, py_request *out_request);
+
 /* Each file's functions. */
 extern PyMethodDef py_inventory_functions[], py_device_functions[], py_check_functions[],
     py_model_functions[], py_buffer_functions[], py_dlpack_functions[];
@@ -85,7 +95,7 @@ extern PyMethodDef py_inventory_functions[], py_device_functions[], py_check_fun
 /* How one of the library's structs becomes the class of that name in libaccel._records. */
 typedef struct py_layout py_layout;
 extern const py_layout py_device_layout, py_route_layout, py_backend_layout, py_tensor_layout,
-    py_file_layout, py_judgement_layout, py_finding_layout, py_layer_layout;
+    py_placement_layout, py_file_layout, py_judgement_layout, py_finding_layout, py_layer_layout;
 
 PyObject *py_record(const py_layout *layout, const void *source);
 

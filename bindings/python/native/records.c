@@ -133,6 +133,12 @@ const py_layout py_tensor_layout = LAYOUT(Tensor,
     FIELD(class_count, INTEGER), TEXT(packing));
 #undef OF
 
+#define OF accel_placement
+const py_layout py_placement_layout = LAYOUT(Placement,
+    RECORD(device, py_device_layout), TEXT(runtime), TEXT(provider), TEXT(precision),
+    NUMBER(node_count), NUMBER(cpu_node_count), FIELD(from_cache, FLAG), TEXT(summary));
+#undef OF
+
 #define OF accel_image
 static const py_layout image = LAYOUT(Image,
     TEXT(backend), TEXT(format), TEXT(arch), TEXT(version), TEXT(compression), TEXT(place),
