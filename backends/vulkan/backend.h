@@ -2,14 +2,11 @@
 #ifndef VULKAN_BACKEND_H
 #define VULKAN_BACKEND_H
 
+#include "layer/mask.h"
+
 #include <accel/sdk.h>
 
 #define VULKAN_LOADER "libvulkan.so.1"
-
-/* The engine of our own instances, from which the layer of a hand-over hides nothing. So a job sees
- * the same ids as its launcher, and it is the host that hides the devices which are not the job's.
- */
-#define VULKAN_ENGINE "libaccel"
 
 /* A device's properties, beside ACCEL_PROPERTY_PROVIDER, which is its driver's manifest. The first
  * five find it again among a process's physical devices. */
@@ -56,6 +53,12 @@ void vulkan_sample(const accel_host *host);
 /* ---- number.c ---- */
 
 void vulkan_number(const accel_host *host);
+
+/* ---- handover.c ---- */
+
+extern const struct accel_handover_table vulkan_handover;
+/* Whether the layer hides this device from the caller's other instances. */
+bool vulkan_is_masked(const accel_host *host, const accel_entry *entry);
 
 /* ---- attach.c ---- */
 

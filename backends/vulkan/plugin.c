@@ -22,10 +22,12 @@ static const accel_plugin plugin = {
     .description = "GPUs of any vendor, through Vulkan",
     .vendors = (const char *const[]){"nvidia", "amd", "intel", "arm", "qualcomm", "imagination",
                                      "broadcom", "apple", NULL},
+    .variables = (const char *const[]){VULKAN_MASK, NULL},
     .role = ACCEL_ROLE_SECONDARY,
     .scan = vulkan_scan,
     .number = vulkan_number,
     .attach = vulkan_attach,
+    .handover = &vulkan_handover,
     .diagnosis = &vulkan_diagnosis,
 #ifdef HAVE_VENDOR_HEADERS
     .probe = &probe,

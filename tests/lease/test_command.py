@@ -97,7 +97,10 @@ def test_a_dry_run_quotes_what_a_driver_reports(jobs, machine):
 
 def test_npus_get_our_mask_and_the_gpus_are_hidden(jobs, machine, cards):
     two_memryx_modules(machine)
-    assert jobs.dry_run("--select", "npu", "-n", "2") == {
+    variables = jobs.dry_run("--select", "npu", "-n", "2")
+    variables.pop("XDG_DATA_DIRS", None)  # it leads to the Vulkan layer, where that is built
+    assert variables == {
+        "ACCEL_VULKAN_DEVICES": "none",
         "ACCEL_GROUP_IDS": "0,1",
         "ACCEL_VISIBLE_DEVICES": "pci:0000:5e:00.0,pci:0000:5f:00.0",
         "CUDA_VISIBLE_DEVICES": "-1",

@@ -1,0 +1,5 @@
+if(ACCEL_VULKAN_INCLUDE_DIR)
+  add_executable(vulkan_list main.c)
+  target_include_directories(vulkan_list SYSTEM PRIVATE ${ACCEL_VULKAN_INCLUDE_DIR})
+  target_link_libraries(vulkan_list PRIVATE ${CMAKE_DL_LIBS})
+endif()
