@@ -95,7 +95,7 @@ def test_a_damaged_root_gives_findings_for_what_can_be_read(machine, amd, seed):
 
 def codes_in_source():
     """Each literal that follows a state or a layer, as a code does wherever one is made."""
-    folders = ("core", "backends", "plugins")
+    folders = ("core", "sdk", "backends", "plugins")
     text = "".join(p.read_text() for f in folders for p in (SOURCE / f).rglob("*.[ch]"))
     code = r'"([a-z]+(?:-[a-z]+)*)"'
     found = set(re.findall(rf"ACCEL_(?:STATE|LAYER)_[A-Z_]+,\s*{code}", text))
