@@ -135,7 +135,7 @@ def test_jobs_that_start_together_choose_different_cards(machine, cards):
     finally:
         jobs.end_all()
     make_container(machine).write("proc/self/mountinfo", "1 0 0:50 / / rw - overlay overlay rw")
-    diagnose(machine).find("lock-dir-private", "may take the same devices")
+    diagnose(machine).find("lock-dir-private", "take the same devices")
 
 
 def test_discovery_stalls(machine):

@@ -19,7 +19,7 @@ LAYERS = ["bus", "link", "driver", "node", "container", "mask", "library", "runt
 
 def test_the_text_has_layers_then_findings_then_the_way_to_a_snapshot(machine, cards):
     assert "Nothing was found wrong." in run_doctor(machine, status=0).stdout
-    write_version(machine, "530.30.02")
+    write_version(machine, "999.30.02")
     set_link(machine, cards[0].directory, 4, 16)
     result = run_doctor(machine, status=1)
     first, _, _, error, warning, end = result.stdout.split("\n\n")
@@ -101,7 +101,7 @@ def codes_in_source():
     found = set(re.findall(rf"ACCEL_(?:STATE|LAYER)_[A-Z_]+,\s*{code}", text))
     for pair in re.findall(rf"ACCEL_(?:STATE|LAYER)_[A-Z_]+,\s*\w+ \? {code} : {code}", text):
         found.update(pair)
-    found.update(re.findall(rf"#define \w+_CODE_\w+ {code}", text))
+    found.update(re.findall(rf"#define \w+_(?:CODE_\w+|LEASES_UNKNOWN) {code}", text))
     return found | set(re.findall(r'"(lock-dir-[a-z-]+)"', text))
 
 

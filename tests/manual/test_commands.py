@@ -23,7 +23,7 @@ NEVER_RUN = {
     r": podman ": "needs a container engine and a real NPU",
     r": (make|\.ci/run|scripts/\S+|\S+ -m pytest)( |$)": "installs packages, or runs these tests",
     r": (pip|conda) install .*onnxruntime": "installs another project",
-    r": (hipcc|ocloc|clinfo) ": "names a vendor's own tool",
+    r": (hipcc|ocloc|clinfo|nvidia-smi) ": "names a vendor's own tool",
     r"^(README|benchmarks): (lspci|lstopo|flock|unzip|cuobjdump) ": "a peer, which make bench runs",
 }
 RUN_ELSEWHERE = {r": pip (install (\.|-v|git\+URL)|wheel \.)$": "tests/python/test_python_pip.py"}
@@ -59,7 +59,7 @@ BLANKS = {
 }
 # A new program is never run unseen.
 HARMLESS = r"accel-\w+|build/\S+|\./solver|python|mpirun|srun|torchrun|ray"
-HARMLESS += r"|cc|cmake|cpack|pkg-config|cd|cp|mv|export|true"
+HARMLESS += r"|cc|cmake|cpack|pkg-config|cd|cp|mv|export|true|dirname|command|ulimit|printenv|sh"
 
 
 def look_up(table, sample, default=None):

@@ -80,6 +80,7 @@ def half_upgraded(machine):
     set_link(machine, card.directory, 16, 16, speed="2.5")
     shutil.rmtree(machine.path("usr/lib/x86_64-linux-gnu"))
     machine.library("libcuda.so.1", "libcuda.so.535.54.03", directory="usr/lib")
+    machine.library("libnvidia-ml.so.1", "libnvidia-ml.so.535.54.03", directory="usr/lib")
     machine.env["ACCEL_ROOT"] = machine.root
 
 

@@ -168,7 +168,7 @@ def bundle(_):
 
 def dfp_model(_):
     port = dfp.Port("scores", dfp.GBF80, (2, 3, 1, 5), dummies=(1, 2, 7))
-    return [dfp.dfp(version=version, outputs=[dfp.OUT, None, port]) for version in (5, 6)]
+    return [dfp.dfp(version=version, outputs=[dfp.OUT, port, None]) for version in (5, 6)]
 
 
 def hef_model(_):

@@ -65,7 +65,9 @@ def test_two_devices_conform_and_can_be_timed(machine, icd, devices):
     install_pocl(machine, icd).env["POCL_DEVICES"] = devices
     both = ["--select", "opencl:0,1"]
     report = machine.run_live([BUILD / "bin" / "accel-conform", *both], timeout=300).stdout
-    assert len(re.findall(r"^opencl:\d .*: \d+ passed$", report, re.MULTILINE)) == 2, report
+    assert (
+        len(re.findall(r"^opencl:\d .*: \d+ passed, 1 not checked$", report, re.MULTILINE)) == 2
+    ), report
     bench = [BUILD / "bin" / "accel-bench", *both, "--seconds", "0", "--json"]
     timed = json.loads(machine.run_live(bench, timeout=300).stdout)["devices"]
     assert [(entry["id"], entry["error"]) for entry in timed] == [
