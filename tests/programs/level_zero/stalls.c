@@ -18,7 +18,7 @@ typedef struct area {
 /* The host writes it last, so shared memory has to move. */
 static area make_area(const rig *r, int kind, size_t bytes, uint8_t byte)
 {
-    area made = {.bytes = bytes, .own_memory = kind == PINNED ? malloc(bytes) : NULL};
+    area made = {.bytes = bytes, .own_memory = kind == PINNED ? calloc(1, bytes) : NULL};
     if (kind == PINNED)
         OK(accel_buffer_pin(r->device, made.own_memory, bytes, 0, &made.buffer));
     else
