@@ -49,10 +49,18 @@ static accel_status acquire_two(void)
     return status;
 }
 
+/* Enough to fill an arena's block many times. Under AddressSanitizer every allocation from an arena
+ * is a block, and the time grows with the square of this. */
+#ifdef __SANITIZE_ADDRESS__
+#define CARDS "20"
+#else
+#define CARDS "300"
+#endif
+
 static accel_status diagnose_a_bad_mask(void)
 {
     accel_context_options options = ACCEL_CONTEXT_OPTIONS_INIT;
-    options.environment = (const char *[]){"ACME_COUNT=300", "ACCEL_VISIBLE_DEVICES=0", NULL};
+    options.environment = (const char *[]){("ACME_COUNT=" CARDS), "ACCEL_VISIBLE_DEVICES=0", NULL};
     options.lock_dir = BUILD_DIR "/tests/no/such/directory";
     options.module_dir = BUILD_DIR "/tests/plugins/acme";
     accel_context *context = NULL;
@@ -63,7 +71,7 @@ static accel_status diagnose_a_bad_mask(void)
     if (status == ACCEL_OK) {
         assert_string_equal(accel_inventory_finding(inventory, 0)->code, "mask-invalid");
         assert_string_equal(accel_inventory_finding(inventory, 1)->code, "lock-dir-missing");
-        assert_true(accel_inventory_finding_count(inventory) >= 302);
+        assert_true(accel_inventory_finding_count(inventory) >= strtoul(CARDS, NULL, 10) + 2);
     }
     accel_inventory_release(inventory);
     accel_context_release(context);
