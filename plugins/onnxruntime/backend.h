@@ -89,6 +89,8 @@ typedef struct ort_request {
 /* Each gives NULL if there is none. */
 const accel_library *ort_locate(const accel_host *host);
 const char *ort_locate_provider(const accel_host *host, const ort_provider *provider);
+const char *ort_locate_provider_of(const accel_host *host, const char *runtime,
+                                   const ort_provider *provider);
 /* host->load_library for the runtime, and for a library that a provider needs. */
 void *ort_open_runtime(const accel_host *host, const char **out_error);
 void *ort_open_dependency(const accel_host *host, const char *name);

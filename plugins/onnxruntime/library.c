@@ -17,6 +17,16 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ort_runtime runtime;
 const ort_runtime *const ort = &runtime;
 
+/* A GPU provider starts with the signatures of C++ templates, for long enough to crowd out the
+ * cause. Each ends as in "[with T = int] ". */
+static const char *message_of(const OrtStatus *result)
+{
+    const char *message = ort->GetErrorMessage(result);
+    for (const char *with, *end; (with = strstr(message, " [with ")) && (end = strstr(with, "] "));)
+        message = end + 2;
+    return message;
+}
+
 static int message_length(const char *message)
 {
     size_t length = strlen(message);
@@ -29,7 +39,7 @@ const char *ort_error_text(const accel_host *host, OrtStatus *result)
 {
     if (!result)
         return NULL;
-    const char *message = ort->GetErrorMessage(result);
+    const char *message = message_of(result);
     message = host->format(host, "%.*s", message_length(message), message);
     ort->ReleaseStatus(result);
     return message;
@@ -41,7 +51,7 @@ accel_status ort_check(const accel_host *host, OrtStatus *result, accel_status s
         return ACCEL_OK;
     if (ort->GetErrorCode(result) == ORT_NOT_IMPLEMENTED)
         status = ACCEL_ERROR_UNSUPPORTED;
-    const char *message = ort->GetErrorMessage(result);
+    const char *message = message_of(result);
     host->fail(host, status, "ONNX Runtime says: %.*s", message_length(message), message);
     ort->ReleaseStatus(result);
     return status;

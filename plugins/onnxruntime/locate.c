@@ -65,9 +65,9 @@ void *ort_open_runtime(const accel_host *host, const char **out_error)
     return host->load_library(host, s.name, s.directories, out_error);
 }
 
-const char *ort_locate_provider(const accel_host *host, const ort_provider *provider)
+const char *ort_locate_provider_of(const accel_host *host, const char *runtime,
+                                   const ort_provider *provider)
 {
-    const char *runtime = path_of(ort_locate(host));
     if (!runtime || !provider->library)
         return runtime;
     search s = provider->package ? in_environments(host, provider->library, provider->package)
@@ -78,6 +78,11 @@ const char *ort_locate_provider(const accel_host *host, const ort_provider *prov
     /* The runtime loads its own providers from its own directory, and from no other. */
     bool is_foreign = path && !provider->package && strcmp(directory_of(host, path), beside) != 0;
     return is_foreign ? NULL : path;
+}
+
+const char *ort_locate_provider(const accel_host *host, const ort_provider *provider)
+{
+    return ort_locate_provider_of(host, path_of(ort_locate(host)), provider);
 }
 
 /* NVIDIA's wheels and AMD's packages do not tell the dynamic loader where they are. */

@@ -19,7 +19,7 @@ void ort_scan(const accel_host *host)
     }
     host->set_backend_text(host, ACCEL_BACKEND_FIELD_LIBRARY, runtime->path);
     for (size_t i = 0; i < PROVIDER_COUNT; i++)
-        if (ort_locate_provider(host, &ort_providers[i]))
+        if (ort_locate_provider_of(host, runtime->path, &ort_providers[i]))
             host->set_property(host->add_entry(host, ACCEL_UNKNOWN, NULL), NOTE_PROVIDER,
                                ort_providers[i].name);
 }
@@ -29,10 +29,12 @@ static bool is_worth_asking(const accel_host *host, const ort_provider *provider
 {
     if (!provider->library || !ort_note_of(host, provider))
         return false;
-    for (size_t i = 0; i < ACCEL_LENGTH_OF(provider->nodes) && provider->nodes[i]; i++)
+    if (provider == &ort_providers[PROVIDER_WEBGPU])
+        return host->find_library(host, "libvulkan.so.1", NULL) != NULL;
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(provider->nodes); i++)
         if (host->exists(host, "%s", provider->nodes[i]))
             return true;
-    return !provider->nodes[0];
+    return false;
 }
 
 static bool is_wanted(const accel_host *host)

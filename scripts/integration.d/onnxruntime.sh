@@ -29,3 +29,5 @@ fi
 
 # A recent release, which takes plugin providers and has telemetry, with two such providers.
 python_env onnx-providers 'onnxruntime==1.32.*' 'onnxruntime-ep-webgpu==0.4.*' 'onnxruntime-qnn==2.7.*'
+# The CUDA and TensorRT providers, without NVIDIA's libraries.
+python_env onnx-gpu 'onnxruntime-gpu==1.32.*'
