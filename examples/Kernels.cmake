@@ -1,9 +1,10 @@
-# add_example_kernels(NAME) builds NAME.BACKEND beside the programs, from each of kernel.c, .cl, .cu
-# and .hip that the current folder has and that this machine has a compiler for.
+# add_example_kernels(NAME) builds NAME.BACKEND beside the programs, from each of kernel.c, .cl, .cu,
+# .hip and .comp that the current folder has and that this machine has a compiler for.
 
 set(ACCEL_HIP_ARCHS "gfx90a;gfx1030" CACHE STRING "The AMD GPUs that examples are built for")
 find_program(ACCEL_NVCC nvcc PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
 find_program(ACCEL_HIP_CLANG NAMES amdclang clang PATHS /opt/rocm/bin)
+find_program(ACCEL_GLSLANG NAMES glslangValidator glslang)
 
 # llvm-spirv reads the bitcode of its own release of clang.
 foreach(release RANGE 14 22)
@@ -41,6 +42,10 @@ function(add_example_kernels name)
     list(TRANSFORM ACCEL_HIP_ARCHS PREPEND --offload-arch= OUTPUT_VARIABLE archs)
     compile_example_kernel(${name} hip ${kernel}.hip ${ACCEL_HIP_CLANG} -O2 -x hip --cuda-device-only
                            ${archs} -nogpulib -nogpuinc ${kernel}.hip)
+  endif()
+  if(ACCEL_GLSLANG)
+    compile_example_kernel(${name} vulkan ${kernel}.comp ${ACCEL_GLSLANG} --quiet
+                           --target-env vulkan1.2 -e ${name} --source-entrypoint main ${kernel}.comp)
   endif()
   if(spirv_release)
     compile_example_kernel(${name} level_zero ${kernel}.cl

@@ -32,6 +32,8 @@ static const accel_plugin plugin = {
 #ifdef HAVE_VENDOR_HEADERS
     .probe = &probe,
     .telemetry = &telemetry,
+    .device = &vulkan_device_table,
+    .compute = &vulkan_compute_table,
 #else
     .scan_only = "built without vulkan/vulkan_core.h of version 1.3 or later, so it lists nothing; "
                  "install libvulkan-dev and build again",

@@ -4,7 +4,8 @@ import pytest
 
 from support.machine import run
 from support.opencl import install_pocl
-from support.paths import BUILD
+from support.paths import BUILD, require
+from support.vulkan import install_lavapipe
 
 SAXPY = BUILD / "examples" / "saxpy"
 RIGHT = "1000003 of 1000003 results are right\n"
@@ -20,3 +21,8 @@ def test_it_falls_back_to_the_cpu_and_says_why():
 def test_both_pocl_devices(machine, selector):
     install_pocl(machine).env["POCL_DEVICES"] = "pthread basic"
     assert machine.run_live([SAXPY, selector]).stdout == f"{selector}: {RIGHT}"
+
+
+def test_lavapipe(machine):
+    require(SAXPY.with_suffix(".vulkan").exists(), "glslang")
+    assert install_lavapipe(machine).run_live([SAXPY, "vulkan"]).stdout == f"vulkan:0: {RIGHT}"

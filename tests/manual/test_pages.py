@@ -11,6 +11,8 @@ from support.paths import BUILD, SOURCE
 
 TEXTS = {page: page.read_text() for page in PAGES}
 TOOLS = sorted(path.name for path in (SOURCE / "tools").glob("accel-*"))
+# tests/backends/vulkan runs the shaders.
+KINDS = ("command", "c", "python", "glsl", "slang", "text")
 
 
 def anchors(page):
@@ -71,7 +73,7 @@ def test_the_selectors_in_the_tables_are_understood(machine):
 
 
 def test_every_sample_is_of_a_kind_that_is_run_or_is_a_figure():
-    assert [str(s) for s in SAMPLES if s.kind not in ("command", "c", "python", "text")] == []
+    assert [str(s) for s in SAMPLES if s.kind not in KINDS] == []
 
 
 def test_samples_are_found_in_every_form():

@@ -3,15 +3,18 @@
 import json
 import platform
 import shutil
+from array import array
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from support.paths import DOWNLOADS, SIMULATORS, require
+from support.machine import run
+from support.paths import BUILD, DOWNLOADS, SIMULATORS, SOURCE, require
 
 INTEGRATED, DISCRETE = 1, 2
 DISGUISE = SIMULATORS / "vulkan" / "libsimvk.so"
+KERNELS = SOURCE / "backends/vulkan/compute/test_kernels.comp"
 
 
 @dataclass(frozen=True)
@@ -90,9 +93,47 @@ def render_node(machine, directory, minor=128):
 
 
 def validate(machine, mesa=SYSTEM):
-    """Turns on the validation layer with its synchronisation checks, and returns its log."""
+    """Turns on the validation layer and its synchronisation checks. At an error or a warning it
+    prints the message and ends the program with SIGTRAP."""
     layers = mesa.prefix / "share/vulkan/explicit_layer.d"
     require((layers / "VkLayer_khronos_validation.json").exists(), "the validation layer")
-    log = machine.sim_dir / "validation.log"
+    settings = {"debug_action": "VK_DBG_LAYER_ACTION_LOG_MSG,VK_DBG_LAYER_ACTION_BREAK"}
+    settings["report_flags"] = "error,warn"
+    if mesa == SYSTEM:
+        settings["enables"] = "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT"
+    else:
+        settings["validate_sync"] = "true"
+    path = machine.sim_dir / "vk_layer_settings.txt"
+    path.write_text("".join(f"khronos_validation.{k} = {v}\n" for k, v in settings.items()))
     machine.env |= {"VK_LAYER_PATH": layers, "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation"}
-    return log
+    machine.env["VK_LAYER_SETTINGS_PATH"] = path
+    return machine
+
+
+def compile_glsl(source, output, *options, entry="main", target="vulkan1.2"):
+    """Compiles a file, or text, of GLSL."""
+    require(shutil.which("glslangValidator"), "glslang")
+    if isinstance(source, str):
+        output.with_suffix(".comp").write_text(source)
+        source = output.with_suffix(".comp")
+    names = ["-e", entry, "--source-entrypoint", "main"]
+    run(["glslangValidator", "-g0", "--target-env", target, *names, *options, "-o", output, source])
+    return output
+
+
+def build_test_kernels(directory):
+    """The words that test_kernels.c must hold."""
+    parts = [
+        compile_glsl(KERNELS, directory / name, f"-D{name.upper()}", entry=f"accel_test_{name}")
+        for name in ("empty", "saxpy", "index", "reverse")
+    ]
+    run(["spirv-link", "--target-env", "vulkan1.2", *parts, "-o", directory / "linked.spv"])
+    return array("I", (directory / "linked.spv").read_bytes()).tolist()
+
+
+def use_device(machine, selector, *steps):
+    """Runs tests/programs/vulkan with steps that are each a story, or a list that says what to
+    launch. Gives a (status, text) pair for each line that it prints."""
+    words = [word for step in steps for word in ("+", *([step] if isinstance(step, str) else step))]
+    result = machine.run_live([BUILD / "tests/vulkan_user", selector, *words[1:]])
+    return [tuple(line.split("\t", 1)) for line in result.stdout.splitlines()]

@@ -2,8 +2,9 @@
  * gives it. All work is really done by lavapipe.
  *
  * A copy called NAME.so reads the [device] section of NAME.profile: library (lavapipe's), name,
- * type, vendor, version, uuid, driver_uuid, pci, render (a minor number), memory, budget and
- * without (an extension to leave out). Faults are planted on NAME.FUNCTION. */
+ * type, vendor, version, uuid, driver_uuid, pci, render (a minor number), memory, budget, without
+ * (an extension to leave out), no_float64, and own_memory, which puts the device's memory out of
+ * the host's reach. Faults are planted on NAME.FUNCTION. */
 #include "sim.h"
 
 #include <dlfcn.h>
@@ -25,6 +26,10 @@ VkResult vk_icdNegotiateLoaderICDInterfaceVersion(uint32_t *version);
     X(GetPhysicalDeviceProperties)                                                                 \
     X(GetPhysicalDeviceProperties2)                                                                \
     X(GetPhysicalDeviceMemoryProperties2)                                                          \
+    X(GetPhysicalDeviceMemoryProperties)                                                           \
+    X(GetBufferMemoryRequirements)                                                                 \
+    X(GetMemoryHostPointerPropertiesEXT)                                                           \
+    X(GetPhysicalDeviceFeatures2)                                                                  \
     X(CreateDevice)                                                                                \
     X(GetDeviceProcAddr)                                                                           \
     X(AllocateMemory)                                                                              \
@@ -83,7 +88,9 @@ static VkResult EnumeratePhysicalDeviceGroups(VkInstance instance, uint32_t *cou
 static VkResult AllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info,
                                const VkAllocationCallbacks *allocator, VkDeviceMemory *out)
 {
-    FORWARD(AllocateMemory, device, info, allocator, out);
+    VkMemoryAllocateInfo only_type = *info;
+    only_type.memoryTypeIndex = 0;
+    FORWARD(AllocateMemory, device, &only_type, allocator, out);
 }
 
 static VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
@@ -184,12 +191,53 @@ static void GetPhysicalDeviceProperties2(VkPhysicalDevice device, VkPhysicalDevi
         disguise(link);
 }
 
+static void GetPhysicalDeviceFeatures2(VkPhysicalDevice device, VkPhysicalDeviceFeatures2 *out)
+{
+    real.GetPhysicalDeviceFeatures2(device, out);
+    out->features.shaderFloat64 &= !text("no_float64");
+}
+
+static void disguise_memory(VkPhysicalDeviceMemoryProperties *memory)
+{
+    VkMemoryHeap *heap = &memory->memoryHeaps[0];
+    heap->size = (VkDeviceSize)number("memory", (long long)heap->size);
+    if (!text("own_memory"))
+        return;
+    memory->memoryTypeCount = memory->memoryHeapCount = 2;
+    memory->memoryHeaps[1] = (VkMemoryHeap){heap->size, 0};
+    memory->memoryTypes[1] = (VkMemoryType){
+        memory->memoryTypes[0].propertyFlags & ~(VkFlags)VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 1};
+    memory->memoryTypes[0].propertyFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+}
+
+static void GetBufferMemoryRequirements(VkDevice device, VkBuffer buffer, VkMemoryRequirements *out)
+{
+    real.GetBufferMemoryRequirements(device, buffer, out);
+    out->memoryTypeBits = text("own_memory") ? 3 : 1;
+}
+
+static VkResult GetMemoryHostPointerPropertiesEXT(VkDevice device,
+                                                  VkExternalMemoryHandleTypeFlagBits type,
+                                                  const void *pointer,
+                                                  VkMemoryHostPointerPropertiesEXT *out)
+{
+    VkResult result = real.GetMemoryHostPointerPropertiesEXT(device, type, pointer, out);
+    out->memoryTypeBits = text("own_memory") ? 2 : 1;
+    return result;
+}
+
+static void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice device,
+                                              VkPhysicalDeviceMemoryProperties *out)
+{
+    real.GetPhysicalDeviceMemoryProperties(device, out);
+    disguise_memory(out);
+}
+
 static void GetPhysicalDeviceMemoryProperties2(VkPhysicalDevice device,
                                                VkPhysicalDeviceMemoryProperties2 *out)
 {
     real.GetPhysicalDeviceMemoryProperties2(device, out);
-    VkMemoryHeap *heap = &out->memoryProperties.memoryHeaps[0];
-    heap->size = (VkDeviceSize)number("memory", (long long)heap->size);
+    disguise_memory(&out->memoryProperties);
     VkPhysicalDeviceMemoryBudgetPropertiesEXT *budget = out->pNext;
     if (budget) {
         budget->heapBudget[0] = (VkDeviceSize)number("budget", 0);

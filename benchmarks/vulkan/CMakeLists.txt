@@ -1,0 +1,6 @@
+find_library(ACCEL_VULKAN_LOADER vulkan)
+if(ACCEL_VULKAN_INCLUDE_DIR AND ACCEL_VULKAN_LOADER)
+  add_executable(vulkan-overhead overhead.c)
+  target_include_directories(vulkan-overhead SYSTEM PRIVATE ${ACCEL_VULKAN_INCLUDE_DIR})
+  target_link_libraries(vulkan-overhead PRIVATE accel ${ACCEL_VULKAN_LOADER})
+endif()

@@ -1,0 +1,5 @@
+if(ACCEL_VULKAN_INCLUDE_DIR)
+  add_executable(vulkan_user interop.c main.c work.c)
+  target_include_directories(vulkan_user SYSTEM PRIVATE ${ACCEL_VULKAN_INCLUDE_DIR})
+  target_link_libraries(vulkan_user PRIVATE accel)
+endif()
