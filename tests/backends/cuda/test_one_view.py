@@ -150,3 +150,13 @@ def test_cards_that_could_not_be_chosen_are_not_asked(machine, selector, mask):
     if mask:
         machine.env["CUDA_VISIBLE_DEVICES"] = mask
     assert (granted(machine, selector), machine.calls()) == ("cpu:0", [])
+
+
+def test_a_job_s_start_scans_no_more_than_a_listing(machine):
+    (card,) = add_cards(machine, [A100])
+    reads = []
+    for tool in (["accel-ls"], ["accel-run", "true"]):
+        command = ["strace", "-e", "trace=%file", "-s", 999, BUILD / "bin" / tool[0], *tool[1:]]
+        trace = machine.run_live(command, {"ASAN_OPTIONS": "detect_leaks=0"}).stderr
+        reads.append(trace.count(f"{card.pci}/information"))
+    assert reads[0] == reads[1] > 0
