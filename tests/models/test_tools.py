@@ -40,6 +40,17 @@ def test_bench_prints_a_row_for_each_module_and_the_total(tmp_path):
     assert names == ["DEVICE", "sleepy:0", "sleepy:1", "sleepy:2", "sleepy:3", "total"]
 
 
+def test_bench_compares_each_module_with_the_first(tmp_path):
+    report = figures(sleepy_model(tmp_path), "--frames", 1, "--runtime", "Sleepy")
+    (only,) = report["runs"]
+    assert only["devices"] == report["devices"] and report["refused"] == []
+    assert [device["reference"] for device in only["devices"]].count(True) == 1
+    verdicts = {(d["agrees"], d["difference"]) for d in only["devices"] if not d["reference"]}
+    assert verdicts - {(None, None)} == {(True, 0)}
+    assert "this file are: sleepy" in bench(sleepy_model(tmp_path), "--runtime=x", status=2).stderr
+    assert "leaves open: none" in bench(sleepy_model(tmp_path), "--size=3", status=2).stderr
+
+
 def test_bench_takes_a_selector_and_settings(tmp_path):
     model = sleepy_model(tmp_path)
     report = figures(model, "--select", "npu !sleepy:1", "--frames", 1, "--in-flight", 1)

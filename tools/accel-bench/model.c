@@ -1,132 +1,123 @@
-/* Streaming one model through its devices for a while. */
+/* Timing a model on each runtime and kind of device in turn. */
 #include "bench.h"
-#include "frame.h"
 
 #include <stdlib.h>
 
-/* Times under this many microseconds are kept exactly, and longer ones to one part in half as many,
- * so that memory does not grow with the run. */
-enum {
-    EXACT_US = 1024,
-    HALF = EXACT_US / 2,
-    MAX_SHIFT = 30,
-    BUCKETS = EXACT_US + MAX_SHIFT * HALF,
-};
-
-static void add_time(latencies *times, int64_t us)
+static const char *copy_of(const char *text)
 {
-    int shift = 0;
-    while (us >> shift >= EXACT_US && shift < MAX_SHIFT)
-        shift++;
-    int64_t bucket = (int64_t)shift * HALF + (us >> shift);
-    if (!times->buckets)
-        times->buckets = tool_alloc(BUCKETS, sizeof *times->buckets);
-    times->buckets[bucket < BUCKETS ? bucket : BUCKETS - 1]++;
-    times->count++;
+    return text ? tool_format("%s", text) : NULL;
 }
 
-int64_t percentile_us(const latencies *times, int percent)
+/* Leaves in the run only the devices that could be had. Returns an exit status. */
+static int acquire(accel_context *context, const bench_options *options, model_run *run,
+                   accel_device **devices)
 {
-    int64_t seen = 0;
-    for (int64_t bucket = 0; times->count && bucket < BUCKETS; bucket++) {
-        seen += times->buckets[bucket];
-        int64_t shift = bucket < EXACT_US ? 0 : bucket / HALF - 1;
-        if (seen * 100 >= times->count * percent)
-            return (bucket - shift * HALF) << shift;
+    size_t count = 0;
+    int exit_status = EXIT_SUCCESS;
+    for (size_t i = 0; i < run->device_count && exit_status == EXIT_SUCCESS; i++) {
+        const accel_device_info *info = run->devices[i].info;
+        const char *selector = tool_format("%s %s", run->runtime, info->id);
+        if (accel_acquire(context, selector, NULL, &devices[count]) == ACCEL_OK) {
+            run->devices[count++].info = info;
+            continue;
+        }
+        run->refusal = copy_of(accel_last_error());
+        if (options->id_count) {
+            tool_note("cannot use group_id %d: %s", info->group_id, run->refusal);
+            exit_status = EXIT_FAILURE;
+        } else {
+            tool_note("leaving out %s: %s", info->id, run->refusal);
+        }
     }
-    return ACCEL_UNKNOWN;
-}
-
-typedef struct traffic {
-    accel_model *model;
-    accel_stream *stream;
-    const accel_input *inputs;
-    accel_output *outputs;
-    model_figures *figures;
-} traffic;
-
-static void receive(const traffic *t, bool counts)
-{
-    model_figures *figures = t->figures;
-    accel_frame_result result = ACCEL_FRAME_RESULT_INIT;
-    if (accel_stream_receive(t->stream, t->outputs, accel_model_output_count(t->model),
-                             ACCEL_FOREVER, &result) != ACCEL_OK) {
-        if (!figures->failed_frames++)
-            figures->error = tool_format("%s", accel_last_error());
-    } else if (counts) {
-        add_time(&figures->on_each[result.device_position], result.device_us);
-        add_time(&figures->on_all, result.device_us);
-        add_time(&figures->from_submission, result.latency_us);
+    if (count && exit_status == EXIT_SUCCESS) {
+        run->device_count = count;
+        run->refusal = NULL;
     }
+    return exit_status;
 }
 
-/* Submits until it has sent so many frames and the time is up, or until a frame fails. */
-static void stream_for(const traffic *t, int64_t frames, double seconds, bool counts)
+/* Returns whether every frame and device worked. */
+static bool read_outcome(const accel_model *model, model_run *run)
 {
+    bool has_worked = !run->error;
+    if (run->error)
+        tool_note("%s", run->error);
+    for (size_t i = 0; i < run->device_count; i++) {
+        const accel_placement *placement = accel_model_placement(model, i);
+        device_figures *device = &run->devices[i];
+        device->error = copy_of(accel_model_device_failure(model, i));
+        device->placement = copy_of(placement->summary);
+        device->precision = copy_of(placement->precision);
+        device->cpu_node_count = placement->cpu_node_count;
+        device->from_cache = placement->from_cache;
+        has_worked &= !device->error;
+    }
+    return has_worked;
+}
+
+typedef struct verdict {
+    int always;      /* the exit status */
+    int if_none_ran; /* the same for refusals, which fail nothing while another runtime works */
+    bool has_run;
+} verdict;
+
+static void refuse(model_run *run, accel_status status, verdict *v)
+{
+    run->refusal = copy_of(accel_last_error());
+    int exit_status = tool_report(status);
+    bool is_refusal = status == ACCEL_ERROR_UNSUPPORTED || status == ACCEL_ERROR_INCOMPATIBLE ||
+                      status == ACCEL_ERROR_BAD_FORMAT;
+    if (is_refusal)
+        v->if_none_ran = status == ACCEL_ERROR_INCOMPATIBLE ? EXIT_USAGE : exit_status;
+    else
+        v->always = exit_status;
+}
+
+static void load_and_measure(accel_device **devices, const bench_options *options,
+                             model_inputs *inputs, model_run *run, verdict *v)
+{
+    accel_model_options how = ACCEL_MODEL_OPTIONS_INIT;
+    how.settings = options->settings;
+    how.runtime = run->runtime;
+    how.precision = options->precision;
+    accel_model *model = NULL;
     int64_t start_ns = tool_now_ns();
-    int64_t shown_s = -1;
-    for (int64_t sent = 0; !t->figures->error; sent++) {
-        double elapsed = (double)(tool_now_ns() - start_ns) / 1e9;
-        if (sent >= frames && elapsed >= seconds)
-            break;
-        if ((int64_t)elapsed != shown_s)
-            tool_progress("%s: %lld frames", counts ? "measuring" : "warming up", (long long)sent);
-        shown_s = (int64_t)elapsed;
-        if (accel_stream_pending(t->stream) == accel_stream_capacity(t->stream))
-            receive(t, counts);
-        if (accel_stream_submit(t->stream, t->inputs, accel_model_input_count(t->model), 0,
-                                ACCEL_FOREVER) != ACCEL_OK)
-            t->figures->error = tool_format("%s", accel_last_error());
-    }
-    while (accel_stream_pending(t->stream))
-        receive(t, counts);
-    t->figures->seconds = (double)(tool_now_ns() - start_ns) / 1e9;
+    tool_progress("loading with %s", run->runtime);
+    accel_status status =
+        accel_model_load(devices, run->device_count, options->model, &how, &model);
+    run->load_ns = tool_now_ns() - start_ns;
     tool_progress_end();
-}
-
-static int measure(accel_model *model, const bench_options *options, model_figures *figures)
-{
-    accel_stream_options how = ACCEL_STREAM_OPTIONS_INIT;
-    how.capacity = options->in_flight;
-    traffic t = {model, NULL, tool_noise_inputs(model, 1), tool_outputs(model, false, 0), figures};
-    accel_status status = accel_stream_create(model, &how, &t.stream);
+    if (status == ACCEL_OK && !inputs->values)
+        *inputs = make_inputs(model, options);
+    if (status == ACCEL_OK)
+        status = measure_model(model, options, inputs, run);
     if (status != ACCEL_OK)
-        return tool_report(status);
-    size_t device_count = accel_model_device_count(model);
-    figures->in_flight = accel_stream_capacity(t.stream);
-    figures->on_each = tool_alloc(device_count, sizeof *figures->on_each);
-    stream_for(&t, 2 * (int64_t)device_count, 0, false);
-    stream_for(&t, options->frames ? options->frames : 1, options->frames ? 0 : options->seconds,
-               true);
-    accel_stream_release(t.stream);
-
-    (options->json ? print_model_json : print_model)(model, options, figures);
-    if (figures->error)
-        tool_note("%s", figures->error);
-    bool lost = false;
-    for (size_t i = 0; i < device_count; i++)
-        lost |= accel_model_device_failure(model, i) != NULL;
-    return figures->error || lost ? EXIT_FAILURE : EXIT_SUCCESS;
+        refuse(run, status, v);
+    else if (!read_outcome(model, run))
+        v->always = EXIT_FAILURE;
+    v->has_run |= status == ACCEL_OK;
+    accel_model_release(model);
 }
 
 int bench_model(accel_context *context, const bench_options *options)
 {
-    model_devices devices = {0};
-    int exit_status = acquire_for_model(context, options, &devices);
-    if (exit_status == EXIT_SUCCESS) {
-        accel_model_options how = ACCEL_MODEL_OPTIONS_INIT;
-        how.settings = options->settings;
-        accel_model *model = NULL;
-        int64_t start_ns = tool_now_ns();
-        accel_status status =
-            accel_model_load(devices.items, devices.count, options->model, &how, &model);
-        model_figures figures = {.load_ns = tool_now_ns() - start_ns};
-        exit_status = status == ACCEL_OK ? measure(model, options, &figures) : tool_report(status);
-        if (status == ACCEL_ERROR_INCOMPATIBLE)
-            exit_status = EXIT_USAGE;
-        accel_model_release(model);
+    model_plan plan = {0};
+    model_inputs inputs = {0};
+    verdict v = {plan_model(context, options, &plan), EXIT_FAILURE, false};
+    for (size_t i = 0; v.always != EXIT_USAGE && i < plan.run_count; i++) {
+        accel_device *devices[MAX_MODEL_DEVICES] = {0};
+        if (acquire(context, options, &plan.runs[i], devices) != EXIT_SUCCESS)
+            v.always = EXIT_FAILURE;
+        if (!plan.runs[i].refusal)
+            load_and_measure(devices, options, &inputs, &plan.runs[i], &v);
+        for (size_t j = 0; j < plan.runs[i].device_count; j++)
+            accel_device_release(devices[j]);
     }
-    while (devices.count)
-        accel_device_release(devices.items[--devices.count]);
-    return exit_status;
+    if (v.has_run && v.always != EXIT_USAGE) {
+        if (!check_agreement(&plan, options))
+            v.always = EXIT_FAILURE;
+        (options->json ? print_model_json : print_model)(&plan, options);
+    }
+    accel_inventory_release(plan.inventory);
+    return v.always || v.has_run ? v.always : v.if_none_ran;
 }

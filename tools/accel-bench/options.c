@@ -7,7 +7,7 @@ static const char help[] =
     "Usage: accel-bench [MODEL] [OPTION]...\n"
     "Measure each device's open time, copy bandwidth and launch speed.\n"
     "With a MODEL file, measure its frames per second and latency instead, on\n"
-    "every device of its backend at once.\n"
+    "every device and runtime that can run it, and check that they agree.\n"
     "\n"
     "  -s, --select SELECTOR  which devices (default: ACCEL_DEVICES, else\n"
     "                         'gpu else npu'); the CPU is 'cpu'\n"
@@ -22,9 +22,14 @@ static const char help[] =
     "      --frames N         run this many frames, not for a time\n"
     "      --in-flight N      the most frames in the stream at once\n"
     "      --set SETTING      BACKEND.KEY=VALUE; it can be repeated\n"
+    "      --runtime BACKEND  only this runtime\n"
+    "      --size [NAME=]N    the size of open dimensions; it can be repeated\n"
+    "      --reduced          allow less precision than the model's own\n"
+    "      --tolerance T      how far results may differ, as a share of the\n"
+    "                         largest (default 0.001; with less precision, 0.05)\n"
     "      --ignore-daemon    go ahead though the vendor's daemon is running\n"
     "\n"
-    "Exit status: 0; 1 on a failure; 2 for bad usage or input.\n";
+    "Exit status: 0; 1 on a failure or a disagreement; 2 for bad usage or input.\n";
 
 enum {
     OPTION_SECONDS = 256,
@@ -34,6 +39,10 @@ enum {
     OPTION_IN_FLIGHT,
     OPTION_SET,
     OPTION_IGNORE_DAEMON,
+    OPTION_RUNTIME,
+    OPTION_SIZE,
+    OPTION_REDUCED,
+    OPTION_TOLERANCE,
 };
 
 static const struct option long_options[] = {
@@ -46,6 +55,10 @@ static const struct option long_options[] = {
     {"in-flight", required_argument, NULL, OPTION_IN_FLIGHT},
     {"set", required_argument, NULL, OPTION_SET},
     {"ignore-daemon", no_argument, NULL, OPTION_IGNORE_DAEMON},
+    {"runtime", required_argument, NULL, OPTION_RUNTIME},
+    {"size", required_argument, NULL, OPTION_SIZE},
+    {"reduced", no_argument, NULL, OPTION_REDUCED},
+    {"tolerance", required_argument, NULL, OPTION_TOLERANCE},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
     {0},
@@ -53,11 +66,17 @@ static const struct option long_options[] = {
 
 bench_options bench_parse_options(int argc, char **argv)
 {
-    bench_options options = {.seconds = -1, .settings = tool_alloc((size_t)argc, sizeof(char *))};
+    bench_options options = {.seconds = -1,
+                             .tolerance = -1,
+                             .settings = tool_alloc((size_t)argc, sizeof(char *)),
+                             .sizes = tool_alloc((size_t)argc, sizeof(char *))};
     const char **next_setting = options.settings;
-    bool needs_model = false;
-    for (int option; (option = getopt_long(argc, argv, ":s:hV", long_options, NULL)) != -1;) {
-        needs_model |= option >= OPTION_FRAMES;
+    const char **next_size = options.sizes;
+    const char *needs_model = NULL;
+    for (int option, at = 0;
+         (option = getopt_long(argc, argv, ":s:hV", long_options, &at)) != -1;) {
+        if (option >= OPTION_FRAMES)
+            needs_model = long_options[at].name;
         if (option == 's')
             options.selector = optarg;
         else if (option == OPTION_SECONDS)
@@ -74,6 +93,14 @@ bench_options bench_parse_options(int argc, char **argv)
             *next_setting++ = optarg;
         else if (option == OPTION_IGNORE_DAEMON)
             options.ignores_daemon = true;
+        else if (option == OPTION_RUNTIME)
+            options.runtime = optarg;
+        else if (option == OPTION_SIZE)
+            *next_size++ = optarg;
+        else if (option == OPTION_REDUCED)
+            options.precision = ACCEL_PRECISION_REDUCED;
+        else if (option == OPTION_TOLERANCE)
+            options.tolerance = tool_parse_number("--tolerance", optarg, 0, 1e9);
         else
             tool_other_option(option, argv, long_options, help);
     }
@@ -81,7 +108,7 @@ bench_options bench_parse_options(int argc, char **argv)
     if (options.seconds < 0)
         options.seconds = options.model ? 3 : 0.5;
     if (needs_model && !options.model)
-        tool_usage_error("--frames, --in-flight, --set and --ignore-daemon need a MODEL file");
+        tool_usage_error("options such as --%s need a MODEL file", needs_model);
     if (options.model && options.selector && options.id_count)
         tool_usage_error("with a MODEL, give --select or --device_ids, not both");
     if (optind < argc)

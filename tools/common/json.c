@@ -2,6 +2,7 @@
 
 #include <accel/base.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 static void write_string(const char *text)
@@ -92,4 +93,10 @@ void json_thousandths(json *out, const char *key, int64_t value)
 {
     if (start_known(out, key, value))
         printf("%.10g", (double)value / 1000);
+}
+
+void json_real(json *out, const char *key, double value)
+{
+    if (start_known(out, key, isfinite(value) && value >= 0 ? 0 : ACCEL_UNKNOWN))
+        printf("%.3g", value);
 }

@@ -21,5 +21,7 @@ void json_text(json *out, const char *key, const char *text);
 void json_integer(json *out, const char *key, int64_t value);
 void json_boolean(json *out, const char *key, int32_t value);
 void json_thousandths(json *out, const char *key, int64_t value);
+/* To three digits. One that is negative or not finite is written as null. */
+void json_real(json *out, const char *key, double value);
 
 #endif
