@@ -67,12 +67,13 @@ $(BUILD)/tests/sycl_list: tests/programs/sycl_list.cpp $(SYCL)/.installed
 coverage:
 	@scripts/setup.sh coverage
 	@scripts/setup.sh integration onnxruntime
+	@scripts/setup.sh integration openvino
 	@scripts/setup.sh integration tflite
 	[ ! -d $(BUILD)-coverage ] || find $(BUILD)-coverage -name '*.gcda' -delete
 	$(MAKE) test BUILD=$(BUILD)-coverage CASES='$(UNCOUNTED_CASES)' \
 		CMAKE_FLAGS='$(CMAKE_FLAGS) $(COVERAGE_BUILD)'
 	ACCEL_TEST_BUILD=$(abspath $(BUILD))-coverage $(PYTHON) -m pytest -q -m integration \
-		tests/backends/coral tests/backends/onnxruntime
+		tests/backends/coral tests/backends/onnxruntime tests/backends/openvino
 	$(PYTHON) scripts/coverage.py $(BUILD)-coverage
 
 lint: test-build
