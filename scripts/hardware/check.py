@@ -20,7 +20,7 @@ sys.dont_write_bytecode = True
 from steps import SOURCE, STEPS, Check, Failed, Skipped, Step  # noqa: E402
 
 # What only a real device can show comes first, in case the time runs out.
-MODULES = ("tools", "nvidia", "jobs", "toolkit", "vendors", "timing")
+MODULES = ("tools", "nvidia", "jobs", "toolkit", "vendors", "models", "timing")
 TOTAL_SECONDS = 480
 PACKING_SECONDS = 10
 SKIPPED_STATUS = 77
@@ -83,7 +83,10 @@ def parse_arguments() -> argparse.Namespace:
                         help="only the steps with this in their names")  # fmt: skip
     parser.add_argument("--seconds", type=float, default=TOTAL_SECONDS, help="the limit for all")
     parser.add_argument("--quick", action="store_true", help="take each timing just once")
+    parser.add_argument("--model", type=Path, metavar="FILE", help="the model to run everywhere")
     arguments = parser.parse_args()
+    if arguments.model and not arguments.model.is_file():
+        parser.error(f"{arguments.model} is not a file")
     for text in arguments.only or []:
         if not any(text.lower() in step.name.lower() for step in STEPS):
             parser.error(f"no step has {text!r} in its name")
@@ -109,7 +112,8 @@ def main() -> int:
         folder = Path(scratch, "hardware-report")
         folder.mkdir()
         build = (arguments.built or SOURCE / "build-hardware").resolve()
-        check = Check(build, bool(arguments.built), folder, Path(scratch), arguments.quick)
+        is_built, model = bool(arguments.built), arguments.model
+        check = Check(build, is_built, folder, Path(scratch), arguments.quick, model)
         with contextlib.suppress(KeyboardInterrupt):  # what was found so far is still packed
             run_steps(steps, check, start + arguments.seconds - PACKING_SECONDS, results)
         summary = "".join(f"  {result}  {name}\n" for name, result in results.items())

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support import onnx, openvino
 from support.amd import AmdMachine
 from support.intel import A750, Intel
 from support.machine import run
@@ -99,6 +100,18 @@ def test_the_cpu_and_pocl(machine):
     assert summary["the same cards as nvidia-smi"] == "skipped"
     assert re.search(r"^opencl:0 \(.*\): \d+ passed", report, re.M)
     assert re.search(r"^launch .* times$", report, re.M)
+
+
+def test_a_model_on_two_runtimes(machine):
+    require(onnx.VENV.exists() and openvino.VENV.exists(), "ONNX Runtime and OpenVINO")
+    assert list(check(machine, "--only=a model")[0].values())[-1] == "skipped"
+    machine.env |= {"VIRTUAL_ENV": openvino.VENV, "CONDA_PREFIX": onnx.VENV}
+    summary, report = check(machine, "--only=a model")
+    assert summary["a model on every device and runtime"] == "passed"
+    assert re.search(r"onnxruntime.*the reference\n.*openvino.*off by", report)
+    (machine.directory / "cut.onnx").write_bytes(onnx.doubler()[:-3])
+    _, report = check(machine, "--only=a model", f"--model={machine.directory}/cut.onnx", status=1)
+    assert "cut short" in report
 
 
 def test_simulated_cards_of_three_vendors(machine):

@@ -93,6 +93,7 @@ class Check:
     folder: Path  # becomes the archive
     scratch: Path  # is thrown away
     quick: bool
+    model: Path | None
 
     def tool(self, name: str) -> Path:
         return self.build / "bin" / name
