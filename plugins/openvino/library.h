@@ -67,7 +67,7 @@
 
 /* Each has the prefix VINO_ here, and none in the vendor's header. */
 #define VINO_CONSTANTS(X)                                                                          \
-    X(OK, 0) X(NOT_IMPLEMENTED, -2)                                                                \
+    X(OK, 0) X(NOT_IMPLEMENTED, -2) X(INVALID_C_PARAM, -14)                                        \
     X(BOOLEAN, 1) X(BF16, 2) X(F16, 3) X(F32, 4) X(F64, 5) X(I8, 7) X(I16, 8) X(I32, 9) X(I64, 10) \
     X(U8, 16) X(U16, 17) X(U32, 18) X(U64, 19)
 

@@ -148,10 +148,11 @@ static accel_status read_result(const vino_model *model, size_t at, const ov_ten
                                 accel_value *output)
 {
     const vino_api *ov = model->ov;
-    ov_shape_t shape = {0}; /* a scalar's is left as it is */
+    ov_shape_t shape = {0};
     void *data = NULL;
     ov_status_e result = ov->tensor_get_shape(tensor, &shape);
-    result = result ? result : ov->tensor_get_byte_size(tensor, &output->bytes);
+    if (result == VINO_OK || result == VINO_INVALID_C_PARAM) /* its answer for a scalar */
+        result = ov->tensor_get_byte_size(tensor, &output->bytes);
     result = result ? result : ov->tensor_data(tensor, &data);
     output->data = data;
     output->rank = (uint32_t)shape.rank;

@@ -1,5 +1,3 @@
-import sys
-
 import pytest
 
 from support import python
@@ -22,15 +20,15 @@ def env(tmp_path):
 
 @pytest.fixture
 def in_python(tmp_path, env):
-    """@in_python() runs the function below it at once, in an interpreter that has libaccel."""
+    """@in_python() runs the function below it at once, in OpenVINO's inactive environment."""
 
-    def decorator(runner=run, prefix=(), **variables):
+    def decorator(runner=run):
         def run_function(function):
             script = tmp_path / "script.py"
             script.write_text(python.script_of(function))
-            command = [*prefix, sys.executable, script]
-            result = runner(command, env | python.variables() | variables)
-            assert result.stderr == ""
+            variables = env | python.variables() | {"VIRTUAL_ENV": ""}
+            result = runner([VENV / "bin" / "python", script], variables)
+            assert result.stderr == "" or runner is not run  # hwloc complains of an imaginary /sys
             return result
 
         return run_function

@@ -30,11 +30,10 @@ def address(bus, slot=0):
 def relabel(tmp_path_factory):
     require(HEADERS.exists(), "OpenVINO")
     folder = tmp_path_factory.mktemp("relabel")
-    source, library = Path(__file__).with_name("relabel.cpp"), folder / "libopenvino_c.so.9999"
-    run(
-        ["c++", "-shared", "-fPIC", source, "-Wl,--no-as-needed", *library_options(), "-o", library]
-    )
-    (folder / "libopenvino.so.9999").touch()
+    source, core = Path(__file__).with_name("relabel.cpp"), folder / "libopenvino.so.9999"
+    run(["cc", "-shared", "-x", "c", "/dev/null", "-o", core])  # loaded before the real one
+    libraries = ["-Wl,--no-as-needed", core, *library_options()]
+    run(["c++", "-shared", "-fPIC", source, *libraries, "-o", folder / "libopenvino_c.so.9999"])
     return folder
 
 
