@@ -1,6 +1,8 @@
 /* Fails each of the static library's allocations in turn. */
 #include "../../unit/unit.h"
 
+#include <stdlib.h>
+
 void *__real_malloc(size_t bytes);
 void *__real_calloc(size_t count, size_t bytes);
 void *__real_realloc(void *old, size_t bytes);
