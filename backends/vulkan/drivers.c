@@ -34,13 +34,15 @@ static int is_manifest_entry(const struct dirent *file)
     return is_manifest(file->d_name);
 }
 
-/* A directory is often on the search path twice. The name itself is kept, since a library's
+/* A directory is often on the search path twice. An absolute name is kept, since a library's
  * relative path starts from there. */
 static void add_file(search *s, const char *path)
 {
     char real[PATH_MAX];
     char other[PATH_MAX];
     bool exists = realpath(path, real);
+    if (exists && *path != '/')
+        path = s->host->format(s->host, "%s", real);
     for (size_t i = 0; exists && i < s->count; i++)
         if (realpath(s->found[i], other) && strcmp(real, other) == 0)
             return;
@@ -103,7 +105,7 @@ const char *const *vulkan_list_manifests(const accel_host *host)
 const char *vulkan_library_of(const accel_host *host, const char *manifest)
 {
     static const char key[] = "\"library_path\"";
-    const char *text = host->read_text(host, "%s", manifest);
+    const char *text = *manifest == '/' ? host->read_text(host, "%s", manifest) : NULL;
     const char *at = text ? strstr(text, key) : NULL;
     at = at ? strchr(at + strlen(key), '"') : NULL;
     char *path = at ? host->alloc(host, strlen(at), 1) : NULL;

@@ -19,7 +19,7 @@ PFN_vkGetInstanceProcAddr vulkan_load_loader(const accel_host *host, const char 
 PFN_vkGetInstanceProcAddr vulkan_load_driver(const accel_host *host, const char *manifest,
                                              const char **out_error)
 {
-    const char *path = *manifest == '/' ? vulkan_library_of(host, manifest) : NULL;
+    const char *path = vulkan_library_of(host, manifest);
     const char *slash = path ? strrchr(path, '/') : NULL;
     void *handle = NULL;
     if (slash && !(handle = dlopen(path, RTLD_NOW | RTLD_LOCAL)))

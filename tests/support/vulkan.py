@@ -58,9 +58,9 @@ def use(machine, mesa):
             (loader / name).symlink_to(mesa.libraries / name)
         machine.add_library_path(loader)
     machine.env["XDG_CACHE_HOME"] = machine.sim_dir / "cache"
-    # The loader unloads a driver, and so loses what it and LLVM keep in their globals.
+    # Mesa and LLVM never free some of their tables.
     leaks = machine.sim_dir / "vulkan-leaks"
-    leaks.write_text("leak:<unknown module>\nleak:libvulkan_lvp\nleak:libLLVM\nleak:libVkLayer\n")
+    leaks.write_text("leak:libvulkan_lvp\nleak:libLLVM\n")
     machine.env["LSAN_OPTIONS"] = f"suppressions={leaks}:print_suppressions=0"
 
 
@@ -107,6 +107,8 @@ def validate(machine, mesa=SYSTEM):
     path.write_text("".join(f"khronos_validation.{k} = {v}\n" for k, v in settings.items()))
     machine.env |= {"VK_LAYER_PATH": layers, "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation"}
     machine.env["VK_LAYER_SETTINGS_PATH"] = path
+    # The loader unloads the layer, whose globals then leak from code that has no name to suppress.
+    machine.env["LSAN_OPTIONS"] = "detect_leaks=0"
     return machine
 
 

@@ -21,6 +21,14 @@ static const vulkan_physical *choose(const accel_host *host, const vulkan_physic
     return found;
 }
 
+/* The loader unloads a driver with the last instance, which few drivers' globals survive. */
+static void keep_loaded(const accel_host *host, const char *manifest)
+{
+    const char *library = vulkan_library_of(host, manifest);
+    if (library)
+        dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+}
+
 accel_status vulkan_find(vulkan_device *device)
 {
     const accel_host *host = device->host;
@@ -37,6 +45,7 @@ accel_status vulkan_find(vulkan_device *device)
     VkResult result = vulkan_instance_create(host, get, false, &device->instance);
     if (result != VK_SUCCESS)
         return vulkan_fail(host, "vkCreateInstance", result);
+    keep_loaded(host, manifest);
     vulkan_physical *devices;
     result = vulkan_list_physical(&device->instance, &devices);
     if (result != VK_SUCCESS)

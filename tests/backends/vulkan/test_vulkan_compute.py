@@ -71,7 +71,7 @@ def test_the_chosen_card_is_opened_through_the_chosen_driver(machine, selector, 
 def test_a_device_opens_although_another_driver_crashes(machine, mesa):
     install_lavapipe(machine, mesa=mesa)
     install_gpu(machine, "crasher", mesa).plant("crasher.vkCreateInstance", "crash")
-    assert use_device(machine, "vulkan", "backlog", "shared_queue") == []
+    assert use_device(machine, "vulkan", *WORK, "own_context", "shared_queue") == []
 
 
 @pytest.mark.parametrize(

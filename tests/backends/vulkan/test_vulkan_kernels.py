@@ -1,8 +1,10 @@
 """The calling convention, and what is refused before the driver sees it."""
 
+import random
 import re
 import subprocess
 import sys
+from array import array
 
 import pytest
 
@@ -155,6 +157,27 @@ def test_what_is_refused_before_the_driver_sees_it(machine, tmp_path):
     install_gpu(machine, "acme", pci="0000:03:00.0", no_float64=1)
     assert outcomes(machine, "gpu", cases) == []
     assert "acme.vkCreateComputePipelines" not in machine.calls()
+
+
+def test_random_damage_is_an_error_and_no_crash(machine, tmp_path):
+    """The driver's compiler is made to fail, since it would trust what gets that far."""
+    shipped = [
+        int(word, 16) for word in re.findall(r"0x\w{8}", KERNELS.with_suffix(".c").read_text())
+    ]
+    chance = random.Random(16)
+    steps = []
+    for number in range(400):
+        words = array("I", shipped)
+        for _ in range(chance.randint(1, 3)):
+            at = chance.randrange(len(words) // 2)
+            words[at] = chance.choice([0, 0xFFFFFFFF, chance.randrange(256), words[at] ^ 1 << 16])
+        (tmp_path / str(number)).write_bytes(words)
+        steps.append([tmp_path / str(number), "accel_test_reverse", 4, 16, "buffer", 4])
+    install_gpu(machine, "acme", pci="0000:03:00.0").plant(
+        "acme.vkCreateComputePipelines", "error -13"
+    )
+    statuses = [status for status, _ in use_device(machine, "gpu", *steps)]
+    assert len(statuses) == len(steps) and {"bad-format", "device"} <= set(statuses)
 
 
 def test_a_kernel_is_compiled_once_for_each_shape(machine):
