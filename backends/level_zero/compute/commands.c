@@ -146,9 +146,11 @@ static accel_status add_mark(lz_queue *queue, bool is_timed, lz_event *awaited, 
         return status;
     event->awaited = lz_retain_event(awaited);
     event->queue = queue;
+    /* First, or a command that another thread defers in between would count as marked by an event
+     * that has overtaken it. */
+    queue->has_unmarked_work = false;
     bool is_late = lz_would_defer(queue, holds_back || (awaited && awaited->is_late) ? LZ_UNTIL_DONE
                                                                                      : LZ_NO_DELAY);
-    queue->has_unmarked_work = false;
     mark added = {queue, event, holds_back};
     status =
         is_late ? lz_defer(&queue->backlog, &event->is_late, append_late_mark, &added, sizeof added)
