@@ -8,6 +8,8 @@ enum {
 
 typedef struct walk {
     const opencl_library *cl;
+    opencl_may_ask_fn *may_ask;
+    void *context;
     opencl_device **end;
     const char *problems;
 } walk;
@@ -44,10 +46,31 @@ static void *alloc_handles(const accel_host *host, cl_int status, cl_uint count)
     return host->alloc(host, count, sizeof(void *));
 }
 
+static void ask_device(walk *state, opencl_device *device)
+{
+    const opencl_library *cl = state->cl;
+    const accel_host *host = cl->host;
+    device->is_left_out = !state->may_ask(
+        host, state->context,
+        host->format(host, "%u.%u", device->platform_index, device->index_in_platform));
+    if (device->is_left_out) {
+        note(state, host->format(host, "device %u of platform %u hung or crashed the probe",
+                                 device->index_in_platform, device->platform_index));
+        return;
+    }
+    device->type = opencl_device_ulong(cl, device->handle, CL_DEVICE_TYPE);
+    device->extensions = opencl_device_text(cl, device->handle, CL_DEVICE_EXTENSIONS);
+    opencl_identify(cl, device);
+}
+
 static void walk_platform(walk *state, cl_platform_id platform, cl_uint platform_index)
 {
     const opencl_library *cl = state->cl;
     const accel_host *host = cl->host;
+    if (!state->may_ask(host, state->context, host->format(host, "%u", platform_index))) {
+        note(state, host->format(host, "platform %u hung or crashed the probe", platform_index));
+        return;
+    }
     const char *name = opencl_platform_text(cl, platform, CL_PLATFORM_NAME);
     cl_uint count = 0;
     cl_int status = cl->clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, &count);
@@ -70,7 +93,8 @@ static void walk_platform(walk *state, cl_platform_id platform, cl_uint platform
         device->platform_index = platform_index;
         device->index_in_platform = i;
         device->platform_name = name;
-        device->extensions = opencl_device_text(cl, handles[i], CL_DEVICE_EXTENSIONS);
+        device->partition = ACCEL_UNKNOWN;
+        ask_device(state, device);
         *state->end = device;
         state->end = &device->next;
     }
@@ -94,14 +118,17 @@ static void walk_platforms(walk *state)
     }
 }
 
-static bool platform_has_identities(const opencl_device *first)
+/* One of which no device has answered is most likely a GPU vendor's. */
+static bool is_anonymous_platform(const opencl_device *first)
 {
+    bool has_answered = false;
     for (const opencl_device *device = first;
          device && device->platform_index == first->platform_index; device = device->next) {
         if (device->uuid || device->pci)
-            return true;
+            return false;
+        has_answered |= !device->is_left_out;
     }
-    return false;
+    return has_answered;
 }
 
 /* A device with no identity is known only by its number, and an id must be the same under any mask.
@@ -117,12 +144,12 @@ static opencl_device *put_anonymous_platforms_first(opencl_device *devices)
         opencl_device *last = devices;
         while (last->next && last->next->platform_index == devices->platform_index)
             last = last->next;
-        if (platform_has_identities(devices)) {
-            *identified_end = devices;
-            identified_end = &last->next;
-        } else {
+        if (is_anonymous_platform(devices)) {
             *anonymous_end = devices;
             anonymous_end = &last->next;
+        } else {
+            *identified_end = devices;
+            identified_end = &last->next;
         }
         devices = last->next;
     }
@@ -131,13 +158,14 @@ static opencl_device *put_anonymous_platforms_first(opencl_device *devices)
     return anonymous;
 }
 
-opencl_device *opencl_list_devices(const opencl_library *cl)
+opencl_device *opencl_list_devices(const opencl_library *cl, opencl_may_ask_fn *may_ask,
+                                   void *context)
 {
     opencl_device *devices = NULL;
-    walk state = {.cl = cl, .end = &devices};
+    walk state = {.cl = cl, .may_ask = may_ask, .context = context, .end = &devices};
     walk_platforms(&state);
     if (state.problems)
         cl->host->set_backend_text(cl->host, ACCEL_BACKEND_FIELD_MESSAGE, state.problems);
-    opencl_identify(cl, devices);
+    opencl_drop_shared_identities(devices);
     return put_anonymous_platforms_first(devices);
 }

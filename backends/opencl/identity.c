@@ -156,14 +156,15 @@ static void drop_shared_address(opencl_device *device)
     }
 }
 
-void opencl_identify(const opencl_library *cl, opencl_device *devices)
+void opencl_identify(const opencl_library *cl, opencl_device *device)
 {
-    for (opencl_device *device = devices; device; device = device->next) {
-        device->uuid = read_uuid(cl, device);
-        device->pci = read_pci(cl, device);
-        device->partition = ACCEL_UNKNOWN;
-        find_amd_partition(cl->host, device);
-    }
+    device->uuid = read_uuid(cl, device);
+    device->pci = read_pci(cl, device);
+    find_amd_partition(cl->host, device);
+}
+
+void opencl_drop_shared_identities(opencl_device *devices)
+{
     for (opencl_device *device = devices; device; device = device->next)
         drop_shared_uuid(device);
     for (opencl_device *device = devices; device; device = device->next)

@@ -15,9 +15,8 @@ static const struct {
 };
 
 /* 0 if the driver does not say. */
-static accel_kind read_kind(const opencl_library *cl, cl_device_id handle)
+static accel_kind kind_of(int64_t type)
 {
-    int64_t type = opencl_device_ulong(cl, handle, CL_DEVICE_TYPE);
     if (type < 0)
         return 0;
     if (type & CL_DEVICE_TYPE_CPU)
@@ -121,22 +120,38 @@ static void locate(const accel_host *host, const opencl_device *device, const ac
 static void add_device(const opencl_library *cl, const opencl_device *device, int32_t device_index)
 {
     const accel_host *host = cl->host;
-    accel_kind kind = read_kind(cl, device->handle);
+    accel_kind kind = kind_of(device->type);
     if (!kind) {
         host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE,
                                host->format(host, "device %u of platform %u does not tell its type",
                                             device->index_in_platform, device->platform_index));
         return;
     }
-    const accel_entry *entry = host->add_entry(host, kind, read_vendor(cl, device->handle, kind));
+    const accel_entry *entry = host->add_entry(host, kind, NULL);
     host->set_number(entry, ACCEL_FIELD_DEVICE_INDEX, device_index);
-    host->set_text(entry, ACCEL_FIELD_NAME, opencl_device_name(cl, device));
     locate(host, device, entry);
+    if (!accel_ask_about(host, entry))
+        return;
+    host->set_text(entry, ACCEL_FIELD_VENDOR, read_vendor(cl, device->handle, kind));
+    host->set_text(entry, ACCEL_FIELD_NAME, opencl_device_name(cl, device));
     describe(cl, device->handle, entry);
     if (opencl_has_extension(device, "cl_nv_device_attribute_query"))
         describe_nvidia(cl, device->handle, entry);
     if (opencl_has_extension(device, "cl_amd_device_attribute_query"))
         describe_amd(cl, device->handle, entry);
+}
+
+/* Nothing is known of a place before it is asked, so an entry of no kind stands in for it. The host
+ * knows that by its position among those made, which is the same in the next helper. */
+static bool ask_about_place(const accel_host *host, void *context, const char *place)
+{
+    const char **left_out = context;
+    const accel_entry *stand_in = host->add_entry(host, ACCEL_UNKNOWN, NULL);
+    bool may_ask = accel_ask_about(host, stand_in);
+    host->remove_entry(host, stand_in);
+    if (!may_ask)
+        *left_out = *left_out ? host->format(host, "%s,%s", *left_out, place) : place;
+    return may_ask;
 }
 
 void opencl_probe(const accel_host *host)
@@ -147,8 +162,12 @@ void opencl_probe(const accel_host *host)
         host->set_backend_text(host, ACCEL_BACKEND_FIELD_MESSAGE, error);
         return;
     }
-    int32_t device_index = 0;
-    for (const opencl_device *device = opencl_list_devices(&cl); device; device = device->next)
-        add_device(&cl, device, device_index++);
+    const char *left_out = NULL;
+    const opencl_device *device = opencl_list_devices(&cl, ask_about_place, (void *)&left_out);
+    for (int32_t device_index = 0; device; device = device->next, device_index++)
+        if (!device->is_left_out)
+            add_device(&cl, device, device_index);
+    for (size_t i = 0; left_out && i < host->entry_count(host); i++)
+        host->set_property(host->entry_at(host, i), OPENCL_LEFT_OUT, left_out);
     host->set_runtime_numbered(host);
 }

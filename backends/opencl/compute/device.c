@@ -18,14 +18,28 @@ static int parse_version(const char *text)
     return (text[7] - '0') * 100 + (text[9] - '0') * 10;
 }
 
+/* What hung the probe would hang the caller. */
+static bool has_answered(const accel_host *host, void *context, const char *place)
+{
+    const char *rest = context;
+    for (const char *item; rest && (item = accel_next_item(host, &rest));)
+        if (strcmp(item, place) == 0)
+            return false;
+    return true;
+}
+
 static accel_status locate(opencl_opened *device, const accel_device_info *info,
                            int32_t device_index)
 {
     /* Drivers start up in these first calls, and not all of them guard that against threads. */
     static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
     const opencl_library *cl = &device->cl;
+    const accel_host *host = cl->host;
+    const char *left_out = ACCEL_HAS_FIELD(accel_host, host, opened_entry)
+                               ? host->property(host->opened_entry(host), OPENCL_LEFT_OUT)
+                               : NULL;
     pthread_mutex_lock(&starting);
-    const opencl_device *devices = opencl_list_devices(cl);
+    const opencl_device *devices = opencl_list_devices(cl, has_answered, (void *)left_out);
     pthread_mutex_unlock(&starting);
 
     device->listed = opencl_find(cl, devices, info, device_index);

@@ -33,7 +33,7 @@ static bool is_alone_at(const opencl_device *devices, const opencl_device *devic
 static bool is_namesake(const opencl_library *cl, const opencl_device *device,
                         const accel_device_info *info)
 {
-    if (info->uuid || info->pci || device->uuid || device->pci)
+    if (info->uuid || info->pci || device->uuid || device->pci || device->is_left_out)
         return false;
     const char *name = opencl_device_name(cl, device);
     /* The host has escaped the entry's name, so compare only as far as that changes nothing. */

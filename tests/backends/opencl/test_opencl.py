@@ -162,8 +162,8 @@ def test_an_unavailable_device_is_failed(machine):
     ("function", "action", "result"),
     [
         ("clIcdGetPlatformIDsKHR", "crash", "crash"),
-        ("clGetDeviceIDs", "exit 0", "crash"),
-        ("clGetDeviceInfo", "hang", "timeout"),
+        ("clIcdGetPlatformIDsKHR", "exit 0", "crash"),
+        ("clIcdGetPlatformIDsKHR", "hang", "timeout"),
     ],
 )
 def test_a_driver_that_dies_or_hangs_costs_only_opencl(machine, function, action, result):
@@ -172,6 +172,33 @@ def test_a_driver_that_dies_or_hangs_costs_only_opencl(machine, function, action
     listing = machine.listing(live=True, env={"ACCEL_PROBE_TIMEOUT": deadline})
     assert [entry["id"] for entry in listing["devices"]] == ["cpu:0"]
     assert {b["name"]: b["probe"] for b in listing["backends"]}["opencl"] == result
+
+
+@pytest.mark.parametrize("action", ["crash", "hang"])
+def test_a_device_that_does_not_answer_leaves_the_others_their_numbers(machine, action):
+    install_icd(machine, [device("First"), device(faulty="extensions"), device("Last")])
+    machine.plant("faulty_call", action)
+    env = {"ACCEL_PROBE_TIMEOUT": 4 if action == "hang" else 30}
+    listing = machine.listing(live=True, env=env)
+    found = [(d["id"], d["name"], d["state"]) for d in listing["devices"] if d["kind"] == "gpu"]
+    assert found == [("opencl:0", "First", "ready"), ("opencl:2", "Last", "ready")]
+    (backend,) = [b for b in listing["backends"] if b["name"] == "opencl"]
+    assert backend["message"] == "device 1 of platform 0 hung or crashed the probe"
+
+
+def test_a_platform_of_silent_devices_takes_no_number_from_an_anonymous_one(machine):
+    install_icd(machine, [device(pci=A, faulty="type")], [device("Sound")])
+    machine.plant("faulty_call", "crash")
+    machine.env["OCL_ICD_PLATFORM_SORT"] = "none"
+    assert listed(machine, "id", "name") == [("opencl:0", "Sound")]
+
+
+def test_a_device_that_crashes_after_telling_its_identity_fails_alone(machine):
+    install_icd(machine, [device(pci=A, faulty="memory"), device(pci=B)])
+    machine.plant("faulty_call", "crash")
+    failed, sound = machine.devices(live=True)
+    assert (failed["pci"], code_of(failed)) == (A, "probe-crash")
+    assert (sound["pci"], sound["state"]) == (B, "ready")
 
 
 def test_a_talkative_driver_does_not_reach_the_listing(machine):

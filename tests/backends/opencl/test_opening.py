@@ -33,6 +33,17 @@ def test_a_route_opens_the_other_backends_card(machine, identity):
     assert steps(machine, "opencl:0", "fill", "wait") == [("ok", second.id), ("ok", ""), ("ok", "")]
 
 
+@pytest.mark.parametrize("faulty", ["listing", "extensions"])
+@pytest.mark.parametrize("is_route", [False, True])
+def test_opening_does_not_touch_what_crashed_the_probe(machine, faulty, is_route):
+    address = add_cards(machine, [A100])[0].pci if is_route else A
+    install_icd(machine, [device(pci=B, faulty=faulty)], [device(pci=address, opens=1)])
+    machine.plant("faulty_call", "crash")
+    machine.env["OCL_ICD_PLATFORM_SORT"] = "none"
+    number = 0 if faulty == "listing" else 1
+    assert statuses(steps(machine, f"opencl:{number}", "fill", "wait")) == ["ok"] * 3
+
+
 def test_the_number_chooses_between_two_drivers_of_one_card(machine):
     (card,) = add_cards(machine, [A100])
     install_icd(machine, [device(pci=card.pci)], [device(pci=card.pci, opens=1)])

@@ -3,7 +3,10 @@
  * The profile "opencl" has [platform] sections (name, error: what clGetDeviceIDs returns) and
  * [device] sections (platform, and a key for each query below). A query whose key is missing fails
  * with CL_INVALID_VALUE. It is a violation to use a handle of the wrong type,
- * or to make an extension's query of a device that does not name the extension. */
+ * or to make an extension's query of a device that does not name the extension.
+ *
+ * A device's key "faulty" names one of its queries, or is "listing" for its platform's
+ * clGetDeviceIDs. What is planted on "faulty_call" happens there. */
 #include "icd.h"
 
 #include <stdlib.h>
@@ -89,6 +92,13 @@ int device_number(cl_device_id device)
     return -1;
 }
 
+static void strike_if_faulty(int device, const char *key)
+{
+    long long ignored;
+    if (strcmp(sim_text("opencl", "device", device, "faulty", ""), key) == 0)
+        sim_enter("faulty_call", &ignored);
+}
+
 cl_int answer(const void *value, size_t bytes, size_t room, void *out, size_t *out_bytes)
 {
     if (out && room < bytes)
@@ -163,6 +173,7 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room
         if (sim_number("opencl", "device", i, "platform", 0) != number ||
             !(sim_number("opencl", "device", i, "type", CL_DEVICE_TYPE_GPU) & type))
             continue;
+        strike_if_faulty(i, "listing");
         devices[i].dispatch = platform->dispatch;
         if (out && count < room)
             out[count] = &devices[i];
@@ -184,6 +195,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
         const struct query *query = &queries[i];
         if (query->name != name)
             continue;
+        strike_if_faulty(number, query->key);
         const char *extensions = sim_text("opencl", "device", number, "extensions", "");
         if (query->extension && !strstr(extensions, query->extension))
             sim_violation("%s was asked of a device without %s", query->key, query->extension);
