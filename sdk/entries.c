@@ -45,6 +45,24 @@ const accel_entry *accel_find_entry(const accel_host *host, const char *key, con
     return entry;
 }
 
+int64_t accel_number_property(const accel_host *host, const accel_entry *entry, const char *key)
+{
+    return host->parse_number(host->property(entry, key), 10);
+}
+
+void accel_set_number_property(const accel_host *host, const accel_entry *entry, const char *key,
+                               int64_t value)
+{
+    host->set_property(entry, key, value < 0 ? NULL : host->format(host, "%lld", (long long)value));
+}
+
+void accel_set_amount(const accel_host *host, const accel_entry *entry, accel_field field,
+                      int64_t value)
+{
+    if (value > 0)
+        host->set_number(entry, field, value);
+}
+
 bool accel_is_reachable(const accel_host *host, const accel_entry *entry)
 {
     return !host->has_fault(entry, ACCEL_STATE_NO_DRIVER) &&

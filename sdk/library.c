@@ -1,6 +1,6 @@
 #include <accel/sdk/library.h>
+#include <ctype.h>
 #include <time.h>
-#include <unistd.h>
 
 size_t accel_package_directories(const accel_host *host, const char *folder,
                                  const char *out_directories[ACCEL_PACKAGE_DIRECTORIES])
@@ -56,6 +56,16 @@ bool accel_bind_symbol(void *handle, const char *name, void *out_pointer)
     return !accel_bind_symbols(handle, (accel_symbol[]){{name, 0, false}, {0}}, out_pointer);
 }
 
+int accel_parse_release(const char *text)
+{
+    if (!text || !isdigit((unsigned char)*text))
+        return 0;
+    char *end;
+    long major = strtol(text, &end, 10);
+    long minor = *end == '.' && isdigit((unsigned char)end[1]) ? strtol(end + 1, NULL, 10) : 0;
+    return major < 100 && minor < 100 ? (int)(major * 100 + minor) : 0;
+}
+
 int64_t accel_now_ns(void)
 {
     struct timespec now;
@@ -63,7 +73,16 @@ int64_t accel_now_ns(void)
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-int32_t accel_process_id(void)
+void accel_do_host_work(void *work)
 {
-    return getpid();
+    const accel_host_work *w = work;
+    memcpy(w->to, w->from ? w->from : w->pattern, w->from ? w->bytes : w->pattern_bytes);
+    for (size_t done = w->pattern_bytes; !w->from && done < w->bytes; done *= 2)
+        memcpy(w->to + done, w->to, done < w->bytes - done ? done : w->bytes - done);
+    free(work);
+}
+
+void accel_release_nothing(void *handle)
+{
+    (void)handle;
 }

@@ -43,6 +43,20 @@ void accel_read_hwmon(const accel_host *host, const accel_entry *entry)
                      microwatts >= 0 ? microwatts / 1000 : ACCEL_UNKNOWN);
 }
 
+const accel_pci_function *accel_next_of_class(const accel_host *host, int32_t vendor_id,
+                                              int32_t base_class,
+                                              const accel_pci_function *previous)
+{
+    return host->pci_next(host, vendor_id, base_class, 0xff0000, previous);
+}
+
+bool accel_is_among(int64_t id, const int32_t *ids)
+{
+    while (*ids && *ids != id)
+        ids++;
+    return *ids != 0;
+}
+
 static void check_class_node(const accel_host *host, const accel_entry *entry, const char *device,
                              const char *class_name)
 {

@@ -47,9 +47,6 @@ const char *cuda_card_uuid(const accel_entry *entry);
 bool cuda_is_countable(const accel_host *host, const accel_entry *entry);
 /* Whether CUDA itself was asked, and counts some device. */
 bool cuda_has_started(const accel_host *host);
-int64_t cuda_number_property(const accel_host *host, const accel_entry *entry, const char *key);
-void cuda_set_number_property(const accel_host *host, const accel_entry *entry, const char *key,
-                              int64_t value);
 /* Keeps the present name if the driver's is only a placeholder. */
 void cuda_set_name(const accel_host *host, const accel_entry *entry, const char *name);
 /* Marks an entry as integrated, and takes its memory figures from /proc/meminfo. */
@@ -58,7 +55,8 @@ void cuda_share_host_memory(const accel_host *host, const accel_entry *entry);
 /* ---- scan.c, nodes.c, platform.c ---- */
 
 void cuda_scan(const accel_host *host);
-size_t cuda_card_node_count(const accel_host *host);
+/* out_any, unless it is NULL, gets the path of one of them. */
+size_t cuda_card_node_count(const accel_host *host, const char **out_any);
 /* Checks the nodes of every card so far, and gives a group_id to those that can be opened. */
 void cuda_check_nodes(const accel_host *host);
 void cuda_scan_jetson(const accel_host *host);
@@ -79,6 +77,7 @@ const accel_entry *cuda_instance_at(const accel_host *host, size_t card_position
 /* ---- locate.c ---- */
 
 extern const char *const cuda_library_directories[];
+const accel_library *cuda_find_library(const accel_host *host, const char *name);
 const char *cuda_kernel_version(const accel_host *host);
 /* The first part of a driver's version, such as 570; ACCEL_UNKNOWN for NULL. */
 int64_t cuda_branch_of(const char *version);
@@ -86,7 +85,6 @@ int64_t cuda_branch_of(const char *version);
 const char *cuda_library_version(const accel_host *host);
 /* The same for either library, by the start of its file's name, such as "/libcuda.so.". */
 const char *cuda_version_of(const accel_host *host, const accel_library *library, const char *stem);
-bool cuda_is_forward_compatible(const accel_library *library);
 bool cuda_is_stub(const accel_library *library);
 void cuda_check_library(const accel_host *host);
 void cuda_add_stub_fault(const accel_host *host, const accel_entry *entry);

@@ -1,7 +1,6 @@
 /* Small questions about entries, and small changes to them, that several steps need. */
 #include "backend.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 bool cuda_is_instance(const accel_entry *entry)
@@ -38,17 +37,6 @@ bool cuda_has_started(const accel_host *host)
         if (entry->device_index != ACCEL_UNKNOWN)
             return true;
     return false;
-}
-
-int64_t cuda_number_property(const accel_host *host, const accel_entry *entry, const char *key)
-{
-    return host->parse_number(host->property(entry, key), 10);
-}
-
-void cuda_set_number_property(const accel_host *host, const accel_entry *entry, const char *key,
-                              int64_t value)
-{
-    host->set_property(entry, key, host->format(host, "%" PRId64, value));
 }
 
 void cuda_set_name(const accel_host *host, const accel_entry *entry, const char *name)

@@ -57,9 +57,9 @@ static int compare_versions(const char *a, const char *b)
     return 0;
 }
 
-static const accel_library *find_driver_library(const accel_host *host)
+const accel_library *cuda_find_library(const accel_host *host, const char *name)
 {
-    return host->find_library(host, DRIVER_LIBRARY, cuda_library_directories);
+    return host->find_library(host, name, cuda_library_directories);
 }
 
 static const char *file_of(const accel_library *library)
@@ -78,7 +78,7 @@ const char *cuda_version_of(const accel_host *host, const accel_library *library
 
 const char *cuda_library_version(const accel_host *host)
 {
-    return cuda_version_of(host, find_driver_library(host), "/libcuda.so.");
+    return cuda_version_of(host, cuda_find_library(host, DRIVER_LIBRARY), "/libcuda.so.");
 }
 
 static bool lies_in(const accel_library *library, const char *directory)
@@ -92,14 +92,14 @@ bool cuda_is_stub(const accel_library *library)
     return lies_in(library, "/stubs/");
 }
 
-bool cuda_is_forward_compatible(const accel_library *library)
+static bool is_forward_compatible(const accel_library *library)
 {
     return lies_in(library, "compat/") || lies_in(library, "/compat-");
 }
 
 void cuda_add_stub_fault(const accel_host *host, const accel_entry *entry)
 {
-    const accel_library *library = find_driver_library(host);
+    const accel_library *library = cuda_find_library(host, DRIVER_LIBRARY);
     const char *path = library && library->path ? library->path : DRIVER_LIBRARY;
     host->add_fault(
         entry, ACCEL_STATE_NO_RUNTIME, "library-stub",
@@ -111,16 +111,14 @@ void cuda_add_stub_fault(const accel_host *host, const accel_entry *entry)
 static const char *mismatch_remedy(const accel_host *host, const accel_library *library,
                                    const char *kernel)
 {
-    const accel_library *right = NULL;
-    if (kernel)
-        right = host->find_library(host, host->format(host, "libcuda.so.%s", kernel),
-                                   cuda_library_directories);
+    const accel_library *right =
+        kernel ? cuda_find_library(host, host->format(host, "libcuda.so.%s", kernel)) : NULL;
     if (right && right->path && strcmp(file_of(right), file_of(library)) != 0)
         return host->format(host,
                             "%s matches the module. Put its directory first in LD_LIBRARY_PATH, "
                             "or remove the other library and run ldconfig.",
                             right->path);
-    if (cuda_is_forward_compatible(library))
+    if (is_forward_compatible(library))
         return "Take the compat directory out of LD_LIBRARY_PATH and /etc/ld.so.conf.d, and run "
                "ldconfig, so that the host's own library is loaded.";
     return MISMATCH_REMEDY;
@@ -128,7 +126,7 @@ static const char *mismatch_remedy(const accel_host *host, const accel_library *
 
 void cuda_add_mismatch_fault(const accel_host *host, const accel_entry *entry)
 {
-    const accel_library *library = find_driver_library(host);
+    const accel_library *library = cuda_find_library(host, DRIVER_LIBRARY);
     const char *kernel = entry->driver_version;
     host->add_fault(entry, ACCEL_STATE_NO_RUNTIME, "version-mismatch",
                     host->format(host, "%s does not match the nvidia kernel module (%s)",
@@ -140,10 +138,9 @@ void cuda_add_mismatch_fault(const accel_host *host, const accel_entry *entry)
 static bool is_half_upgraded(const accel_host *host, const accel_library *library,
                              const char *kernel)
 {
-    const accel_library *nvml = host->find_library(host, NVML_LIBRARY, cuda_library_directories);
+    const accel_library *nvml = cuda_find_library(host, NVML_LIBRARY);
     const char *version = cuda_version_of(host, nvml, "/libnvidia-ml.so.");
-    return version && compare_versions(version, kernel) != 0 &&
-           !cuda_is_forward_compatible(library);
+    return version && compare_versions(version, kernel) != 0 && !is_forward_compatible(library);
 }
 
 /* A cuda-compat library may be newer than the module, but never older. Its folder does not tell:

@@ -43,8 +43,8 @@ const accel_entry *cuda_add_instance(const accel_host *host, const accel_entry *
 static const accel_entry *name_instance(const accel_host *host, const accel_entry *entry,
                                         int64_t gpu_instance, int64_t compute_instance)
 {
-    cuda_set_number_property(host, entry, KEY_GPU_INSTANCE, gpu_instance);
-    cuda_set_number_property(host, entry, KEY_COMPUTE_INSTANCE, compute_instance);
+    accel_set_number_property(host, entry, KEY_GPU_INSTANCE, gpu_instance);
+    accel_set_number_property(host, entry, KEY_COMPUTE_INSTANCE, compute_instance);
     if (entry->pci)
         host->set_text(entry, ACCEL_FIELD_ID,
                        host->format(host, "pci:%s/%" PRId64 ".%" PRId64, entry->pci, gpu_instance,
@@ -59,8 +59,8 @@ const accel_entry *cuda_instance_at(const accel_host *host, size_t card_position
     const accel_entry *entry;
     for (size_t i = card_position; (entry = host->entry_at(host, i)); i++)
         if (cuda_same_card(entry, first) &&
-            cuda_number_property(host, entry, KEY_GPU_INSTANCE) == gpu_instance &&
-            cuda_number_property(host, entry, KEY_COMPUTE_INSTANCE) == compute_instance)
+            accel_number_property(host, entry, KEY_GPU_INSTANCE) == gpu_instance &&
+            accel_number_property(host, entry, KEY_COMPUTE_INSTANCE) == compute_instance)
             return entry;
     return name_instance(host, cuda_add_instance(host, first), gpu_instance, compute_instance);
 }

@@ -16,22 +16,17 @@ typedef struct node_survey {
     bool in_container;
 } node_survey;
 
-static size_t find_card_nodes(const accel_host *host, const char **out_any)
+size_t cuda_card_node_count(const accel_host *host, const char **out_any)
 {
     size_t count = 0;
     for (const char *const *name = host->list_dir(host, "nvidia", "/dev"); *name; name++) {
         if (host->parse_number(*name + strlen("nvidia"), 10) < 0)
             continue;
-        *out_any = host->format(host, "/dev/%s", *name);
+        if (out_any)
+            *out_any = host->format(host, "/dev/%s", *name);
         count++;
     }
     return count;
-}
-
-size_t cuda_card_node_count(const accel_host *host)
-{
-    const char *unused = NULL;
-    return find_card_nodes(host, &unused);
 }
 
 static bool in_procfs(const accel_host *host, const accel_entry *card)
@@ -61,7 +56,7 @@ static node_survey survey_nodes(const accel_host *host)
     node_survey survey = {.in_container = host->in_container(host)};
     size_t listed = 0;
     const accel_entry *entry;
-    survey.node_count = find_card_nodes(host, &survey.any_node);
+    survey.node_count = cuda_card_node_count(host, &survey.any_node);
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
         if (is_driven_pci_card(host, entry)) {
             survey.card_count++;

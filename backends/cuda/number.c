@@ -1,6 +1,8 @@
 /* The number step: sets device_index, and says why an entry has none. */
 #include "backend.h"
 
+#include <unistd.h>
+
 typedef struct numbering {
     const accel_host *host;
     cuda_unit_list cards;
@@ -110,7 +112,7 @@ static void explain_runtime_numbers(const numbering *n)
 static bool is_held_by_another(const accel_entry *entry)
 {
     for (size_t i = 0; i < entry->holder_count; i++)
-        if (entry->holders[i]->pid != accel_process_id())
+        if (entry->holders[i]->pid != getpid())
             return true;
     return false;
 }

@@ -54,12 +54,12 @@ static bool recall_order(const accel_host *host, cuda_unit_list *cards)
     if (cuda_orders_by_bus(host))
         return false;
     for (const cuda_unit *unit = cards->units; unit < cards->end; unit++) {
-        int64_t rank = cuda_number_property(host, unit->entry, KEY_FASTEST_FIRST_INDEX);
+        int64_t rank = accel_number_property(host, unit->entry, KEY_FASTEST_FIRST_INDEX);
         if (rank < 0 || rank >= cards->card_count)
             return false;
     }
     for (cuda_unit *unit = cards->units; unit < cards->end; unit++)
-        unit->rank = (int32_t)cuda_number_property(host, unit->entry, KEY_FASTEST_FIRST_INDEX);
+        unit->rank = (int32_t)accel_number_property(host, unit->entry, KEY_FASTEST_FIRST_INDEX);
     return true;
 }
 

@@ -20,15 +20,15 @@ static const tegra_gpu tegra_gpus[] = {
 };
 
 /* The GPU's name in each release of Jetson Linux. */
-static const char *const tegra_devices[] = {"17000000.gpu", "17000000.ga10b", "17000000.gv11b",
-                                            "17000000.gp10b", "57000000.gpu"};
+static const char *const tegra_devices[] = {"17000000.gpu",   "17000000.ga10b", "17000000.gv11b",
+                                            "17000000.gp10b", "57000000.gpu",   NULL};
 
-static const char *find_tegra_device(const accel_host *host)
+static const char *first_existing(const accel_host *host, const char *prefix,
+                                  const char *const *names)
 {
-    for (size_t i = 0; i < ACCEL_LENGTH_OF(tegra_devices); i++)
-        if (host->exists(host, PLATFORM_DEVICES "/%s", tegra_devices[i]))
-            return tegra_devices[i];
-    return NULL;
+    while (*names && !host->exists(host, "%s%s", prefix, *names))
+        names++;
+    return *names;
 }
 
 static const tegra_gpu *identify_tegra_gpu(const accel_host *host, const char *device)
@@ -51,13 +51,6 @@ static bool is_jetson(const accel_host *host)
            accel_same_text(host->read_text(host, "/sys/devices/soc0/family"), "Tegra");
 }
 
-static const char *first_existing(const accel_host *host, const char *const *paths)
-{
-    while (*paths && !host->exists(host, "%s", *paths))
-        paths++;
-    return *paths;
-}
-
 /* nvgpu makes only the power node when it binds, and the others at the GPU's first power-on. */
 static void check_tegra_access(const accel_host *host, const accel_entry *gpu)
 {
@@ -71,8 +64,8 @@ static void check_tegra_access(const accel_host *host, const accel_entry *gpu)
                         "Boot NVIDIA's Jetson Linux kernel, and leave the GPU to its driver.");
         return;
     }
-    const char *control = first_existing(host, control_nodes);
-    const char *power = control ? NULL : first_existing(host, power_nodes);
+    const char *control = first_existing(host, "", control_nodes);
+    const char *power = control ? NULL : first_existing(host, "", power_nodes);
     if (!power)
         host->check_node(host, gpu, control ? control : control_nodes[0]);
     else if (host->check_node(host, gpu, power) == 0)
@@ -88,7 +81,7 @@ static void check_tegra_access(const accel_host *host, const accel_entry *gpu)
 
 void cuda_scan_jetson(const accel_host *host)
 {
-    const char *device = find_tegra_device(host);
+    const char *device = first_existing(host, PLATFORM_DEVICES "/", tegra_devices);
     const tegra_gpu *model = device ? identify_tegra_gpu(host, device) : NULL;
     /* Thor, GB10 and Grace are Tegras too, but their GPUs are on PCI and are listed already. */
     if (!model && (host->entry_count(host) > 0 || !is_jetson(host)))
@@ -130,8 +123,7 @@ void cuda_scan_wsl(const accel_host *host)
 {
     if (!host->exists(host, WSL_NODE))
         return;
-    const accel_library *library =
-        host->find_library(host, DRIVER_LIBRARY, cuda_library_directories);
+    const accel_library *library = cuda_find_library(host, DRIVER_LIBRARY);
     if (library && library->path && !cuda_is_stub(library))
         add_unknown_cards(host, "wsl2", WSL_NODE, "WSL2");
 }
@@ -139,6 +131,6 @@ void cuda_scan_wsl(const accel_host *host)
 /* gVisor passes in the nodes, but has no PCI bus and no cards in procfs. */
 void cuda_scan_sandbox(const accel_host *host)
 {
-    if (host->exists(host, CONTROL_NODE) && cuda_card_node_count(host) > 0)
+    if (host->exists(host, CONTROL_NODE) && cuda_card_node_count(host, NULL) > 0)
         add_unknown_cards(host, "sandbox", CONTROL_NODE, "sandbox");
 }

@@ -130,15 +130,6 @@ static int64_t compute_load(const accel_host *host, const nvml_api *nvml, nvmlDe
     return percent < 100 ? percent : 100;
 }
 
-static void set_figure(const accel_host *host, const accel_entry *entry, const char *key,
-                       int64_t value)
-{
-    if (value < 0)
-        host->set_property(entry, key, NULL);
-    else
-        cuda_set_number_property(host, entry, key, value);
-}
-
 void cuda_read_processes(const accel_host *host, const nvml_api *nvml, nvmlDevice_t device,
                          const accel_entry *entry)
 {
@@ -152,8 +143,10 @@ void cuda_read_processes(const accel_host *host, const nvml_api *nvml, nvmlDevic
     for (unsigned i = 0; i < graphics.count; i++)
         if (!is_listed(compute, graphics.items[i].pid) && bytes_of(&graphics.items[i]) > 0)
             bytes += bytes_of(&graphics.items[i]);
-    set_figure(host, entry, ACCEL_PROPERTY_GRAPHICS_MEMORY, bytes ? bytes : ACCEL_UNKNOWN);
+    accel_set_number_property(host, entry, ACCEL_PROPERTY_GRAPHICS_MEMORY,
+                              bytes ? bytes : ACCEL_UNKNOWN);
     bool is_loaded = compute.count && entry->utilization_percent > 0;
-    set_figure(host, entry, ACCEL_PROPERTY_COMPUTE_LOAD,
-               is_loaded ? compute_load(host, nvml, device, compute, graphics) : ACCEL_UNKNOWN);
+    accel_set_number_property(host, entry, ACCEL_PROPERTY_COMPUTE_LOAD,
+                              is_loaded ? compute_load(host, nvml, device, compute, graphics)
+                                        : ACCEL_UNKNOWN);
 }

@@ -4,8 +4,6 @@
 #include <string.h>
 
 enum {
-    DISPLAY_CLASS = 0x030000, /* which leaves out NVSwitches, and a card's audio and USB */
-    BASE_CLASS_MASK = 0xff0000,
     LAST_CARD_MINOR = 247,
     /* Before this branch, reading a card's information takes a power reference (nv-procfs.c). */
     FIRST_BRANCH_WITH_CACHED_INFORMATION = 590,
@@ -29,7 +27,7 @@ static void read_information(const accel_host *host, const accel_entry *card)
     if (accel_starts_with(uuid, "GPU-"))
         host->set_text(card, ACCEL_FIELD_UUID, uuid);
     if (minor >= 0 && minor <= LAST_CARD_MINOR)
-        cuda_set_number_property(host, card, KEY_MINOR, minor);
+        accel_set_number_property(host, card, KEY_MINOR, minor);
     if (accel_same_text(known_value(host, text, "GPU Excluded"), "Yes") ||
         accel_same_text(known_value(host, text, "Blacklisted"), "Yes"))
         host->add_fault(card, ACCEL_STATE_NO_DRIVER, "driver-excluded",
@@ -47,12 +45,6 @@ static void describe_bound_card(const accel_host *host, const accel_entry *card,
         read_information(host, card);
 }
 
-static const accel_pci_function *next_card(const accel_host *host,
-                                           const accel_pci_function *previous)
-{
-    return host->pci_next(host, NVIDIA_PCI_VENDOR, DISPLAY_CLASS, BASE_CLASS_MASK, previous);
-}
-
 /* A sandbox can copy in the PCI functions and leave out every driver. */
 static bool is_driver_out_of_sight(const accel_host *host, const accel_entry *card)
 {
@@ -60,12 +52,14 @@ static bool is_driver_out_of_sight(const accel_host *host, const accel_entry *ca
            !host->exists(host, "/sys/bus/pci/drivers");
 }
 
+/* The class leaves out NVSwitches, and a card's audio and USB. */
 static void scan_pci(const accel_host *host)
 {
     static const char *const drivers[] = {"nvidia", NULL};
-    const accel_pci_function *function = next_card(host, NULL);
-    const char *version = function ? cuda_kernel_version(host) : NULL;
-    for (; function; function = next_card(host, function)) {
+    const accel_pci_function *function = NULL;
+    const char *version = NULL;
+    while ((function = accel_next_of_class(host, NVIDIA_PCI_VENDOR, ACCEL_PCI_DISPLAY, function))) {
+        version = version ? version : cuda_kernel_version(host);
         const accel_entry *card =
             host->add_pci_entry(host, ACCEL_KIND_GPU, "nvidia", "NVIDIA", function);
         cuda_identify_chip(host, card);

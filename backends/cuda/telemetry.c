@@ -76,7 +76,7 @@ static void read_health(const accel_host *host, const nvml_api *nvml, nvmlDevice
     if (NVML_CALL(nvml, get_ecc_errors, card, NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC,
                   &value) == NVML_SUCCESS &&
         value <= INT64_MAX)
-        cuda_set_number_property(host, entry, KEY_UNCORRECTED_ERRORS, (int64_t)value);
+        accel_set_number_property(host, entry, KEY_UNCORRECTED_ERRORS, (int64_t)value);
 }
 
 static void sample_entry(const accel_host *host, const nvml_api *nvml, nvmlDevice_t card,

@@ -27,7 +27,7 @@ int64_t hip_arch_rank(const char *arch)
  * for an APU than most cards have. */
 static const int32_t apu_archs[] = {
     0x700,  0x703,  0x705,  0x801,  0x810,  0x902,  0x909,  0x90c,  0x1013, 0x1033,
-    0x1035, 0x1036, 0x1037, 0x1103, 0x1150, 0x1151, 0x1152, 0x1153, 0x1170,
+    0x1035, 0x1036, 0x1037, 0x1103, 0x1150, 0x1151, 0x1152, 0x1153, 0x1170, 0,
 };
 
 /* For when KFD does not give the architecture, and for MI300A, which shares gfx942 with MI300X. */
@@ -40,23 +40,14 @@ static const int32_t apu_device_ids[] = {
     0x164e, 0x13c0,                 /* Raphael, Granite Ridge */
     0x15bf, 0x15c8, 0x1900, 0x1901, /* Phoenix, Hawk Point */
     0x150e, 0x1586, 0x1114,         /* Strix, Strix Halo, Krackan */
-    0x74a0,                         /* MI300A */
+    0x74a0, 0,                      /* MI300A */
 };
-
-static bool contains(const int32_t *values, size_t count, int64_t wanted)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (values[i] == wanted)
-            return true;
-    }
-    return false;
-}
 
 int hip_is_apu(const char *arch, int32_t pci_device_id)
 {
-    if (contains(apu_device_ids, ACCEL_LENGTH_OF(apu_device_ids), pci_device_id))
+    if (accel_is_among(pci_device_id, apu_device_ids))
         return 1;
     if (!arch)
         return ACCEL_UNKNOWN;
-    return contains(apu_archs, ACCEL_LENGTH_OF(apu_archs), hip_arch_rank(arch));
+    return accel_is_among(hip_arch_rank(arch), apu_archs);
 }

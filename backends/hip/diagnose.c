@@ -11,22 +11,17 @@ enum {
     GRAPHICS_VENDOR = 0x1002,
     PROCESSOR_VENDOR = 0x1022,
     NVIDIA_VENDOR = 0x10de,
-    DISPLAY_CLASS = 0x030000,
-    BASE_CLASS_MASK = 0xff0000,
     SENSOR_COUNT = 3, /* edge, junction and memory */
 };
 
 /* Vega 10, MI200 and MI300 have their switch under the id of AMD's processors, as root ports do. */
 static bool is_own_bridge(const accel_host *host, const accel_pci_hop *hop)
 {
-    static const int32_t own_ids[] = {0x1470, 0x1471, 0x14c7, 0x14c8, 0x1500, 0x1501};
+    static const int32_t own_ids[] = {0x1470, 0x1471, 0x14c7, 0x14c8, 0x1500, 0x1501, 0};
     const accel_pci_function *bridge = host->pci_find(host, hop->pci);
     if (!bridge || bridge->vendor_id != PROCESSOR_VENDOR)
         return bridge && bridge->vendor_id == GRAPHICS_VENDOR;
-    for (size_t i = 0; i < ACCEL_LENGTH_OF(own_ids); i++)
-        if (bridge->device_id == own_ids[i])
-            return true;
-    return false;
+    return accel_is_among(bridge->device_id, own_ids);
 }
 
 /* Every discrete GPU since gfx900 reports the link to a switch on its own card. */
@@ -198,8 +193,7 @@ static void examine_hip_mask(const accel_examiner *examiner, const hip_predictio
         return;
     }
     bool is_cudas = strcmp(p->hip.name, CUDA_MASK) == 0;
-    bool for_nvidia =
-        is_cudas && host->pci_next(host, NVIDIA_VENDOR, DISPLAY_CLASS, BASE_CLASS_MASK, NULL);
+    bool for_nvidia = is_cudas && accel_next_of_class(host, NVIDIA_VENDOR, ACCEL_PCI_DISPLAY, NULL);
     if (is_cudas)
         warn_of_cuda_mask(examiner, p,
                           for_nvidia || !t.visible ? ACCEL_SEVERITY_WARNING : ACCEL_SEVERITY_NOTE);

@@ -48,13 +48,6 @@ static void report_start_failure(const probe *p, hipError_t error)
     }
 }
 
-static void set_if_positive(const accel_host *host, const accel_entry *entry, accel_field field,
-                            int64_t value)
-{
-    if (value > 0)
-        host->set_number(entry, field, value);
-}
-
 static void describe_compute(const accel_host *host, const accel_entry *entry,
                              const hip_properties *properties)
 {
@@ -67,13 +60,13 @@ static void describe_compute(const accel_host *host, const accel_entry *entry,
     }
     int count = properties->multiprocessor_count;
     if (count > 0)
-        host->set_property(entry, "multiprocessor_count", host->format(host, "%d", count));
+        accel_set_number_property(host, entry, "multiprocessor_count", count);
     /* From gfx10 on, HIP counts pairs of compute units unless it is told not to. */
     if (entry->compute_units == ACCEL_UNKNOWN && rank != ACCEL_UNKNOWN && rank < GFX10)
-        set_if_positive(host, entry, ACCEL_FIELD_COMPUTE_UNITS, count);
-    set_if_positive(host, entry, ACCEL_FIELD_WARP_SIZE, properties->warp_size);
-    set_if_positive(host, entry, ACCEL_FIELD_SHARED_MEMORY_PER_BLOCK_BYTES,
-                    (int64_t)properties->shared_memory_per_block_bytes);
+        accel_set_amount(host, entry, ACCEL_FIELD_COMPUTE_UNITS, count);
+    accel_set_amount(host, entry, ACCEL_FIELD_WARP_SIZE, properties->warp_size);
+    accel_set_amount(host, entry, ACCEL_FIELD_SHARED_MEMORY_PER_BLOCK_BYTES,
+                     (int64_t)properties->shared_memory_per_block_bytes);
 }
 
 static void describe_memory(const accel_host *host, const accel_entry *entry,

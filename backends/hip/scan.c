@@ -5,10 +5,7 @@
 #include <string.h>
 
 enum {
-    VENDOR_AMD = 0x1002,
-    CLASS_MASK = 0xff0000,
-    CLASS_DISPLAY = 0x030000,
-    CLASS_ACCELERATOR = 0x120000, /* MI300 and later */
+    VENDOR_AMD = 0x1002
 };
 
 typedef struct card {
@@ -50,11 +47,11 @@ static bool is_server_console(int32_t device_id)
 /* Returns how many AMD GPUs are on the bus, and describes them in out_cards unless that is NULL. */
 static size_t list_pci_cards(const accel_host *host, card *out_cards)
 {
-    static const int32_t classes[] = {CLASS_DISPLAY, CLASS_ACCELERATOR};
+    static const int32_t classes[] = {ACCEL_PCI_DISPLAY, ACCEL_PCI_ACCELERATOR /* MI300 on */};
     size_t count = 0;
     for (size_t i = 0; i < ACCEL_LENGTH_OF(classes); i++) {
         const accel_pci_function *function = NULL;
-        while ((function = host->pci_next(host, VENDOR_AMD, classes[i], CLASS_MASK, function))) {
+        while ((function = accel_next_of_class(host, VENDOR_AMD, classes[i], function))) {
             if (is_server_console(function->device_id))
                 continue;
             if (out_cards)
@@ -175,13 +172,6 @@ static const char *read_card_uuid(const accel_host *host, const accel_entry *ent
     return hip_kfd_uuid(host, read_if_awake(host, entry, "unique_id"), 16);
 }
 
-static void set_number_property(const accel_host *host, const accel_entry *entry, const char *key,
-                                int64_t value)
-{
-    if (value != ACCEL_UNKNOWN)
-        host->set_property(entry, key, host->format(host, "%lld", (long long)value));
-}
-
 /* A container may see one partition alone, so the number of nodes is not enough to go by. */
 static void describe_partition(const accel_host *host, const accel_entry *entry, card *c,
                                const hip_kfd_node *node)
@@ -202,7 +192,7 @@ static void describe_partition(const accel_host *host, const accel_entry *entry,
     c->next_partition = partition + 1;
     host->set_number(entry, ACCEL_FIELD_PARTITION, partition);
     if (c->has_partition_in_top_bits)
-        set_number_property(host, entry, HIP_LOCATION_ID, node->location_id);
+        accel_set_number_property(host, entry, HIP_LOCATION_ID, node->location_id);
     host->set_text(entry, ACCEL_FIELD_CARD_UUID, read_card_uuid(host, entry));
     host->set_property(entry, "memory_partition",
                        read_if_awake(host, entry, "current_memory_partition"));
@@ -219,8 +209,8 @@ static void describe_node(const accel_host *host, const accel_entry *entry,
     host->set_number(entry, ACCEL_FIELD_INTEGRATED,
                      node->has_cpus ? 1 : hip_is_apu(node->arch, entry->pci_device_id));
     host->set_property(entry, HIP_HARDWARE_ARCH, node->arch);
-    set_number_property(host, entry, "kfd_node", node->number);
-    set_number_property(host, entry, HIP_GPU_ID, node->gpu_id);
+    accel_set_number_property(host, entry, "kfd_node", node->number);
+    accel_set_number_property(host, entry, HIP_GPU_ID, node->gpu_id);
 }
 
 static void add_node(scan *s, const hip_kfd_node *node)
@@ -242,7 +232,7 @@ static void add_node(scan *s, const hip_kfd_node *node)
     if (c->group_id == ACCEL_UNKNOWN)
         c->group_id = s->next_group_id++;
     host->set_number(entry, ACCEL_FIELD_GROUP_ID, c->group_id);
-    set_number_property(host, entry, HIP_HSA_NODE, s->next_hsa_node++);
+    accel_set_number_property(host, entry, HIP_HSA_NODE, s->next_hsa_node++);
     s->next_index++;
 }
 

@@ -21,7 +21,7 @@ static bool has_queue(const accel_host *host, const char *pid, int64_t gpu_id)
 /* Adds the holders, and returns the memory that they hold together, or ACCEL_UNKNOWN. */
 static int64_t read_processes(const accel_host *host, const accel_entry *entry)
 {
-    int64_t gpu_id = host->parse_number(host->property(entry, HIP_GPU_ID), 10);
+    int64_t gpu_id = accel_number_property(host, entry, HIP_GPU_ID);
     if (gpu_id == ACCEL_UNKNOWN || !host->exists(host, PROCESSES))
         return ACCEL_UNKNOWN;
     host->set_number(entry, ACCEL_FIELD_PROCESS_COUNT, 0);
@@ -65,8 +65,7 @@ static void note_graphics(const accel_host *host, const accel_entry *entry, int6
         return;
     int64_t rest_bytes = entry->memory_total_bytes - entry->memory_free_bytes - held_bytes;
     if (rest_bytes > 0 && drives_display(host, entry))
-        host->set_property(entry, ACCEL_PROPERTY_GRAPHICS_MEMORY,
-                           host->format(host, "%lld", (long long)rest_bytes));
+        accel_set_number_property(host, entry, ACCEL_PROPERTY_GRAPHICS_MEMORY, rest_bytes);
 }
 
 void hip_read_telemetry(const accel_host *host, const accel_entry *entry)

@@ -53,8 +53,6 @@ static const lz_model models[] = {
 };
 /* clang-format on */
 
-static const uint16_t npu_ids[] = {0x643e, 0x7d1d, 0xad1d, 0xb03e, 0xd71d, 0xfd3e};
-
 const lz_model *lz_model_of(int32_t device_id)
 {
     for (size_t i = 0; i < ACCEL_LENGTH_OF(models); i++) {
@@ -71,15 +69,6 @@ bool lz_model_is(int32_t device_id, unsigned trait)
 {
     const lz_model *model = lz_model_of(device_id);
     return model && (model->traits & trait);
-}
-
-bool lz_is_npu_id(int32_t device_id)
-{
-    for (size_t i = 0; i < ACCEL_LENGTH_OF(npu_ids); i++) {
-        if (npu_ids[i] == device_id)
-            return true;
-    }
-    return false;
 }
 
 int64_t lz_arch_rank(const char *arch)

@@ -53,7 +53,6 @@ typedef struct lz_model {
 /* NULL for an id that the table lacks. */
 const lz_model *lz_model_of(int32_t device_id);
 bool lz_model_is(int32_t device_id, unsigned trait);
-bool lz_is_npu_id(int32_t device_id);
 int64_t lz_arch_rank(const char *arch);
 
 /* ---- scan.c, access.c and tiles.c: the kernel's view ---- */
@@ -68,7 +67,6 @@ void lz_check_access(const accel_host *host, const accel_entry *entry,
 void lz_scan_tiles(const accel_host *host, const accel_entry *entry, bool split);
 /* How many tiles the entry's card is known to have; at least 1. */
 int32_t lz_tile_count(const accel_host *host, const accel_entry *entry);
-void lz_set_tile_count(const accel_host *host, const accel_entry *entry, int32_t count);
 /* The size of the window onto a discrete card's memory, or ACCEL_UNKNOWN. */
 int64_t lz_bar_bytes(const accel_host *host, const accel_entry *entry);
 bool lz_is_small_bar(const accel_entry *entry, int64_t bar_bytes);

@@ -8,14 +8,6 @@ enum {
     HANDLE_DRIVER = 0, /* ZEL_HANDLE_DRIVER */
 };
 
-/* A driver gives 0 for what it does not know; the NPU's does for nearly everything. */
-static void set_positive(const accel_host *host, const accel_entry *entry, accel_field field,
-                         uint64_t value)
-{
-    if (value > 0 && value <= INT64_MAX)
-        host->set_number(entry, field, (int64_t)value);
-}
-
 static void describe_uuid(const accel_host *host, const lz_device *device)
 {
     ze_device_uuid_t uuid = device->properties.uuid;
@@ -91,13 +83,13 @@ static uint64_t count_execution_units(const lz_api *api, const lz_device *device
 
 static void describe_compute(const accel_host *host, const lz_api *api, const lz_device *device)
 {
-    set_positive(host, device->entry, ACCEL_FIELD_COMPUTE_UNITS,
-                 count_execution_units(api, device));
+    accel_set_amount(host, device->entry, ACCEL_FIELD_COMPUTE_UNITS,
+                     (int64_t)count_execution_units(api, device));
     ze_device_compute_properties_t compute = {.stype = ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES};
     if (!LZ_OK(api, zeDeviceGetComputeProperties, device->handle, &compute))
         return;
-    set_positive(host, device->entry, ACCEL_FIELD_SHARED_MEMORY_PER_BLOCK_BYTES,
-                 compute.maxSharedLocalMemory);
+    accel_set_amount(host, device->entry, ACCEL_FIELD_SHARED_MEMORY_PER_BLOCK_BYTES,
+                     compute.maxSharedLocalMemory);
 
     /* Each kernel is compiled for one of several widths. */
     uint32_t widest = 0;
@@ -106,7 +98,7 @@ static void describe_compute(const accel_host *host, const lz_api *api, const lz
         widest = compute.subGroupSizes[i] > widest ? compute.subGroupSizes[i] : widest;
         sizes = host->format(host, "%s%s%u", sizes, i ? "," : "", compute.subGroupSizes[i]);
     }
-    set_positive(host, device->entry, ACCEL_FIELD_WARP_SIZE, widest);
+    accel_set_amount(host, device->entry, ACCEL_FIELD_WARP_SIZE, widest);
     host->set_property(device->entry, "sub_group_sizes", sizes);
 }
 
@@ -137,9 +129,8 @@ void lz_describe(const accel_host *host, const lz_api *api, const lz_device *dev
 {
     const accel_entry *entry = device->entry;
     const ze_device_properties_t *properties = &device->properties;
-    host->set_property(entry, LZ_PROPERTY_DRIVER_INDEX,
-                       host->format(host, "%u", device->driver_index));
-    host->set_property(entry, "index_in_driver", host->format(host, "%u", device->index_in_driver));
+    accel_set_number_property(host, entry, LZ_PROPERTY_DRIVER_INDEX, device->driver_index);
+    accel_set_number_property(host, entry, "index_in_driver", device->index_in_driver);
     describe_driver(host, api, device);
     if (device->result != ZE_RESULT_SUCCESS)
         return;

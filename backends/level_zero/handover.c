@@ -2,11 +2,6 @@
  * for the hierarchy and the order give their meaning; those are passed on as they are. */
 #include "sycl/sycl.h"
 
-typedef struct items {
-    const char **texts;
-    size_t count;
-} items;
-
 /* The number of a card, or with tiles as devices, of its first tile. */
 static int32_t first_number(const lz_lineup *lineup, const lz_card *card)
 {
@@ -18,7 +13,7 @@ static int32_t first_number(const lz_lineup *lineup, const lz_card *card)
 }
 
 /* Tiles that the caller's mask hides stay hidden. */
-static void add_entry(const accel_host *host, items *mask, const lz_lineup *lineup,
+static void add_entry(const accel_host *host, lz_texts *mask, const lz_lineup *lineup,
                       const lz_card *card, const accel_entry *entry)
 {
     int32_t number = first_number(lineup, card);
@@ -71,7 +66,8 @@ static accel_status choose_drivers(const accel_host *host, const accel_grant *gr
 static accel_status hand_over(const accel_host *host, const accel_grant *grant)
 {
     lz_lineup lineup = lz_line_up(host);
-    items mask = {host->alloc(host, grant->entry_count * LZ_MAX_TILES + 1, sizeof *mask.texts), 0};
+    lz_texts mask = {host->alloc(host, grant->entry_count * LZ_MAX_TILES + 1, sizeof *mask.texts),
+                     0};
     if (!mask.texts)
         return accel_fail_memory(host);
     for (size_t i = 0; i < grant->entry_count; i++) {

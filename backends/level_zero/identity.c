@@ -13,20 +13,15 @@ const accel_entry *lz_entry_at_address(const accel_host *host, const char *pci)
     return NULL;
 }
 
-static uint32_t little_endian_16(const uint8_t *bytes)
-{
-    return bytes[0] | (uint32_t)bytes[1] << 8;
-}
-
 /* The usual UUID holds vendor, device, revision and address. Some cards give a chip's id instead,
  * so all of it must fit. */
 bool lz_uuid_is_of(const accel_host *host, const uint8_t *uuid, const accel_entry *entry)
 {
-    if (!entry->pci || little_endian_16(uuid) != LZ_VENDOR_INTEL ||
-        (int32_t)little_endian_16(uuid + 2) != entry->pci_device_id)
+    if (!entry->pci || accel_little_endian(uuid, 2) != LZ_VENDOR_INTEL ||
+        (int32_t)accel_little_endian(uuid + 2, 2) != entry->pci_device_id)
         return false;
     const char *pci =
-        accel_format_pci(host, little_endian_16(uuid + 6), uuid[8], uuid[9], uuid[10]);
+        accel_format_pci(host, accel_little_endian(uuid + 6, 2), uuid[8], uuid[9], uuid[10]);
     return strcmp(pci, entry->pci) == 0;
 }
 

@@ -156,7 +156,7 @@ static void note_tile_count(const accel_host *host, const lz_device *device)
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
         if (lz_same_card(device->entry, entry) && count > lz_tile_count(host, entry))
-            lz_set_tile_count(host, entry, count);
+            accel_set_number_property(host, entry, LZ_PROPERTY_TILES, count);
     }
 }
 

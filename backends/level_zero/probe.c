@@ -2,9 +2,6 @@
 #include "runtime.h"
 #include "sycl/sycl.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 bool lz_probe_wanted(const accel_host *host)
 {
     /* A device whose user-mode driver was not found is asked about too: the loader knows best. */

@@ -3,12 +3,6 @@
 
 #include <string.h>
 
-enum {
-    CLASS_MASK = 0xff0000,
-    CLASS_DISPLAY = 0x030000,
-    CLASS_ACCELERATOR = 0x120000,
-};
-
 /* Old chipsets show one GPU as two display functions. On later GPUs a function other than 0 is an
  * SR-IOV virtual function, which is a device in its own right. */
 static bool is_second_head(const accel_pci_function *function)
@@ -19,7 +13,9 @@ static bool is_second_head(const accel_pci_function *function)
 /* The class alone does not tell: Intel's FPGA cards and radio accelerators have it too. */
 static bool is_npu(const accel_pci_function *function)
 {
-    return lz_is_npu_id(function->device_id) || accel_same_text(function->driver, "intel_vpu");
+    static const int32_t ids[] = {0x643e, 0x7d1d, 0xad1d, 0xb03e, 0xd71d, 0xfd3e, 0};
+    return accel_is_among(function->device_id, ids) ||
+           accel_same_text(function->driver, "intel_vpu");
 }
 
 /* Every integrated GPU is device 2 of bus 0, which settles it for models newer than the table. */
@@ -71,16 +67,10 @@ static void add_npu(const accel_host *host, const accel_pci_function *function)
     lz_check_access(host, entry, function);
 }
 
-static const accel_pci_function *next_of_class(const accel_host *host, int32_t class_value,
-                                               const accel_pci_function *previous)
-{
-    return host->pci_next(host, LZ_VENDOR_INTEL, class_value, CLASS_MASK, previous);
-}
-
 void lz_scan(const accel_host *host)
 {
     const accel_pci_function *function = NULL;
-    while ((function = next_of_class(host, CLASS_DISPLAY, function))) {
+    while ((function = accel_next_of_class(host, LZ_VENDOR_INTEL, ACCEL_PCI_DISPLAY, function))) {
         if (!is_second_head(function))
             add_gpu(host, function);
     }
@@ -91,7 +81,8 @@ void lz_scan(const accel_host *host)
     for (size_t i = 0; i < gpu_count; i++)
         lz_scan_tiles(host, host->entry_at(host, i), split);
 
-    while ((function = next_of_class(host, CLASS_ACCELERATOR, function))) {
+    while (
+        (function = accel_next_of_class(host, LZ_VENDOR_INTEL, ACCEL_PCI_ACCELERATOR, function))) {
         if (is_npu(function))
             add_npu(host, function);
     }

@@ -1,7 +1,6 @@
 /* Telemetry from Sysman, which lists whole cards whatever the hierarchy. */
 #include "runtime.h"
 
-#include <inttypes.h>
 #include <unistd.h>
 
 enum {
@@ -119,12 +118,6 @@ static void set_memory(const accel_host *host, const accel_entry *entry, int64_t
     host->set_number(entry, ACCEL_FIELD_MEMORY_FREE_BYTES, free_bytes);
 }
 
-static void set_amount(const accel_host *host, const accel_entry *entry, const char *key,
-                       int64_t value)
-{
-    host->set_property(entry, key, value < 0 ? NULL : host->format(host, "%" PRId64, value));
-}
-
 static void set_readings(const accel_host *host, const accel_entry *entry,
                          const lz_readings *readings, uint32_t tiles)
 {
@@ -136,8 +129,8 @@ static void set_readings(const accel_host *host, const accel_entry *entry,
                      value_for(&readings->milliwatts, tiles, SUM));
     host->set_number(entry, ACCEL_FIELD_UTILIZATION_PERCENT,
                      value_for(&readings->busy_percent, tiles, HIGHEST));
-    set_amount(host, entry, ACCEL_PROPERTY_COMPUTE_LOAD,
-               value_for(&readings->compute_percent, tiles, HIGHEST));
+    accel_set_number_property(host, entry, ACCEL_PROPERTY_COMPUTE_LOAD,
+                              value_for(&readings->compute_percent, tiles, HIGHEST));
 }
 
 /* NULL if the driver cannot tell. */
@@ -166,7 +159,7 @@ static bool is_compute_process(const zes_process_state_t *process)
 {
     const zes_engine_type_flags_t graphics =
         ZES_ENGINE_TYPE_FLAG_3D | ZES_ENGINE_TYPE_FLAG_RENDER | ZES_ENGINE_TYPE_FLAG_MEDIA;
-    if (process->processId == (uint32_t)accel_process_id())
+    if (process->processId == (uint32_t)getpid())
         return false;
     return (process->engines & ZES_ENGINE_TYPE_FLAG_COMPUTE) ||
            (!(process->engines & graphics) && process->memSize > 0);
@@ -178,7 +171,7 @@ static int64_t graphics_bytes(const accel_entry *entry, const zes_process_state_
 {
     int64_t bytes = 0;
     for (const zes_process_state_t *process = processes; process < processes + count; process++) {
-        if (!is_compute_process(process) && process->processId != (uint32_t)accel_process_id() &&
+        if (!is_compute_process(process) && process->processId != (uint32_t)getpid() &&
             process->memSize <= INT64_MAX / MAX_PROCESSES / 2)
             bytes += (int64_t)process->memSize;
     }
@@ -188,8 +181,8 @@ static int64_t graphics_bytes(const accel_entry *entry, const zes_process_state_
 static void set_holders(const accel_host *host, const accel_entry *entry,
                         const zes_process_state_t *processes, uint32_t count)
 {
-    set_amount(host, entry, ACCEL_PROPERTY_GRAPHICS_MEMORY,
-               graphics_bytes(entry, processes, count));
+    accel_set_number_property(host, entry, ACCEL_PROPERTY_GRAPHICS_MEMORY,
+                              graphics_bytes(entry, processes, count));
     /* The driver reads /proc, where only root sees other users' descriptors. For anyone else an
      * empty list does not show that the card is idle. */
     if (geteuid() == 0)

@@ -2,7 +2,6 @@
  * wait, so they are left to Sysman in the helper. */
 #include "backend.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -53,8 +52,7 @@ static void read_temperature(const accel_host *host, const accel_entry *entry, c
 static void read_npu(const accel_host *host, const accel_entry *entry, const char *device)
 {
     int64_t bytes = host->read_number(host, 10, "%s/npu_memory_utilization", device);
-    if (bytes >= 0)
-        host->set_property(entry, "memory_used", host->format(host, "%" PRId64, bytes));
+    accel_set_number_property(host, entry, "memory_used", bytes);
 }
 
 void lz_read_telemetry(const accel_host *host, const accel_entry *entry)

@@ -16,13 +16,8 @@ typedef struct tile_files {
 
 int32_t lz_tile_count(const accel_host *host, const accel_entry *entry)
 {
-    int64_t count = host->parse_number(host->property(entry, LZ_PROPERTY_TILES), 10);
+    int64_t count = accel_number_property(host, entry, LZ_PROPERTY_TILES);
     return count >= 1 && count <= LZ_MAX_TILES ? (int32_t)count : 1;
-}
-
-void lz_set_tile_count(const accel_host *host, const accel_entry *entry, int32_t count)
-{
-    host->set_property(entry, LZ_PROPERTY_TILES, host->format(host, "%d", count));
 }
 
 uint32_t lz_tiles_of(const accel_entry *entry)
@@ -87,7 +82,7 @@ void lz_scan_tiles(const accel_host *host, const accel_entry *entry, bool split)
     while (count < LZ_MAX_TILES && host->exists(host, "%s%d", files.prefix, count))
         count++;
     if (count > 0)
-        lz_set_tile_count(host, entry, count);
+        accel_set_number_property(host, entry, LZ_PROPERTY_TILES, count);
     if (!split || count < 2) {
         set_vram(host, entry, card_vram(host, &files, count));
         return;

@@ -1,7 +1,6 @@
 /* Which card a device is. Core OpenCL does not say, and four extensions do. */
 #include "devices.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* NVIDIA's driver answers these under cl_nv_device_attribute_query, but no header has them. */
@@ -126,17 +125,12 @@ static void find_amd_partition(const accel_host *host, opencl_device *device)
     device->pci = card->address;
 }
 
-static bool is_same(const char *a, const char *b)
-{
-    return a && b && strcmp(a, b) == 0;
-}
-
 /* Drivers have given distinct cards one UUID. Joined by it, a card would vanish into the other. */
 static void drop_shared_uuid(opencl_device *device)
 {
     const char *uuid = device->uuid;
     for (opencl_device *other = device->next; other; other = other->next) {
-        if (is_same(uuid, other->uuid))
+        if (accel_same_text(uuid, other->uuid))
             device->uuid = other->uuid = NULL;
     }
 }
@@ -147,7 +141,7 @@ static void drop_shared_address(opencl_device *device)
 {
     const char *pci = device->pci;
     for (opencl_device *other = device->next; other; other = other->next) {
-        if (!is_same(pci, other->pci) || device->partition != other->partition)
+        if (!accel_same_text(pci, other->pci) || device->partition != other->partition)
             continue;
         if (device->platform_index != other->platform_index || (device->uuid && other->uuid))
             device->pci_is_shared = other->pci_is_shared = true;

@@ -39,13 +39,6 @@ static const char *read_vendor(const opencl_library *cl, cl_device_id handle, ac
     return NULL;
 }
 
-/* No device has none of these things, so a driver's 0 means that it does not know. */
-static void set_amount(const accel_host *host, const accel_entry *entry, accel_field field,
-                       int64_t value)
-{
-    host->set_number(entry, field, value > 0 ? value : ACCEL_UNKNOWN);
-}
-
 static void describe(const opencl_library *cl, cl_device_id handle, const accel_entry *entry)
 {
     const accel_host *host = cl->host;
@@ -53,12 +46,12 @@ static void describe(const opencl_library *cl, cl_device_id handle, const accel_
                    opencl_device_text(cl, handle, CL_DRIVER_VERSION));
     host->set_text(entry, ACCEL_FIELD_RUNTIME_VERSION,
                    opencl_device_text(cl, handle, CL_DEVICE_VERSION));
-    set_amount(host, entry, ACCEL_FIELD_COMPUTE_UNITS,
-               opencl_device_uint(cl, handle, CL_DEVICE_MAX_COMPUTE_UNITS));
-    set_amount(host, entry, ACCEL_FIELD_SHARED_MEMORY_PER_BLOCK_BYTES,
-               opencl_device_ulong(cl, handle, CL_DEVICE_LOCAL_MEM_SIZE));
-    set_amount(host, entry, ACCEL_FIELD_MEMORY_TOTAL_BYTES,
-               opencl_device_ulong(cl, handle, CL_DEVICE_GLOBAL_MEM_SIZE));
+    accel_set_amount(host, entry, ACCEL_FIELD_COMPUTE_UNITS,
+                     opencl_device_uint(cl, handle, CL_DEVICE_MAX_COMPUTE_UNITS));
+    accel_set_amount(host, entry, ACCEL_FIELD_SHARED_MEMORY_PER_BLOCK_BYTES,
+                     opencl_device_ulong(cl, handle, CL_DEVICE_LOCAL_MEM_SIZE));
+    accel_set_amount(host, entry, ACCEL_FIELD_MEMORY_TOTAL_BYTES,
+                     opencl_device_ulong(cl, handle, CL_DEVICE_GLOBAL_MEM_SIZE));
     if (entry->memory_total_bytes > 0)
         host->set_text(entry, ACCEL_FIELD_MEMORY_SOURCE, "opencl");
     host->set_number(entry, ACCEL_FIELD_INTEGRATED,
@@ -77,8 +70,8 @@ static void describe_nvidia(const opencl_library *cl, cl_device_id handle, const
     if (major > 0 && minor >= 0)
         host->set_text(entry, ACCEL_FIELD_ARCH,
                        host->format(host, "sm_%u%u", (unsigned)major, (unsigned)minor));
-    set_amount(host, entry, ACCEL_FIELD_WARP_SIZE,
-               opencl_device_uint(cl, handle, CL_DEVICE_WARP_SIZE_NV));
+    accel_set_amount(host, entry, ACCEL_FIELD_WARP_SIZE,
+                     opencl_device_uint(cl, handle, CL_DEVICE_WARP_SIZE_NV));
 }
 
 /* AMD's CL_DEVICE_NAME is the compiler's target, such as "gfx90a:sramecc+:xnack-". */
@@ -89,16 +82,15 @@ static void describe_amd(const opencl_library *cl, cl_device_id handle, const ac
     if (target && strncmp(target, "gfx", 3) == 0)
         host->set_text(entry, ACCEL_FIELD_ARCH,
                        host->format(host, "%.*s", (int)strcspn(target, ":"), target));
-    set_amount(host, entry, ACCEL_FIELD_WARP_SIZE,
-               opencl_device_uint(cl, handle, CL_DEVICE_WAVEFRONT_WIDTH_AMD));
+    accel_set_amount(host, entry, ACCEL_FIELD_WARP_SIZE,
+                     opencl_device_uint(cl, handle, CL_DEVICE_WAVEFRONT_WIDTH_AMD));
 }
 
 static void locate(const accel_host *host, const opencl_device *device, const accel_entry *entry)
 {
     host->set_property(entry, "platform", device->platform_name);
-    host->set_property(entry, "platform_index", host->format(host, "%u", device->platform_index));
-    host->set_property(entry, "index_in_platform",
-                       host->format(host, "%u", device->index_in_platform));
+    accel_set_number_property(host, entry, "platform_index", device->platform_index);
+    accel_set_number_property(host, entry, "index_in_platform", device->index_in_platform);
     host->set_text(entry, ACCEL_FIELD_UUID, device->uuid);
     host->set_text(entry, ACCEL_FIELD_PCI, device->pci);
     host->set_number(entry, ACCEL_FIELD_PARTITION, device->partition);

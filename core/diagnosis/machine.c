@@ -3,7 +3,6 @@
 #include "lease/isolation.h"
 
 #include <accel/lease.h>
-#include <string.h>
 
 static bool has_listed_entry(const ax_backend *backend)
 {

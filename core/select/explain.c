@@ -1,8 +1,6 @@
 /* Saying why a choice was not met. */
 #include "select/choose.h"
 
-#include <string.h>
-
 enum {
     MAX_LINES = 10,
     MAX_LABELS = 8,

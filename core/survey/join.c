@@ -3,7 +3,6 @@
 #include "host/entry.h"
 #include "survey/survey.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Vendors and APIs write one UUID with different prefixes, case and dashes. */

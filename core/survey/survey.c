@@ -9,7 +9,6 @@
 #include "os/system.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     KNOWN_FLAGS = ACCEL_INVENTORY_PROBE | ACCEL_INVENTORY_WAKE | ACCEL_INVENTORY_TELEMETRY |

@@ -46,13 +46,8 @@ static accel_status open_device(const accel_host *host, const accel_device_info 
     return coral_join_users(host, info, NULL);
 }
 
-static void close_device(void *device)
-{
-    (void)device;
-}
-
 const accel_device_table coral_device_table = {
     .struct_size = sizeof coral_device_table,
     .open = open_device,
-    .close = close_device,
+    .close = accel_release_nothing,
 };

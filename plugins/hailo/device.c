@@ -9,13 +9,8 @@ static accel_status open_device(const accel_host *host, const accel_device_info 
     return ACCEL_OK;
 }
 
-static void close_device(void *device)
-{
-    (void)device;
-}
-
 const accel_device_table hailo_device_table = {
     .struct_size = sizeof hailo_device_table,
     .open = open_device,
-    .close = close_device,
+    .close = accel_release_nothing,
 };

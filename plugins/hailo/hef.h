@@ -54,9 +54,6 @@ bool hailo_hef_runs_on(const char *model_arch, const char *chip_arch);
  * that is past that. */
 uint32_t hailo_hef_needs(uint32_t version, uint64_t extensions);
 
-/* The HAILO_RELEASE of text such as "4.23.0" or "4.23"; 0 if it is NULL or no version. */
-uint32_t hailo_parse_release(const char *text);
-
 /* Whether that release of HailoRT is known to refuse a file with those needs. */
 bool hailo_hef_is_refused(uint32_t needs, uint32_t release);
 /* If so, why: words that can follow "It", with a sentence in *out_remedy. */

@@ -5,14 +5,12 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
-    MAX_HOLDERS = 16,
-    NAME_BYTES = 17, /* of /proc/PID/comm, with its newline and a NUL */
+    MAX_HOLDERS = 16
 };
 
 typedef struct holders {
@@ -20,17 +18,6 @@ typedef struct holders {
     bool saw_all;
     int32_t pids[MAX_HOLDERS];
 } holders;
-
-static void read_name(int32_t pid, char out_name[NAME_BYTES])
-{
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/comm", pid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? 0 : read(fd, out_name, NAME_BYTES - 1);
-    if (fd >= 0)
-        close(fd);
-    out_name[length > 0 ? length - 1 : 0] = '\0';
-}
 
 /* Links are read and not followed, since stat can hang on another process's network file. */
 static bool has_open(int32_t pid, const char *node, bool *saw_all)
@@ -52,12 +39,10 @@ static bool has_open(int32_t pid, const char *node, bool *saw_all)
     return found;
 }
 
-/* A helper that is probing has the node open for a moment, and claims nothing. */
-static bool is_helper(int32_t pid)
+static const char *name_of(const accel_host *host, int32_t pid)
 {
-    char name[NAME_BYTES];
-    read_name(pid, name);
-    return strcmp(name, "accel-probe") == 0;
+    const char *name = host->read_text(host, "/proc/%d/comm", pid);
+    return name ? name : "";
 }
 
 static holders find_holders(const accel_host *host, const accel_device_info *info)
@@ -70,7 +55,9 @@ static holders find_holders(const accel_host *host, const accel_device_info *inf
     holders found = {.saw_all = !host->in_container(host) && access("/proc/1", F_OK) == 0};
     for (struct dirent *process; found.count < MAX_HOLDERS && (process = readdir(processes));) {
         int32_t pid = (int32_t)host->parse_number(process->d_name, 10);
-        if (pid > 0 && has_open(pid, node, &found.saw_all) && !is_helper(pid))
+        /* A helper that is probing has the node open for a moment, and claims nothing. */
+        if (pid > 0 && has_open(pid, node, &found.saw_all) &&
+            strcmp(name_of(host, pid), "accel-probe") != 0)
             found.pids[found.count++] = pid;
     }
     closedir(processes);
@@ -80,11 +67,9 @@ static holders find_holders(const accel_host *host, const accel_device_info *inf
 static const char *describe(const accel_host *host, const holders *found)
 {
     const char *text = "";
-    for (size_t i = 0; i < found->count; i++) {
-        char name[NAME_BYTES];
-        read_name(found->pids[i], name);
-        text = host->format(host, "%s%spid %d (%s)", text, i ? " or " : "", found->pids[i], name);
-    }
+    for (size_t i = 0; i < found->count; i++)
+        text = host->format(host, "%s%spid %d (%s)", text, i ? " or " : "", found->pids[i],
+                            name_of(host, found->pids[i]));
     return text;
 }
 

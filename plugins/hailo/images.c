@@ -55,8 +55,8 @@ static accel_status aim(const accel_host *host, accel_target *target)
     const char *version = !device                  ? target->driver
                           : device->driver_version ? device->driver_version
                                                    : device->runtime_version;
-    uint32_t release = hailo_parse_release(version);
-    if (!device && version && !release)
+    uint32_t release = accel_parse_release(version);
+    if (!device && version && !(release && strchr(version, '.')))
         return host->fail(host, ACCEL_ERROR_INVALID_ARGUMENT,
                           "\"%s\" is not a version of HailoRT, such as 4.23", version);
     rules *r = host->alloc(host, 1, sizeof *r);

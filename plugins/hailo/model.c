@@ -69,7 +69,7 @@ static accel_status check(const accel_host *host, const accel_device_info *info,
 {
     const char *why = host->property(info, HAILO_NO_MODELS);
     return why ? host->fail(host, ACCEL_ERROR_UNSUPPORTED, "%s", why)
-               : check_for(host, info->arch, hailo_parse_release(info->runtime_version), file);
+               : check_for(host, info->arch, accel_parse_release(info->runtime_version), file);
 }
 
 /* The same in every locale. */

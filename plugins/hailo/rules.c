@@ -71,15 +71,6 @@ uint32_t hailo_hef_needs(uint32_t version, uint64_t extensions)
     return outdated | UNKNOWN_RELEASE;
 }
 
-uint32_t hailo_parse_release(const char *text)
-{
-    char major[3];
-    char minor[3];
-    if (!text || sscanf(text, "%2[0-9].%2[0-9]", major, minor) != 2)
-        return 0;
-    return (uint32_t)HAILO_RELEASE(strtoul(major, NULL, 10), strtoul(minor, NULL, 10));
-}
-
 static bool is_too_old(uint32_t needs, uint32_t release)
 {
     return (needs & HAILO_HEF_OUTDATED) && release >= FIRST_TO_REQUIRE_IT;

@@ -2,6 +2,7 @@
  * Every field is a 32-bit word in the machine's byte order. */
 #include "daemon.h"
 
+#include <accel/sdk.h>
 #include <errno.h>
 #include <netdb.h>
 #include <stdio.h>
@@ -170,12 +171,12 @@ static bool counts_exactly(memryx_daemon_lock *lock, int64_t count)
 static int64_t daemons_number(const accel_host *host, const accel_device_info *info,
                               memryx_daemon_lock *lock)
 {
-    int64_t on_host = host->parse_number(host->property(info, "host_module_count"), 10);
-    int64_t here = host->parse_number(host->property(info, "module_count"), 10);
+    int64_t on_host = accel_number_property(host, info, "host_module_count");
+    int64_t here = accel_number_property(host, info, "module_count");
     if (on_host < 0)
         return info->group_id;
     if (counts_exactly(lock, on_host))
-        return host->parse_number(host->property(info, "host_group_id"), 10);
+        return accel_number_property(host, info, "host_group_id");
     return counts_exactly(lock, here) ? info->group_id : ACCEL_UNKNOWN;
 }
 

@@ -146,8 +146,8 @@ static void note_host_number(const accel_host *host, const memryx_module *module
     }
     if (all_open)
         return;
-    host->set_property(module->entry, "host_group_id", host->format(host, "%d", before));
-    host->set_property(module->entry, "host_module_count", host->format(host, "%d", count));
+    accel_set_number_property(host, module->entry, "host_group_id", before);
+    accel_set_number_property(host, module->entry, "host_module_count", count);
 }
 
 const accel_entry *memryx_next_counted(const accel_host *host, size_t *position)
@@ -161,13 +161,11 @@ const accel_entry *memryx_next_counted(const accel_host *host, size_t *position)
 int64_t memryx_note_module_count(const accel_host *host)
 {
     int count = 0;
-    for (size_t i = 0; i < host->entry_count(host); i++)
-        count += host->entry_at(host, i)->group_id >= 0;
-    for (size_t i = 0; i < host->entry_count(host); i++) {
-        const accel_entry *entry = host->entry_at(host, i);
-        if (entry->group_id >= 0)
-            host->set_property(entry, "module_count", host->format(host, "%d", count));
-    }
+    const accel_entry *entry;
+    for (size_t i = 0; memryx_next_counted(host, &i);)
+        count++;
+    for (size_t i = 0; (entry = memryx_next_counted(host, &i));)
+        accel_set_number_property(host, entry, "module_count", count);
     return count;
 }
 

@@ -52,7 +52,7 @@ accel_status memryx_check_module(const accel_host *host, const accel_device_info
     const char *error = memryx_load_library(host, &library);
     if (error)
         return host->fail(host, ACCEL_ERROR_DEVICE, "%s. " MEMRYX_INSTALL, error);
-    int64_t found = host->parse_number(host->property(info, "module_count"), 10);
+    int64_t found = accel_number_property(host, info, "module_count");
     int64_t counted = memryx_module_count(&library);
     if (counted < found)
         return host->fail(host, ACCEL_ERROR_DEVICE,
@@ -142,9 +142,8 @@ void memryx_probe(const accel_host *host)
             add_fault(host, entry, fault);
         if (fault == &silent)
             continue;
-        int64_t chips = memryx_chip_count(&library, entry->group_id);
-        if (chips > 0)
-            host->set_number(entry, ACCEL_FIELD_CHIP_COUNT, chips);
+        accel_set_amount(host, entry, ACCEL_FIELD_CHIP_COUNT,
+                         memryx_chip_count(&library, entry->group_id));
         int64_t commit = memryx_feature(&library, entry->group_id, 0, MEMX_GET_FIRMWARE_COMMIT);
         if (commit > 0)
             host->set_text(entry, ACCEL_FIELD_FIRMWARE_VERSION,

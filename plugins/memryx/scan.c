@@ -1,8 +1,6 @@
 /* Finds the modules on both buses, and checks their drivers and the library. */
 #include "backend.h"
 
-#include <string.h>
-
 enum {
     PCI_VENDOR = 0x1fe9,
     PCI_DEVICE = 0x0100,

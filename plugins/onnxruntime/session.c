@@ -105,7 +105,7 @@ static accel_status compile_into_file(const ort_request *request, ort_model *mod
     if (is_cached || status != ACCEL_OK)
         return status;
     const char *draft =
-        host->format(host, "%s.%d.%lld.onnx", entry, accel_process_id(), (long long)accel_now_ns());
+        host->format(host, "%s.%d.%lld.onnx", entry, getpid(), (long long)accel_now_ns());
     if (compile(request, model, NULL, draft) == ACCEL_OK) {
         ort_cache_store(draft, entry, &model->placing);
         return ACCEL_OK;

@@ -129,7 +129,6 @@ accel_status cuda_load_module(void *opened, const void *image, size_t bytes,
                               void **out_module);
 void cuda_destroy_module(void *handle);
 accel_status cuda_create_kernel(void *handle, const char *name, accel_compute_kernel *kernel);
-void cuda_destroy_kernel(void *function);
 accel_status cuda_launch(void *handle, void *function, const accel_launch *launch, void **values,
                          const accel_argument *arguments, size_t argument_count);
 accel_status cuda_test_image(void *opened, const void **out_image, size_t *out_bytes);

@@ -189,6 +189,6 @@ const accel_compute_table cuda_compute_table = {
     .load_module = cuda_load_module,
     .destroy_module = cuda_destroy_module,
     .create_kernel = cuda_create_kernel,
-    .destroy_kernel = cuda_destroy_kernel,
+    .destroy_kernel = accel_release_nothing, /* a kernel is part of its module */
     .launch = cuda_launch,
 };

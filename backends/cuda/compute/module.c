@@ -132,11 +132,6 @@ accel_status cuda_create_kernel(void *handle, const char *name, accel_compute_ke
     return cuda_leave(&scope);
 }
 
-void cuda_destroy_kernel(void *function)
-{
-    (void)function; /* it is part of its module */
-}
-
 static inline CUresult start(const cuda_queue *queue, CUfunction function,
                              const accel_launch *launch, void **values)
 {

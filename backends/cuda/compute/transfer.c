@@ -4,36 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A copy or fill within host memory. CUDA does such a copy before the call returns, however long
- * the stream's earlier work takes ("API synchronization behavior"), and cannot fill what it has not
- * mapped. So each is left to a function on the stream. */
-typedef struct host_work {
-    char *to;
-    const void *from; /* NULL for a fill */
-    size_t bytes;
-    char pattern[4];
-    size_t pattern_bytes;
-} host_work;
-
-static void CUDA_CB do_host_work(void *argument)
+/* CUDA does a copy within host memory before the call returns, however long the stream's earlier
+ * work takes ("API synchronization behavior"), and cannot fill what it has not mapped. So each is
+ * left to a function on the stream. Not for a stream that is being captured: a graph would call the
+ * function again and again. */
+static accel_status queue_host_work(const cuda_queue *queue, accel_host_work work)
 {
-    host_work *work = argument;
-    if (work->from)
-        memcpy(work->to, work->from, work->bytes);
-    for (size_t done = 0; !work->from && done < work->bytes; done += work->pattern_bytes)
-        memcpy(work->to + done, work->pattern, work->pattern_bytes);
-    free(work);
-}
-
-/* Not for a stream that is being captured: a graph would call the function again and again. */
-static accel_status queue_host_work(const cuda_queue *queue, host_work work)
-{
-    host_work *kept = malloc(sizeof *kept);
+    accel_host_work *kept = malloc(sizeof *kept);
     if (!kept)
         return cuda_check(queue->device, CUDA_ERROR_OUT_OF_MEMORY);
     *kept = work;
     cuda_scope scope = cuda_enter(queue->device);
-    if (CALL(&scope, call_on_host, queue->stream, do_host_work, kept) != CUDA_SUCCESS)
+    if (CALL(&scope, call_on_host, queue->stream, accel_do_host_work, kept) != CUDA_SUCCESS)
         free(kept);
     return cuda_leave(&scope);
 }
@@ -52,7 +34,7 @@ static accel_status fill_on_host(const cuda_queue *queue, char *to, size_t bytes
     if (is_captured(queue))
         return cuda_fail(queue->device, ACCEL_ERROR_INVALID_ARGUMENT,
                          "a graph cannot capture a fill of memory that CUDA has not mapped");
-    host_work work = {.to = to, .bytes = bytes, .pattern_bytes = pattern_bytes};
+    accel_host_work work = {.to = to, .bytes = bytes, .pattern_bytes = pattern_bytes};
     memcpy(work.pattern, pattern, pattern_bytes);
     return queue_host_work(queue, work);
 }
@@ -119,7 +101,7 @@ static accel_status transfer(const cuda_queue *queue, uintptr_t to, uintptr_t fr
 static accel_status copy_on_host(const cuda_queue *queue, char *to, const char *from, size_t bytes)
 {
     return is_captured(queue) ? transfer(queue, (uintptr_t)to, (uintptr_t)from, bytes)
-                              : queue_host_work(queue, (host_work){to, from, .bytes = bytes});
+                              : queue_host_work(queue, (accel_host_work){to, from, .bytes = bytes});
 }
 
 accel_status cuda_write(void *handle, const accel_compute_memory *to, size_t to_offset,

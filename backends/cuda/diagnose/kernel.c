@@ -106,7 +106,7 @@ static void examine_health(const accel_examiner *examiner, const accel_entry *ca
 {
     const accel_host *host = examiner->host;
     const char *cause = host->property(card, KEY_THROTTLING);
-    int64_t errors = cuda_number_property(host, card, KEY_UNCORRECTED_ERRORS);
+    int64_t errors = accel_number_property(host, card, KEY_UNCORRECTED_ERRORS);
     if (cause && strcmp(cause, "none") != 0)
         report_throttling(examiner, card, cause);
     if (errors > 0)

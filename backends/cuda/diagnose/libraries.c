@@ -12,30 +12,22 @@ static bool any_has(const accel_host *host, const char *code)
     return false;
 }
 
-/* NULL unless the host's own libcuda can be found beside the one that loads. */
-static const char *matching_library(const accel_host *host, const char *kernel)
-{
-    const accel_library *library = host->find_library(
-        host, host->format(host, "libcuda.so.%s", kernel), cuda_library_directories);
-    return library ? library->path : NULL;
-}
-
 static void examine_compat(const accel_examiner *examiner, const char *kernel)
 {
     const accel_host *host = examiner->host;
-    const accel_library *library =
-        host->find_library(host, DRIVER_LIBRARY, cuda_library_directories);
+    const accel_library *library = cuda_find_library(host, DRIVER_LIBRARY);
     const char *version = cuda_library_version(host);
     if (!version || strcmp(version, kernel) == 0 || any_has(host, "version-mismatch"))
         return;
-    const char *own = matching_library(host, kernel);
+    const accel_library *own = cuda_find_library(host, host->format(host, "libcuda.so.%s", kernel));
     const char *origin = examiner->library_origin(examiner, library);
     bool works = cuda_has_started(host);
     examiner->add_finding(
         examiner, NULL, works ? ACCEL_SEVERITY_NOTE : ACCEL_SEVERITY_WARNING, ACCEL_LAYER_LIBRARY,
         "library-shadowed",
         host->format(host, "The newer library %s (%s) is loaded in place of %s (%s)%s%s. %s",
-                     library->path, version, own ? own : "the kernel module's own", kernel,
+                     library->path, version,
+                     own && own->path ? own->path : "the kernel module's own", kernel,
                      origin ? ", because " : "", origin ? origin : "",
                      works ? "CUDA starts with it."
                            : "That works only on data-centre cards, and with some drivers."),
@@ -47,7 +39,7 @@ static void examine_compat(const accel_examiner *examiner, const char *kernel)
 static void examine_nvml(const accel_examiner *examiner, const char *kernel)
 {
     const accel_host *host = examiner->host;
-    const accel_library *library = host->find_library(host, NVML_LIBRARY, cuda_library_directories);
+    const accel_library *library = cuda_find_library(host, NVML_LIBRARY);
     if (!library || !library->path || any_has(host, "version-mismatch") ||
         any_has(host, "library-stub"))
         return;

@@ -208,8 +208,8 @@ void cuda_conclude(const accel_host *host, const accel_target *target,
                 target->rules,
                 file,
                 judgement,
-                cuda_parse_release(accel_file_property(file, KEY_TOOLKIT)),
-                cuda_parse_release(accel_file_property(file, KEY_RUNTIME))};
+                accel_parse_release(accel_file_property(file, KEY_TOOLKIT)),
+                accel_parse_release(accel_file_property(file, KEY_RUNTIME))};
     /* From CUDA 11 on, a runtime works with any driver of its major version. */
     a.runtime -= a.runtime >= RELEASE(11, 0) ? a.runtime % 100 : 0;
     cuda_traits first = cuda_traits_of(example->images[0]);

@@ -55,14 +55,14 @@ bool cuda_is_cubin(const accel_reader *reader)
     return reader->elf_machine == CUDA_MACHINE;
 }
 
-static bool section_has(const accel_reader *cubin, const char *name, const char *pattern,
-                        size_t pattern_bytes, size_t step)
+bool cuda_section_has(const accel_reader *reader, const char *prefix, const char *pattern,
+                      size_t pattern_bytes, size_t step)
 {
-    for (size_t i = 0; i < cubin->section_count; i++) {
-        const accel_section *section = cubin->sections[i];
+    for (size_t i = 0; i < reader->section_count; i++) {
+        const accel_section *section = reader->sections[i];
         uint64_t end = section->offset + section->size_bytes;
-        if (accel_same_text(section->name, name) &&
-            cubin->find(cubin, section->offset, end, pattern, pattern_bytes, step) < end)
+        if (accel_starts_with(section->name, prefix) &&
+            reader->find(reader, section->offset, end, pattern, pattern_bytes, step) < end)
             return true;
     }
     return false;
@@ -78,7 +78,7 @@ static int release_in_note(const accel_reader *cubin, const accel_section *note)
     const uint8_t *bytes = accel_lies_within(at, sizeof text - 1, end)
                                ? cubin->view(cubin, at, sizeof text - 1)
                                : NULL;
-    return bytes ? cuda_parse_release(memcpy(text, bytes, sizeof text - 1)) : 0;
+    return bytes ? accel_parse_release(memcpy(text, bytes, sizeof text - 1)) : 0;
 }
 
 bool cuda_inspect_cubin(cuda_reading *reading, const accel_reader *cubin)
@@ -120,7 +120,8 @@ void cuda_read_cubin(cuda_reading *reading)
     }
     cuda_traits traits = cuda_cubin_traits(header);
     /* CUDA 13 moved the mark of an "a" target into a record of its own. */
-    if (header[EI_ABIVERSION] == NEW_ABI && section_has(reader, ".nv.compat", "\2\11\1\0", 4, 4))
+    if (header[EI_ABIVERSION] == NEW_ABI &&
+        cuda_section_has(reader, ".nv.compat", "\2\11\1\0", 4, 4))
         traits.exact = true;
     cuda_inspect_cubin(reading, reader);
     if (traits.capability < 10)

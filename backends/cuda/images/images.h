@@ -68,6 +68,9 @@ bool cuda_search_containers(cuda_reading *reading, const accel_section *section)
 /* Completes image from traits, and adds it. */
 bool cuda_add_image(cuda_reading *reading, accel_image image, cuda_traits traits);
 bool cuda_is_cubin(const accel_reader *reader);
+/* Whether a section whose name starts with prefix has the pattern, at a multiple of step. */
+bool cuda_section_has(const accel_reader *reader, const char *prefix, const char *pattern,
+                      size_t pattern_bytes, size_t step);
 /* Notes the toolkit that made a cubin, and says whether it may have any function. */
 bool cuda_inspect_cubin(cuda_reading *reading, const accel_reader *cubin);
 void cuda_read_cubin(cuda_reading *reading);
@@ -114,8 +117,6 @@ void cuda_skip_blanks(cuda_text *t);
 
 /* ---- releases.c ---- */
 
-/* "12.4" or "12" at the start of text as a RELEASE; 0 if there is none. */
-int cuda_parse_release(const char *text);
 /* The first release that knows a PTX ISA version. */
 int cuda_release_of_isa(int isa);
 /* The newest release that a branch of the driver, such as 550, supports. */

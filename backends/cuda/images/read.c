@@ -66,16 +66,8 @@ static const char *needed_like(const accel_reader *reader, const char *start)
 /* A library that is linked in leaves its messages behind, even in a stripped file. */
 static bool has_linked_in(const accel_reader *reader, const char *library, const char *message)
 {
-    if (needed_like(reader, library))
-        return false;
-    for (size_t i = 0; i < reader->section_count; i++) {
-        const accel_section *section = reader->sections[i];
-        uint64_t end = section->offset + section->size_bytes;
-        if (accel_starts_with(section->name, ".rodata") &&
-            reader->find(reader, section->offset, end, message, strlen(message), 1) < end)
-            return true;
-    }
-    return false;
+    return !needed_like(reader, library) &&
+           cuda_section_has(reader, ".rodata", message, strlen(message), 1);
 }
 
 static void set_release(const accel_reader *reader, const char *key, int release)
@@ -93,7 +85,7 @@ static void describe_runtime(const cuda_reading *reading)
     const char *shared = needed_like(reader, RUNTIME_LIBRARY);
     const char *version = shared ? strstr(shared, ".so.") : NULL;
     if (version)
-        set_release(reader, KEY_RUNTIME, cuda_parse_release(version + strlen(".so.")));
+        set_release(reader, KEY_RUNTIME, accel_parse_release(version + strlen(".so.")));
     else if (has_section(reader, ".nvFatBinSegment") ||
              has_linked_in(reader, RUNTIME_LIBRARY, "CUDA driver version is insufficient"))
         set_release(reader, KEY_RUNTIME, reading->toolkit);

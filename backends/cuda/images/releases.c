@@ -1,9 +1,6 @@
 /* CUDA's releases, from its release notes and the PTX manual's history. */
 #include "images.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-
 static const struct {
     int16_t release;
     int16_t isa;
@@ -26,16 +23,6 @@ static const struct {
     {87, 1104},  {88, 1300},  {89, 1108},  {90, 1108},  {100, 1208},
     {101, 1208}, {103, 1209}, {110, 1300}, {120, 1208}, {121, 1209},
 };
-
-int cuda_parse_release(const char *text)
-{
-    if (!text || !isdigit((unsigned char)*text))
-        return 0;
-    char *end;
-    long major = strtol(text, &end, 10);
-    long minor = *end == '.' && isdigit((unsigned char)end[1]) ? strtol(end + 1, NULL, 10) : 0;
-    return major < 100 && minor < 100 ? RELEASE((int)major, (int)minor) : 0;
-}
 
 int cuda_release_of_isa(int isa)
 {

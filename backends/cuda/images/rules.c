@@ -22,7 +22,7 @@ static const char *setting(const accel_host *host, const char *name, const char 
 static int driver_of(const accel_host *host, const accel_device_info *device)
 {
     if (device->runtime_version)
-        return cuda_parse_release(device->runtime_version);
+        return accel_parse_release(device->runtime_version);
     const char *version = cuda_library_version(host);
     return cuda_release_of_branch(cuda_branch_of(version ? version : device->driver_version));
 }
@@ -39,7 +39,7 @@ static int parse_driver(const char *text)
         return cuda_branch_of(text) < cuda_branch_of_release(0)
                    ? -1
                    : cuda_release_of_branch(cuda_branch_of(text));
-    return cuda_parse_release(text) ? cuda_parse_release(text) : -1;
+    return accel_parse_release(text) ? accel_parse_release(text) : -1;
 }
 
 /* Also as build systems write it: "sm89", "compute_89", "89". */
@@ -91,11 +91,8 @@ accel_status cuda_aim(const accel_host *host, accel_target *target)
 /* Tegra's chips, and 8.8, share machine code with no other. */
 bool cuda_needs_exact_cubin(int capability)
 {
-    static const int lone[] = {32, 53, 62, 72, 87, 88, THOR_BEFORE_13, THOR};
-    for (size_t i = 0; i < ACCEL_LENGTH_OF(lone); i++)
-        if (lone[i] == capability)
-            return true;
-    return false;
+    static const int32_t lone[] = {32, 53, 62, 72, 87, 88, THOR_BEFORE_13, THOR, 0};
+    return accel_is_among(capability, lone);
 }
 
 static int renamed(int capability)

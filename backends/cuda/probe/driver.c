@@ -15,13 +15,6 @@ static int attribute(const driver_api *api, CUdevice device, CUdevice_attribute 
     return known ? value : ACCEL_UNKNOWN;
 }
 
-/* For attributes of which 0 could only mean that the driver does not know. */
-static int amount(const driver_api *api, CUdevice device, CUdevice_attribute which)
-{
-    int value = attribute(api, device, which);
-    return value > 0 ? value : ACCEL_UNKNOWN;
-}
-
 /* The sixteen bytes do not say whether they are a card's or an instance's. */
 const char *cuda_driver_uuid(const accel_host *host, const driver_api *api, CUdevice device)
 {
@@ -110,16 +103,15 @@ static void read_memory(const accel_host *host, const driver_api *api, CUdevice 
 static void describe_device(const accel_host *host, const driver_api *api, CUdevice device,
                             const accel_entry *entry)
 {
-    int units = amount(api, device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-    if (units != ACCEL_UNKNOWN)
-        host->set_number(entry, ACCEL_FIELD_COMPUTE_UNITS, units);
-    host->set_number(entry, ACCEL_FIELD_WARP_SIZE,
-                     amount(api, device, CU_DEVICE_ATTRIBUTE_WARP_SIZE));
-    host->set_number(entry, ACCEL_FIELD_SHARED_MEMORY_PER_BLOCK_BYTES,
-                     amount(api, device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK));
-    int opt_in = amount(api, device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
-    if (opt_in != ACCEL_UNKNOWN)
-        cuda_set_number_property(host, entry, "shared_memory_per_block_opt_in", opt_in);
+    accel_set_amount(host, entry, ACCEL_FIELD_COMPUTE_UNITS,
+                     attribute(api, device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
+    accel_set_amount(host, entry, ACCEL_FIELD_WARP_SIZE,
+                     attribute(api, device, CU_DEVICE_ATTRIBUTE_WARP_SIZE));
+    accel_set_amount(host, entry, ACCEL_FIELD_SHARED_MEMORY_PER_BLOCK_BYTES,
+                     attribute(api, device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK));
+    int opt_in = attribute(api, device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    if (opt_in > 0)
+        accel_set_number_property(host, entry, "shared_memory_per_block_opt_in", opt_in);
     cuda_set_capability(host, entry,
                         attribute(api, device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                         attribute(api, device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
@@ -155,7 +147,7 @@ static void probe_device(const accel_host *host, const driver_api *api, int ordi
         return;
     host->set_number(entry, ACCEL_FIELD_DEVICE_INDEX, ordinal);
     if (!host->getenv(host, MASK_VARIABLE) && !cuda_orders_by_bus(host) && !cuda_is_instance(entry))
-        cuda_set_number_property(host, entry, KEY_FASTEST_FIRST_INDEX, ordinal);
+        accel_set_number_property(host, entry, KEY_FASTEST_FIRST_INDEX, ordinal);
 }
 
 /* ---- All devices ---- */
@@ -199,7 +191,8 @@ static void settle_groups(const accel_host *host, int count)
         in_doubt |= is_unsettled(host, unit->entry);
     if (!in_doubt || cards.has_instances)
         return;
-    bool is_all = !host->getenv(host, MASK_VARIABLE) || (size_t)count == cuda_card_node_count(host);
+    bool is_all =
+        !host->getenv(host, MASK_VARIABLE) || (size_t)count == cuda_card_node_count(host, NULL);
     int32_t group_id = 0;
     for (const cuda_unit *unit = cards.units; unit < cards.end; unit++) {
         if (is_all && host->property(unit->entry, KEY_UNCONFIRMED))

@@ -44,19 +44,19 @@ static const init_failure *explain(CUresult result)
     return &other;
 }
 
-static const char *describe_result(const accel_host *host, const driver_api *api, CUresult result)
+static const char *describe_failure(const accel_host *host, const driver_api *api, CUresult result)
 {
     const char *name = NULL;
-    if (DRIVER_CALL(api, get_error_name, result, &name) == CUDA_SUCCESS && name)
-        return host->format(host, "error %d, %s", (int)result, name);
-    return host->format(host, "error %d", (int)result);
+    (void)DRIVER_CALL(api, get_error_name, result, &name);
+    return host->format(host, "%s (error %d%s%s)", explain(result)->message, (int)result,
+                        name ? ", " : "", name ? name : "");
 }
 
 const char *cuda_explain_init_failure(const accel_host *host, const driver_api *api,
                                       CUresult result)
 {
-    return host->format(host, "%s (%s). %s", explain(result)->message,
-                        describe_result(host, api, result), explain(result)->remedy);
+    return host->format(host, "%s. %s", describe_failure(host, api, result),
+                        explain(result)->remedy);
 }
 
 /* CUDA has now tried to create its nodes, so one that is still missing is the cause. */
@@ -76,14 +76,13 @@ static bool blame_node(const accel_host *host, const accel_entry *entry, CUresul
 void cuda_report_init_failure(const accel_host *host, const driver_api *api, CUresult result)
 {
     const init_failure *failure = explain(result);
-    const char *message =
-        host->format(host, "%s (%s)", failure->message, describe_result(host, api, result));
+    const char *message = describe_failure(host, api, result);
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
         if (!cuda_is_countable(host, entry) || cuda_probe_fault(entry))
             continue;
         host->remove_fault(entry, "needs-probe");
-        cuda_set_number_property(host, entry, KEY_INIT_ERROR, result);
+        accel_set_number_property(host, entry, KEY_INIT_ERROR, result);
         if (result == CUDA_ERROR_STUB_LIBRARY)
             cuda_add_stub_fault(host, entry);
         else if (result == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH)
@@ -96,7 +95,7 @@ void cuda_report_init_failure(const accel_host *host, const driver_api *api, CUr
 void cuda_report_load_failure(const accel_host *host, const char *error)
 {
     const accel_entry *entry;
-    if (!host->find_library(host, DRIVER_LIBRARY, cuda_library_directories)) {
+    if (!cuda_find_library(host, DRIVER_LIBRARY)) {
         cuda_check_library(host); /* for the cards that only NVML found */
         return;
     }

@@ -137,9 +137,8 @@ static bool probe_instance(const accel_host *host, const nvml_api *nvml, nvmlDev
     host->set_text(entry, ACCEL_FIELD_UUID, cuda_nvml_uuid(host, nvml, device));
     cuda_set_name(host, entry, read_text(host, nvml->get_name, device));
     nvmlDeviceAttributes_t attributes = {0};
-    if (NVML_CALL(nvml, get_attributes, device, &attributes) == NVML_SUCCESS &&
-        attributes.multiprocessorCount > 0)
-        host->set_number(entry, ACCEL_FIELD_COMPUTE_UNITS, attributes.multiprocessorCount);
+    if (NVML_CALL(nvml, get_attributes, device, &attributes) == NVML_SUCCESS)
+        accel_set_amount(host, entry, ACCEL_FIELD_COMPUTE_UNITS, attributes.multiprocessorCount);
     return true;
 }
 

@@ -14,8 +14,7 @@ static bool may_have_hardware(const accel_host *host)
 bool cuda_probe_wanted(const accel_host *host)
 {
     return may_have_hardware(host) &&
-           (host->find_library(host, DRIVER_LIBRARY, cuda_library_directories) ||
-            host->find_library(host, NVML_LIBRARY, cuda_library_directories));
+           (cuda_find_library(host, DRIVER_LIBRARY) || cuda_find_library(host, NVML_LIBRARY));
 }
 
 static void report_nvml_failure(const accel_host *host, nvmlReturn_t status)

@@ -167,7 +167,6 @@ accel_status hip_load_module(void *opened, const void *image, size_t bytes,
                              void **out_module);
 void hip_destroy_module(void *loaded);
 accel_status hip_create_kernel(void *loaded, const char *name, accel_compute_kernel *kernel);
-void hip_destroy_kernel(void *kernel);
 accel_status hip_launch(void *queue_handle, void *kernel, const accel_launch *launch, void **values,
                         const accel_argument *arguments, size_t argument_count);
 accel_status hip_test_image(void *opened, const void **out_image, size_t *out_bytes);

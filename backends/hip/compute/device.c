@@ -167,6 +167,6 @@ const accel_compute_table hip_compute_table = {
     .load_module = hip_load_module,
     .destroy_module = hip_destroy_module,
     .create_kernel = hip_create_kernel,
-    .destroy_kernel = hip_destroy_kernel,
+    .destroy_kernel = accel_release_nothing, /* a kernel is part of its module */
     .launch = hip_launch,
 };

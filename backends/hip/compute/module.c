@@ -87,11 +87,6 @@ accel_status hip_create_kernel(void *loaded, const char *name, accel_compute_ker
     return ACCEL_OK;
 }
 
-void hip_destroy_kernel(void *kernel)
-{
-    (void)kernel; /* it is the module's */
-}
-
 accel_status hip_launch(void *queue_handle, void *kernel, const accel_launch *launch, void **values,
                         const accel_argument *arguments, size_t argument_count)
 {

@@ -7,32 +7,18 @@
 /* Where all of the memory is the host's, HIP waits for the stream and then does the work on the
  * calling thread, so a GPU that has hung would block the call for ever. A callback does the same
  * work in its turn instead. */
-typedef struct host_work {
-    char *to;
-    const void *from; /* NULL for a fill */
-    size_t bytes;
-    char pattern[4];
-    size_t pattern_bytes;
-} host_work;
-
-static void do_host_work(hipStream_t stream, hipError_t error, void *argument)
+static void do_host_work(hipStream_t stream, hipError_t error, void *work)
 {
     (void)stream;
-    host_work *work = argument;
-    if (error == hipSuccess && work->from) {
-        memcpy(work->to, work->from, work->bytes);
-    } else if (error == hipSuccess) {
-        memcpy(work->to, work->pattern, work->pattern_bytes);
-        for (size_t done = work->pattern_bytes; done < work->bytes; done *= 2)
-            memcpy(work->to + done, work->to,
-                   done < work->bytes - done ? done : work->bytes - done);
-    }
-    free(work);
+    if (error == hipSuccess)
+        accel_do_host_work(work);
+    else
+        free(work);
 }
 
-static accel_status queue_host_work(const hip_queue *queue, const host_work *wanted)
+static accel_status queue_host_work(const hip_queue *queue, const accel_host_work *wanted)
 {
-    host_work *work = malloc(sizeof *work);
+    accel_host_work *work = malloc(sizeof *work);
     if (!work)
         return accel_fail_memory(queue->device->host);
     *work = *wanted;
@@ -53,7 +39,7 @@ accel_status hip_fill(void *handle, const accel_compute_memory *to, size_t to_of
     bool is_on_host = to->kind == ACCEL_MEMORY_HOST ||
                       (hip_is_on_host(to) && device->release < HIP_RELEASE(6, 0));
     if (is_on_host && !hip_is_capturing(queue)) {
-        host_work work = {.to = start, .bytes = bytes, .pattern_bytes = pattern_bytes};
+        accel_host_work work = {.to = start, .bytes = bytes, .pattern_bytes = pattern_bytes};
         memcpy(work.pattern, pattern, pattern_bytes);
         return queue_host_work(queue, &work);
     }
@@ -89,7 +75,7 @@ static accel_status transfer(const hip_queue *queue, void *to, const void *from,
                              bool is_on_host)
 {
     if (is_on_host && !hip_is_capturing(queue))
-        return queue_host_work(queue, &(host_work){.to = to, .from = from, .bytes = bytes});
+        return queue_host_work(queue, &(accel_host_work){.to = to, .from = from, .bytes = bytes});
     return hip_check(queue->device, "hipMemcpyAsync", copy_in_parts(queue, to, from, bytes));
 }
 

@@ -51,10 +51,7 @@ static int parse_release(const char *text)
     size_t digits = strspn(text, "0123456789");
     if (!digits || digits > 2 || text[strspn(text, "0123456789.-")])
         return -1;
-    char *end;
-    long major = strtol(text, &end, 10);
-    long minor = *end == '.' ? strtol(end + 1, NULL, 10) : 0;
-    return minor >= 0 && minor < 100 ? HIP_RELEASE((int)major, (int)minor) : -1;
+    return accel_parse_release(text) ? accel_parse_release(text) : -1;
 }
 
 static void aim_at_device(const accel_host *host, const accel_device_info *device, hip_rules *rules)

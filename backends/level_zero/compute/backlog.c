@@ -26,13 +26,13 @@ static int32_t owner;                /* a child has the count, but not the threa
 /* The driver's destructor must not run under a thread that is still in the driver. */
 static void finish_before_exit(void)
 {
-    for (int ms = 0; unfinished_tasks && ms < EXIT_PATIENCE_MS && accel_process_id() == owner; ms++)
+    for (int ms = 0; unfinished_tasks && ms < EXIT_PATIENCE_MS && getpid() == owner; ms++)
         usleep(1000);
 }
 
 static void watch_for_exit(void)
 {
-    owner = accel_process_id();
+    owner = getpid();
     atexit(finish_before_exit);
 }
 

@@ -2,8 +2,6 @@
  * unknown, or from other variables than this process's runtime was started with. */
 #include "compute.h"
 
-#include <string.h>
-
 static bool is_same_card(const accel_host *host, const accel_device_info *info,
                          const lz_device *device)
 {

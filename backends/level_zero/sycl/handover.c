@@ -34,7 +34,7 @@ static const char *opencl_number(const accel_host *host, const accel_grant *gran
     int32_t number = old;
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
-        int64_t index = host->parse_number(host->property(entry, LZ_PROPERTY_OPENCL_INDEX), 10);
+        int64_t index = accel_number_property(host, entry, LZ_PROPERTY_OPENCL_INDEX);
         if (index == ACCEL_UNKNOWN || is_granted(grant, entry))
             continue;
         if (index == old)
@@ -57,12 +57,7 @@ static const char *new_device(const accel_host *host, const accel_grant *grant,
     return target->device;
 }
 
-typedef struct terms {
-    const char **texts;
-    size_t count;
-} terms;
-
-static void add_term(const accel_host *host, terms *to, const lz_target *target,
+static void add_term(const accel_host *host, lz_texts *to, const lz_target *target,
                      const char *backend, const char *device)
 {
     if (device)
@@ -71,7 +66,7 @@ static void add_term(const accel_host *host, terms *to, const lz_target *target,
                          *device == '*' && target->is_numbered ? "" : target->parts);
 }
 
-static char *join_terms(const accel_host *host, const terms *all)
+static char *join_terms(const accel_host *host, const lz_texts *all)
 {
     const char *joined = accel_join(host, all->texts, all->count);
     char *text = host->alloc(host, strlen(joined) + 1, 1);
@@ -90,7 +85,7 @@ void lz_hand_over_selector(const accel_host *host, const accel_grant *grant)
     bool has_numbers = false;
     for (size_t i = 0; i < selector.count && !selector.error; i++)
         has_numbers |= selector.targets[i].is_numbered;
-    terms all = {host->alloc(host, selector.count + 1, sizeof masked), 0};
+    lz_texts all = {host->alloc(host, selector.count + 1, sizeof masked), 0};
     if (!has_numbers || !all.texts)
         return;
 

@@ -60,7 +60,7 @@ static void number_device(const accel_host *host, const lz_lineup *lineup, const
     for (size_t i = 0; vendor == LZ_VENDOR_INTEL && (entry = host->entry_at(host, i)); i++) {
         if (lz_is_visible(lineup, entry) && !host->property(entry, LZ_PROPERTY_OPENCL_INDEX) &&
             is_same_card(host, cl, device, entry)) {
-            host->set_property(entry, LZ_PROPERTY_OPENCL_INDEX, host->format(host, "%u", number));
+            accel_set_number_property(host, entry, LZ_PROPERTY_OPENCL_INDEX, number);
             return;
         }
     }
@@ -88,8 +88,7 @@ static void number_devices(const accel_host *host, const opencl_api *cl)
 void lz_number_as_opencl(const accel_host *host)
 {
     opencl_api cl;
-    const char *error = NULL;
-    if (accel_open_library(host, "libOpenCL.so.1", NULL, symbols, &cl, &error))
+    if (!accel_load_symbols(host, "libOpenCL.so.1", symbols, &cl))
         number_devices(host, &cl);
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {

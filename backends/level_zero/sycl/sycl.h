@@ -60,6 +60,11 @@ void lz_number_as_torch(const accel_host *host, const lz_lineup *lineup,
 
 /* ---- handover.c ---- */
 
+typedef struct lz_texts {
+    const char **texts;
+    size_t count;
+} lz_texts;
+
 /* Rewrites the caller's selector for the numbers that devices have under the grant's masks. */
 void lz_hand_over_selector(const accel_host *host, const accel_grant *grant);
 

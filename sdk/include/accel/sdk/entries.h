@@ -1,4 +1,4 @@
-/* Telling entries and devices apart. Any text here may be NULL, which is unknown and equals
+/* Telling entries apart, and their numbers. Any text here may be NULL, which is unknown and equals
  * nothing. accel_format_pci and accel_format_uuid make the texts from a runtime's numbers. */
 #ifndef ACCEL_SDK_ENTRIES_H
 #define ACCEL_SDK_ENTRIES_H
@@ -22,6 +22,15 @@ bool accel_same_slot(const char *a, const char *b);
 
 /* This plugin's first entry whose property key has that value, or NULL. */
 const accel_entry *accel_find_entry(const accel_host *host, const char *key, const char *value);
+
+/* A property that is a decimal number; else ACCEL_UNKNOWN. Setting a negative one removes it. */
+int64_t accel_number_property(const accel_host *host, const accel_entry *entry, const char *key);
+void accel_set_number_property(const accel_host *host, const accel_entry *entry, const char *key,
+                               int64_t value);
+
+/* host->set_number, but only of a positive value: runtimes give 0 for what they do not know. */
+void accel_set_amount(const accel_host *host, const accel_entry *entry, accel_field field,
+                      int64_t value);
 
 /* Whether entry has its driver and this process may open its nodes. */
 bool accel_is_reachable(const accel_host *host, const accel_entry *entry);

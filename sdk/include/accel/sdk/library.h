@@ -48,11 +48,26 @@ void *accel_open_library(const accel_host *host, const char *name, const char *c
  * function's. Returns whether the library has it. */
 bool accel_bind_symbol(void *handle, const char *name, void *out_pointer);
 
+/* The "12.4" or "12" at the start of text, as 1204 or 1200. 0 if there is none, or text is NULL. */
+int accel_parse_release(const char *text);
+
 /* A clock that never goes back, from an arbitrary start. */
 int64_t accel_now_ns(void);
 
-/* The caller's, as the host gives holders' ids. */
-int32_t accel_process_id(void);
+/* A copy or fill in host memory, for a function on a vendor's queue to do in its turn. */
+typedef struct accel_host_work {
+    char *to;
+    const void *from; /* NULL for a fill */
+    size_t bytes;
+    char pattern[4];
+    size_t pattern_bytes;
+} accel_host_work;
+
+/* Does it, and frees it. work is from malloc. */
+void accel_do_host_work(void *work);
+
+/* For a table's close or destroy_kernel, where there is nothing to undo. */
+void accel_release_nothing(void *handle);
 
 ACCEL_END_C
 

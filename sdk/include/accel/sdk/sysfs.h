@@ -20,6 +20,19 @@ const char *accel_hwmon(const accel_host *host, const char *device);
  * temp2, and its power from power1's average, else its input. */
 void accel_read_hwmon(const accel_host *host, const accel_entry *entry);
 
+enum {
+    ACCEL_PCI_DISPLAY = 0x030000,
+    ACCEL_PCI_ACCELERATOR = 0x120000,
+};
+
+/* host->pci_next for a vendor's functions of one base class, such as those above. */
+const accel_pci_function *accel_next_of_class(const accel_host *host, int32_t vendor_id,
+                                              int32_t base_class,
+                                              const accel_pci_function *previous);
+
+/* Whether id is in a table that ends with 0. */
+bool accel_is_among(int64_t id, const int32_t *ids);
+
 typedef struct accel_product {
     int32_t device_id;
     const char *name; /* NULL ends a table */
