@@ -119,7 +119,7 @@ int main(int argc, char **argv)
         return 2;
     int turns = read_turns(3, argv, 0);
     int repeats = (int)strtol(argv[3], NULL, 10);
-    accel_device *const *devices = accel_selection_devices(acquire_all("openvino cpu"));
+    accel_device *const *devices = accel_selection_devices(acquire_all("openvino:0"));
     /* So that the first load does not pay for starting the runtime. */
     accel_model_options uncached = ACCEL_MODEL_OPTIONS_INIT;
     uncached.flags = ACCEL_LOAD_NO_CACHE;
