@@ -36,6 +36,17 @@ static accel_status load_bytes(const subject *s, const void *data, size_t bytes,
     return accel_model_load_memory(&s->device, 1, data, bytes, &options, out_model);
 }
 
+/* From memory, unless the model has files beside it or its runtime reads only files. */
+static accel_status load_again(const subject *s, const void *data, size_t bytes,
+                               accel_model **out_model)
+{
+    accel_status status = load_bytes(s, data, bytes, out_model);
+    if (status != ACCEL_ERROR_BAD_FORMAT)
+        return status;
+    *out_model = load(s);
+    return ACCEL_OK;
+}
+
 static accel_output *run_into(accel_model *model, const accel_input *inputs, accel_output *outputs)
 {
     must(accel_model_run(model, inputs, accel_model_input_count(model), outputs,
@@ -230,7 +241,7 @@ static void unloads(const subject *s)
     int threads = count_entries("/proc/self/task");
     for (int round = 0; round < RELOADS; round++) {
         accel_stream *stream = NULL;
-        must(load_bytes(s, data, bytes, &model));
+        must(load_again(s, data, bytes, &model));
         expect_same(model, first, run_noise(model, 1), "after the model was loaded again");
         must(accel_stream_create(model, NULL, &stream));
         while (accel_stream_pending(stream) < accel_stream_capacity(stream))
@@ -251,7 +262,7 @@ static void shares_or_refuses(const subject *s)
     accel_model *model = load(s);
     accel_model *second = NULL;
     const accel_output *first = run_noise(model, 1);
-    accel_status status = load_bytes(s, data, bytes, &second);
+    accel_status status = load_again(s, data, bytes, &second);
     expect(status == ACCEL_OK || status == ACCEL_ERROR_BUSY, "%s", accel_last_error());
     if (second)
         expect_same(model, first, run_noise(second, 1), "on a second copy");

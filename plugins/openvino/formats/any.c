@@ -41,7 +41,7 @@ static void check_weights(void *user, const char *path)
         return;
     /* OpenVINO would look for them in the working directory. */
     if (!c->file->path)
-        c->status = c->host->fail(c->host, ACCEL_ERROR_UNSUPPORTED,
+        c->status = c->host->fail(c->host, ACCEL_ERROR_BAD_FORMAT,
                                   "its weights are in another file, so load it by its path");
     else if (stat(path, &found) != 0)
         c->status = c->host->fail(c->host, ACCEL_ERROR_IO, "cannot read its weights, %s: %s", path,

@@ -207,6 +207,8 @@ def test_tensorflow_lite_keeps_its_order_names_and_scales(tmp_path, env):
     assert {each.errors[0].status for each in cut} == {"bad-format"}
     assert outcome.inputs[1] == Tensor("z", "int8", "plain", (1, 2), 0.5, -3)
     assert outcome.frames[0].outputs == [[1, 2, -1.5], [4, -6]]
+    from_memory = run_model(paths[-1], frames, select="cpu", env=env, memory=1)
+    assert "by its path" in from_memory.errors[0].message
 
 
 def test_the_runtimes_refusal_is_a_clear_error(tmp_path, env):
@@ -332,7 +334,7 @@ def test_bench_compares_it_with_onnx_runtime(tmp_path, env):
 
 
 def test_it_keeps_the_rules_for_models(tmp_path, env):
-    command = [BUILD / "bin" / "accel-conform", "--json", "--model", save(tmp_path, doubler())]
+    command = [BUILD / "bin" / "accel-conform", "--json", "--model", ir_adder(tmp_path)]
     checks = json.loads(run(command, env).stdout)["checks"]
     assert {check["result"] for check in checks if re.fullmatch("M[1-7]", check["rule"])} == {
         "passed"
