@@ -68,6 +68,7 @@ static VkResult identify(const layer_instance *instance, VkPhysicalDevice device
         snprintf(out_identity->pci, sizeof out_identity->pci, "%04x:%02x:%02x.%x", bus.pciDomain,
                  bus.pciBus, bus.pciDevice, bus.pciFunction);
     out_identity->render_minor = drm.hasRender ? drm.renderMinor : -1;
+    out_identity->stands_for_later = all.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     return VK_SUCCESS;
 }
 

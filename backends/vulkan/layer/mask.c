@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -17,7 +18,9 @@ void vulkan_count_twins(vulkan_identity *devices, uint32_t count)
         for (vulkan_identity *b = devices; b < a; b++) {
             if (strcmp(a->uuid, b->uuid) != 0 || strcmp(a->driver_uuid, b->driver_uuid) != 0)
                 continue;
-            a->twin += strcmp(a->pci, b->pci) == 0 && a->render_minor == b->render_minor;
+            bool are_twins = strcmp(a->pci, b->pci) == 0 && a->render_minor == b->render_minor;
+            a->twin += are_twins;
+            b->stands_for_later &= !are_twins;
             a->shares_uuid = b->shares_uuid = true;
         }
     }
@@ -34,15 +37,23 @@ static bool is_known(const char *text)
     return text[strspn(text, "0:.")] != '\0';
 }
 
+static bool is_exactly(const char *uuids, const char *address, const vulkan_identity *device)
+{
+    char start[MAX_ITEM_BYTES];
+    snprintf(start, sizeof start, "%s/%s/", device->uuid, device->driver_uuid);
+    const char *number = after(uuids, start);
+    if (!number || !*number || number[strspn(number, "0123456789")] || device->render_minor >= 0 ||
+        strcasecmp(address ? address : "", device->pci) != 0)
+        return false;
+    unsigned long twin = strtoul(number, NULL, 10);
+    return twin == device->twin || (twin > device->twin && device->stands_for_later);
+}
+
 /* address is NULL if the item has none. */
 static bool has_uuid(const char *uuid, const char *address, const vulkan_identity *device)
 {
-    char exact[MAX_ITEM_BYTES];
-    snprintf(exact, sizeof exact, "%s/%s/%" PRIu32, device->uuid, device->driver_uuid,
-             device->twin);
     if (strchr(uuid, '/'))
-        return strcasecmp(uuid, exact) == 0 && device->render_minor < 0 &&
-               strcasecmp(address ? address : "", device->pci) == 0;
+        return is_exactly(uuid, address, device);
     if (!is_known(device->uuid) || strcasecmp(uuid, device->uuid) != 0)
         return false;
     /* Drivers make UUIDs from a product's ids. A partition's number may stand for the function. */

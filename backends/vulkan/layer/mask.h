@@ -34,9 +34,13 @@ typedef struct vulkan_identity {
     int64_t render_minor; /* or below 0 */
     uint32_t twin;        /* how many earlier devices are the same in all of the above */
     bool shares_uuid;     /* with another device of its driver */
+    /* It is software, and the last of its twins. Recent loaders load a library once however many
+     * manifests name it, so it stands for any later twin that a probe saw. */
+    bool stands_for_later;
 } vulkan_identity;
 
-/* Sets twin and shares_uuid of devices that are in the loader's order. */
+/* Sets twin and shares_uuid of devices that are in the loader's order, and clears stands_for_later
+ * of all but the last twin. */
 void vulkan_count_twins(vulkan_identity *devices, uint32_t count);
 
 /* A NULL mask allows every device. */
