@@ -76,9 +76,13 @@ static void add_refused(ax_scan *scan, const accel_entry *entry, const char *pat
 /* Landlock refuses only an actual open, so the fence tells what it holds. */
 static bool is_fenced(ax_scan *scan, const char *path)
 {
-    const char *list = ax_context_getenv(scan->context, AX_FENCED_NODES);
-    if (!list || !scan->context->root.live)
+    const accel_context *context = scan->context;
+    const char *list = context->root.live ? ax_context_getenv(context, AX_FENCED_NODES)
+                                          : ax_manifest_value(&context->manifest, AX_KEPT_VARIABLE,
+                                                              AX_FENCED_NODES);
+    if (!list)
         return false;
+    AX_KEEP(scan->recorder, AX_KEPT_VARIABLE, AX_FENCED_NODES, list);
     size_t count;
     const char **fenced = ax_split(&scan->arena, list, ":", &count);
     const char *real = ax_real_path(scan, path);

@@ -10,7 +10,7 @@ from support.amd import AmdMachine
 from support.fence import only
 from support.intel import B580, Intel
 from support.jobs import ACCEL_RUN
-from support.machine import code_of
+from support.machine import code_of, run
 from support.nvidia import A100, add_cards
 from support.paths import ACCEL_LS
 
@@ -112,6 +112,14 @@ def test_a_listing_inside_tells_why_and_shows_the_lease(machine, nodes, means):
     assert [code_of(card) for card in cards] == ["node-permission", None, "node-permission"]
     assert "outside this job's fence" in cards[0]["reason"]["message"]
     assert (cards[1]["device_index"], len(cards[1]["holders"])) == (0, 1)
+
+
+def test_a_snapshot_from_inside_has_the_fence(machine, nodes, tmp_path):
+    command = fenced("cuda:1", ACCEL_LS, "--json", "--no-probe", "--snapshot", tmp_path / "s")
+    inside = machine.run_live([*only("landlock"), *command]).stdout
+    replayed = run([ACCEL_LS, "--json", "--root", tmp_path / "s"]).stdout
+    codes = [[code_of(d) for d in json.loads(text)["devices"]] for text in (inside, replayed)]
+    assert codes[0] == codes[1] and "node-permission" in codes[0]
 
 
 @every_means
