@@ -104,3 +104,16 @@ bool accel_spirv_read_signature(const accel_spirv *spirv, const char *name,
     }
     return true;
 }
+
+bool accel_spirv_starts_as_shader(const void *head, size_t head_bytes)
+{
+    enum {
+        MEMORY_MODEL_OPENCL = 2
+    };
+    accel_spirv spirv = {head, head_bytes / sizeof(uint32_t)};
+    accel_spirv_op op = accel_spirv_start(&spirv);
+    while (accel_is_spirv(head, head_bytes) && accel_spirv_next(&op))
+        if (op.opcode == ACCEL_SPIRV_OP_MEMORY_MODEL)
+            return accel_spirv_operand(&op, 2) != MEMORY_MODEL_OPENCL;
+    return false;
+}

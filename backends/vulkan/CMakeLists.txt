@@ -8,7 +8,7 @@ if(ACCEL_VULKAN_INCLUDE_DIR)
   endif()
 endif()
 
-accel_add_module(vulkan attach.c diagnose.c handover.c layer/mask.c number.c plugin.c scan.c)
+accel_add_module(vulkan attach.c diagnose.c handover.c images.c layer/mask.c number.c plugin.c scan.c)
 target_link_libraries(accel-vulkan PRIVATE ${CMAKE_DL_LIBS})
 if(ACCEL_VULKAN_INCLUDE_DIR)
   target_sources(accel-vulkan PRIVATE capabilities.c cards.c devices.c drivers.c library.c probe.c)

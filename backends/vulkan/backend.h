@@ -50,6 +50,11 @@ bool vulkan_probe_is_wanted(const accel_host *host);
 void vulkan_probe(const accel_host *host);
 void vulkan_sample(const accel_host *host);
 
+/* ---- capabilities.c ---- */
+
+/* SPIR-V's name, or NULL for one that no kernel gets on any device. */
+const char *vulkan_capability_name(uint32_t capability);
+
 /* ---- number.c ---- */
 
 void vulkan_number(const accel_host *host);
@@ -66,6 +71,7 @@ void vulkan_attach(const accel_host *host);
 /* The note of a failed driver that is meant for the card of this note, or NULL. */
 const accel_entry *vulkan_failed_driver_of(const accel_host *host, const accel_entry *card);
 
+extern const struct accel_image_table vulkan_images;
 extern const struct accel_diagnosis_table vulkan_diagnosis;
 
 extern const accel_device_table vulkan_device_table;

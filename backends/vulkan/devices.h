@@ -75,8 +75,6 @@ uint32_t vulkan_main_heap(const VkPhysicalDeviceMemoryProperties *memory);
 bool vulkan_has_capability(const vulkan_physical *device, uint32_t capability);
 /* The value of VULKAN_CAPABILITIES. */
 const char *vulkan_list_capabilities(const accel_host *host, const vulkan_physical *device);
-/* SPIR-V's name, or NULL for one that no kernel gets on any device. */
-const char *vulkan_capability_name(uint32_t capability);
 /* Turns on, in features, all that the device's capabilities need. */
 void vulkan_enable_capabilities(const vulkan_physical *device, vulkan_features *features);
 /* The minor number of the highest SPIR-V version that it takes. */

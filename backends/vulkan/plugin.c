@@ -28,6 +28,7 @@ static const accel_plugin plugin = {
     .number = vulkan_number,
     .attach = vulkan_attach,
     .handover = &vulkan_handover,
+    .images = &vulkan_images,
     .diagnosis = &vulkan_diagnosis,
 #ifdef HAVE_VENDOR_HEADERS
     .probe = &probe,

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "check/contents.h"
 #include "check/models.h"
+#include "host/entry.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -126,6 +127,32 @@ static void judge_containers(accel_check *check, const aimed *aim, accel_judgeme
     note_counts(&check->scan.arena, j);
 }
 
+/* The loaded plugin of this name, if it has rules and serves many vendors' devices. */
+static const ax_plugin *portable_plugin(const accel_context *context, const char *name)
+{
+    for (size_t i = 0; i < context->plugin_count; i++) {
+        const ax_plugin *plugin = context->plugins[i];
+        if (ax_images_of(plugin) && plugin->table.role == ACCEL_ROLE_SECONDARY &&
+            ax_equal(plugin->name, name))
+            return plugin;
+    }
+    return NULL;
+}
+
+/* Aims at the device's route that the file has code for, whose own entry knows what it can do. */
+static bool aim_at_route(accel_check *check, const accel_file_info *file,
+                         const accel_device_info *device, aimed *out_aim)
+{
+    const ax_plugin *plugin = portable_plugin(check->contents->context, code_for(file, NULL));
+    const accel_route *route = plugin && device ? ax_route_named(device, plugin->name) : NULL;
+    if (!route)
+        return false;
+    *out_aim = (aimed){.plugin = plugin};
+    out_aim->target = (accel_target){.struct_size = sizeof out_aim->target,
+                                     .device = &ax_route_entry(route)->info};
+    return plugin->images.aim(&check->backend.host, &out_aim->target) == ACCEL_OK;
+}
+
 static void judge_on(accel_check *check, const accel_file_info *file, const aimed *aim)
 {
     ax_arena *arena = &check->scan.arena;
@@ -134,9 +161,20 @@ static void judge_on(accel_check *check, const accel_file_info *file, const aime
                          .device = aim->target.device,
                          .target = aim->target.label};
     const char *backend = code_for(file, NULL);
-    if (aim->plugin && code_for(file, aim->plugin)) {
+    aimed by_route;
+    if (aim_at_route(check, file, j.device, &by_route)) {
+        j.target = by_route.target.label;
+        judge_containers(check, &by_route, &j);
+    } else if (aim->plugin && code_for(file, aim->plugin)) {
         judge_containers(check, aim, &j);
-    } else if (aim->takes_any) {
+    } else if (portable_plugin(check->contents->context, backend) && aim->plugin &&
+               aim->plugin->images.kind == ACCEL_KIND_GPU) {
+        j.verdict = ACCEL_VERDICT_UNKNOWN;
+        j.reason = ax_format(arena, "Its code is for %s, and no such driver was seen to offer %s.",
+                             backend, j.device ? j.device->name : aim->target.arch);
+        j.remedy = "Check it on the machine itself, with a probe; accel-doctor tells if a driver "
+                   "is missing.";
+    } else if (aim->takes_any && j.device) {
         j.verdict = ACCEL_VERDICT_UNKNOWN;
         j.reason = ax_format(arena, "Whether this %s device loads code for %s cannot be told.",
                              j.device->backend, backend);
@@ -157,8 +195,11 @@ static void judge_file(accel_check *check, const accel_file_info *file, const ai
     ax_arena *arena = &check->scan.arena;
     const char *backend = file->problem ? NULL : code_for(file, NULL);
     size_t before = check->count;
+    aimed by_route;
     for (size_t i = 0; backend && i < count; i++)
-        if (!(flags & ACCEL_CHECK_OWN_VENDOR) || (aims[i].plugin && code_for(file, aims[i].plugin)))
+        if (!(flags & ACCEL_CHECK_OWN_VENDOR) ||
+            (aims[i].plugin && code_for(file, aims[i].plugin)) ||
+            aim_at_route(check, file, aims[i].target.device, &by_route))
             judge_on(check, file, &aims[i]);
     if (check->count > before)
         return;

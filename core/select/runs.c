@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "check/models.h"
+#include "host/entry.h"
 #include "os/system.h"
 
 typedef struct ax_runs_path {
@@ -55,17 +56,21 @@ static accel_status judge(ax_arena *arena, accel_contents *contents, const accel
     return status;
 }
 
+static void note_runtime(ax_runs *runs, const ax_plugin *plugin)
+{
+    for (size_t i = 0; i < runs->runtime_count; i++)
+        if (runs->runtimes[i] == plugin)
+            return;
+    AX_APPEND(&runs->arena, runs->runtimes, runs->runtime_count, plugin);
+}
+
 static void note_runtimes(ax_runs *runs, const accel_context *context, const accel_model_file *file,
                           const char *runtime)
 {
     for (size_t i = 0; i < context->plugin_count; i++) {
         const ax_plugin *plugin = context->plugins[i];
-        size_t at = 0;
-        while (at < runs->runtime_count && runs->runtimes[at] != plugin)
-            at++;
-        if (at == runs->runtime_count && ax_recognizes(plugin, file) &&
-            (!runtime || ax_equal_folded(runtime, plugin->name)))
-            AX_APPEND(&runs->arena, runs->runtimes, runs->runtime_count, plugin);
+        if (ax_recognizes(plugin, file) && (!runtime || ax_equal_folded(runtime, plugin->name)))
+            note_runtime(runs, plugin);
     }
 }
 
@@ -106,6 +111,29 @@ accel_status ax_runs_judge_model(ax_runs *runs, ax_arena *arena, const accel_inv
     return fitness ? find_routes(runs, arena, inventory, model, fitness) : ax_fail_memory();
 }
 
+/* Code for an API of many vendors is judged by what its probe tells, and loads only through it. */
+static void find_portable_routes(ax_runs *runs, ax_arena *arena, const accel_inventory *inventory,
+                                 const accel_contents *contents, ax_fitness *fitness)
+{
+    const accel_file_info *file;
+    for (size_t f = 0; (file = accel_contents_file(contents, f)); f++) {
+        const ax_backend *backend =
+            file->image_count ? ax_inventory_backend_named(inventory, file->images[0]->backend)
+                              : NULL;
+        if (!backend || backend->plugin->table.role != ACCEL_ROLE_SECONDARY)
+            continue;
+        note_runtime(runs, backend->plugin);
+        for (size_t i = 0; accel_contents_file_count(contents) == 1 && i < inventory->device_count;
+             i++) {
+            const accel_route *route =
+                ax_route_named(&inventory->devices[i]->info, backend->plugin->name);
+            if (route)
+                AX_APPEND(arena, fitness[i].routes, fitness[i].route_count, route);
+        }
+    }
+    arena->failed |= runs->arena.failed;
+}
+
 static accel_status judge_all(ax_runs *runs, ax_arena *arena, const accel_inventory *inventory,
                               const ax_selector *selector, ax_alternative *a)
 {
@@ -125,6 +153,8 @@ static accel_status judge_all(ax_runs *runs, ax_arena *arena, const accel_invent
     if (status == ACCEL_OK && ax_contents_is_model(contents))
         status = find_routes(runs, arena, inventory, &(ax_wanted_model){a->text, a->text, NULL},
                              fitness);
+    else if (status == ACCEL_OK)
+        find_portable_routes(runs, arena, inventory, contents, fitness);
     a->fitness = fitness;
     return status;
 }

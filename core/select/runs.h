@@ -9,7 +9,7 @@ typedef struct ax_runs {
     ax_arena arena;
     const struct ax_runs_path **paths;
     size_t count;
-    const ax_plugin **runtimes; /* those that know the format of a model among the files */
+    const ax_plugin **runtimes; /* those that know a model or portable code among the files */
     size_t runtime_count;
     const char *damage; /* what is wrong with the request's model, if a plugin has seen it */
 } ax_runs;
@@ -23,7 +23,8 @@ accel_status ax_runs_judge(ax_runs *runs, ax_arena *arena, const accel_inventory
 typedef struct ax_fitness {
     accel_verdict verdict;
     const char *reason;
-    const accel_route **routes; /* for a model: those that can load it, best first */
+    /* For a model or portable code: those that can load it, best first. */
+    const accel_route **routes;
     size_t route_count;
 } ax_fitness;
 

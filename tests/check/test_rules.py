@@ -186,7 +186,7 @@ def test_rocblas_brings_its_kernel_files_but_hipblaslt_is_optional(tmp_path):
     [
         (elf({".hip_fatbin": b"", ".rocm_kpack_ref": b"x"}), ".kpack"),
         (elf({".llvm.offloading": b"x"}), "offloading"),
-        (images.spirv(memory_model=1), "Vulkan"),
+        (images.spirv(memory_model=1), "for vulkan"),
     ],
     ids=["kpack", "llvm", "vulkan"],
 )

@@ -1,7 +1,7 @@
 /* SPIR-V modules, zebin files, and the sections in which SYCL programs keep both. */
 #include "images.h"
 
-#include <accel/plugin/spirv.h>
+#include <accel/sdk/spirv.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -13,7 +13,8 @@ enum {
 
 bool lz_recognize(const uint8_t *head, size_t head_bytes, const char *name)
 {
-    return accel_is_spirv(head, head_bytes) || accel_has_suffix(name, ".spv");
+    return (accel_is_spirv(head, head_bytes) || accel_has_suffix(name, ".spv")) &&
+           !accel_spirv_starts_as_shader(head, head_bytes);
 }
 
 static bool add_spirv(const accel_reader *reader, const accel_section *section, const char *version)
@@ -46,7 +47,7 @@ static void read_spirv(const accel_reader *reader)
                             ? "the SPIR-V is cut short or damaged"
                             : "it does not start as little-endian SPIR-V does");
     } else if (!accel_spirv_seek(&op, ACCEL_SPIRV_OP_MEMORY_MODEL, 2, MEMORY_MODEL_OPENCL)) {
-        reader->give_up(reader, "It is SPIR-V for Vulkan or OpenGL, which accel does not judge.");
+        reader->give_up(reader, "It is SPIR-V whose start does not tell which API it is for.");
     } else {
         char version[8];
         snprintf(version, sizeof version, "%u.%u", bytes[6], bytes[5]);

@@ -40,6 +40,9 @@ bool accel_spirv_next_entry(accel_spirv_op *op, accel_spirv_entry *out_entry);
 bool accel_spirv_read_signature(const accel_spirv *spirv, const char *name,
                                 accel_spirv_signature *out_signature);
 
+/* Whether the start of a file, which nothing has checked, shows a module for Vulkan or OpenGL. */
+bool accel_spirv_starts_as_shader(const void *head, size_t head_bytes);
+
 ACCEL_END_C
 
 #endif
