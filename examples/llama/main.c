@@ -6,6 +6,7 @@
 #include <accel/accel.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MAX_DEVICES = 16, /* llama_max_devices() */
@@ -90,28 +91,29 @@ static void place(const accel_selection *set, ggml_backend_dev_t *devices, float
     ggml_candidate candidates[MAX_CANDIDATES];
     ggml_backend_dev_t handles[MAX_CANDIDATES];
     int candidate_count = list_candidates(candidates, handles);
-    for (size_t i = 0; i < accel_selection_count(set) && i < MAX_DEVICES; i++) {
+    for (size_t i = 0, used = 0; i < accel_selection_count(set) && used < MAX_DEVICES; i++) {
         const accel_device_info *info = accel_selection_info(set, i);
-        if (info->kind == ACCEL_KIND_CPU)
+        const char *backend = accel_selection_route(set, i)->backend;
+        if (info->kind == ACCEL_KIND_CPU && strcmp(backend, "vulkan") != 0)
             continue;
         int found =
-            match_device(candidates, candidate_count, accel_selection_route(set, i)->backend,
-                         number_of(info->id), info->pci);
+            match_device(candidates, candidate_count, backend, number_of(info->id), info->pci);
         if (found < 0) {
             fprintf(
                 stderr,
                 "this build of llama.cpp does not see %s (%s); build it for %s, or select cpu\n",
-                info->id, info->name, info->backend);
+                info->id, info->name, backend);
             exit(EXIT_FAILURE);
         }
         size_t free_bytes = (size_t)info->memory_free_bytes;
         size_t total_bytes;
         if (info->memory_free_bytes == ACCEL_UNKNOWN)
             ggml_backend_dev_memory(handles[found], &free_bytes, &total_bytes);
-        devices[i] = handles[found];
-        shares[i] = (float)free_bytes / (float)(1 << 30);
+        devices[used] = handles[found];
+        shares[used] = (float)free_bytes / (float)(1 << 30);
         fprintf(stderr, "%s is %s, with %.1f GiB free\n", info->id,
-                ggml_backend_dev_name(devices[i]), shares[i]);
+                ggml_backend_dev_name(devices[used]), shares[used]);
+        used++;
     }
 }
 

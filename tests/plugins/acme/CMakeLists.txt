@@ -8,7 +8,6 @@ endfunction()
 add_acme(acme acme ACME 0xac3e)
 add_acme(acme bolt BOLT 0xb017)
 add_acme(override hip ACME 0xac3e)
-add_acme(vulkan vulkan VULKAN 0x1ab5) # lists what a test tells it of lavapipe
 
 foreach(variant future older newer declines nameless blind)
   accel_add_test_plugin(versions ${variant} versions.c)
