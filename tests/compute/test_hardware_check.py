@@ -16,6 +16,7 @@ from support.machine import run
 from support.nvidia import A100, H100, Card, add_cards, add_sandbox
 from support.opencl import install_pocl
 from support.paths import BUILD, SOURCE, require
+from support.vulkan import install_gpu, install_lavapipe
 
 pytestmark = pytest.mark.integration  # for its length; it downloads nothing
 
@@ -112,6 +113,23 @@ def test_a_model_on_two_runtimes(machine):
     (machine.directory / "cut.onnx").write_bytes(onnx.doubler()[:-3])
     _, report = check(machine, "--only=a model", f"--model={machine.directory}/cut.onnx", status=1)
     assert "cut short" in report
+
+
+def test_vulkan(machine):
+    cards = add_cards(machine, [A100, A100])
+    for number, card in enumerate(cards):
+        install_gpu(machine, f"gpu{number}", uuid=card.uuid, pci=card.pci)
+    summary, _ = check(install_lavapipe(machine), "--only=Vulkan")
+    assert summary["Vulkan"] == "passed"
+    add_program(machine, "vulkaninfo", '#!/bin/sh\nunset XDG_DATA_DIRS\n/usr/bin/vulkaninfo "$@"')
+    summary, report = check(machine, "--only=Vulkan", status=1)
+    assert summary["Vulkan"] == "FAILED" and "to see only it" in report
+
+
+def test_the_fence(machine):
+    add_cards(machine, [A100, A100])
+    summary, report = check(machine, "--only=fence")
+    assert summary["the fence"] == "passed" and "/dev/nvidia" in report
 
 
 def test_simulated_cards_of_three_vendors(machine):

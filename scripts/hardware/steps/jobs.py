@@ -11,7 +11,9 @@ HOLD = ("sh", "-c", 'echo "$ACCEL_VISIBLE_DEVICES"; cat')
 
 @step("two competing jobs", 90)
 def compete(check: Check) -> None:
-    ready = [d for d in check.listed(state="ready") if d["backend"] not in ("cpu", "opencl")]
+    ready = [
+        d for d in check.listed(state="ready") if d["kind"] != "cpu" and d["backend"] != "opencl"
+    ]
     require(ready, "a ready GPU or NPU")
     first = next((device for device in ready if not device["integrated"]), ready[0])
     accel_run = (check.tool("accel-run"), "--select")
@@ -31,3 +33,16 @@ def compete(check: Check) -> None:
         expect(any("waiting" in note for note in notes), "a job with --wait to wait")
     expect(waiter.communicate()[0].strip() == first["id"], "it to get the device afterwards")
     run(*accel_run, first["id"], "--", "true")
+
+
+@step("the fence", 120)
+def fence(check: Check) -> None:
+    """Whether the vendor's driver bears a refused node is something that only a real one shows."""
+    ready = [d for d in check.listed(state="ready") if d["kind"] != "cpu" and d["nodes"]]
+    require(ready, "a ready GPU or NPU with a device node")
+    chosen = ready[-1]
+    needed = {node["path"] for node in chosen["nodes"]}
+    fenced = (check.tool("accel-run"), "--fence", "--select", chosen["id"], "--")
+    for path in sorted({node["path"] for d in ready for node in d["nodes"]} - needed):
+        run(*fenced, "sh", "-c", '! (: <"$0") 2>/dev/null', path)
+    run(*fenced, check.tool("accel-conform"))
