@@ -86,6 +86,9 @@ def test_an_installed_tree_works_after_moving(machine, tmp_path):
     assert listing["devices"][0]["compute_units"] == 40
     assert all(b["path"].startswith(str(moved)) for b in listing["backends"] if b["path"])
     assert (moved / "include" / "accel" / "accel.h").exists()
+    if (BUILD / "lib" / "accel" / "vulkan").exists():
+        job = [moved / "bin" / "accel-run", "printenv", "XDG_DATA_DIRS"]
+        assert machine.run_live(job).stdout.startswith(str(moved))
 
     next(moved.rglob("accel-probe")).unlink()
     result = machine.run_live(command)

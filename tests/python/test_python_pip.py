@@ -64,6 +64,8 @@ def assert_works(tmp_path, programs, python, env=None):
     modules = [backend["path"] for backend in listing["backends"] if backend["path"]]
     assert all(path.startswith(str(programs.parent)) for path in modules)
     assert len(modules) == len(list((BUILD / "lib" / "accel").glob("*.so")))
+    job = [programs / "accel-run", "printenv", "XDG_DATA_DIRS"]  # it leads to the Vulkan layer
+    assert machine.run_live(job).stdout.startswith(str(programs.parent))
     printed = machine.run_live([python, "-c", samples()[0]], env, cwd="/").stdout
     assert printed.endswith("cuda:0\n")
     return machine
