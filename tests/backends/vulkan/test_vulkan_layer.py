@@ -149,10 +149,7 @@ def test_the_callers_loader_settings_do_not_turn_it_off(machine, mesa):
 @every_release
 def test_the_validation_layer_has_nothing_to_say(machine, mesa):
     install_lavapipe(machine, 2, mesa)
-    log = vulkan.validate(machine, mesa)
-    result = machine.run_live([*under("vulkan:1"), LIST, "3"])
-    assert len(result.stdout.splitlines()) == 1
-    assert not log.exists() or not log.read_text()
+    assert len(seen(vulkan.validate(machine, mesa), under("vulkan:1"))) == 1
 
 
 def test_the_data_directories_keep_working(machine):
