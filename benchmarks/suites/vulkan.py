@@ -14,7 +14,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     env = {"VK_DRIVER_FILES": manifest, "XDG_CACHE_HOME": scratch}
     if "vulkan:0" not in run([ACCEL_LS], env).stdout:
         raise Missing("a vulkan backend that lists lavapipe")
-    listing = [ACCEL_LS, "--select", "vulkan"]
+    listing: list[str | Path] = [ACCEL_LS, "--select", "vulkan"]
     ours, peer = side_by_side(listing, [need_program("vulkaninfo"), "--summary"], env=env)
     yield Row("accel-ls with lavapipe", ours, peer, "vulkaninfo --summary", "s", "real")
 
