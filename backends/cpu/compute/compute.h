@@ -22,7 +22,7 @@ typedef struct cpu_job {
     uint64_t block_count;
     uint64_t run_length;
     _Atomic uint64_t next_block;
-    int helper_count; /* under the device's lock */
+    atomic_int helper_count; /* rises only under the device's lock */
 } cpu_job;
 
 typedef struct cpu_device {
@@ -35,6 +35,8 @@ typedef struct cpu_device {
     pthread_cond_t job_posted;
     pthread_cond_t helper_left;
     cpu_job *jobs;
+    atomic_uint posted_count;  /* what idle helpers watch before they sleep */
+    atomic_int sleeping_count; /* of the threads that wait for helper_left */
     bool closing;
     int helper_count;
     pthread_t helpers[];
@@ -44,6 +46,8 @@ typedef struct cpu_device {
 #define cpu_fail_memory(device) cpu_fail(device, ACCEL_ERROR_OUT_OF_MEMORY, "out of memory")
 
 /* ---- pool.c ---- */
+
+int64_t ax_cpu_now_ns(void);
 
 /* Starts a thread that takes none of the program's signals. Returns 0 or an errno value. */
 int ax_cpu_start_thread(pthread_t *thread, void *(*function)(void *), void *argument);

@@ -2,11 +2,21 @@
 #include "compute.h"
 
 #include <signal.h>
+#include <time.h>
 
 enum {
     STACK_BYTES = 8 << 20,
     RUNS_PER_PROCESSOR = 16, /* enough to even out blocks of unequal cost */
+    /* A sleep and a wake cost more than a short kernel, so threads first spin for this long. */
+    SPIN_NS = 50000,
 };
+
+int64_t ax_cpu_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
 
 int ax_cpu_start_thread(pthread_t *thread, void *(*function)(void *), void *argument)
 {
@@ -50,27 +60,89 @@ static void run_blocks(cpu_job *job)
     }
 }
 
+/* Pauses, and says whether to go on spinning. *deadline_ns starts as 0. */
+static bool spin(int64_t *deadline_ns)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+    int64_t now_ns = ax_cpu_now_ns();
+    if (!*deadline_ns)
+        *deadline_ns = now_ns + SPIN_NS;
+    return now_ns < *deadline_ns;
+}
+
+static void lock(cpu_device *device)
+{
+    for (int64_t deadline_ns = 0; pthread_mutex_trylock(&device->lock) != 0;) {
+        if (!spin(&deadline_ns)) {
+            pthread_mutex_lock(&device->lock);
+            return;
+        }
+    }
+}
+
+static cpu_job *find_open_job(const cpu_device *device)
+{
+    cpu_job *job = device->jobs;
+    while (job && job->next_block >= job->block_count)
+        job = job->next;
+    return job;
+}
+
+/* The job may be gone as soon as the count falls. */
+static void leave(cpu_device *device, cpu_job *job)
+{
+    if (--job->helper_count == 0 && device->sleeping_count) {
+        lock(device);
+        pthread_cond_broadcast(&device->helper_left);
+        pthread_mutex_unlock(&device->lock);
+    }
+}
+
 static void *help(void *argument)
 {
     cpu_device *device = argument;
-    pthread_mutex_lock(&device->lock);
-    while (!device->closing) {
-        cpu_job *job = device->jobs;
-        while (job && job->next_block >= job->block_count)
-            job = job->next;
-        if (!job) {
+    unsigned seen = 0;
+    for (lock(device); !device->closing; lock(device)) {
+        cpu_job *job = find_open_job(device);
+        /* A job that ended without this helper is still a sign that more will come. */
+        if (!job && seen == device->posted_count) {
             pthread_cond_wait(&device->job_posted, &device->lock);
+            pthread_mutex_unlock(&device->lock);
             continue;
         }
-        job->helper_count++;
+        seen = device->posted_count;
+        bool has_others = job && job->next;
+        if (job)
+            job->helper_count++;
         pthread_mutex_unlock(&device->lock);
-        run_blocks(job);
-        pthread_mutex_lock(&device->lock);
-        if (--job->helper_count == 0)
-            pthread_cond_broadcast(&device->helper_left);
+        if (job) {
+            run_blocks(job);
+            leave(device, job);
+        }
+        for (int64_t deadline_ns = 0; !has_others && seen == device->posted_count;)
+            if (!spin(&deadline_ns))
+                break;
     }
     pthread_mutex_unlock(&device->lock);
     return NULL;
+}
+
+static void wait_for_helpers(cpu_device *device, const cpu_job *job)
+{
+    for (int64_t deadline_ns = 0; job->helper_count && spin(&deadline_ns);)
+        continue;
+    if (!job->helper_count)
+        return;
+    lock(device);
+    device->sleeping_count++;
+    while (job->helper_count)
+        pthread_cond_wait(&device->helper_left, &device->lock);
+    device->sleeping_count--;
+    pthread_mutex_unlock(&device->lock);
 }
 
 void ax_cpu_run_job(cpu_device *device, cpu_job *job)
@@ -78,30 +150,30 @@ void ax_cpu_run_job(cpu_device *device, cpu_job *job)
     const uint32_t *grid = job->launch.grid;
     job->block_count = (uint64_t)grid[0] * grid[1] * grid[2];
     job->run_length = job->block_count / RUNS_PER_PROCESSOR / (uint64_t)device->processor_count + 1;
-    if (job->block_count == 1) {
+    if (job->block_count == 1 || device->processor_count == 1) {
         run_blocks(job);
         return;
     }
-    pthread_mutex_lock(&device->lock);
+    lock(device);
     /* With fewer helpers than were wanted, the launch is only slower. */
     while (device->helper_count < device->processor_count - 1 &&
            ax_cpu_start_thread(&device->helpers[device->helper_count], help, device) == 0)
         device->helper_count++;
     job->next = device->jobs;
     device->jobs = job;
+    device->posted_count++;
     pthread_cond_broadcast(&device->job_posted);
     pthread_mutex_unlock(&device->lock);
 
     run_blocks(job);
 
-    pthread_mutex_lock(&device->lock);
+    lock(device);
     cpu_job **link = &device->jobs;
     while (*link != job)
         link = &(*link)->next;
     *link = job->next;
-    while (job->helper_count)
-        pthread_cond_wait(&device->helper_left, &device->lock);
     pthread_mutex_unlock(&device->lock);
+    wait_for_helpers(device, job);
 }
 
 void ax_cpu_stop_helpers(cpu_device *device)

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 typedef struct cpu_event {
     atomic_int references; /* the host's, and one for each command that names it */
@@ -26,6 +25,7 @@ typedef struct command {
     const void *from;
     size_t bytes;
     unsigned char pattern[4];
+    bool is_awaited; /* a thread sleeps until it is done; under the queue's lock */
     cpu_event *event;
     cpu_job job;
     max_align_t arguments[]; /* their addresses, then their values */
@@ -77,10 +77,8 @@ accel_status ax_cpu_elapsed(void *start, void *end, int64_t *out_ns)
 
 static void signal_event(cpu_event *event)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
     pthread_mutex_lock(&event->lock);
-    event->time_ns = now.tv_sec * 1000000000LL + now.tv_nsec;
+    event->time_ns = ax_cpu_now_ns();
     event->reached = true;
     pthread_cond_broadcast(&event->changed);
     pthread_mutex_unlock(&event->lock);
@@ -136,9 +134,10 @@ static void *work(void *argument)
             signal_event(c->event);
         if (c->event)
             ax_cpu_destroy_event(c->event);
-        free(c);
         queue->done_count++;
-        pthread_cond_broadcast(&queue->progressed);
+        if (c->is_awaited)
+            pthread_cond_broadcast(&queue->progressed);
+        free(c);
     }
     pthread_mutex_unlock(&queue->lock);
     return NULL;
@@ -271,6 +270,8 @@ accel_status ax_cpu_finish_queue(void *queue)
 {
     cpu_queue *q = queue;
     pthread_mutex_lock(&q->lock);
+    if (q->done_count < q->posted_count)
+        q->last->is_awaited = true;
     for (uint64_t end = q->posted_count; q->done_count < end;)
         pthread_cond_wait(&q->progressed, &q->lock);
     pthread_mutex_unlock(&q->lock);
