@@ -150,6 +150,7 @@ static void publish(accel_contents *contents, ax_file *file)
     info->needed_by = ax_escaped(arena, file->job->needed_by, PATH_MAX);
     for (size_t i = 0; i < info->needed_count; i++)
         ((const char **)info->needed)[i] = ax_escaped(arena, info->needed[i], PATH_MAX);
+    info->flags |= file->model_of ? ACCEL_FILE_MODEL : 0;
     ax_summarise(contents, file);
 }
 

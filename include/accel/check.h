@@ -45,6 +45,7 @@ typedef struct accel_image {
 
 enum {
     ACCEL_FILE_PYTHON = 1 << 0, /* it belongs to a wheel or an installed Python package */
+    ACCEL_FILE_MODEL = 1 << 1, /* it was asked for by its path, and some backend knows its format */
 };
 
 /* A file, a member of an archive, or a directory of kernel files that count as one. */
@@ -113,8 +114,8 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_contents_read_memory(accel_context *
 ACCEL_API accel_contents *accel_contents_retain(accel_contents *contents);
 ACCEL_API void accel_contents_release(accel_contents *contents);
 
-/* The files that have device code, a problem or a missing library, in the order of their paths. A
- * path that was asked for and has no such file is listed itself. */
+/* The files that are models, or have device code, a problem or a missing library, in the order of
+ * their paths. A path that was asked for and has no such file is listed itself. */
 ACCEL_API size_t accel_contents_file_count(const accel_contents *contents);
 ACCEL_API const accel_file_info *accel_contents_file(const accel_contents *contents,
                                                      size_t position);

@@ -19,9 +19,11 @@ typedef struct targets {
 
 static bool has_code(const accel_contents *contents)
 {
-    for (size_t i = 0; i < accel_contents_file_count(contents); i++)
-        if (accel_contents_file(contents, i)->image_count)
+    for (size_t i = 0; i < accel_contents_file_count(contents); i++) {
+        const accel_file_info *file = accel_contents_file(contents, i);
+        if (file->image_count || (file->flags & ACCEL_FILE_MODEL))
             return true;
+    }
     return false;
 }
 
