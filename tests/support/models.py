@@ -133,3 +133,16 @@ def sleepy_model(directory, name="net", **keys):
     path = directory / f"{name}.sleepy"
     path.write_text(" ".join(["SLEEPY", *(f"{key}={value}" for key, value in keys.items()), "END"]))
     return path
+
+
+def shapely(modules=0, **variables):
+    """The same for the runtimes of tests/plugins/shapely, with so many of sleepy's devices."""
+    env = sleepy([0] * modules) | variables
+    env["ACCEL_PLUGIN_PATH"] = f"{SLEEPY}:{SLEEPY.with_name('shapely')}"
+    return env | {"ACCEL_BACKENDS": "sleepy,shapely,rival"}
+
+
+def shapely_model(directory, type_number=FLOAT32, word=""):
+    path = directory / f"net{type_number}{word}.shapely"
+    path.write_text(f"SHAPELY{type_number:x} {word} END")
+    return path
