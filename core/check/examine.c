@@ -180,6 +180,13 @@ bool ax_take_kernel_file(ax_worker *worker, const ax_job *job, const char *path)
     return false;
 }
 
+/* Its extension says nothing of what such a file is for. */
+static bool is_xml(const accel_model_file *file)
+{
+    return accel_has_suffix(file->path, ".xml") && file->bytes && *file->data == '<' &&
+           !*ax_mistaken_for(file);
+}
+
 /* Packages carry sample models that nothing loads, so only a file that was asked for counts. */
 static void examine_as_model(ax_worker *worker, ax_file *file)
 {
@@ -191,6 +198,11 @@ static void examine_as_model(ax_worker *worker, ax_file *file)
         worker->scan.arena.failed = true;
     else if (status == ACCEL_ERROR_IO && !file->info.image_count)
         ax_set_problem(worker, file, "%s.", accel_last_error());
+    const ax_plugin *namesake = ax_plugin_by_extension(worker->contents->context, file->path);
+    if (namesake && !file->model_of && !file->info.image_count && !file->info.problem &&
+        !is_xml(&model))
+        ax_set_problem(worker, file, "It is not in the %s format%s.", namesake->model.format,
+                       ax_mistaken_for(&model));
     ax_model_file_unmap(&model);
 }
 

@@ -29,6 +29,8 @@ typedef struct aimed {
 
 static void add(accel_check *check, accel_judgement judgement)
 {
+    if (judgement.device && !judgement.target) /* its architecture is unknown */
+        judgement.target = judgement.device->id;
     ax_arena *arena = &check->scan.arena;
     accel_judgement *copy = ax_alloc(arena, 1, sizeof *copy);
     if (!copy)

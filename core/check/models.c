@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "check/contents.h"
 
+#include <string.h>
+
 enum {
     MAX_REASON_BYTES = 1024
 };
@@ -30,6 +32,33 @@ const ax_plugin *ax_model_owner(const accel_context *context, const accel_model_
         if (ax_recognizes(context->plugins[i], file))
             return context->plugins[i];
     return NULL;
+}
+
+const ax_plugin *ax_plugin_by_extension(const accel_context *context, const char *path)
+{
+    for (size_t i = 0; i < context->plugin_count; i++)
+        if (context->plugins[i]->model.load &&
+            ax_equal_folded(strrchr(path, '.'), context->plugins[i]->model.extension))
+            return context->plugins[i];
+    return NULL;
+}
+
+const char *ax_mistaken_for(const accel_model_file *file)
+{
+    static const char *const signs[][2] = {
+        {"version https://git-lfs", "; it is a Git LFS pointer, so run `git lfs pull`"},
+        {"<!DOCTYPE", "; it is a web page"},
+        {"<!doctype", "; it is a web page"},
+        {"<html", "; it is a web page"},
+        {"PK\3\4", "; it is a ZIP archive"},
+        {"\x1f\x8b", "; it is compressed with gzip"},
+    };
+    for (size_t i = 0; i < AX_COUNT_OF(signs); i++) {
+        size_t length = strlen(signs[i][0]);
+        if (file->bytes >= length && memcmp(file->data, signs[i][0], length) == 0)
+            return signs[i][1];
+    }
+    return "";
 }
 
 const ax_plugin *ax_plugin_named(const accel_context *context, const char *name)

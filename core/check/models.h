@@ -19,6 +19,12 @@ static inline bool ax_recognizes(const ax_plugin *plugin, const accel_model_file
 /* The first plugin whose format the file has, or NULL. */
 const ax_plugin *ax_model_owner(const accel_context *context, const accel_model_file *file);
 
+/* The first plugin whose models are named so, or NULL. */
+const ax_plugin *ax_plugin_by_extension(const accel_context *context, const char *path);
+
+/* What people often have in place of a model, as the end of a sentence; or "". */
+const char *ax_mistaken_for(const accel_model_file *file);
+
 const ax_plugin *ax_plugin_named(const accel_context *context, const char *name);
 
 /* The device's routes whose plugins know the file's format, faulty ones too, in the order in which

@@ -70,45 +70,24 @@ void ax_model_drop_file(accel_model *model)
     model->file = (accel_model_file){0};
 }
 
-/* What people often have in place of a model, as the end of a sentence. */
-static const char *mistaken_for(const accel_model_file *file)
-{
-    static const char *const signs[][2] = {
-        {"version https://git-lfs", "; it is a Git LFS pointer, so run `git lfs pull`"},
-        {"<!DOCTYPE", "; it is a web page"},
-        {"<!doctype", "; it is a web page"},
-        {"<html", "; it is a web page"},
-        {"PK\3\4", "; it is a ZIP archive"},
-        {"\x1f\x8b", "; it is compressed with gzip"},
-    };
-    for (size_t i = 0; i < AX_COUNT_OF(signs); i++) {
-        size_t length = strlen(signs[i][0]);
-        if (file->bytes >= length && memcmp(file->data, signs[i][0], length) == 0)
-            return signs[i][1];
-    }
-    return "";
-}
-
 static accel_status not_of_format(const char *name, const accel_model_file *file,
                                   const ax_plugin *plugin)
 {
     return ax_fail(ACCEL_ERROR_BAD_FORMAT, "%s is not in the %s format (%s)%s", name,
-                   plugin->model.format, plugin->model.extension, mistaken_for(file));
+                   plugin->model.format, plugin->model.extension, ax_mistaken_for(file));
 }
 
 static accel_status of_no_format(const accel_context *context, const accel_model_file *file)
 {
     ax_text known = {0};
-    const ax_plugin *by_name = NULL;
+    const ax_plugin *by_name = ax_plugin_by_extension(context, file->path);
     for (size_t i = 0; i < context->plugin_count; i++) {
         const ax_plugin *plugin = context->plugins[i];
         if (plugin->model.load)
             ax_text_printf(&known, "%s%s", known.length ? ", " : "", plugin->model.extension);
-        if (!by_name && ax_equal_folded(strrchr(file->path, '.'), plugin->model.extension))
-            by_name = plugin;
     }
     ax_set_error("%s is not a model that any loaded backend runs (%s)%s", file->path,
-                 known.length ? ax_text_string(&known) : "none runs models", mistaken_for(file));
+                 known.length ? ax_text_string(&known) : "none runs models", ax_mistaken_for(file));
     ax_text_free(&known);
     return by_name ? not_of_format(file->path, file, by_name) : ACCEL_ERROR_BAD_FORMAT;
 }

@@ -72,7 +72,9 @@ void check_print_list(const accel_contents *contents, const check_options *optio
             printf("%zu image%s in %zu container%s\n", images, images == 1 ? "" : "s",
                    file->container_count, file->container_count == 1 ? "" : "s");
         else
-            puts(file->problem ? "unknown" : "no device code");
+            puts(file->problem                    ? "unknown"
+                 : file->flags & ACCEL_FILE_MODEL ? "a model"
+                                                  : "no device code");
         if (images)
             print_images(file, options->verbose);
         for (size_t k = 0; k < file->property_count; k++)

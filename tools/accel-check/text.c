@@ -44,7 +44,10 @@ void check_print_field(const char *label, const char *text)
 static bool says_the_same(const check_row *a, const check_row *b)
 {
     return a->worst->file == b->worst->file && a->worst->verdict == b->worst->verdict &&
-           a->worst->device && b->worst->device && strcmp(a->worst->target, b->worst->target) == 0;
+           a->worst->device && b->worst->device &&
+           strcmp(a->worst->target, b->worst->target) == 0 &&
+           (!(a->worst->file->flags & ACCEL_FILE_MODEL) ||
+            strcmp(a->worst->reason, b->worst->reason) == 0);
 }
 
 /* A package's files with no code add nothing to what is said of its others. */
