@@ -20,12 +20,13 @@ static bool names(const ax_choice *choice, const char *backend, bool against)
     return false;
 }
 
-/* To name a backend that runs models is to name the runtime. */
+/* To name a backend that runs models is to name the runtime, unless it is the device's own name. */
 static bool allows(const ax_choice *choice, const accel_device_info *info, const accel_route *route)
 {
     bool names_one = false;
     for (size_t i = 0; i < info->route_count; i++)
         names_one |= ax_route_entry(info->routes[i])->backend->plugin->model.load &&
+                     !ax_equal(info->routes[i]->backend, info->backend) &&
                      names(choice, info->routes[i]->backend, false);
     return !names(choice, route->backend, true) &&
            (!names_one || names(choice, route->backend, false));
