@@ -50,7 +50,7 @@ void accel_value_release(accel_value *values, size_t count)
     for (size_t i = 0; values && i < count; i++) {
         if (values[i].release)
             values[i].release(values[i].owner);
-        values[i] = (accel_value){0};
+        values[i] = ax_no_value;
     }
 }
 
@@ -83,8 +83,8 @@ static bool lies_in_input(const accel_model *model, const ax_job *job, const voi
 }
 
 /* Checks an output that is in the runtime's memory, and makes sure that it will last. */
-static accel_status adopt(const accel_model *model, const ax_job *job, const ax_port *port,
-                          accel_value *value)
+static inline accel_status adopt(const accel_model *model, const ax_job *job, const ax_port *port,
+                                 accel_value *value)
 {
     value->name = port->tensor.name;
     value->type = port->tensor.type;
@@ -103,22 +103,16 @@ static accel_status adopt(const accel_model *model, const ax_job *job, const ax_
     return copy ? ACCEL_OK : ax_fail_memory();
 }
 
-accel_status ax_job_run(const ax_lane *lane, ax_job *job)
+accel_status ax_job_run_values(const ax_lane *lane, ax_job *job, accel_value *outputs)
 {
     const accel_model *model = lane->model;
-    const accel_model_table *table = &model->plugin->model;
     size_t count = model->outputs.count;
-    if (!table->run_values) {
-        ax_job_reset_counts(model, job);
-        return table->run(lane->loaded, &job->frame);
-    }
-    accel_value *outputs = job->values + model->inputs.count;
     void *const *rooms = job->frame.outputs;
     for (size_t i = 0; i < count; i++) {
         outputs[i] = model->outputs.items[i]->in_frame;
         outputs[i].data = rooms[i];
     }
-    accel_status status = table->run_values(lane->loaded, job->values, outputs);
+    accel_status status = model->plugin->model.run_values(lane->loaded, job->values, outputs);
     for (size_t i = 0; status == ACCEL_OK && i < count; i++) {
         if (rooms[i] && outputs[i].data == rooms[i] && !outputs[i].release)
             continue;
@@ -128,6 +122,15 @@ accel_status ax_job_run(const ax_lane *lane, ax_job *job)
     if (status != ACCEL_OK)
         accel_value_release(outputs, count);
     return status;
+}
+
+accel_status ax_job_run(const ax_lane *lane, ax_job *job)
+{
+    const accel_model *model = lane->model;
+    if (model->plugin->model.run_values)
+        return ax_job_run_values(lane, job, job->values + model->inputs.count);
+    ax_job_reset_counts(model, job);
+    return model->plugin->model.run(lane->loaded, &job->frame);
 }
 
 accel_value ax_job_result(const accel_model *model, const ax_job *job, size_t position)

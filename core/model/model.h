@@ -203,7 +203,7 @@ accel_status ax_model_create(const ax_load *load, const ax_plugin *plugin,
                              accel_device *const *devices, size_t count,
                              const accel_device **out_refuser, accel_model **out_model);
 
-/* Gives a new model its explanation, which may be NULL; or releases it, and fails. */
+/* Puts a line, or NULL, before a new model's explanation; or releases the model, and fails. */
 accel_status ax_model_explain(accel_model **model, const char *explanation);
 
 accel_status ax_lane_load(ax_lane *lane, const char *const *settings);
@@ -217,6 +217,9 @@ const char *ax_tensors_add(accel_model *model, ax_tensors *tensors, const accel_
 const char *ax_tensors_settle(accel_model *model, const ax_tensors *inputs,
                               const ax_tensors *outputs);
 bool ax_tensors_equal(const ax_tensors *a, const ax_tensors *b);
+
+/* All zeros. A copy of it is several times as fast as a memset. */
+extern const accel_value ax_no_value;
 
 size_t ax_alignment_of(accel_type type);
 
@@ -268,6 +271,9 @@ void *ax_value_allocate(accel_value *value);
 
 /* Calls a plugin that has no pipeline. The model's lock must not be held. */
 accel_status ax_job_run(const ax_lane *lane, ax_job *job);
+
+/* The same for a plugin with run_values, into outputs that need not be the job's. */
+accel_status ax_job_run_values(const ax_lane *lane, ax_job *job, accel_value *outputs);
 
 /* OK, or why a finished job failed; and one of the outputs of a job that did not. */
 accel_status ax_job_status(const accel_model *model, const ax_job *job);

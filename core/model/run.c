@@ -39,12 +39,13 @@ static accel_status fail_directly(accel_model *model, ax_job *job, accel_status 
     return status;
 }
 
-static inline accel_status run_directly(accel_model *model, ax_job *job)
+/* With outputs, a plugin's values go straight there. */
+static inline accel_status run_directly(accel_model *model, ax_job *job, accel_value *outputs)
 {
     ax_lane *lane = model->lanes;
     if (lane->lost)
         return ax_schedule_status(model);
-    accel_status status = ax_job_run(lane, job);
+    accel_status status = outputs ? ax_job_run_values(lane, job, outputs) : ax_job_run(lane, job);
     if (status != ACCEL_OK)
         return fail_directly(model, job, status);
     uint64_t frames = atomic_load_explicit(&lane->frames, memory_order_relaxed);
@@ -87,7 +88,7 @@ static ax_job *take_job(accel_model *model)
 static accel_status run_job(accel_model *model, ax_job *job, int64_t timeout_ms)
 {
     if (job == model->direct_job)
-        return run_directly(model, job);
+        return run_directly(model, job, NULL);
     pthread_mutex_lock(&model->lock);
     accel_status status = run_scheduled(model, job, timeout_ms);
     pthread_mutex_unlock(&model->lock);
@@ -174,7 +175,7 @@ accel_status accel_model_run(accel_model *model, const accel_input *inputs, size
             leave_lane(model);
         return check_and_run(model, inputs, input_count, outputs, output_count, timeout_ms);
     }
-    accel_status status = run_directly(model, job);
+    accel_status status = run_directly(model, job, NULL);
     for (size_t i = 0; i < output_count; i++)
         outputs[i].count = status == ACCEL_OK ? model->outputs.items[i]->tensor.count : 0;
     if (status == ACCEL_OK && job->holds_memory)
@@ -183,12 +184,48 @@ accel_status accel_model_run(accel_model *model, const accel_input *inputs, size
     return status;
 }
 
-accel_status accel_model_run_values(accel_model *model, const accel_value *inputs,
-                                    size_t input_count, accel_value *outputs, size_t output_count,
-                                    int64_t timeout_ms)
+static inline bool is_plain_value(const ax_port *port, const accel_value *value)
 {
-    if (!model)
-        return ax_fail_null("model");
+    const accel_tensor *tensor = &port->tensor;
+    if (value->type != tensor->type || value->rank != tensor->rank || value->layout ||
+        !value->data || ((uintptr_t)value->data & port->misalignment))
+        return false;
+    size_t bytes = port->element_bytes;
+    for (uint32_t i = 0; i < value->rank; i++) {
+        int64_t size = value->shape[i];
+        if (size < 0 || (size != tensor->shape[i] && !tensor->open_dimensions[i]) ||
+            __builtin_mul_overflow(bytes, (size_t)size, &bytes))
+            return false;
+    }
+    return bytes && bytes == value->bytes;
+}
+
+/* As borrow_frame, for values that are also in the model's order. */
+static inline bool borrow_values(const accel_model *model, ax_job *job, const accel_value *inputs)
+{
+    size_t at = 0;
+    for (; at < model->inputs.count; at++) {
+        const ax_port *port = model->inputs.items[at];
+        const accel_value *input = &inputs[at];
+        if (!is_plain_value(port, input) || ax_pixel_options(model, input->type) ||
+            (inputs->name ? !ax_equal(input->name, port->tensor.name) : input->name != NULL))
+            return false;
+        job->values[at] = *input;
+        job->values[at].name = port->tensor.name;
+        job->values[at].release = NULL;
+    }
+    for (size_t i = 0; i < model->outputs.count; i++) {
+        if (model->outputs.items[i]->tensor.scale != 0)
+            return false;
+        job->in_use[at + i] = NULL;
+    }
+    return true;
+}
+
+static accel_status check_and_run_values(accel_model *model, const accel_value *inputs,
+                                         size_t input_count, accel_value *outputs,
+                                         size_t output_count, int64_t timeout_ms)
+{
     accel_status status = ax_clear_outputs(model, outputs, output_count);
     if (status == ACCEL_OK)
         status = ax_check_values(model, inputs, input_count);
@@ -205,5 +242,28 @@ accel_status accel_model_run_values(accel_model *model, const accel_value *input
     if (status == ACCEL_OK)
         status = ax_job_deliver_values(model, job, outputs);
     give_back(model, job);
+    return status;
+}
+
+accel_status accel_model_run_values(accel_model *model, const accel_value *inputs,
+                                    size_t input_count, accel_value *outputs, size_t output_count,
+                                    int64_t timeout_ms)
+{
+    if (!model)
+        return ax_fail_null("model");
+    bool is_whole = inputs && outputs && input_count == model->inputs.count &&
+                    output_count == model->outputs.count && !ax_model_is_inherited(model);
+    ax_job *job = is_whole && model->plugin->model.run_values ? take_lane(model) : NULL;
+    accel_status status;
+    if (job && !model->lanes->lost && borrow_values(model, job, inputs)) {
+        status = run_directly(model, job, outputs);
+        job->holds_memory = false;
+        leave_lane(model);
+    } else {
+        if (job)
+            leave_lane(model);
+        status =
+            check_and_run_values(model, inputs, input_count, outputs, output_count, timeout_ms);
+    }
     return status == ACCEL_ERROR_DEVICE ? ax_blame_sizes(model, inputs, status) : status;
 }

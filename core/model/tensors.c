@@ -30,6 +30,8 @@ static const struct {
     [ACCEL_TYPE_UINT64] = {"uint64", 8},
 };
 
+const accel_value ax_no_value;
+
 size_t accel_type_bytes(accel_type type)
 {
     return (size_t)type < AX_COUNT_OF(types) ? types[type].bytes : 0;

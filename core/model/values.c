@@ -166,11 +166,10 @@ static bool fill_input(const accel_model *model, ax_job *job, size_t position,
     const ax_port *port = model->inputs.items[position];
     const accel_model_options *pixels = ax_pixel_options(model, given->type);
     accel_value *value = &job->values[position];
-    *value = (accel_value){.name = port->tensor.name,
-                           .data = given->bytes ? given->data : job->buffers[position],
-                           .bytes = given->bytes,
-                           .type = port->tensor.type,
-                           .rank = given->rank};
+    *value = port->in_frame;
+    value->data = given->bytes ? given->data : job->buffers[position];
+    value->bytes = given->bytes;
+    value->rank = given->rank;
     for (uint32_t i = 0; i < given->rank; i++)
         value->shape[i] = size_in(&port->tensor, given, i);
     job->in_use[position] = (void *)value->data;
@@ -248,6 +247,6 @@ accel_status ax_job_deliver_values(const accel_model *model, ax_job *job, accel_
 accel_status ax_clear_outputs(const accel_model *model, accel_value *outputs, size_t count)
 {
     for (size_t i = 0; outputs && i < count; i++)
-        outputs[i] = (accel_value){0};
+        outputs[i] = ax_no_value;
     return ax_check_tensor_count(model, "output", model->outputs.count, outputs ? count : 0);
 }
