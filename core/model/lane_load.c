@@ -17,6 +17,7 @@ typedef struct load_state {
     ax_tensors inputs;
     ax_tensors outputs;
     const char *defect;
+    const char *passed_over;
 } load_state;
 
 static ax_lane *lane_of(const accel_model_loader *loader)
@@ -97,6 +98,28 @@ static const char *cache_directory(const accel_model_loader *loader)
         ax_log(context, ACCEL_LOG_WARNING, "compiled models cannot be kept in %s: %s", path,
                ax_errno_text(error));
     return error ? NULL : path;
+}
+
+static void pass_over(const accel_model_loader *loader, const char *provider)
+{
+    load_state *state = (load_state *)loader;
+    const char *before = state->passed_over;
+    state->passed_over =
+        ax_format(&state->lane->model->arena, "%s%s%s refused: %s", before ? before : "",
+                  before ? "; " : "", provider, accel_last_error());
+}
+
+static void tell_of_passing_over(const load_state *state, accel_status status)
+{
+    const ax_lane *lane = state->lane;
+    accel_model *model = lane->model;
+    const char *before = model->explanation;
+    if (status != ACCEL_OK)
+        ax_set_error("%s; and then %s", state->passed_over, accel_last_error());
+    else
+        model->explanation = ax_format(
+            &model->arena, "%s%s%s does not run it on %s's first choice: %s", before ? before : "",
+            before ? "\n" : "", lane->device->info->id, model->plugin->name, state->passed_over);
 }
 
 static accel_status adopt_tensors(accel_model *model, load_state *state)
@@ -187,11 +210,14 @@ accel_status ax_lane_load(ax_lane *lane, const char *const *settings)
                    .precision = model->options.precision,
                    .add_metadata = add_metadata,
                    .set_placing = set_placing,
-                   .cache_directory = cache_directory},
+                   .cache_directory = cache_directory,
+                   .pass_over = pass_over},
         .lane = lane,
     };
     status = model->plugin->model.load(&lane->backend.host, &state.loader, &lane->loaded);
     lane->is_loaded = status == ACCEL_OK;
+    if (state.passed_over)
+        tell_of_passing_over(&state, status);
     /* A plugin's own check has said why; a vendor's refusal is only a code. */
     if (status == ACCEL_ERROR_INCOMPATIBLE)
         ax_explain_misfit(lane->scan.context, lane->device->info, file->data, file->bytes);

@@ -153,7 +153,10 @@ static accel_status try_plugins(ax_load *load, accel_device *const *devices, siz
 
 accel_status ax_model_explain(accel_model **model, const char *explanation)
 {
-    (*model)->explanation = ax_copy(&(*model)->arena, explanation);
+    const char *own = (*model)->explanation;
+    if (explanation)
+        (*model)->explanation =
+            ax_format(&(*model)->arena, "%s%s%s", explanation, own ? "\n" : "", own ? own : "");
     if (!(*model)->arena.failed)
         return ACCEL_OK;
     accel_model_release(*model);

@@ -109,8 +109,7 @@ static accel_status choose_provider(const ort_request *request, ort_model *model
         if (!is_candidate(request, &ort_providers[i]))
             continue;
         if (model->provider) {
-            host->log(host, ACCEL_LOG_WARNING, "ONNX Runtime's %s provider refused %s; trying %s",
-                      model->provider->name, request->loader->info->id, ort_providers[i].name);
+            request->loader->pass_over(request->loader, model->provider->name);
             ort_release_session(model);
         }
         model->provider = &ort_providers[i];

@@ -89,6 +89,18 @@ def test_the_devices_own_runtime_comes_first_unless_one_is_named(python, tmp_pat
             libaccel.Model(device, path, runtime="shapely")
 
 
+def test_a_provider_that_is_passed_over_is_named_with_its_reason(python, tmp_path):
+    path = shapely_model(tmp_path)
+
+    @python(shapely(2, shapely_ROUTES="01", shapely_SECOND="01", shapely_REFUSES="0"), live=True)
+    def _():
+        first, second = libaccel.load(path, "sleepy:0 else sleepy:1").explanation.split(
+            "\nsleepy:1 "
+        )
+        assert "Engine refused: its gears are stuck; and then it lacks the operator" in first
+        assert second.endswith("first choice: Engine refused: its gears are stuck")
+
+
 def test_a_mistake_is_an_error_and_no_reason_to_fall_back(python, tmp_path):
     path = shapely_model(tmp_path)
     rotten = shapely_model(tmp_path, 0, "ROTTEN")
@@ -142,10 +154,21 @@ def test_runs_and_the_check_go_by_the_routes(python, tmp_path):
 
     assert "native" in run([ACCEL_CHECK, "--select", "sleepy:1", path], env).stdout
     told = run([ACCEL_CHECK, path], env, status=1).stdout
-    assert "the shapely backend loads" in told and "rusted" in told
+    assert "sleepy:1  native" in told and "rusted" in told
     assert "reaches no device" in run([ACCEL_CHECK, path], shapely(1), status=1).stdout
     fitting = f"runs={sleepy_model(tmp_path, chips=4)}"
     assert run([ACCEL_LS, "--count", "--select", fitting], shapely(4)).stdout == "3\n"
+
+
+@pytest.mark.parametrize("text", ["", "version https://git-lfs.github.com/spec/v1\n", "<html>"])
+def test_what_is_only_named_like_a_model_is_not_approved(machine, tmp_path, text):
+    for path in (tmp_path / "net.onnx", tmp_path / "net.xml"):
+        path.write_text(text)
+        told = run([ACCEL_CHECK, path], status=3).stdout
+        assert "is not in the" in told and ("Git LFS" in told) == ("lfs" in text)
+        assert machine.ls("--count", "--select", f"runs={path}", status=None).stdout == "0\n"
+    path.write_text("<project/>")
+    assert "no-device-code" in run([ACCEL_CHECK, path]).stdout
 
 
 def test_an_onnx_file_is_not_approved_for_a_memryx_module(machine, tmp_path):

@@ -69,6 +69,9 @@ struct accel_model_loader {
     /* This plugin's own directory for compiled models, which is made on the first call, and which
      * other processes use at the same time. NULL if there is none, or the caller wants none. */
     const char *(*cache_directory)(const accel_model_loader *loader);
+    /* For a runtime with several providers for one device: call it after host->fail(), before
+     * trying the next. The caller is told why this one was passed over. */
+    void (*pass_over)(const accel_model_loader *loader, const char *provider);
 };
 
 /* One buffer for each tensor, of exactly its bytes and aligned for its type. They may be the

@@ -5,6 +5,7 @@
  *     NAME_ROUTES=01c   those that it reaches        NAME_OWN=0      those whose own runtime it is
  *     NAME_REFUSES=1    those that fail to load      NAME_BROKEN=0   those whose route has a fault
  *     NAME_ON_CPU=0     those that get none of the graph
+ *     NAME_SECOND=0     those on which its first provider refuses
  *
  * A model is "SHAPELY" and then "END". Its inputs are x, of float32 [batch, 3], and y, of any type
  * that is the digit or letter after "SHAPELY" in base 36, and of any rank unless "FIXED" follows.
@@ -87,6 +88,10 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
         return host->fail(host, ACCEL_ERROR_INVALID_ARGUMENT, "no such mood");
     if (has_word(loader->file, "ROTTEN"))
         return host->fail(host, ACCEL_ERROR_BAD_FORMAT, "its weights are rotten");
+    if (lists(host, "SECOND", loader->info)) {
+        host->fail(host, ACCEL_ERROR_UNSUPPORTED, "its gears are stuck");
+        loader->pass_over(loader, "Engine");
+    }
     if (lists(host, "REFUSES", loader->info))
         return host->fail(host, ACCEL_ERROR_UNSUPPORTED, "it lacks the operator Frob");
     copy *c = *out_model = host->alloc(host, 1, sizeof *c);
