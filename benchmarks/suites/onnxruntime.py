@@ -1,31 +1,102 @@
-"""ONNX models through accel, against ONNX Runtime's C API called directly in the same process."""
+"""ONNX models through accel, against ONNX Runtime called directly in the same process."""
 
+import platform
 from collections.abc import Iterator
 from pathlib import Path
 
 from harness import BUILD, SOURCE, Row, need_path, need_program, run
-from support.onnx import CLASSIFIER, CONDA, HEADERS, doubler
+from support.onnx import CLASSIFIER, CONDA, EMBEDDER, HEADERS, PROVIDERS, VENV, doubler
 
 PEER = "ONNX Runtime directly"
+ONLY = {"ACCEL_BACKENDS": "onnxruntime", "ORT_DISABLE_TELEMETRY": "1"}
+
+# Prints the binding's median seconds a call, and accel's, with each round set against its own.
+BINDING = """
+import sys, time, libaccel, numpy, onnxruntime
+from statistics import median
+path, rounds, calls = sys.argv[1], *map(int, sys.argv[2:])
+options = onnxruntime.SessionOptions()
+options.intra_op_num_threads = 1
+session = onnxruntime.InferenceSession(path, options)
+model = libaccel.load(path, settings={"onnxruntime.threads": 1})
+inputs = {t.name: numpy.ones([n or 32 for n in t.shape], t.type) for t in model.inputs}
+assert numpy.array_equal(model.run(inputs)[0], session.run(None, inputs)[0])
+def theirs():
+    for _ in range(calls):
+        session.run(None, inputs)
+def ours():
+    for _ in range(calls):
+        model.run(inputs)
+times = {theirs: [], ours: []}
+for number in range(rounds):
+    for way in (theirs, ours) if number % 2 else (ours, theirs):
+        start = time.perf_counter()
+        way()
+        times[way].append((time.perf_counter() - start) / calls)
+usual = median(times[theirs])
+print(usual, usual * median(a / b for a, b in zip(times[ours], times[theirs])))
+"""
+
+LOAD = """
+import sys, time, libaccel
+settings = {"onnxruntime.provider": "qnn", "onnxruntime.shape": "1x3x224x224"}
+start = time.perf_counter()
+model = libaccel.load(sys.argv[1], select="cpu", precision="reduced", settings=settings)
+print(time.perf_counter() - start, file=sys.stderr)  # the emulator writes to stdout
+assert model.placement.from_cache == (sys.argv[2] == "second")
+"""
 
 
-def rows(scratch: Path) -> Iterator[Row]:
+def from_c(scratch: Path, resnet: Path, minilm: Path, tiny: Path) -> Iterator[Row]:
     program = scratch / "onnx"
     folders = [f"-I{SOURCE}/include", f"-I{need_path(HEADERS)}"]
     folders += [f"-L{BUILD}/lib", f"-L{CONDA}/lib", f"-Wl,-rpath,{BUILD}/lib:{CONDA}/lib"]
     source = SOURCE / "benchmarks" / "model" / "onnx.c"
     run([need_program("cc"), "-O2", *folders, source, "-o", program, "-laccel", "-lonnxruntime"])
 
-    def rates(model: Path, rounds: int, frames: int) -> list[float]:
-        result = run([program, model, str(rounds), str(frames)], {"ACCEL_BACKENDS": "onnxruntime"})
-        return [1 / float(word) for word in result.stdout.split()]
+    def rates(model: Path, form: str, calls: int) -> list[float]:
+        printed = run([program, model, form, "45", str(calls)], ONLY).stdout
+        return [1 / float(word) for word in printed.split()]
 
-    measured = rates(need_path(CLASSIFIER / "resnet18.onnx"), 45, 3)
-    for unit, (direct, *ours) in ("frames/s", measured[:3]), ("frames/CPU-s", measured[3:]):
-        for how, rate in zip(("accel_model_run", "a stream"), ours, strict=True):
-            yield Row(f"ResNet-18, {how}", rate, direct, PEER, unit, "real", at_least=0.98)
+    for name, model, form, call in (
+        ("ResNet-18", resnet, "frames", "accel_model_run"),
+        ("MiniLM at three lengths", minilm, "values", "accel_model_run_values"),
+    ):
+        measured = rates(model, form, 3)
+        for unit, (direct, *ours) in ("calls/s", measured[:3]), ("calls/CPU-s", measured[3:]):
+            for how, rate in zip((call, "a stream"), ours, strict=True):
+                yield Row(f"{name}, {how}", rate, direct, PEER, unit, "real", at_least=0.98)
+    for form, call in ("frames", "accel_model_run"), ("values", "accel_model_run_values"):
+        direct, single, *_ = rates(tiny, form, 1000)
+        what = f"one Add of 4 floats, {call}"
+        yield Row(what, single, direct, PEER, "calls/s", "real", at_least=0.95)
 
+
+def from_python(resnet: Path, minilm: Path, tiny: Path) -> Iterator[Row]:
+    env = ONLY | {"PYTHONPATH": str(need_path(BUILD / "python"))}
+    for name, model, calls in ("ResNet-18", resnet, 2), ("MiniLM", minilm, 4), ("Add", tiny, 1000):
+        printed = run([VENV / "bin" / "python", "-c", BINDING, model, "45", str(calls)], env).stdout
+        theirs, ours = (1 / float(word) for word in printed.split())
+        peer = "ONNX Runtime's binding"
+        yield Row(f"{name}, from Python", ours, theirs, peer, "calls/s", "real", at_least=1)
+
+
+def from_the_cache(scratch: Path, resnet: Path) -> Row:
+    """QNN compiles for its NPU on any machine, and on x86-64 loads the result into an emulator."""
+    env = ONLY | {"PYTHONPATH": str(BUILD / "python"), "XDG_CACHE_HOME": str(scratch / "cache")}
+    python = need_path(PROVIDERS / "bin" / "python")
+    first, second = (
+        float(run([python, "-c", LOAD, resnet, which], env).stderr.split()[-1])
+        for which in ("first", "second")
+    )
+    return Row("ResNet-18 for QNN, a second load", second, first, "the first", "s", "real")
+
+
+def rows(scratch: Path) -> Iterator[Row]:
+    resnet, minilm = need_path(CLASSIFIER / "resnet18.onnx"), need_path(EMBEDDER / "minilm.onnx")
     tiny = scratch / "tiny.onnx"
     tiny.write_bytes(doubler())
-    direct, single, *_ = rates(tiny, 45, 1000)
-    yield Row("one Add of 4 floats, accel_model_run", single, direct, PEER, "frames/s", "real")
+    yield from from_c(scratch, resnet, minilm, tiny)
+    yield from from_python(resnet, minilm, tiny)
+    if platform.machine() == "x86_64":
+        yield from_the_cache(scratch, resnet)
