@@ -10,6 +10,11 @@ static void destroy_buffer(ax_deferred *deferred, bool call_plugin)
     free(buffer);
 }
 
+void ax_retire_buffer(accel_buffer *buffer)
+{
+    ax_retire(buffer->device, &buffer->deferred, destroy_buffer);
+}
+
 /* The checks and the handle that every way of making a buffer starts with. */
 static accel_status begin(accel_device *device, accel_memory_kind kind, size_t bytes,
                           accel_buffer **out_buffer)
@@ -20,8 +25,6 @@ static accel_status begin(accel_device *device, accel_memory_kind kind, size_t b
             __builtin_unreachable();
         return refusal;
     }
-    if (bytes == 0)
-        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "a buffer needs at least one byte");
     accel_buffer *buffer = *out_buffer = calloc(1, sizeof *buffer);
     if (!buffer)
         return ax_fail_memory();
@@ -30,7 +33,8 @@ static accel_status begin(accel_device *device, accel_memory_kind kind, size_t b
     buffer->references = 1;
     buffer->device = device;
     buffer->whole = buffer;
-    buffer->has_plugin_part = true;
+    buffer->bytes = bytes;
+    buffer->has_plugin_part = bytes > 0;
     return ACCEL_OK;
 }
 
@@ -45,7 +49,7 @@ static accel_status finish(accel_status status, const char *action, accel_buffer
         return ax_note_failure(device, status, action);
     }
     buffer->native = buffer->memory.native;
-    buffer->launch_device = buffer->memory.native ? device : NULL;
+    buffer->launch_device = buffer->memory.native && !buffer->whole->pool ? device : NULL;
     accel_device_retain(device);
     return ACCEL_OK;
 }
@@ -57,6 +61,8 @@ static accel_status allocate(accel_device *device, accel_compute_memory *memory)
         return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "%d is not a kind of memory", memory->kind);
     if (memory->kind == ACCEL_MEMORY_SHARED && !(can->features & ACCEL_FEATURE_SHARED_BUFFERS))
         return ax_fail(ACCEL_ERROR_UNSUPPORTED, "it has no shared buffers");
+    if (!memory->bytes)
+        return ACCEL_OK;
     bool is_limited = memory->kind == ACCEL_MEMORY_DEVICE && can->max_allocation_bytes > 0;
     size_t limit = is_limited ? (size_t)can->max_allocation_bytes : PTRDIFF_MAX / 2;
     if (memory->bytes > limit)
@@ -66,7 +72,7 @@ static accel_status allocate(accel_device *device, accel_compute_memory *memory)
     const accel_compute_memory request = *memory;
     bool more_to_free = !ax_reap(device, 0);
     accel_status status = ax_table_of(device)->allocate(device->opened, memory);
-    if (status == ACCEL_ERROR_OUT_OF_MEMORY && more_to_free) {
+    if (status == ACCEL_ERROR_OUT_OF_MEMORY && (ax_trim_pools(device) || more_to_free)) {
         ax_reap(device, AX_RETIRE_TIMEOUT_MS);
         *memory = request;
         status = ax_table_of(device)->allocate(device->opened, memory);
@@ -96,7 +102,7 @@ accel_status accel_buffer_pin(accel_device *device, const void *memory, size_t b
                               uint32_t flags, accel_buffer **out_buffer)
 {
     AX_BEGIN(device, out_buffer);
-    if (!memory)
+    if (!memory && bytes)
         return ax_fail_null("memory");
     accel_status status = ax_check_flags(flags, ACCEL_PIN_READ_ONLY, __func__);
     if (status == ACCEL_OK)
@@ -106,6 +112,8 @@ accel_status accel_buffer_pin(accel_device *device, const void *memory, size_t b
     if (status != ACCEL_OK)
         return status;
     accel_buffer *buffer = *out_buffer;
+    if (!bytes)
+        return finish(ACCEL_OK, "pinning", out_buffer);
     buffer->is_pinned = true;
     buffer->memory.flags = flags;
     buffer->memory.host_pointer = (void *)memory;
@@ -116,6 +124,8 @@ accel_status accel_buffer_wrap(accel_device *device, uintptr_t native, size_t by
                                accel_buffer **out_buffer)
 {
     AX_BEGIN(device, out_buffer);
+    if (!bytes)
+        return accel_buffer_create(device, ACCEL_MEMORY_DEVICE, 0, out_buffer);
     if (!native)
         return ax_fail_null("native");
     accel_status status = check_address(native, bytes);
@@ -155,6 +165,8 @@ accel_status accel_buffer_view(accel_buffer *parent, size_t offset, size_t bytes
 {
     AX_BEGIN(parent, out_buffer);
     accel_status status = ax_check_range(parent, offset, bytes, false);
+    if (status == ACCEL_OK && !bytes)
+        return accel_buffer_create(parent->device, parent->memory.kind, 0, out_buffer);
     if (status == ACCEL_OK)
         status = begin(parent->device, parent->memory.kind, bytes, out_buffer);
     if (status != ACCEL_OK)
@@ -167,10 +179,10 @@ accel_status accel_buffer_view(accel_buffer *parent, size_t offset, size_t bytes
 
 accel_status ax_check_range(const accel_buffer *buffer, size_t offset, size_t bytes, bool to_write)
 {
-    if (offset > buffer->memory.bytes || bytes > buffer->memory.bytes - offset)
+    if (offset > buffer->bytes || bytes > buffer->bytes - offset)
         return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
                        "%zu bytes at offset %zu do not fit in a buffer of %zu bytes", bytes, offset,
-                       buffer->memory.bytes);
+                       buffer->bytes);
     if (to_write && (buffer->memory.flags & ACCEL_PIN_READ_ONLY))
         return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "the buffer was pinned read-only");
     return ACCEL_OK;
@@ -187,11 +199,15 @@ void accel_buffer_release(accel_buffer *buffer)
 {
     if (!buffer || !ax_count_down(&buffer->references))
         return;
+    if (buffer->pool) {
+        ax_recycle(buffer);
+        return;
+    }
     accel_device *device = buffer->device;
     accel_buffer *whole = buffer->whole == buffer ? NULL : buffer->whole;
     bool is_callers = buffer->is_pinned;
     if (buffer->has_plugin_part)
-        ax_retire(device, &buffer->deferred, destroy_buffer);
+        ax_retire_buffer(buffer);
     else
         free(buffer);
     if (is_callers && !ax_is_inherited(device) && !ax_reap(device, AX_RETIRE_TIMEOUT_MS))
@@ -214,12 +230,13 @@ accel_memory_kind accel_buffer_kind(const accel_buffer *buffer)
 
 size_t accel_buffer_bytes(const accel_buffer *buffer)
 {
-    return buffer ? buffer->memory.bytes : 0;
+    return buffer ? buffer->bytes : 0;
 }
 
 void *accel_buffer_host_pointer(const accel_buffer *buffer)
 {
-    return buffer ? buffer->memory.host_pointer : NULL;
+    /* The host is not in the queue's order, so it could meet the memory's earlier use. */
+    return buffer && !buffer->whole->pool ? buffer->memory.host_pointer : NULL;
 }
 
 uintptr_t accel_buffer_native(const accel_buffer *buffer)

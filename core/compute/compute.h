@@ -11,14 +11,22 @@
 /* One allocation, pinned range or wrapped range, or a view of one. */
 struct accel_buffer {
     uintptr_t native; /* memory.native again, first, so that a buffer is its own launch argument */
-    accel_device *launch_device; /* device, if kernels can take it; else NULL */
+    accel_device *launch_device; /* device, if a launch can take it with no more ado; else NULL */
     accel_compute_memory memory;
     ax_count references;
     accel_device *device;
     accel_buffer *whole; /* itself, unless it is a view */
     size_t offset;       /* in whole */
+    size_t bytes;        /* a pool's memory may have more */
     bool is_pinned;
     bool has_plugin_part;
+
+    accel_queue *pool; /* the queue whose pool it is from, or NULL */
+    accel_buffer *next_idle;
+    uint32_t size_class;
+    bool is_reused;
+    atomic_bool has_strayed;        /* another queue has used it */
+    _Atomic(accel_event *) vacated; /* is reached after its memory's earlier use */
     ax_deferred deferred;
 };
 
@@ -35,12 +43,23 @@ typedef struct ax_mark {
     void *event;
 } ax_mark;
 
+enum {
+    AX_SIZE_CLASSES = 256
+};
+
+/* The buffers that wait to be used again, in a stack for each class of size. */
+typedef struct ax_pool {
+    atomic_bool is_locked;
+    accel_buffer *idle[AX_SIZE_CLASSES];
+} ax_pool;
+
 struct accel_queue {
     accel_device *device;
     void *handle;
     const accel_compute_table *table;
     ax_count references;
     accel_queue_options options;
+    uint64_t serial; /* from 1; no other of the device's queues ever has it */
     bool is_wrapped;
     atomic_bool is_shared;    /* the caller has its native queue, and can add work unseen */
     atomic_bool has_new_work; /* since mark was recorded */
@@ -50,6 +69,7 @@ struct accel_queue {
     _Atomic(ax_peer_buffer *) peer_buffers; /* changed under the device's lock */
     ax_peer_buffer *last_peer_buffer;
     ax_deferred deferred;
+    ax_pool pool;
 };
 
 struct accel_event {
@@ -57,6 +77,9 @@ struct accel_event {
     accel_device *device;
     accel_queue *queue; /* NULL if it is wrapped */
     void *handle;
+    bool has_descriptor;
+    int descriptor;
+    accel_event *next_watched;
 };
 
 struct accel_module {
@@ -131,6 +154,16 @@ void ax_reaper_stop(ax_engine *engine);
 /* Calls look until it gives something other than TIMEOUT, or the time is up. */
 accel_status ax_poll(accel_status (*look)(void *), void *subject, int64_t timeout_ms);
 
+/* How long to sleep before the next look, that far into a wait. 0 means only to yield. */
+int64_t ax_pause_us(int64_t waited_us);
+
+/* ---- watcher.c ---- */
+
+void ax_watcher_init(ax_watcher *watcher);
+void ax_watcher_stop(ax_watcher *watcher);
+/* For an event's last release, if it has a descriptor. */
+void ax_unwatch(accel_event *event);
+
 /* ---- retire.c ---- */
 
 enum {
@@ -148,6 +181,45 @@ bool ax_reap(accel_device *device, int64_t timeout_ms);
 
 /* Checks that the range lies in the buffer, and can be written if it is to be. */
 accel_status ax_check_range(const accel_buffer *buffer, size_t offset, size_t bytes, bool to_write);
+
+/* Frees a buffer's memory and handle once the device has done with them. */
+void ax_retire_buffer(accel_buffer *buffer);
+
+/* ---- pool.c ---- */
+
+/* For the last release of a buffer from a pool. */
+void ax_recycle(accel_buffer *buffer);
+/* Retires the idle buffers of all the device's pools. False if there were none. */
+bool ax_trim_pools(accel_device *device);
+accel_status ax_lend(accel_buffer *whole, accel_queue *queue);
+
+/* Comes before any work on a buffer is queued. */
+static inline accel_status ax_use(accel_queue *queue, const accel_buffer *buffer)
+{
+    accel_buffer *whole = buffer->whole;
+    return whole->pool && whole->pool != queue ? ax_lend(whole, queue) : ACCEL_OK;
+}
+
+/* ---- transfer.c: the checks that queues and lists share. A step of no bytes is not to be run.
+ * ---- */
+
+accel_status ax_check_fill(const accel_buffer *to, size_t to_offset, size_t bytes,
+                           const void *pattern, size_t pattern_bytes, accel_compute_step *out_step);
+accel_status ax_check_copy(const accel_buffer *to, size_t to_offset, const accel_buffer *from,
+                           size_t from_offset, size_t bytes, accel_compute_step *out_step);
+/* That a queue can copy between the two, and may. */
+accel_status ax_begin_copy(accel_queue *queue, const accel_buffer *to, const accel_buffer *from);
+/* Whether two buffers might have bytes in common, and if so where each starts on one scale. */
+bool ax_may_overlap(const accel_buffer *a, const accel_buffer *b, uintptr_t *out_a,
+                    uintptr_t *out_b);
+
+/* ---- strided.c ---- */
+
+/* Gives the strides with none left zero, and with no planes if there is nothing to copy. */
+accel_status ax_check_strides(const accel_buffer *to, const accel_buffer *from,
+                              const accel_strides *strides, accel_strides *out_strides);
+accel_status ax_copy_strided(accel_queue *queue, accel_buffer *to, accel_buffer *from,
+                             const accel_strides *checked);
 
 /* ---- bridge.c ---- */
 

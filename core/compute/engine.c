@@ -41,6 +41,7 @@ accel_status ax_engine_start(accel_device *device)
         engine->capabilities.view_alignment_bytes = 1;
     ax_watch_forks();
     pthread_mutex_init(&engine->lock, NULL);
+    ax_watcher_init(&engine->watcher);
     engine->generation = engine->born = ax_fork_generation;
     return ACCEL_OK;
 }
@@ -59,6 +60,7 @@ bool ax_engine_stop(accel_device *device)
     ax_reaper_stop(&device->engine);
     pthread_mutex_unlock(&device->engine.lock);
     pthread_mutex_destroy(&device->engine.lock);
+    ax_watcher_stop(&device->engine.watcher);
     return true;
 }
 

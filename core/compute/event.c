@@ -68,6 +68,8 @@ void accel_event_release(accel_event *event)
 {
     if (!event || !ax_count_down(&event->references))
         return;
+    if (event->has_descriptor)
+        ax_unwatch(event);
     if (!ax_is_inherited(event->device))
         ax_table_of(event->device)->destroy_event(event->handle);
     accel_queue_release(event->queue);

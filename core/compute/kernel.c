@@ -6,6 +6,7 @@
 enum {
     MAX_NAME_BYTES = 64 * 1024,
     MAX_VALUE_BYTES = 32 * 1024,
+    USUAL_BLOCK_THREADS = 256, /* whole warps and wavefronts, on every GPU */
 };
 
 static void set_parameter(accel_kernel *kernel, size_t position, uint8_t kind, uint32_t bytes)
@@ -38,6 +39,8 @@ static void set_limits(accel_kernel *kernel, const accel_compute_kernel *made)
     set_range(kernel, 1, (ax_quad){1, 1, 1, 0},
               (ax_quad){block[0], block[1], block[2], made->max_shared_bytes});
     kernel->max_block_threads = made->max_block_threads;
+    kernel->best_block_threads = made->best_block_threads;
+    memcpy(kernel->fixed_block, made->fixed_block, sizeof kernel->fixed_block);
     kernel->least_count = made->argument_count < 0 ? 0 : (size_t)made->argument_count;
     kernel->span_count = made->argument_count < 0 ? ACCEL_MAX_ARGUMENTS : 0;
     for (size_t i = 0; i < ACCEL_MAX_ARGUMENTS; i++)
@@ -74,6 +77,7 @@ accel_status accel_kernel_create(accel_module *loaded, const char *name, accel_k
         .max_shared_bytes = device->engine.capabilities.max_shared_bytes,
         .argument_bytes = (uint32_t[ACCEL_MAX_ARGUMENTS]){0},
         .argument_kinds = (uint8_t[ACCEL_MAX_ARGUMENTS]){0},
+        .best_block_threads = USUAL_BLOCK_THREADS,
     };
     accel_status status = table->create_kernel(loaded->handle, name, &made);
     if (status == ACCEL_OK && made.argument_count > ACCEL_MAX_ARGUMENTS) {

@@ -21,6 +21,8 @@ struct accel_kernel {
     accel_status (*launch)(void *, void *, const accel_launch *, void **, const accel_argument *,
                            size_t);
     accel_kernel_info info;
+    uint32_t best_block_threads;
+    uint32_t fixed_block[3];
     ax_count references;
     accel_module *module;
     ax_deferred deferred;
@@ -30,5 +32,14 @@ struct accel_kernel {
     size_t span_bytes[ACCEL_MAX_ARGUMENTS];
     char name[];
 };
+
+/* All of a launch's checks. Gives the shape with its defaults and its block filled in, and the
+ * values as a plugin takes them. If the shape's grid[0] is zero, it is not to be run. */
+accel_status ax_check_launch(const accel_kernel *kernel, const accel_launch *launch,
+                             const accel_argument *arguments, size_t count, accel_launch *out_shape,
+                             void **out_values);
+
+/* Turns a grid of threads into one of blocks. */
+void ax_choose_block(const accel_kernel *kernel, accel_launch *launch);
 
 #endif

@@ -1,5 +1,5 @@
 /* Launches. This is the hot path: it writes only one flag of its queue, and only finds out that
- * something is amiss, leaving what it is to the functions that come first here. */
+ * something is unusual, leaving what it is to the functions that come first here. */
 #include "compute/kernel.h"
 
 #include <string.h>
@@ -18,13 +18,13 @@ static inline uint64_t count_threads(const accel_launch *launch)
     return (uint64_t)launch->block[0] * launch->block[1] * launch->block[2];
 }
 
-static COLD accel_status explain_shape(const accel_kernel *kernel, const accel_launch *launch)
+static accel_status check_shape(const accel_kernel *kernel, const accel_launch *launch)
 {
     const accel_capabilities *can = &kernel->device->engine.capabilities;
     for (int i = 0; i < 3; i++) {
-        if (launch->grid[i] - 1 >= can->max_grid[i])
-            return fail_launch(kernel, "grid[%d] is %u, and must be from 1 to %u", i,
-                               launch->grid[i], can->max_grid[i]);
+        if (launch->grid[i] > can->max_grid[i])
+            return fail_launch(kernel, "grid[%d] is %u, and the limit is %u", i, launch->grid[i],
+                               can->max_grid[i]);
         if (launch->block[i] - 1 >= can->max_block[i])
             return fail_launch(kernel, "block[%d] is %u, and must be from 1 to %u", i,
                                launch->block[i], can->max_block[i]);
@@ -69,29 +69,80 @@ static COLD accel_status explain_argument(const accel_kernel *kernel,
     size_t least_bytes = kernel->least_bytes[position];
     size_t span_bytes = kernel->span_bytes[position];
     const accel_buffer *buffer = argument->value;
-    if (!argument->value)
-        return fail_launch(kernel, "argument %zu is NULL", position);
     if (argument->bytes != ACCEL_IS_BUFFER) {
+        if (!argument->value)
+            return fail_launch(kernel, "argument %zu is NULL", position);
         if (least_bytes == ACCEL_IS_BUFFER)
             return fail_launch(kernel, "argument %zu must be a buffer, not a value", position);
         return fail_launch(kernel, "argument %zu has %zu bytes, and must have %s%zu", position,
                            argument->bytes, span_bytes ? "from 1 to " : "",
                            least_bytes + span_bytes);
     }
-    if (buffer->device != kernel->device)
+    if (buffer && buffer->device != kernel->device)
         return ax_fail_mixed("a buffer argument", buffer->device, "the kernel", kernel->device);
-    if (!buffer->launch_device)
+    if (kernel->buffer_device[position] != kernel->device)
+        return fail_launch(kernel, "argument %zu must be a value, not a buffer", position);
+    if (buffer && buffer->bytes)
         return fail_launch(kernel,
                            "argument %zu is host memory that its kernels cannot reach; copy "
                            "it to a device buffer",
                            position);
-    return fail_launch(kernel, "argument %zu must be a value, not a buffer", position);
+    return ax_fail(
+        ACCEL_ERROR_UNSUPPORTED,
+        "%s: launching %s: argument %zu is NULL or empty, which its backend does not take",
+        kernel->device->engine.label, kernel->name, position);
 }
 
-/* A launch that only needs its defaults is made again with them. */
-static COLD accel_status launch_slowly(accel_queue *queue, accel_kernel *kernel,
-                                       const accel_launch *launch, const accel_argument *arguments,
-                                       size_t count)
+/* A buffer that is NULL, is empty, or is from a pool. */
+static bool take_rare_buffer(const accel_kernel *kernel, const accel_argument *arguments,
+                             size_t position, void **values)
+{
+    static const uintptr_t null_native = 0;
+    const accel_compute_table *table = ax_table_of(kernel->device);
+    const accel_buffer *buffer = arguments[position].value;
+    if (arguments[position].bytes != ACCEL_IS_BUFFER ||
+        kernel->buffer_device[position] != kernel->device ||
+        (buffer && buffer->device != kernel->device))
+        return false;
+    if (buffer && buffer->bytes)
+        return buffer->native;
+    values[position] = (void *)&null_native;
+    return !table->view || (table->flags & ACCEL_COMPUTE_NULL_BUFFERS);
+}
+
+accel_status ax_check_launch(const accel_kernel *kernel, const accel_launch *launch,
+                             const accel_argument *arguments, size_t count, accel_launch *out_shape,
+                             void **out_values)
+{
+    if (is_outside(count, &kernel->least_count, &kernel->span_count))
+        return fail_launch(kernel, "it takes %s%zu arguments, not %zu",
+                           kernel->span_count ? "at most " : "",
+                           kernel->least_count + kernel->span_count, count);
+    accel_status status = ACCEL_OK;
+    if (launch->struct_size == sizeof *launch)
+        *out_shape = *launch;
+    else
+        status = ax_read_options(out_shape, sizeof *out_shape, launch, "accel_launch");
+    if (status != ACCEL_OK)
+        return status;
+    out_shape->struct_size = sizeof *out_shape;
+    for (int i = 1; i < 3; i++) {
+        out_shape->grid[i] += !out_shape->grid[i];
+        out_shape->block[i] += !out_shape->block[i];
+    }
+    if (out_shape->block[0] == ACCEL_ANY_BLOCK)
+        ax_choose_block(kernel, out_shape);
+    status = check_shape(kernel, out_shape);
+    for (size_t i = 0; status == ACCEL_OK && i < count; i++)
+        if (!take_argument(kernel, arguments, i, out_values) &&
+            !take_rare_buffer(kernel, arguments, i, out_values))
+            status = explain_argument(kernel, arguments, i);
+    return status;
+}
+
+static __attribute__((noinline)) accel_status
+launch_slowly(accel_queue *queue, accel_kernel *kernel, const accel_launch *launch,
+              const accel_argument *arguments, size_t count)
 {
     if (!queue || !kernel || !launch || (!arguments && count))
         return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "accel_queue_launch: %s is NULL",
@@ -103,25 +154,17 @@ static COLD accel_status launch_slowly(accel_queue *queue, accel_kernel *kernel,
         return ax_fail_mixed("the kernel", kernel->device, "the queue", queue->device);
     if (!ax_is_usable(queue->device))
         return ax_refuse(queue->device);
-    if (is_outside(count, &kernel->least_count, &kernel->span_count))
-        return fail_launch(kernel, "it takes %s%zu arguments, not %zu",
-                           kernel->span_count ? "at most " : "",
-                           kernel->least_count + kernel->span_count, count);
-    accel_launch ours;
-    accel_status status = ax_read_options(&ours, sizeof ours, launch, "accel_launch");
-    if (status != ACCEL_OK)
-        return status;
-    ours.struct_size = sizeof ours;
-    for (int i = 1; i < 3; i++) {
-        ours.grid[i] += !ours.grid[i];
-        ours.block[i] += !ours.block[i];
-    }
-    status = explain_shape(kernel, &ours);
+    accel_launch shape = {0};
     void *values[ACCEL_MAX_ARGUMENTS];
-    for (size_t i = 0; status == ACCEL_OK && i < count; i++)
-        if (!take_argument(kernel, arguments, i, values))
-            status = explain_argument(kernel, arguments, i);
-    return status == ACCEL_OK ? accel_queue_launch(queue, kernel, &ours, arguments, count) : status;
+    accel_status status = ax_check_launch(kernel, launch, arguments, count, &shape, values);
+    if (status != ACCEL_OK || !shape.grid[0])
+        return status;
+    for (size_t i = 0; i < count; i++)
+        if (arguments[i].bytes == ACCEL_IS_BUFFER && arguments[i].value &&
+            (status = ax_use(queue, arguments[i].value)) != ACCEL_OK)
+            return status;
+    status = kernel->launch(queue->handle, kernel->handle, &shape, values, arguments, count);
+    return ax_queued(queue, status, "launching");
 }
 
 static inline bool is_any(ax_signed_quad truths)
@@ -168,11 +211,11 @@ accel_status accel_queue_launch(accel_queue *queue, accel_kernel *kernel,
 {
     void *values[ACCEL_MAX_ARGUMENTS];
     if (RARELY(!queue) || RARELY(!kernel) || RARELY(kernel->device != queue->device) ||
-        RARELY(!launch) || !ax_is_usable(queue->device) ||
-        is_outside(argument_count, &kernel->least_count, &kernel->span_count) ||
-        is_any(find_outside(kernel, launch, 0) | find_outside(kernel, launch, 1)) ||
-        count_threads(launch) > kernel->max_block_threads ||
-        !take_arguments(kernel, arguments, argument_count, values))
+        RARELY(!launch) || RARELY(!ax_is_usable(queue->device)) ||
+        RARELY(is_outside(argument_count, &kernel->least_count, &kernel->span_count)) ||
+        RARELY(is_any(find_outside(kernel, launch, 0) | find_outside(kernel, launch, 1))) ||
+        RARELY(count_threads(launch) > kernel->max_block_threads) ||
+        RARELY(!take_arguments(kernel, arguments, argument_count, values)))
         return launch_slowly(queue, kernel, launch, arguments, argument_count);
     accel_status status =
         kernel->launch(queue->handle, kernel->handle, launch, values, arguments, argument_count);

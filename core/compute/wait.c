@@ -11,6 +11,12 @@ enum {
     LONGEST_PAUSE_US = 1000,
 };
 
+int64_t ax_pause_us(int64_t waited_us)
+{
+    int64_t pause_us = waited_us < SPIN_US ? 0 : waited_us / PAUSE_SHARE;
+    return pause_us < LONGEST_PAUSE_US ? pause_us : LONGEST_PAUSE_US;
+}
+
 accel_status ax_poll(accel_status (*look)(void *), void *subject, int64_t timeout_ms)
 {
     accel_status status = look(subject);
@@ -21,9 +27,8 @@ accel_status ax_poll(accel_status (*look)(void *), void *subject, int64_t timeou
         int64_t waited_us = ax_now_us() - start_us;
         if (timeout_ms > 0 && waited_us / 1000 >= timeout_ms)
             break;
-        int64_t pause_us = waited_us / PAUSE_SHARE;
-        pause_us = pause_us < LONGEST_PAUSE_US ? pause_us : LONGEST_PAUSE_US;
-        if (waited_us < SPIN_US)
+        int64_t pause_us = ax_pause_us(waited_us);
+        if (!pause_us)
             sched_yield();
         else
             nanosleep(&(struct timespec){.tv_nsec = pause_us * 1000}, NULL);

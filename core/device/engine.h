@@ -25,16 +25,28 @@ typedef struct ax_reaper {
     bool is_running;
 } ax_reaper;
 
+/* The thread that makes the descriptors of a device's events readable. */
+typedef struct ax_watcher {
+    pthread_mutex_t lock; /* for the rest, and for each event's descriptor */
+    pthread_cond_t changed;
+    pthread_t thread;
+    struct accel_event *events; /* not yet reached */
+    int64_t added_us;           /* when the latest came */
+    bool is_running;
+} ax_watcher;
+
 typedef struct ax_engine {
     _Atomic uint32_t generation; /* equals born until the device is lost; then 0 */
     uint32_t born;     /* the ax_fork_generation that opened it; 0 if there is no engine */
     const char *label; /* "backend:N" */
     accel_capabilities capabilities;
     accel_compute_device natives;
+    ax_watcher watcher;
 
     pthread_mutex_t lock; /* for the rest */
     char loss[256];
     struct accel_queue *queues;
+    uint64_t queues_made;
     _Atomic(ax_deferred *) retired;
     ax_deferred *first_unmarked; /* the rest of that list has no marks yet */
     ax_deferred *last_retired;

@@ -94,7 +94,7 @@ static bool is_compute_table_whole(const accel_compute_table *t)
                     t->copy && t->finish_queue && t->record && t->destroy_event && t->after &&
                     t->finish_event && t->query_event && t->elapsed && t->load_module &&
                     t->destroy_module && t->create_kernel && t->destroy_kernel && t->launch;
-    return complete;
+    return complete && (!t->create_list || (t->submit_list && t->destroy_list));
 }
 
 /* Copies a plugin's tables. Returns what is wrong with them, or NULL. */

@@ -41,6 +41,7 @@
 #include <accel/inventory.h>
 #include <accel/kernel.h>
 #include <accel/lease.h>
+#include <accel/list.h>
 #include <accel/memory.h>
 #include <accel/model.h>
 #include <accel/native.h>

@@ -68,7 +68,12 @@ typedef struct accel_kernel_info {
 
 ACCEL_API const accel_kernel_info *accel_kernel_get_info(const accel_kernel *kernel);
 
-/* The shape of a launch. A second or third size that is zero counts as 1. */
+/* As block[0], leaves the block's size to the backend. grid then counts threads, and is rounded up
+ * to whole blocks, so the kernel must pass over the threads beyond its data. */
+#define ACCEL_ANY_BLOCK UINT32_MAX
+
+/* The shape of a launch. If grid[0] is zero, nothing runs. A second or third size that is zero
+ * counts as 1. */
 typedef struct accel_launch {
     uint32_t struct_size;
     uint32_t grid[3];  /* in blocks */
@@ -78,7 +83,8 @@ typedef struct accel_launch {
     uint32_t shared_bytes;
 } accel_launch;
 
-/* A value and its size, or a buffer. This struct never grows, so that it can form arrays. */
+/* A value and its size, or a buffer. For a buffer that is NULL or empty, the kernel gets a null
+ * pointer. This struct never grows, so that it can form arrays. */
 typedef struct accel_argument {
     const void *value;
     size_t bytes; /* ACCEL_IS_BUFFER if value is an accel_buffer */
@@ -90,6 +96,7 @@ typedef struct accel_argument {
 /* clang-format off */
 #define ACCEL_LAUNCH_INIT {sizeof(accel_launch), {1, 1, 1}, {1, 1, 1}, 0}
 #define ACCEL_LAUNCH_1D(blocks, threads) {sizeof(accel_launch), {(blocks), 1, 1}, {(threads), 1, 1}, 0}
+#define ACCEL_LAUNCH_THREADS(x, y, z) {sizeof(accel_launch), {(x), (y), (z)}, {ACCEL_ANY_BLOCK, 1, 1}, 0}
 #define ACCEL_ARGUMENT_VALUE(variable) {&(variable), sizeof(variable)}
 #define ACCEL_ARGUMENT_BUFFER(buffer) {(buffer), ACCEL_IS_BUFFER}
 /* clang-format on */

@@ -14,6 +14,7 @@ enum {
     ACCEL_FEATURE_SHARED_BUFFERS = 1 << 0, /* ACCEL_MEMORY_SHARED */
     ACCEL_FEATURE_HOST_ARGUMENTS = 1 << 1, /* kernels take ACCEL_MEMORY_HOST buffers */
     ACCEL_FEATURE_PINNING = 1 << 2,        /* accel_buffer_pin really locks the pages */
+    ACCEL_FEATURE_NATIVE_LISTS = 1 << 3,   /* the backend replays a list with one call */
 };
 
 /* The library makes this struct; it belongs to the device. */
@@ -39,7 +40,7 @@ typedef struct accel_capabilities {
 ACCEL_API const accel_capabilities *accel_device_capabilities(const accel_device *device);
 
 /* A range of memory that one device can reach. It can be released while queued work still uses it:
- * the memory is freed once that work is done. */
+ * the memory is freed once that work is done. A buffer of no bytes has no address. */
 typedef struct accel_buffer accel_buffer;
 
 typedef int32_t accel_memory_kind;

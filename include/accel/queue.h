@@ -40,6 +40,18 @@ ACCEL_API void accel_queue_release(accel_queue *queue);
 
 ACCEL_API accel_device *accel_queue_device(const accel_queue *queue);
 
+/* A DEVICE buffer from the queue's pool, which the host cannot reach. Once it is released, the
+ * queue's next allocation can have its memory at once, with no call to the vendor: the queue's
+ * order keeps the two uses apart. Another queue that uses it is first held back until the earlier
+ * use has ended, and the memory then leaves the pool. The buffer keeps its queue alive. Blocks as
+ * accel_buffer_create does, if the pool has nothing of that size. */
+ACCEL_API ACCEL_MUST_USE accel_status accel_queue_allocate(accel_queue *queue, size_t bytes,
+                                                           accel_buffer **out_buffer);
+
+/* Gives the device the memory that lies unused in the queue's pool. That also happens when an
+ * allocation finds the device full, and at the queue's last release. */
+ACCEL_API void accel_queue_trim(accel_queue *queue);
+
 /* Repeats a pattern of 1, 2 or 4 bytes. The range's start and length must be multiples of that. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_queue_fill(accel_queue *queue, accel_buffer *to,
                                                        size_t to_offset, size_t bytes,
@@ -63,6 +75,32 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_queue_copy(accel_queue *queue, accel
                                                        size_t to_offset, accel_buffer *from,
                                                        size_t from_offset, size_t bytes);
 
+/* Planes of rows of bytes, in two buffers. All sizes are in bytes. A stride runs from the start of
+ * one row or plane to the start of the next; zero means that no gap lies between them. */
+typedef struct accel_strides {
+    uint32_t struct_size;
+    uint32_t reserved;
+    size_t row_bytes;
+    size_t rows; /* in each plane */
+    size_t planes;
+    size_t to_offset;
+    size_t to_row_stride;
+    size_t to_plane_stride;
+    size_t from_offset;
+    size_t from_row_stride;
+    size_t from_plane_stride;
+} accel_strides;
+
+/* clang-format off */
+#define ACCEL_STRIDES_INIT(row_bytes, rows) {sizeof(accel_strides), 0, (row_bytes), (rows), 1, 0, 0, 0, 0, 0, 0}
+/* clang-format on */
+
+/* As accel_queue_copy, for each row. Rows may interleave in one buffer, but not overlap. With no
+ * bytes, rows or planes, nothing is copied. */
+ACCEL_API ACCEL_MUST_USE accel_status accel_queue_copy_strided(accel_queue *queue, accel_buffer *to,
+                                                               accel_buffer *from,
+                                                               const accel_strides *strides);
+
 /* Blocks until the work that has been queued so far is done. Errors: TIMEOUT. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_queue_wait(accel_queue *queue, int64_t timeout_ms);
 
@@ -83,6 +121,11 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_event_wait(accel_event *event, int64
 
 /* Sets *out_reached to 1 or 0. Never blocks. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_event_query(accel_event *event, int32_t *out_reached);
+
+/* A descriptor for poll, select or epoll. It becomes readable, and stays so, when the event is
+ * reached or its work has failed; accel_event_query tells which. It belongs to the event, so do not
+ * close it. After a failure it is -1. Errors: IO (the process has no descriptor left). */
+ACCEL_API ACCEL_MUST_USE accel_status accel_event_descriptor(accel_event *event, int *out_fd);
 
 /* The device's time between two events of its ACCEL_QUEUE_TIMING queues. Never blocks.
  * Errors: BUSY if one has not been reached. */

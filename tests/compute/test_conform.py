@@ -25,13 +25,26 @@ def checks(*arguments, **options):
 
 def test_the_cpu_passes():
     found = [check for check in checks("--select", "cpu") if check["device"] == "cpu:0"]
-    assert {check["result"] for check in found if check["rule"][0] in "OBQK"} == {"passed"}
+    assert {check["result"] for check in found if check["rule"][0] in "OBQKRL"} == {"passed"}
 
 
 def test_a_sound_plugin_passes_and_only_it_is_checked():
     found = checks("--plugin", FLAWED)
     assert {check["device"] for check in found} == {None, "platform:flawed0", "platform:flawed1"}
-    assert {check["result"] for check in found if check["rule"][0] in "DOBQK"} == {"passed"}
+    assert {check["result"] for check in found if check["rule"][0] in "DOBQKRL"} == {"passed"}
+
+
+def test_a_plugin_of_the_first_release_gets_lists_and_the_rest_from_the_host():
+    rules = "R1,R2,R3,R4,R5,L1,L2,L3,L4"
+    found = checks("--plugin", FLAWED, "--rules", rules, flaw="is-of-the-first-release")
+    unmet = {(c["rule"], c["message"]) for c in found if c["result"] != "passed"}
+    assert len(found) == 18
+    assert unmet == {("R4", "it takes no null buffers")}
+
+
+def test_a_list_that_the_vendor_refuses_is_issued_singly():
+    found = checks("--plugin", FLAWED, "--rules", "L1,L2", flaw="list-fails")
+    assert [check["result"] for check in found] == ["passed"] * 4
 
 
 def test_every_rule_is_in_the_guide():
@@ -76,6 +89,15 @@ def test_every_rule_is_in_the_guide():
         ("takes-any-image", "K6", "random bytes gave ok"),
         ("is-lost", "K7", "fell off the bus"),
         ("needs-the-first-thread", "K8", "no context on this thread"),
+        ("copies-out-of-order", "R1", "a pool's buffer"),
+        ("rows-ignore-stride", "R2", "strided copies"),
+        ("query-lies", "R3", "before the work was done"),
+        ("refuses-null", "R4", "a pointer is null"),
+        ("drops-a-block", "R5", "the backend's choice"),
+        ("list-drops-steps", "L1", "three runs"),
+        ("list-drops-steps", "L2", "with changes between"),
+        ("list-drops-steps", "L3", "were released"),
+        ("list-drops-steps", "L4", "several threads"),
     ],
 )
 def test_a_planted_fault_fails_its_rule(flaw, rule, words):

@@ -12,6 +12,8 @@ static size_t extent(const sim_kernel *kernel, int axis)
 static void play_saxpy(const sim_kernel *kernel)
 {
     size_t n = kernel->count < extent(kernel, 0) ? kernel->count : extent(kernel, 0);
+    if (!n)
+        return;
     const float *x = sim_contents(kernel->first, n * sizeof *x, true);
     float *y = sim_contents(kernel->second, n * sizeof *y, true);
     for (size_t i = 0; x && y && i < n; i++)

@@ -70,6 +70,8 @@ extern const rule device_rules[];
 extern const rule memory_rules[];
 extern const rule queue_rules[];
 extern const rule kernel_rules[];
+extern const rule runtime_rules[];
+extern const rule list_rules[];
 extern const rule model_rules[];
 extern const rule model_set_rules[];
 
@@ -154,6 +156,7 @@ bool computes(const subject *s);
 accel_buffer *new_buffer(accel_device *device, accel_memory_kind kind, size_t bytes);
 accel_queue *new_queue(accel_device *device, uint32_t flags);
 accel_event *new_event(accel_queue *queue);
+accel_list *new_list(accel_device *device);
 accel_module *new_test_module(accel_device *device);
 accel_kernel *new_test_kernel(accel_device *device, const char *name);
 
@@ -166,6 +169,14 @@ unsigned char *new_pattern(size_t bytes, unsigned seed);
 /* A buffer that is to hold data, by the time that the queue's later work starts. */
 accel_buffer *new_filled_buffer(accel_queue *queue, accel_memory_kind kind, const void *data,
                                 size_t bytes);
+
+enum {
+    VECTOR_FLOATS = 1000
+};
+
+/* Small whole numbers times factor, so that every device's arithmetic is exact. */
+float *new_floats(size_t count, float factor);
+accel_buffer *new_vector(accel_queue *queue, accel_memory_kind kind, float factor);
 
 /* Reads the whole buffer back through the queue, and compares. what names it in a failure. */
 void expect_contents(accel_queue *queue, accel_buffer *buffer, const void *expected,

@@ -17,6 +17,7 @@ typedef enum kept_type {
     BUFFER,
     QUEUE,
     EVENT,
+    LIST,
     MODULE,
     KERNEL
 } kept_type;
@@ -57,6 +58,9 @@ void release_kept(void)
             break;
         case EVENT:
             accel_event_release(handle);
+            break;
+        case LIST:
+            accel_list_release(handle);
             break;
         case MODULE:
             accel_module_release(handle);
@@ -146,6 +150,13 @@ accel_event *new_event(accel_queue *queue)
     return keep_event(event);
 }
 
+accel_list *new_list(accel_device *device)
+{
+    accel_list *list = NULL;
+    must(accel_list_create(device, &list));
+    return keep(LIST, list);
+}
+
 accel_module *new_test_module(accel_device *device)
 {
     const void *image = NULL;
@@ -181,6 +192,20 @@ accel_buffer *new_filled_buffer(accel_queue *queue, accel_memory_kind kind, cons
     void *copy = memcpy(keep_memory(bytes), data, bytes); /* the rule may go on to change data */
     must(accel_queue_write(queue, buffer, 0, copy, bytes));
     return buffer;
+}
+
+float *new_floats(size_t count, float factor)
+{
+    float *values = keep_memory(count * sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)(i % 97) * factor;
+    return values;
+}
+
+accel_buffer *new_vector(accel_queue *queue, accel_memory_kind kind, float factor)
+{
+    return new_filled_buffer(queue, kind, new_floats(VECTOR_FLOATS, factor),
+                             VECTOR_FLOATS * sizeof(float));
 }
 
 void expect_contents(accel_queue *queue, accel_buffer *buffer, const void *expected,

@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-    N = 1000,
+    N = VECTOR_FLOATS,
     THREADS = 4,
     ROUNDS = 50,
 };
@@ -26,20 +26,6 @@ static uint32_t block_for(const subject *s, const accel_kernel *kernel)
 {
     return at_most(at_most(64, s->can->max_block[0]),
                    accel_kernel_get_info(kernel)->max_block_threads);
-}
-
-/* Small whole numbers, so that every device's arithmetic is exact. */
-static float *new_floats(size_t count, float factor)
-{
-    float *values = keep_memory(count * sizeof *values);
-    for (size_t i = 0; i < count; i++)
-        values[i] = (float)(i % 97) * factor;
-    return values;
-}
-
-static accel_buffer *new_vector(accel_queue *queue, accel_memory_kind kind, float factor)
-{
-    return new_filled_buffer(queue, kind, new_floats(N, factor), N * sizeof(float));
 }
 
 static void saxpy(const subject *s, accel_queue *queue, accel_kernel *kernel, uint32_t n, float a,

@@ -70,6 +70,12 @@ accel_status ax_cpu_copy(void *queue, const accel_compute_memory *to, size_t to_
                          const accel_compute_memory *from, size_t from_offset, size_t bytes);
 accel_status ax_cpu_launch(void *queue, void *kernel, const accel_launch *launch, void **values,
                            const accel_argument *arguments, size_t argument_count);
+accel_status ax_cpu_copy_rows(void *queue, const accel_compute_memory *to,
+                              const accel_compute_memory *from, const accel_compute_rows *rows);
+accel_status ax_cpu_create_list(void *device, const accel_compute_step *const *steps, size_t count,
+                                void **out_list);
+accel_status ax_cpu_submit_list(void *queue, void *list);
+void ax_cpu_destroy_list(void *list);
 accel_status ax_cpu_finish_queue(void *queue);
 accel_status ax_cpu_query_queue(void *queue);
 accel_status ax_cpu_record(void *queue, void **out_event);

@@ -73,7 +73,8 @@ static accel_status describe(void *opened, accel_compute_device *out)
     const cpu_device *device = opened;
     *out->capabilities = (accel_capabilities){
         .struct_size = out->capabilities->struct_size,
-        .features = ACCEL_FEATURE_SHARED_BUFFERS | ACCEL_FEATURE_HOST_ARGUMENTS,
+        .features = ACCEL_FEATURE_SHARED_BUFFERS | ACCEL_FEATURE_HOST_ARGUMENTS |
+                    ACCEL_FEATURE_NATIVE_LISTS,
         .max_grid = {INT32_MAX, UINT16_MAX, UINT16_MAX},
         .max_block = {1 << 20, 1 << 20, 1 << 20},
         .max_block_threads = 1 << 20,
@@ -161,4 +162,8 @@ const accel_compute_table ax_cpu_compute_table = {
     .create_kernel = ax_cpu_create_kernel,
     .destroy_kernel = destroy_kernel,
     .launch = ax_cpu_launch,
+    .copy_rows = ax_cpu_copy_rows,
+    .create_list = ax_cpu_create_list,
+    .submit_list = ax_cpu_submit_list,
+    .destroy_list = ax_cpu_destroy_list,
 };

@@ -18,12 +18,17 @@ typedef struct command {
         FILL,
         COPY,
         LAUNCH,
+        LIST,
         SIGNAL,
         AWAIT
     } kind;
     char *to;
     const void *from;
     size_t bytes;
+    size_t rows; /* of a copy, after the first */
+    size_t to_stride;
+    size_t from_stride;
+    struct command *steps; /* of a list, which keeps them */
     unsigned char pattern[4];
     bool is_awaited; /* a thread sleeps until it is done; under the queue's lock */
     cpu_event *event;
@@ -102,10 +107,16 @@ static void carry_out(cpu_device *device, command *c)
         fill(c->to, c->bytes, c->pattern);
         break;
     case COPY:
-        memmove(c->to, c->from, c->bytes);
+        for (size_t i = 0; i <= c->rows; i++)
+            memmove(c->to + i * c->to_stride, (const char *)c->from + i * c->from_stride, c->bytes);
         break;
     case LAUNCH:
+        c->job.next_block = 0; /* a list's job has run before */
         ax_cpu_run_job(device, &c->job);
+        break;
+    case LIST:
+        for (command *step = c->steps; step; step = step->next)
+            carry_out(device, step);
         break;
     case SIGNAL:
         break;
@@ -143,6 +154,18 @@ static void *work(void *argument)
     return NULL;
 }
 
+static cpu_queue *new_queue(cpu_device *device)
+{
+    cpu_queue *queue = calloc(1, sizeof *queue);
+    if (!queue)
+        return NULL;
+    queue->device = device;
+    pthread_mutex_init(&queue->lock, NULL);
+    pthread_cond_init(&queue->posted, NULL);
+    pthread_cond_init(&queue->progressed, NULL);
+    return queue;
+}
+
 static void free_queue(cpu_queue *queue)
 {
     pthread_cond_destroy(&queue->progressed);
@@ -155,13 +178,9 @@ accel_status ax_cpu_create_queue(void *device, uint32_t flags, void **out_queue)
 {
     (void)flags;
     cpu_device *cpu = device;
-    cpu_queue *queue = calloc(1, sizeof *queue);
+    cpu_queue *queue = new_queue(cpu);
     if (!queue)
         return cpu_fail_memory(cpu);
-    queue->device = cpu;
-    pthread_mutex_init(&queue->lock, NULL);
-    pthread_cond_init(&queue->posted, NULL);
-    pthread_cond_init(&queue->progressed, NULL);
     int error = ax_cpu_start_thread(&queue->thread, work, queue);
     if (error) {
         free_queue(queue);
@@ -234,6 +253,18 @@ accel_status ax_cpu_copy(void *queue, const accel_compute_memory *to, size_t to_
     return ax_cpu_read(queue, (char *)to->host_pointer + to_offset, from, from_offset, bytes);
 }
 
+accel_status ax_cpu_copy_rows(void *queue, const accel_compute_memory *to,
+                              const accel_compute_memory *from, const accel_compute_rows *rows)
+{
+    return post_copy_of(queue, &(command){.kind = COPY,
+                                          .to = (char *)to->host_pointer + rows->to_offset,
+                                          .from = (char *)from->host_pointer + rows->from_offset,
+                                          .bytes = rows->row_bytes,
+                                          .rows = rows->count - 1,
+                                          .to_stride = rows->to_stride,
+                                          .from_stride = rows->from_stride});
+}
+
 static size_t padded(size_t bytes)
 {
     return (bytes + sizeof(max_align_t) - 1) / sizeof(max_align_t) * sizeof(max_align_t);
@@ -264,6 +295,37 @@ accel_status ax_cpu_launch(void *queue, void *kernel, const accel_launch *launch
         c->job.arguments = addresses;
     }
     return post(queue, c);
+}
+
+/* A list is the commands of a queue that has no thread. */
+accel_status ax_cpu_create_list(void *device, const accel_compute_step *const *steps, size_t count,
+                                void **out_list)
+{
+    cpu_queue *recorder = new_queue(device);
+    if (!recorder)
+        return cpu_fail_memory((cpu_device *)device);
+    accel_status status = ACCEL_OK;
+    for (size_t i = 0; status == ACCEL_OK && i < count; i++)
+        status = accel_run_step(&ax_cpu_compute_table, recorder, steps[i]);
+    if (status == ACCEL_OK)
+        *out_list = recorder->first;
+    else
+        ax_cpu_destroy_list(recorder->first);
+    free_queue(recorder);
+    return status;
+}
+
+accel_status ax_cpu_submit_list(void *queue, void *list)
+{
+    return post_copy_of(queue, &(command){.kind = LIST, .steps = list});
+}
+
+void ax_cpu_destroy_list(void *list)
+{
+    for (command *c = list, *next; c; c = next) {
+        next = c->next;
+        free(c);
+    }
 }
 
 accel_status ax_cpu_finish_queue(void *queue)

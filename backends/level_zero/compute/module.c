@@ -102,6 +102,7 @@ static accel_status read_limits(lz_kernel *kernel, accel_compute_kernel *made)
     kernel->required_block[0] = facts.requiredGroupSizeX;
     kernel->required_block[1] = facts.requiredGroupSizeY;
     kernel->required_block[2] = facts.requiredGroupSizeZ;
+    memcpy(made->fixed_block, kernel->required_block, sizeof made->fixed_block);
     uint64_t threads = (uint64_t)facts.maxNumSubgroups * facts.maxSubgroupSize;
     if (threads > 0 && threads < made->max_block_threads)
         made->max_block_threads = (uint32_t)threads;

@@ -245,6 +245,7 @@ const accel_device_table opencl_device_table = {
 
 const accel_compute_table opencl_compute_table = {
     .struct_size = sizeof opencl_compute_table,
+    .flags = ACCEL_COMPUTE_NULL_BUFFERS,
     .describe = describe,
     .open_in = open_in,
     .test_image = opencl_test_image,

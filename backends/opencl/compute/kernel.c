@@ -117,6 +117,12 @@ static void read_limits(const opencl_kernel *kernel, accel_compute_kernel *out)
     device->cl.clGetKernelWorkGroupInfo(kernel->first.handle, device->handle,
                                         CL_KERNEL_LOCAL_MEM_SIZE, sizeof own_bytes, &own_bytes,
                                         NULL);
+    size_t fixed[3] = {0};
+    device->cl.clGetKernelWorkGroupInfo(kernel->first.handle, device->handle,
+                                        CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof fixed, fixed,
+                                        NULL);
+    for (size_t i = 0; i < 3; i++)
+        out->fixed_block[i] = (uint32_t)fixed[i];
     if (threads && threads < out->max_block_threads)
         out->max_block_threads = (uint32_t)threads;
     /* Drivers pad between the kernel's own share and a launch's: Intel's, to whole KiB. */

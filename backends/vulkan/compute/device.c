@@ -238,6 +238,7 @@ const accel_device_table vulkan_device_table = {
 
 const accel_compute_table vulkan_compute_table = {
     .struct_size = sizeof vulkan_compute_table,
+    .flags = ACCEL_COMPUTE_NULL_BUFFERS,
     .describe = describe,
     .open_in = open_in,
     .test_image = vulkan_test_image,

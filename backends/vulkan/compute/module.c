@@ -161,6 +161,10 @@ accel_status vulkan_create_kernel(void *handle, const char *name, accel_compute_
     const uint32_t *ids = k->signature.spec_ids;
     if (status == ACCEL_OK && !(ids[0] | ids[1] | ids[2] | ids[3]))
         status = add_pipeline(k, &k->signature.fixed, &(VkPipeline){NULL});
+    /* Sizes that share a constant cannot be chosen freely, so they keep the shader's own. */
+    for (size_t i = 0; i < 3; i++)
+        if (!ids[i] || ids[i] == ids[(i + 1) % 3] || ids[i] == ids[(i + 2) % 3])
+            made->fixed_block[i] = k->signature.fixed.numbers[i];
     if (status == ACCEL_OK)
         made->handle = k;
     else
@@ -177,7 +181,8 @@ static void pack(const vulkan_signature *signature, void **values, const accel_a
         if (arguments[i].bytes == ACCEL_IS_BUFFER) {
             const accel_vulkan_buffer *buffer =
                 VULKAN_HANDLE(const accel_vulkan_buffer *, *(const uintptr_t *)values[i]);
-            memcpy(to, &buffer->address, sizeof buffer->address);
+            if (buffer)
+                memcpy(to, &buffer->address, sizeof buffer->address);
         } else {
             memcpy(to, values[i], arguments[i].bytes);
         }

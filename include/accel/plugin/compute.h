@@ -63,7 +63,47 @@ typedef struct accel_compute_kernel {
     uint32_t *argument_bytes;
     uint8_t *argument_kinds; /* ACCEL_PARAMETER_* */
     void *handle;
+    /* Since ABI 1.1, for launches that leave the block to the backend: how many threads suit the
+     * kernel (in: 256), and each size that its image fixes. */
+    uint32_t best_block_threads;
+    uint32_t fixed_block[3];
 } accel_compute_kernel;
+
+enum {
+    ACCEL_STEP_LAUNCH = 0,
+    ACCEL_STEP_FILL = 1,
+    ACCEL_STEP_COPY = 2,
+};
+
+/* One step of a list: the arguments of the table's launch, fill or copy. */
+typedef struct accel_compute_step {
+    uint32_t struct_size;
+    uint32_t kind; /* ACCEL_STEP_* */
+    void *kernel;
+    const accel_launch *launch;
+    void **values;
+    const accel_argument *arguments;
+    size_t argument_count;
+    const accel_compute_memory *to;
+    size_t to_offset;
+    const accel_compute_memory *from;
+    size_t from_offset;
+    size_t bytes;
+    uint8_t pattern[4];
+    uint32_t pattern_bytes;
+} accel_compute_step;
+
+/* One plane of a strided copy. It has several rows, and no stride is less than row_bytes. */
+typedef struct accel_compute_rows {
+    uint32_t struct_size;
+    uint32_t reserved;
+    size_t row_bytes;
+    size_t count;
+    size_t to_offset;
+    size_t to_stride;
+    size_t from_offset;
+    size_t from_stride;
+} accel_compute_rows;
 
 enum {
     /* A process can open devices though its parent had opened one before the fork. */
@@ -71,6 +111,8 @@ enum {
     /* free or destroy_module may block until all of the device's work is done. The host then puts
      * them off while a queue is busy, unless it cannot go on without. Needs query_queue. */
     ACCEL_COMPUTE_FREE_WAITS = 1 << 1,
+    /* launch takes a buffer whose native is 0, for a null pointer. A plugin without view must. */
+    ACCEL_COMPUTE_NULL_BUFFERS = 1 << 2,
 };
 
 typedef struct accel_compute_table {
@@ -164,6 +206,40 @@ typedef struct accel_compute_table {
      * share, if the vendor allows. */
     accel_status (*launch)(void *queue, void *kernel, const accel_launch *launch, void **values,
                            const accel_argument *arguments, size_t argument_count);
+
+    /* ---- Since ABI 1.1, and optional. Without them, or after UNSUPPORTED with nothing queued, the
+     * host makes one call for each row or step. ---- */
+
+    accel_status (*copy_rows)(void *queue, const accel_compute_memory *to,
+                              const accel_compute_memory *from, const accel_compute_rows *rows);
+
+    /* All three or none. The steps last for the call, and their kernels and memory until
+     * destroy_list, which comes when the list's work is done. Fills and copies are of DEVICE
+     * memory. A list is only ever submitted to one queue, which is not wrapped, and by one thread
+     * at a time; its earlier runs may be under way. */
+    accel_status (*create_list)(void *device, const accel_compute_step *const *steps, size_t count,
+                                void **out_list);
+    accel_status (*submit_list)(void *queue, void *list);
+    void (*destroy_list)(void *list);
 } accel_compute_table;
+
+/* Makes the call that a step stands for. */
+static inline accel_status accel_run_step(const accel_compute_table *table, void *queue,
+                                          const accel_compute_step *step)
+{
+    switch (step->kind) {
+    case ACCEL_STEP_LAUNCH:
+        return table->launch(queue, step->kernel, step->launch, step->values, step->arguments,
+                             step->argument_count);
+    case ACCEL_STEP_FILL:
+        return table->fill(queue, step->to, step->to_offset, step->bytes, step->pattern,
+                           step->pattern_bytes);
+    case ACCEL_STEP_COPY:
+        return table->copy(queue, step->to, step->to_offset, step->from, step->from_offset,
+                           step->bytes);
+    default:
+        return ACCEL_ERROR_UNSUPPORTED;
+    }
+}
 
 #endif

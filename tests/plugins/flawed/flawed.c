@@ -80,15 +80,29 @@ static accel_status describe(void *device, accel_compute_device *out)
     accel_status status = cpu->describe(device, out);
     out->capabilities->view_alignment_bytes = 16;
     out->capabilities->max_shared_bytes = 4096;
+    out->capabilities->features &= ~(uint32_t)ACCEL_FEATURE_NATIVE_LISTS;
     if (has("no-alignment"))
         out->capabilities->alignment_bytes = 0;
     return status;
+}
+
+static atomic_size_t used_bytes;
+
+static void free_memory(void *device, accel_compute_memory *memory)
+{
+    used_bytes -= memory->reserved ? memory->bytes : 0;
+    cpu->free(device, memory);
 }
 
 static accel_status allocate(void *device, accel_compute_memory *memory)
 {
     if (has("first-is-full") && is_first(device))
         return cpu_fail_memory((cpu_device *)device);
+    if (has("has-one-mebibyte") && (used_bytes += memory->bytes) > 1 << 20) {
+        used_bytes -= memory->bytes;
+        return cpu_fail_memory((cpu_device *)device);
+    }
+    memory->reserved = has("has-one-mebibyte");
     if (has("fails-silently") && memory->bytes > 1U << 30)
         return ACCEL_ERROR_OUT_OF_MEMORY;
     accel_status status = cpu->allocate(device, memory);
@@ -160,6 +174,15 @@ static accel_status copy(void *queue, const accel_compute_memory *to, size_t to_
     return cpu->copy(queue, REVEAL(to), to_offset, REVEAL(from), from_offset, bytes);
 }
 
+static accel_status copy_rows(void *queue, const accel_compute_memory *to,
+                              const accel_compute_memory *from, const accel_compute_rows *rows)
+{
+    accel_compute_rows packed = *rows;
+    packed.from_stride = rows->row_bytes;
+    return has("rows-ignore-stride") ? cpu->copy_rows(queue, REVEAL(to), REVEAL(from), &packed)
+                                     : ACCEL_ERROR_UNSUPPORTED;
+}
+
 static accel_status copy_peer(void *queue, void *to_device, const accel_compute_memory *to,
                               size_t to_offset, void *from_device, const accel_compute_memory *from,
                               size_t from_offset, size_t bytes)
@@ -189,6 +212,11 @@ static accel_status create_queue(void *device, uint32_t flags, void **out_queue)
 static accel_status query_queue(void *queue)
 {
     return has("query-lies") ? ACCEL_OK : cpu->query_queue(queue);
+}
+
+static accel_status query_event(void *event)
+{
+    return has("query-lies") ? ACCEL_OK : cpu->query_event(event);
 }
 
 static accel_status after(void *queue, void *event)
@@ -232,6 +260,10 @@ static accel_status launch(void *queue, void *kernel, const accel_launch *shape,
     accel_launch changed = *shape;
     if (has("is-lost"))
         return cpu_fail(*(cpu_device **)queue, ACCEL_ERROR_DEVICE_LOST, "it fell off the bus");
+    if (has("refuses-null") && count == 4 && !*(uintptr_t *)values[2])
+        return cpu_fail(*(cpu_device **)queue, ACCEL_ERROR_DEVICE, "a pointer is null");
+    if (has("drops-a-block"))
+        changed.grid[0] -= changed.grid[0] > 1;
     if (has("drops-a-dimension"))
         changed.grid[2] = 1;
     if (has("less-shared-memory") && shape->shared_bytes > 1024)
@@ -244,6 +276,18 @@ static accel_status launch(void *queue, void *kernel, const accel_launch *shape,
         values[1] = &first_factor;
     }
     return cpu->launch(queue, kernel, &changed, values, arguments, count);
+}
+
+/* A sound one leaves lists to the host. */
+static accel_status create_list(void *device, const accel_compute_step *const *steps, size_t count,
+                                void **out_list)
+{
+    (void)count;
+    if (has("list-fails"))
+        return cpu_fail((cpu_device *)device, ACCEL_ERROR_DEVICE, "it has no room for a graph");
+    if (!has("list-drops-steps"))
+        return ACCEL_ERROR_UNSUPPORTED;
+    return cpu->create_list(device, steps + 1, 1, out_list); /* a launch, in every rule */
 }
 
 const accel_plugin *accel_plugin_entry(const accel_host *host)
@@ -260,9 +304,10 @@ const accel_plugin *accel_plugin_entry(const accel_host *host)
     opening = ax_cpu_device_table;
     opening.open = open_device;
     computing = *cpu;
-    computing.flags = 0;
+    computing.flags = ACCEL_COMPUTE_NULL_BUFFERS;
     computing.describe = describe;
     computing.allocate = allocate;
+    computing.free = free_memory;
     computing.pin = pin;
     computing.wrap_memory = wrap_memory;
     computing.view = view;
@@ -273,11 +318,18 @@ const accel_plugin *accel_plugin_entry(const accel_host *host)
     computing.copy = copy;
     computing.copy_peer = copy_peer;
     computing.query_queue = query_queue;
+    computing.query_event = query_event;
     computing.after = after;
     computing.after_peer = NULL;
     computing.elapsed = elapsed;
     computing.load_module = load_module;
     computing.create_kernel = create_kernel;
     computing.launch = has("lacks-launch") ? NULL : launch;
+    computing.copy_rows = copy_rows;
+    computing.create_list = create_list;
+    if (has("is-of-the-first-release")) {
+        computing.struct_size = offsetof(accel_compute_table, launch) + sizeof computing.launch;
+        computing.flags = 0;
+    }
     return &plugin;
 }
