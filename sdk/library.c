@@ -2,22 +2,6 @@
 #include <ctype.h>
 #include <time.h>
 
-size_t accel_package_directories(const accel_host *host, const char *folder,
-                                 const char *out_directories[ACCEL_PACKAGE_DIRECTORIES])
-{
-    static const char *const variables[] = {"VIRTUAL_ENV", "CONDA_PREFIX"};
-    size_t count = 0;
-    for (size_t i = 0; i < ACCEL_LENGTH_OF(variables); i++) {
-        const char *prefix = host->getenv(host, variables[i]);
-        if (!prefix || !*prefix)
-            continue;
-        out_directories[count++] = host->format(host, "%s/lib", prefix);
-        out_directories[count++] =
-            host->format(host, "%s/lib/python3*/site-packages/%s", prefix, folder);
-    }
-    return count;
-}
-
 void accel_add_library_missing(const accel_host *host, const accel_entry *entry,
                                const char *message, const char *remedy)
 {

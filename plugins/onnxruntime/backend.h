@@ -6,13 +6,12 @@
 
 #include <accel/plugin/model.h>
 #include <accel/sdk.h>
+#include <accel/sdk/cache.h>
+#include <accel/sdk/graph.h>
 
-/* The positions in ort_model_table.settings. */
+/* Its position in ort_model_table.settings. */
 enum {
-    SETTING_THREADS,
-    SETTING_SHAPE,
-    SETTING_LAYOUT,
-    SETTING_PROVIDER,
+    SETTING_PROVIDER = ACCEL_GRAPH_SETTING_COUNT
 };
 
 /* The positions in ort_providers, which is the order in which they are tried. */
@@ -79,9 +78,7 @@ typedef struct ort_model {
 typedef struct ort_request {
     const accel_host *host;
     const accel_model_loader *loader;
-    int threads;          /* 0 for the runtime's choice */
-    accel_tensor *shapes; /* a rank and a shape for each input, or none */
-    size_t shape_count;
+    accel_graph_settings settings;
 } ort_request;
 
 /* ---- locate.c ---- */
@@ -182,15 +179,12 @@ bool ort_stamp_file(const accel_host *host, const accel_model_file *file, uint64
 
 /* ---- cache.c ---- */
 
-uint64_t ort_hash(uint64_t hash, const void *data, size_t bytes);
 /* The path of the entry for this request, which need not exist; NULL if there is to be none. */
 const char *ort_cache_entry(const ort_request *request, const ort_provider *provider);
 /* Makes the model's session from an entry that is a file. False if there is none that is whole. */
 bool ort_cache_load(const char *entry, const OrtSessionOptions *options, ort_model *model);
 /* Makes the model that the runtime wrote to draft that entry, or else removes it. */
 void ort_cache_store(const char *draft, const char *entry, const accel_model_placing *placing);
-/* Empties an entry that is a directory. Returns whether there was anything in it. */
-bool ort_cache_clear(const char *entry);
 
 /* ---- session.c ---- */
 

@@ -1,51 +1,7 @@
 /* Loading a model: its settings, and the choice of a provider. */
 #include "backend.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
-
-enum {
-    MAX_THREADS = 1024
-};
-
-static accel_status refuse_setting(const ort_request *request, int setting, const char *allowed)
-{
-    return request->host->fail(
-        request->host, ACCEL_ERROR_INVALID_ARGUMENT, "onnxruntime.%s is \"%.32s\", but must be %s",
-        ort_model_table.settings[setting], request->loader->settings[setting], allowed);
-}
-
-/* Reads "1x3x224x224" at *cursor, and moves past it and a comma. False if it is not that. */
-static bool read_shape(const char **cursor, accel_tensor *shape)
-{
-    char *next = (char *)*cursor;
-    do {
-        int64_t size = strtoll(next + (shape->rank > 0), &next, 10);
-        next += strspn(next, " ");
-        if (size < 1 || size > INT32_MAX || shape->rank == ACCEL_MAX_RANK)
-            return false;
-        shape->shape[shape->rank++] = size;
-    } while (*next == 'x' || *next == 'X');
-    *cursor = next + (*next == ',');
-    return *next == ',' || !*next;
-}
-
-static accel_status read_shapes(ort_request *request, const char *text)
-{
-    size_t count = 1;
-    for (const char *c = text; *c; c++)
-        count += *c == ',';
-    request->shapes = request->host->alloc(request->host, count, sizeof *request->shapes);
-    if (!request->shapes)
-        return accel_fail_memory(request->host);
-    do {
-        if (!read_shape(&text, &request->shapes[request->shape_count++]))
-            return refuse_setting(request, SETTING_SHAPE,
-                                  "a shape such as 1x3x224x224 for each input, joined by commas");
-    } while (*text);
-    return ACCEL_OK;
-}
 
 static const ort_provider *provider_named(const char *name)
 {
@@ -57,18 +13,14 @@ static const ort_provider *provider_named(const char *name)
 
 static accel_status read_settings(ort_request *request)
 {
-    const char *const *settings = request->loader->settings;
-    const char *layout = settings[SETTING_LAYOUT];
-    int64_t threads = request->host->parse_number(settings[SETTING_THREADS], 10);
-    if (settings[SETTING_THREADS] && (threads < 1 || threads > MAX_THREADS))
-        return refuse_setting(request, SETTING_THREADS, "a number from 1 to 1024");
-    request->threads = settings[SETTING_THREADS] ? (int)threads : 0;
-    if (layout && strcasecmp(layout, "nchw") != 0 && strcasecmp(layout, "nhwc") != 0)
-        return refuse_setting(request, SETTING_LAYOUT, "nchw or nhwc");
-    if (settings[SETTING_PROVIDER] && !provider_named(settings[SETTING_PROVIDER]))
-        return refuse_setting(request, SETTING_PROVIDER,
-                              "cpu, cuda, tensorrt, migraphx, qnn or webgpu");
-    return settings[SETTING_SHAPE] ? read_shapes(request, settings[SETTING_SHAPE]) : ACCEL_OK;
+    const accel_host *host = request->host;
+    const char *const *values = request->loader->settings;
+    if (values[SETTING_PROVIDER] && !provider_named(values[SETTING_PROVIDER]))
+        return host->fail(host, ACCEL_ERROR_INVALID_ARGUMENT,
+                          "onnxruntime.provider is \"%.32s\", but must be cpu, cuda, tensorrt, "
+                          "migraphx, qnn or webgpu",
+                          values[SETTING_PROVIDER]);
+    return accel_read_graph_settings(host, "onnxruntime", values, &request->settings);
 }
 
 /* TensorRT compiles for minutes, and on a CPU QNN only emulates its NPU: both must be named. */
@@ -157,7 +109,7 @@ const accel_model_table ort_model_table = {
     .flags = ACCEL_MODEL_READS_PATH,
     .format = "ONNX",
     .extension = ".onnx",
-    .settings = (const char *const[]){"threads", "shape", "layout", "provider", NULL},
+    .settings = (const char *const[]){ACCEL_GRAPH_SETTINGS, "provider", NULL},
     .recognize = ort_recognize,
     .check = ort_check_file,
     .load = load,

@@ -6,7 +6,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 typedef struct weights {
     const accel_host *host;
@@ -32,17 +31,6 @@ bool ort_recognize(const accel_model_file *file)
     return accel_is_onnx(bytes_of(file));
 }
 
-static bool add_to_stamp(const char *path, uint64_t *stamp)
-{
-    struct stat s;
-    if (stat(path, &s) != 0)
-        return false;
-    const int64_t facts[] = {(int64_t)s.st_ino, s.st_size,        s.st_mtim.tv_sec,
-                             s.st_mtim.tv_nsec, s.st_ctim.tv_sec, s.st_ctim.tv_nsec};
-    *stamp = ort_hash(*stamp, facts, sizeof facts);
-    return true;
-}
-
 static void look_at_weights(void *user, accel_bytes tensor, accel_bytes name)
 {
     weights *w = user;
@@ -60,7 +48,7 @@ static void look_at_weights(void *user, accel_bytes tensor, accel_bytes name)
     const char *slash = strrchr(w->model_path, '/');
     snprintf(path, sizeof path, "%.*s%.*s", slash ? (int)(slash + 1 - w->model_path) : 0,
              w->model_path, length, name.start);
-    if (strcmp(path, w->last_path) != 0 && !add_to_stamp(path, &w->stamp))
+    if (strcmp(path, w->last_path) != 0 && accel_hash_file(&w->stamp, path) < 0)
         w->status = w->host->fail(w->host, ACCEL_ERROR_BAD_FORMAT,
                                   "its weights should be in %s: %s", path, strerror(errno));
     memcpy(w->last_path, path, strlen(path) + 1);
@@ -78,7 +66,7 @@ accel_status ort_check_file(const accel_host *host, const accel_device_info *inf
 bool ort_stamp_file(const accel_host *host, const accel_model_file *file, uint64_t *out_stamp)
 {
     weights w = {.host = host, .model_path = file->path};
-    if (!add_to_stamp(file->path, &w.stamp))
+    if (accel_hash_file(&w.stamp, file->path) < 0)
         return false;
     accel_onnx_external_weights(bytes_of(file), look_at_weights, &w);
     *out_stamp = w.stamp;
@@ -102,10 +90,10 @@ static bool has_one_size(const ort_request *request, const accel_onnx_port *port
                          accel_bytes name, int64_t size)
 {
     for (size_t i = 0; i < count; i++) {
-        for (size_t d = 0; d < request->shapes[i].rank; d++) {
+        for (size_t d = 0; d < request->settings.shapes[i].rank; d++) {
             accel_bytes other = ports[i].dimension_names[d];
             if (other.size == name.size && memcmp(other.start, name.start, name.size) == 0 &&
-                request->shapes[i].shape[d] != size)
+                request->settings.shapes[i].shape[d] != size)
                 return false;
         }
     }
@@ -115,14 +103,14 @@ static bool has_one_size(const ort_request *request, const accel_onnx_port *port
 OrtStatus *ort_fix_dimensions(const ort_request *request, OrtSessionOptions *session)
 {
     const accel_host *host = request->host;
-    size_t count = request->shape_count;
+    size_t count = request->settings.shape_count;
     accel_onnx_port *ports = count ? host->alloc(host, count, sizeof *ports) : NULL;
     count = ports ? accel_onnx_ports(bytes_of(request->loader->file), false, ports, count) : 0;
     OrtStatus *result = NULL;
     for (size_t i = 0; i < count; i++) {
-        for (size_t d = 0; !result && d < request->shapes[i].rank; d++) {
+        for (size_t d = 0; !result && d < request->settings.shapes[i].rank; d++) {
             accel_bytes name = ports[i].dimension_names[d];
-            int64_t size = request->shapes[i].shape[d];
+            int64_t size = request->settings.shapes[i].shape[d];
             if (name.size && has_one_size(request, ports, count, name, size))
                 result = ort->AddFreeDimensionOverrideByName(session, text_of(host, name), size);
         }

@@ -1,6 +1,7 @@
 /* Makes a model's session on one provider, and learns how much of the graph that provider took. */
 #include "backend.h"
 
+#include <sched.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,13 +11,23 @@ static bool runs_on(const ort_model *model, int provider)
     return model->provider == &ort_providers[provider];
 }
 
+/* Left to choose, the runtime pins a thread to each of the machine's cores, even to those that
+ * taskset or a batch system has denied to the process. */
+static int thread_count(const ort_request *request)
+{
+    cpu_set_t allowed;
+    if (request->settings.threads || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return request->settings.threads;
+    return CPU_COUNT(&allowed) < sysconf(_SC_NPROCESSORS_ONLN) ? CPU_COUNT(&allowed) : 0;
+}
+
 /* The caller releases *out_options, even after a failure. */
 static accel_status make_options(const ort_request *request, const ort_model *model,
                                  const char *cache, OrtSessionOptions **out_options)
 {
     OrtStatus *result = ort->CreateSessionOptions(out_options);
     if (!result)
-        result = ort->SetIntraOpNumThreads(*out_options, request->threads);
+        result = ort->SetIntraOpNumThreads(*out_options, thread_count(request));
     if (!result)
         result = ort_fix_dimensions(request, *out_options);
     if (!result && ort->is_recent)
@@ -126,9 +137,11 @@ static accel_status compile_into_directory(const ort_request *request, ort_model
     if (entry && access(entry, W_OK) != 0)
         entry = NULL;
     accel_status status = compile(request, model, entry, NULL);
-    return status != ACCEL_OK && entry && ort_cache_clear(entry)
-               ? compile(request, model, entry, NULL)
-               : status;
+    if (status != ACCEL_OK && entry && accel_cache_clear(entry))
+        status = compile(request, model, entry, NULL);
+    if (entry)
+        accel_cache_prune(entry);
+    return status;
 }
 
 static accel_status compile_for_webgpu(const ort_request *request, ort_model *model)

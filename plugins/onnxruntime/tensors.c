@@ -2,11 +2,6 @@
 #include "backend.h"
 
 #include <string.h>
-#include <strings.h>
-
-enum {
-    MAX_IMAGE_CHANNELS = 4
-};
 
 static const struct {
     ONNXTensorElementDataType onnx_type;
@@ -126,64 +121,15 @@ static accel_status read_ports(const ort_model *model, ort_ports *ports)
     return status;
 }
 
-/* False if the given shape does not agree with what the model fixes. */
-static bool apply_shape(const accel_tensor *given, accel_tensor *tensor)
-{
-    if (!(tensor->flags & ACCEL_TENSOR_ANY_RANK) && tensor->rank != given->rank)
-        return false;
-    for (size_t i = 0; i < given->rank; i++) {
-        if (i < tensor->rank && tensor->shape[i] >= 0 && tensor->shape[i] != given->shape[i])
-            return false;
-        tensor->shape[i] = given->shape[i];
-        tensor->open_dimensions[i] = NULL;
-    }
-    tensor->rank = given->rank;
-    tensor->flags = 0;
-    return true;
-}
-
-static bool could_be_channels(int64_t size)
-{
-    return size >= 0 && size <= MAX_IMAGE_CHANNELS;
-}
-
-/* ONNX does not record a layout. An image has few channels and many pixels, which usually tells. */
-static accel_layout layout_of(const accel_tensor *tensor, const char *setting)
-{
-    if (tensor->rank != 4)
-        return ACCEL_LAYOUT_PLAIN;
-    if (setting)
-        return strcasecmp(setting, "nchw") == 0 ? ACCEL_LAYOUT_NCHW : ACCEL_LAYOUT_NHWC;
-    bool first = could_be_channels(tensor->shape[1]);
-    bool last = could_be_channels(tensor->shape[3]);
-    return first == last ? ACCEL_LAYOUT_PLAIN : first ? ACCEL_LAYOUT_NCHW : ACCEL_LAYOUT_NHWC;
-}
-
-static accel_status settle_inputs(const ort_request *request, ort_model *model)
-{
-    size_t count = model->inputs.count;
-    for (size_t i = 0; i < count; i++) {
-        accel_tensor *tensor = &model->inputs.items[i].tensor;
-        if (request->shapes &&
-            (request->shape_count != count || !apply_shape(&request->shapes[i], tensor)))
-            return model->host->fail(
-                model->host, ACCEL_ERROR_INVALID_ARGUMENT,
-                "onnxruntime.shape does not fit the input \"%s\"; give a shape such as "
-                "1x3x224x224 for each of the model's %zu, joined by commas",
-                tensor->name, count);
-        tensor->layout = layout_of(tensor, request->loader->settings[SETTING_LAYOUT]);
-    }
-    return ACCEL_OK;
-}
-
 accel_status ort_describe(const ort_request *request, ort_model *model)
 {
     const accel_model_loader *loader = request->loader;
     accel_status status = read_ports(model, &model->inputs);
     if (status == ACCEL_OK)
         status = read_ports(model, &model->outputs);
-    if (status == ACCEL_OK)
-        status = settle_inputs(request, model);
+    for (size_t i = 0; status == ACCEL_OK && i < model->inputs.count; i++)
+        status = accel_settle_input(model->host, &request->settings, i, model->inputs.count,
+                                    &model->inputs.items[i].tensor);
     for (size_t i = 0; status == ACCEL_OK && i < model->inputs.count; i++)
         loader->add_input(loader, &model->inputs.items[i].tensor);
     for (size_t i = 0; status == ACCEL_OK && i < model->outputs.count; i++)

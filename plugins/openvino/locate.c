@@ -1,6 +1,8 @@
 /* Finds OpenVINO without loading it. Its sonames carry the release: libopenvino_c.so.2651. */
 #include "backend.h"
 
+#include <accel/sdk/packages.h>
+
 #define CORE "libopenvino.so."
 
 /* Looking for any version means listing the system's directories, too slow for every scan. So that
@@ -19,8 +21,7 @@ static bool may_be_installed(const accel_host *host, const char *const *director
 const accel_library *vino_locate(const accel_host *host, vino_search *out_search)
 {
     *out_search = (vino_search){.name = "libopenvino_c.so"};
-    const char *directories[ACCEL_PACKAGE_DIRECTORIES + 1] = {0};
-    accel_package_directories(host, "openvino/libs", directories);
+    const char *const *directories = accel_package_directories(host, "openvino/libs", NULL);
     const accel_library *core = may_be_installed(host, directories)
                                     ? host->find_library(host, CORE "*", directories)
                                     : NULL;

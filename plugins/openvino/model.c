@@ -22,8 +22,8 @@ static accel_status compile(vino_model *model, const accel_model_loader *loader)
         return status;
     status = vino_read_ports(model, loader->file, graph);
     if (status == ACCEL_OK)
-        status = vino_reshape(model, loader, graph);
-    if (status == ACCEL_OK && loader->settings[SETTING_SHAPE])
+        status = vino_reshape(model, graph);
+    if (status == ACCEL_OK && model->settings.shapes)
         status = vino_read_ports(model, loader->file, graph);
     if (status == ACCEL_OK)
         status = vino_check_ports(model, loader->precision);
@@ -103,7 +103,7 @@ static void unload(void *loaded)
         model->ov->compiled_model_free(model->compiled);
     if (model->core)
         model->ov->core_free(model->core);
-    vino_cache_unmap(model->cached);
+    accel_cache_unmap(model->cached);
 }
 
 static accel_status load(const accel_host *host, const accel_model_loader *loader, void **out_model)
@@ -119,8 +119,9 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
         status = vino_configure(model, loader);
     if (status == ACCEL_OK)
         status = build(model, loader);
+    if (status == ACCEL_OK)
+        status = vino_describe(model, loader);
     if (status == ACCEL_OK) {
-        vino_describe(model, loader);
         vino_format_of(loader->file)->add_metadata(host, loader);
         status = vino_start_requests(model);
     }
@@ -141,7 +142,7 @@ const accel_model_table vino_model_table = {
     .flags = ACCEL_MODEL_READS_PATH,
     .format = "OpenVINO IR",
     .extension = ".xml",
-    .settings = (const char *const[]){"threads", "shape", "layout", NULL},
+    .settings = (const char *const[]){ACCEL_GRAPH_SETTINGS, NULL},
     .recognize = vino_recognize,
     .check = vino_check_file,
     .load = load,

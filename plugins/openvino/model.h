@@ -5,12 +5,8 @@
 #include "backend.h"
 #include "formats/formats.h"
 
-/* The positions in vino_model_table.settings. */
-enum {
-    SETTING_THREADS,
-    SETTING_SHAPE,
-    SETTING_LAYOUT,
-};
+#include <accel/sdk/cache.h>
+#include <accel/sdk/graph.h>
 
 enum {
     /* One for the results that the caller still holds, one for the next, and one to spare. */
@@ -33,6 +29,7 @@ typedef struct vino_model {
     const accel_host *host;
     const vino_device *device;
     const vino_api *ov;
+    accel_graph_settings settings;
     ov_core_t *core; /* its own, since a model from the cache takes its properties from the core */
     ov_compiled_model_t *compiled;
     accel_bytes cached; /* the mapped entry that it came from */
@@ -47,11 +44,10 @@ typedef struct vino_model {
 /* ---- settings.c ---- */
 
 /* Checks the settings, and gives the core those that are properties. */
-accel_status vino_configure(const vino_model *model, const accel_model_loader *loader);
+accel_status vino_configure(vino_model *model, const accel_model_loader *loader);
 
 /* Fixes the inputs' shapes as openvino.shape says, if it is set. */
-accel_status vino_reshape(const vino_model *model, const accel_model_loader *loader,
-                          ov_model_t *graph);
+accel_status vino_reshape(vino_model *model, ov_model_t *graph);
 
 /* ---- tensors.c ---- */
 
@@ -64,12 +60,11 @@ accel_status vino_read_ports(vino_model *model, const accel_model_file *file,
 /* Refuses the tensors that this device would not compute as the caller asks. */
 accel_status vino_check_ports(const vino_model *model, accel_precision precision);
 
-void vino_describe(vino_model *model, const accel_model_loader *loader);
+accel_status vino_describe(vino_model *model, const accel_model_loader *loader);
 
 /* ---- cache.c ---- */
 
 typedef struct vino_cache_key {
-    const char *directory;
     const char *path; /* of the entry; NULL if there is to be none */
     uint64_t stamp;   /* changes with the model's files, the runtime and the driver */
 } vino_cache_key;
@@ -81,7 +76,6 @@ bool vino_cache_load(vino_model *model, const vino_cache_key *key);
 
 /* A failure only means that the next load compiles again. */
 void vino_cache_store(const vino_model *model, const vino_cache_key *key);
-void vino_cache_unmap(accel_bytes entry);
 
 /* ---- run.c ---- */
 

@@ -1,12 +1,6 @@
 /* A model's inputs and outputs. */
 #include "model.h"
 
-#include <strings.h>
-
-enum {
-    MAX_IMAGE_CHANNELS = 4
-};
-
 static const ov_element_type_e element_types[] = {
     [ACCEL_TYPE_FLOAT32] = VINO_F32,  [ACCEL_TYPE_UINT8] = VINO_U8,
     [ACCEL_TYPE_INT8] = VINO_I8,      [ACCEL_TYPE_UINT16] = VINO_U16,
@@ -159,28 +153,20 @@ accel_status vino_check_ports(const vino_model *model, accel_precision precision
     return status;
 }
 
-/* An image has few channels and many pixels, which usually tells its layout. */
-static accel_layout layout_of(const accel_tensor *tensor, const char *setting)
-{
-    if (tensor->rank != 4)
-        return ACCEL_LAYOUT_PLAIN;
-    if (setting)
-        return strcasecmp(setting, "nchw") == 0 ? ACCEL_LAYOUT_NCHW : ACCEL_LAYOUT_NHWC;
-    bool first = tensor->shape[1] > 0 && tensor->shape[1] <= MAX_IMAGE_CHANNELS;
-    bool last = tensor->shape[3] > 0 && tensor->shape[3] <= MAX_IMAGE_CHANNELS;
-    return first == last ? ACCEL_LAYOUT_PLAIN : first ? ACCEL_LAYOUT_NCHW : ACCEL_LAYOUT_NHWC;
-}
-
-void vino_describe(vino_model *model, const accel_model_loader *loader)
+accel_status vino_describe(vino_model *model, const accel_model_loader *loader)
 {
     for (size_t i = 0; i < model->inputs.count; i++) {
-        accel_tensor *tensor = &model->inputs.tensors[i];
-        tensor->layout = layout_of(tensor, loader->settings[SETTING_LAYOUT]);
-        loader->add_input(loader, tensor);
+        accel_tensor *input = &model->inputs.tensors[i];
+        accel_status status =
+            accel_settle_input(model->host, &model->settings, i, model->inputs.count, input);
+        if (status != ACCEL_OK)
+            return status;
+        loader->add_input(loader, input);
     }
     model->has_fixed_outputs = true;
     for (size_t i = 0; i < model->outputs.count; i++) {
         model->has_fixed_outputs &= is_fixed(&model->outputs.tensors[i]);
         loader->add_output(loader, &model->outputs.tensors[i]);
     }
+    return ACCEL_OK;
 }

@@ -58,7 +58,9 @@ class Context:
 def open_context(context: Context | None) -> _native.Handle:
     # So plugins find the runtimes that pip installed here, whether or not this was activated.
     context = context or Context()
-    variables = (f"VIRTUAL_ENV={sys.prefix}", *context._variables)
+    sites = [entry for entry in map(str, sys.path) if entry.endswith("-packages")]
+    path = ":".join(filter(None, [os.environ.get("PYTHONPATH"), *sites]))
+    variables = (f"VIRTUAL_ENV={sys.prefix}", f"PYTHONPATH={path}", *context._variables)
     return _native.context_create(tuple(map(os.fsencode, variables)), *context._options)
 
 

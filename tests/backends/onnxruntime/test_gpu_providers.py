@@ -103,7 +103,12 @@ def test_migraphx_gets_hips_number_and_a_cache_that_is_emptied_after_a_failure(m
     assert (told["MIGraphX", "device_id"], told["MIGraphX", "migraphx_fp16_enable"]) == ("1", "0")
     damaged = Path(told["MIGraphX", "migraphx_model_cache_dir"], "program.mxr")
     damaged.touch()
+    unused = damaged.parent.with_name("MIGraphX-0")
+    unused.mkdir()
+    with open(unused / "program.mxr", "wb") as sparse:
+        sparse.truncate(11 << 30)
     assert recorded("pci:0000:03:00.0") == told and not damaged.exists()
+    assert list(unused.parent.iterdir()) == [damaged.parent]
 
 
 def test_a_server_with_no_gpu_provider_runs_on_the_cpu_and_says_why(machine, python, small):

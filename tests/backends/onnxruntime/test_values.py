@@ -1,12 +1,13 @@
 """Shapes, types, metadata and large files, on the real runtime's CPU provider."""
 
+import os
 import struct
 from typing import TYPE_CHECKING
 
 import pytest
 
 from support.inside import raises
-from support.onnx import EMBEDDER, TYPES, VENV, biased, external, field, onnx_model, pairs
+from support.onnx import EMBEDDER, TYPES, VENV, biased, doubler, external, field, onnx_model, pairs
 from support.paths import require
 from support.python import Python
 
@@ -106,6 +107,23 @@ def test_every_type(python, save):
         arrays = [np.arange(6).reshape(2, 3).astype(name) for name in names]
         for given, got in zip(arrays, model.run(*arrays), strict=True):
             assert got.dtype == given.dtype and np.array_equal(got, given.T)
+
+
+def test_no_thread_leaves_the_processors_that_the_process_was_given(python, save):
+    path = save(doubler())
+
+    @python
+    def _():
+        import contextlib
+
+        given = {min(os.sched_getaffinity(0))}
+        os.sched_setaffinity(0, given)
+        before = set(os.listdir("/proc/self/task"))
+        model = libaccel.load(path)
+        model.run(np.ones((1, 4), "float32"))
+        for thread in set(os.listdir("/proc/self/task")) - before:
+            with contextlib.suppress(ProcessLookupError):
+                assert os.sched_getaffinity(int(thread)) == given
 
 
 def test_metadata(python, save):

@@ -1,6 +1,8 @@
 """What the plugin does before ONNX Runtime is loaded: its route, and its checks of a file."""
 
 import struct
+import sys
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -8,6 +10,10 @@ from support.machine import run
 from support.models import run_model, run_models
 from support.onnx import biased, doubler
 from support.paths import ACCEL_LS
+from support.python import Python
+
+if TYPE_CHECKING:
+    import libaccel
 
 
 def routes(machine, **options):
@@ -46,6 +52,20 @@ def test_a_wheel_in_the_active_environment_is_found(machine):
     assert routes(machine, env={"VIRTUAL_ENV": "/venv"}) == [("cpu", 0), ("onnxruntime", 0)]
     assert routes(machine, env={"CONDA_PREFIX": "/venv"}) == [("cpu", 0), ("onnxruntime", 0)]
     machine.assert_snapshot_replays(env={"VIRTUAL_ENV": "/venv"})
+
+
+def test_a_wheel_that_is_installed_outside_any_environment_is_found(machine):
+    site = "home/ada/.local/lib/python3.12/site-packages"
+    machine.complete()
+    for name in ("libonnxruntime.so.1.20.1", "libonnxruntime_providers_shared.so"):
+        machine.library(name, directory=f"{site}/onnxruntime/capi")
+    assert routes(machine, env={"PYTHONPATH": f".::{site}"}) == [("cpu", 0)]
+    assert ("onnxruntime", 0) in routes(machine, env={"PYTHONPATH": f"/src:/{site}:"})
+
+    @Python(machine)()
+    def _():
+        sys.path.append(f"/{site}")
+        assert libaccel.select("onnxruntime")[0].id == "cpu:0"
 
 
 def test_without_the_library_the_backend_says_what_to_install(machine):

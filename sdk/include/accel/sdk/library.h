@@ -21,17 +21,6 @@ ACCEL_BEGIN_C
 const accel_library *accel_require_library(const accel_host *host, const char *name,
                                            const char *const *directories, const char *remedy);
 
-enum {
-    ACCEL_PACKAGE_DIRECTORIES = 4
-};
-
-/* Writes the directories, for host->find_library, in which pip or conda would have put a package's
- * libraries; folder is their place in site-packages, such as "acme/libs". Those of VIRTUAL_ENV,
- * which accel's Python package sets to its interpreter's prefix, come before those of CONDA_PREFIX.
- * Returns how many there are, and adds no NULL. */
-size_t accel_package_directories(const accel_host *host, const char *folder,
-                                 const char *out_directories[ACCEL_PACKAGE_DIRECTORIES]);
-
 /* Adds the fault library-missing to entry, or to every entry if that is NULL. */
 void accel_add_library_missing(const accel_host *host, const accel_entry *entry,
                                const char *message, const char *remedy);
