@@ -41,6 +41,7 @@ typedef struct acquisition {
     /* The first try assumes that nothing is leased. Leases only make devices worse, so if none is
      * on those that it picks, the choice stands, and no other card's file need be read. */
     bool assuming;
+    const char *spoilt; /* why the first card's lock file could not be used, if one could not */
     accel_selection *result;
 } acquisition;
 
@@ -69,6 +70,36 @@ static accel_status fail_with(const ax_transaction *t, int error)
         return fail_short(error);
     accel_reason problem = ax_lock_dir_problem(t->arena, t->context, t->failed_file, error);
     return ax_fail(ACCEL_ERROR_IO, "%s. %s", problem.message, problem.remedy);
+}
+
+static accel_status refuse(acquisition *a, const char *id, ax_refusal refusal)
+{
+    ax_refusal *kept = ax_alloc(&a->arena, 1, sizeof *kept);
+    if (kept) {
+        *kept = refusal;
+        kept->id = ax_copy(&a->arena, id);
+        AX_APPEND(&a->arena, a->request.refusals, a->request.refusal_count, kept);
+    }
+    return a->arena.failed ? ax_fail_memory() : ACCEL_OK;
+}
+
+static bool is_refused(const acquisition *a, const char *id)
+{
+    for (size_t i = 0; i < a->request.refusal_count; i++)
+        if (ax_equal(a->request.refusals[i]->id, id))
+            return true;
+    return false;
+}
+
+/* Anyone can put a file in the lock directory, and that must cost no card but the file's own. */
+static accel_status fail_or_pass_over(acquisition *a, const ax_transaction *t, int error)
+{
+    accel_status status = fail_with(t, error);
+    if (!t->spoilt_id || a->requester.mode != ACCEL_LEASE_EXCLUSIVE || is_refused(a, t->spoilt_id))
+        return status;
+    const char *why = ax_copy(&a->arena, accel_last_error());
+    a->spoilt = a->spoilt ? a->spoilt : why;
+    return refuse(a, t->spoilt_id, (ax_refusal){.message = why});
 }
 
 /* Adds a line, which may be NULL, to the selection's explanation. */
@@ -153,7 +184,7 @@ static accel_status lease_all(acquisition *a, ax_arena *arena, accel_selection *
     accel_status status = ACCEL_OK;
     if (error) {
         status = error == AX_EGATE ? ax_waiter_stand_at_gate(&a->waiter, t.context)
-                                   : fail_with(&t, error);
+                                   : fail_or_pass_over(a, &t, error);
         if (status == ACCEL_OK)
             return status;
         status = a->waiter.given_up ? status : go_without(a, selection, error, status);
@@ -177,16 +208,10 @@ static accel_status add_refusal(acquisition *a, const accel_device *device, bool
     ax_arena *arena = &a->arena;
     const char *backend = is_for_model ? ax_copy(arena, device->route->backend) : NULL;
     const char *why = ax_escaped(arena, accel_last_error(), MAX_REFUSAL_BYTES);
-    ax_refusal *refusal = ax_alloc(arena, 1, sizeof *refusal);
-    if (refusal) {
-        *refusal =
-            (ax_refusal){ax_copy(arena, device->info->id), backend,
-                         ax_format(arena, "%s%s%s: %s", backend ? backend : "", backend ? " " : "",
-                                   what, why ? why : accel_status_name(status)),
-                         status == ACCEL_ERROR_BUSY};
-        AX_APPEND(arena, a->request.refusals, a->request.refusal_count, refusal);
-    }
-    return arena->failed ? ax_fail_memory() : ACCEL_OK;
+    const char *message = ax_format(arena, "%s%s%s: %s", backend ? backend : "", backend ? " " : "",
+                                    what, why ? why : accel_status_name(status));
+    return refuse(a, device->info->id,
+                  (ax_refusal){NULL, backend, message, status == ACCEL_ERROR_BUSY});
 }
 
 /* Makes the selection the result, unless a device will not open, or load the model. */
@@ -214,7 +239,7 @@ static accel_status join_queue(acquisition *a, ax_arena *arena, const accel_sele
     ax_transaction places = transaction_for(a, arena);
     int error = takes_leases(a) ? ax_waiter_queue(&a->waiter, unmet, &a->request, &places) : 0;
     if (ax_is_shortage(error) || (error && a->requester.mode == ACCEL_LEASE_EXCLUSIVE))
-        return fail_with(&places, error);
+        return fail_or_pass_over(a, &places, error);
     return ACCEL_OK;
 }
 
@@ -367,6 +392,8 @@ static accel_status acquire(acquisition *a, accel_context *context)
     }
     ax_close(ax_waiter_end(&a->waiter));
     accel_inventory_release(a->inventory);
+    if (status == ACCEL_ERROR_NO_MATCH && a->spoilt)
+        status = ax_fail(ACCEL_ERROR_IO, "%s", a->spoilt);
     if (status == ACCEL_ERROR_NO_MATCH && a->purpose && a->runs.damage)
         status = ax_fail(ACCEL_ERROR_BAD_FORMAT, "cannot load %s: %s", a->purpose->model.name,
                          a->runs.damage);

@@ -87,9 +87,10 @@ static int open_existing(int directory, const char *name, ax_claim *claim)
     return error;
 }
 
-static int open_file(int directory, const char *name, ax_claim *claim)
+static int open_file(int directory, const char *name, ax_claim *claim, bool *out_is_closed)
 {
     int error = open_existing(directory, name, claim);
+    *out_is_closed = error == EACCES || error == EPERM;
     for (int i = 0; error == ENOENT && i < MAX_MAKINGS; i++)
         if (!(error = ax_lock_file_make(directory, name, header, sizeof header)))
             error = open_existing(directory, name, claim);
@@ -130,13 +131,16 @@ static int prepare(attempt *a, size_t i)
     if (a->directory < 0)
         return 0;
     const char *name = t->failed_file = ax_card_name(t->arena, t->bids[i].id);
-    int error = open_file(a->directory, name, claim);
-    if (error)
-        return error;
+    bool is_closed;
+    int error = open_file(a->directory, name, claim, &is_closed);
     ax_card *card = &a->cards[i];
-    *card = ax_card_read(&a->board, claim->guard.fd, true);
-    card->name = name;
-    error = card->error;
+    if (!error) {
+        *card = ax_card_read(&a->board, claim->guard.fd, true);
+        card->name = name;
+        error = card->error;
+    }
+    if (is_closed || error == AX_EFOREIGN)
+        t->spoilt_id = t->bids[i].id;
     if (!error && card->is_blank)
         error = ax_write_at(claim->guard.fd, header, sizeof header, 0);
     return error || t->to_queue ? error : check_bid(a, i);

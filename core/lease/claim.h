@@ -48,6 +48,7 @@ typedef struct ax_transaction {
     ax_bid *bids;
     size_t count;
     const char *failed_file; /* set with an error; NULL if it is the directory's */
+    const char *spoilt_id; /* of the bid whose file is foreign or closed, where others may not be */
 } ax_transaction;
 
 /* Another process has the gate. */

@@ -56,6 +56,7 @@ int ax_queue_update(ax_queue *queue, ax_transaction *wanted)
     joining.count = missing;
     int error = queue->arena.failed ? ENOMEM : ax_transact(&joining);
     wanted->failed_file = joining.failed_file;
+    wanted->spoilt_id = joining.spoilt_id;
     return error;
 }
 

@@ -80,6 +80,7 @@ static int reserve(ax_transaction *t, const ax_seating *seating, ax_claim *owner
         places.bids[i].id = seating->reservations[i]->id;
     int error = ax_transact(&places);
     t->failed_file = places.failed_file;
+    t->spoilt_id = places.spoilt_id;
     /* A token of their own keeps them from the rank's command. */
     uint64_t token = ax_random();
     uint64_t pid_namespace = ax_pid_namespace();

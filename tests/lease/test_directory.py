@@ -162,15 +162,16 @@ def test_what_cannot_be_read_makes_the_leases_unknown(jobs, machine, cards, lock
     lock_dir.chmod(0o700)
 
 
-def assert_unusable(jobs, cause, **options):
+def assert_unusable(jobs, cause, *choice, **options):
     for waiting in ([], ["--wait"]):
-        error = jobs.run(*waiting, "true", status=2, **options).stderr
+        error = jobs.run(*choice, *waiting, "true", status=2, **options).stderr
         assert cause in error and ("ACCEL_LOCK_DIR" in error or "Upgrade" in error)
     shared = jobs.run("--shared", *PRINT_IDS, **options)
     assert shared.stdout.startswith("pci:")
     assert "without a lease" in shared.stderr and cause in shared.stderr
 
 
+FIRST = ("--select", "cuda:0")
 PLANTS = {
     "link": lambda path, victim: path.symlink_to(victim),
     "dangling link": lambda path, victim: path.symlink_to(victim.with_name("new")),
@@ -186,7 +187,7 @@ def test_what_is_planted_is_not_followed(jobs, machine, cards, lock_dir, plant):
     (lock_dir / "own").mkdir()
     (victim := lock_dir / "own" / "victim").touch()
     PLANTS[plant](lock_dir / cards[0], victim)
-    assert_unusable(jobs, f"{cards[0]} cannot be used: it is a link, or something else")
+    assert_unusable(jobs, f"{cards[0]} cannot be used: it is a link, or something else", *FIRST)
     assert code_of(machine.devices()[0]) is None
     assert os.listdir(victim.parent) == ["victim"] and victim.read_bytes() == b""
 
@@ -197,8 +198,25 @@ def test_what_is_planted_is_not_followed(jobs, machine, cards, lock_dir, plant):
 def test_a_foreign_or_later_file_is_not_written(jobs, cards, lock_dir, content, cause):
     lock_dir.mkdir()
     (lock_dir / cards[0]).write_bytes(content)
-    assert_unusable(jobs, cause)
+    assert_unusable(jobs, cause, *FIRST)
     assert (lock_dir / cards[0]).read_bytes() == content
+
+
+@pytest.mark.parametrize("spoil", [os.mkfifo, lambda path: path.touch(0o444)])
+def test_a_spoilt_file_costs_only_its_card(jobs, cards, lock_dir, spoil):
+    lock_dir.mkdir()
+    spoil(lock_dir / cards[0])
+    assert jobs.ids("-n", "3") == cards[1:]
+    variables = [{"LOCAL_RANK": rank, "LOCAL_WORLD_SIZE": 3} for rank in range(3)]
+    ranks = [jobs.hold("--by-rank", env=own, within=WITHOUT_PRIVILEGE) for own in variables]
+    assert [rank.held for rank in ranks] == [[card] for card in cards[1:]]
+    assert f"{cards[0]} cannot be used" in jobs.run("true", status=75).stderr
+    waiter = jobs.start("--wait", within=WITHOUT_PRIVILEGE).waiting()
+    for rank in ranks:
+        rank.finish()
+    assert waiter.ids()[0] in cards[1:]
+    waiter.finish()
+    assert_unusable(jobs, f"{cards[0]} cannot be used", "-n", "4")
 
 
 def test_a_directory_that_cannot_be_made(jobs, cards, tmp_path):
