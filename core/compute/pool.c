@@ -1,6 +1,6 @@
 /* Allocation in a queue's order. A released buffer is kept whole, handle and all, for the next
- * request of its class of size. One in use holds a reference to its queue; an idle one holds none.
- */
+ * request that needs at least about half of it. One in use holds a reference to its queue; an idle
+ * one holds none. */
 #include "compute/compute.h"
 
 #include <sched.h>
@@ -38,10 +38,28 @@ static void unlock(ax_pool *pool)
     atomic_store_explicit(&pool->is_locked, false, memory_order_release);
 }
 
+/* The first idle buffer of the classes from first up to end, or NULL. */
+static inline accel_buffer *take(ax_pool *pool, uint32_t first, uint32_t end)
+{
+    accel_buffer *buffer = NULL;
+    lock(pool);
+    for (uint32_t i = first; i < end && !buffer; i++)
+        if ((buffer = pool->idle[i]))
+            pool->idle[i] = buffer->next_idle;
+    unlock(pool);
+    return buffer;
+}
+
+/* The new buffer takes the place of a slightly smaller one, whose requests it can serve too.
+ * Otherwise scratch memory that grows with a sequence would leave a buffer in every class. */
 static __attribute__((noinline)) accel_status
 add_buffer(accel_queue *queue, size_t bytes, uint32_t size_class, accel_buffer **out_buffer)
 {
     accel_device *device = queue->device;
+    accel_buffer *outgrown =
+        take(&queue->pool, size_class < STEPS ? 0 : size_class - STEPS + 1, size_class);
+    if (outgrown)
+        ax_retire_buffer(outgrown);
     accel_status status =
         accel_buffer_create(device, ACCEL_MEMORY_DEVICE, bytes_of(size_class), out_buffer);
     /* The bytes that were asked for may still fit. */
@@ -63,14 +81,10 @@ accel_status accel_queue_allocate(accel_queue *queue, size_t bytes, accel_buffer
     AX_BEGIN(queue, out_buffer);
     uint32_t size_class = class_of(bytes);
     /* A wrapped queue's work may be captured, and run in any order. */
-    if (!bytes || size_class >= AX_SIZE_CLASSES || queue->is_wrapped ||
+    if (!bytes || size_class > AX_SIZE_CLASSES - STEPS || queue->is_wrapped ||
         !ax_is_usable(queue->device))
         return accel_buffer_create(queue->device, ACCEL_MEMORY_DEVICE, bytes, out_buffer);
-    lock(&queue->pool);
-    accel_buffer *buffer = queue->pool.idle[size_class];
-    if (buffer)
-        queue->pool.idle[size_class] = buffer->next_idle;
-    unlock(&queue->pool);
+    accel_buffer *buffer = take(&queue->pool, size_class, size_class + STEPS);
     if (!buffer)
         return add_buffer(queue, bytes, size_class, out_buffer);
     atomic_store_explicit(&buffer->references, 1, memory_order_relaxed);

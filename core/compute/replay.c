@@ -8,7 +8,9 @@
 #include <string.h>
 
 enum {
-    LEAST_NATIVE_STEPS = 3 /* a native list costs about as much as two launches */
+    LEAST_NATIVE_STEPS = 3,  /* a native list costs at least as much as two launches */
+    AMPLE_NATIVE_STEPS = 32, /* and as many as these, where single launches are batched */
+    MOST_SHORT_LISTS = 4,
 };
 
 /* The steps from the end of the part before. */
@@ -76,18 +78,28 @@ static accel_status make_native(accel_list *list, const accel_compute_step *cons
     return ACCEL_OK;
 }
 
+/* Many short native lists between changed steps would be slower than none. */
+static bool is_worth_recording(const accel_list *list, size_t count)
+{
+    return count >= AMPLE_NATIVE_STEPS ||
+           (count >= LEAST_NATIVE_STEPS && count * MOST_SHORT_LISTS >= list->count);
+}
+
+/* run is room for the steps of one native list, or NULL if there are to be none. */
 static accel_status add_parts(accel_list *list, ax_replay *plan, const accel_compute_step **run)
 {
     accel_status status = ACCEL_OK;
     for (size_t end = 0; status == ACCEL_OK && end < list->count;) {
         bool is_native = run && can_be_native(list->steps[end]);
         size_t count = 0;
-        for (; end < list->count && (run && can_be_native(list->steps[end])) == is_native; end++)
+        for (; end < list->count && count < ACCEL_MAX_NATIVE_STEPS &&
+               (run && can_be_native(list->steps[end])) == is_native;
+             end++)
             if (is_native && !list->steps[end]->is_empty)
                 run[count++] = &list->steps[end]->work;
         part *added = &plan->parts[plan->part_count++];
         *added = (part){.end = end};
-        if (count >= LEAST_NATIVE_STEPS)
+        if (is_worth_recording(list, count))
             status = make_native(list, run, count, &added->native);
     }
     return status;
@@ -97,17 +109,13 @@ static accel_status make_plan(accel_list *list, const accel_queue *queue)
 {
     bool is_native = queue->table->create_list && !queue->is_shared && list->count;
     ax_replay *plan = calloc(1, sizeof *plan + (is_native ? list->count : 1) * sizeof(part));
-    const accel_compute_step **run = is_native ? calloc(list->count, sizeof(void *)) : NULL;
-    if (!plan || (is_native && !run)) {
-        free(plan);
-        free(run);
+    if (!plan)
         return ax_fail_memory();
-    }
     plan->queue_serial = queue->serial;
     plan->buffer_changes = UINT64_MAX;
     plan->table = queue->table;
-    accel_status status = add_parts(list, plan, run);
-    free(run);
+    const accel_compute_step *run[ACCEL_MAX_NATIVE_STEPS];
+    accel_status status = add_parts(list, plan, is_native ? run : NULL);
     if (status != ACCEL_OK) {
         ax_retire(list->device, &plan->deferred, destroy_plan);
         return status;

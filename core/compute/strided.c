@@ -108,24 +108,33 @@ accel_status ax_check_strides(const accel_buffer *to, const accel_buffer *from,
                : ACCEL_OK;
 }
 
+static bool holds_strides(const accel_buffer *whole, size_t offset, size_t stride, size_t count)
+{
+    return (whole->memory.bytes - offset) / stride >= count;
+}
+
 static accel_status copy_plane(accel_queue *queue, accel_buffer *to, accel_buffer *from,
                                const accel_strides *s, size_t first)
 {
-    if (queue->table->copy_rows && to->device == from->device && s->rows > 1) {
-        const accel_compute_rows rows = {.struct_size = sizeof rows,
-                                         .row_bytes = s->row_bytes,
-                                         .count = s->rows,
-                                         .to_offset = to->offset + to_offset_of(s, first),
-                                         .to_stride = s->to_row_stride,
-                                         .from_offset = from->offset + from_offset_of(s, first),
-                                         .from_stride = s->from_row_stride};
-        accel_status status =
-            queue->table->copy_rows(queue->handle, &to->whole->memory, &from->whole->memory, &rows);
-        if (status != ACCEL_ERROR_UNSUPPORTED)
-            return ax_queued(queue, status, "copying");
-    }
+    accel_compute_rows rows = {.struct_size = sizeof rows,
+                               .row_bytes = s->row_bytes,
+                               .count = s->rows,
+                               .to_offset = to->offset + to_offset_of(s, first),
+                               .to_stride = s->to_row_stride,
+                               .from_offset = from->offset + from_offset_of(s, first),
+                               .from_stride = s->from_row_stride};
+    /* Some drivers count the gap after the last row as part of the range. */
+    rows.count -= !holds_strides(to->whole, rows.to_offset, rows.to_stride, rows.count) ||
+                  !holds_strides(from->whole, rows.from_offset, rows.from_stride, rows.count);
+    size_t row = first;
     accel_status status = ACCEL_OK;
-    for (size_t row = first; status == ACCEL_OK && row < first + s->rows; row++)
+    if (queue->table->copy_rows && to->device == from->device && rows.count > 1) {
+        status =
+            queue->table->copy_rows(queue->handle, &to->whole->memory, &from->whole->memory, &rows);
+        row += status == ACCEL_OK ? rows.count : 0;
+        status = status == ACCEL_ERROR_UNSUPPORTED ? ACCEL_OK : ax_queued(queue, status, "copying");
+    }
+    for (; status == ACCEL_OK && row < first + s->rows; row++)
         status = accel_queue_copy(queue, to, to_offset_of(s, row), from, from_offset_of(s, row),
                                   s->row_bytes);
     return status;

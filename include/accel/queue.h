@@ -44,7 +44,7 @@ ACCEL_API accel_device *accel_queue_device(const accel_queue *queue);
  * queue's next allocation can have its memory at once, with no call to the vendor: the queue's
  * order keeps the two uses apart. Another queue that uses it is first held back until the earlier
  * use has ended, and the memory then leaves the pool. The buffer keeps its queue alive. Blocks as
- * accel_buffer_create does, if the pool has nothing of that size. */
+ * accel_buffer_create does, if the pool has nothing between that size and about twice it. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_queue_allocate(accel_queue *queue, size_t bytes,
                                                            accel_buffer **out_buffer);
 

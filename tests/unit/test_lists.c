@@ -126,6 +126,27 @@ static void a_pool_reuses_memory_while_its_queue_is_held(void **state)
                  "18446744073709551615 bytes");
 }
 
+/* The device has room for a few of the largest, and not for one of each class. */
+static void a_pool_keeps_up_with_growing_requests(void **state)
+{
+    (void)state;
+    accel_buffer *rest = NULL;
+    setenv("FLAW", "has-one-mebibyte", 1);
+    for (size_t bytes = 1000; bytes < 200000; bytes += 1000)
+        accel_buffer_release(allocate(first->queue, bytes));
+    assert_ok(accel_buffer_create(second->device, ACCEL_MEMORY_DEVICE, 800000, &rest));
+    accel_buffer_release(rest);
+
+    accel_buffer *large = allocate(first->queue, 199000);
+    uintptr_t native = accel_buffer_native(large);
+    accel_buffer_release(large);
+    for (size_t bytes = 120000; bytes > 50000; bytes /= 2) {
+        accel_buffer *buffer = allocate(first->queue, bytes);
+        assert_int_equal(accel_buffer_native(buffer) == native, bytes == 120000);
+        accel_buffer_release(buffer);
+    }
+}
+
 /* The other queue is not held, so without a wait of its own it would write first. */
 static void another_queue_waits_for_the_memorys_earlier_use(void **state)
 {
@@ -399,6 +420,7 @@ int main(void)
         TEST(a_bad_step_or_change_leaves_the_list_as_it_was),
         TEST(a_list_runs_on_more_queues_than_it_has_plans_for),
         TEST(a_pool_reuses_memory_while_its_queue_is_held),
+        TEST(a_pool_keeps_up_with_growing_requests),
         TEST(another_queue_waits_for_the_memorys_earlier_use),
         TEST(a_full_device_gets_its_pools_memory_back),
         TEST(strides_are_checked),

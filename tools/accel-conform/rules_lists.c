@@ -6,7 +6,7 @@
 enum {
     N = VECTOR_FLOATS,
     BYTES = N * sizeof(float),
-    LONG_STEPS = 300,
+    LONG_STEPS = 560, /* more than one native list holds */
     THREADS = 4,
     RUNS = 5,
 };

@@ -63,8 +63,15 @@ static void strides_are_kept(const subject *s)
     static const accel_strides block = {sizeof block, 0, 13, 5, 3, 7, 31, 200, 101, 17, 1000};
     static const accel_strides woven = {sizeof woven, 0, 8, 9, 1, 2008, 32, 0, 2000, 16, 0};
     /* The last row ends with the buffers, and a whole stride would not. */
-    static const accel_strides end = {sizeof end, 0, 4,          3,  1, BYTES - 132,
-                                      64,         0, BYTES - 84, 40, 0};
+    static const accel_strides end = {sizeof end,
+                                      0,
+                                      4,
+                                      3,
+                                      1,
+                                      .to_offset = BYTES - 132,
+                                      .to_row_stride = 64,
+                                      .from_offset = BYTES - 84,
+                                      .from_row_stride = 40};
     if (!computes(s))
         return;
     accel_queue *queue = new_queue(s->device, 0);

@@ -75,6 +75,10 @@ enum {
     ACCEL_STEP_COPY = 2,
 };
 
+/* The host cuts a longer list into several. Drivers walk a graph by recursion, and their watchdogs
+ * time a whole submission. */
+#define ACCEL_MAX_NATIVE_STEPS 512
+
 /* One step of a list: the arguments of the table's launch, fill or copy. */
 typedef struct accel_compute_step {
     uint32_t struct_size;
@@ -93,7 +97,8 @@ typedef struct accel_compute_step {
     uint32_t pattern_bytes;
 } accel_compute_step;
 
-/* One plane of a strided copy. It has several rows, and no stride is less than row_bytes. */
+/* Several rows of a strided copy. No stride is less than row_bytes, and each memory holds count
+ * whole strides from its offset on. */
 typedef struct accel_compute_rows {
     uint32_t struct_size;
     uint32_t reserved;
