@@ -56,6 +56,7 @@ CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent end);
     X(fill_32, cuMemsetD32Async, NULL)                                                             \
     X(copy, cuMemcpyAsync, NULL)                                                                   \
     X(copy_peer, cuMemcpyPeerAsync, NULL)                                                          \
+    X(copy_rows, cuMemcpy2DAsync_v2, NULL)                                                         \
     X(create_stream, cuStreamCreate, NULL)                                                         \
     X(destroy_stream, cuStreamDestroy_v2, NULL)                                                    \
     X(get_stream_context, cuStreamGetCtx, NULL)                                                    \
@@ -75,6 +76,15 @@ CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent end);
     X(get_function_attribute, cuFuncGetAttribute, NULL)                                            \
     X(set_function_attribute, cuFuncSetAttribute, NULL)                                            \
     X(get_parameter, cuFuncGetParamInfo, NULL)                                                     \
+    X(create_graph, cuGraphCreate, NULL)                                                           \
+    X(destroy_graph, cuGraphDestroy, NULL)                                                         \
+    /* Its first version, which every driver has, reads only the start of a later struct. */       \
+    X(add_kernel_node, cuGraphAddKernelNode, NULL)                                                 \
+    X(add_fill_node, cuGraphAddMemsetNode, NULL)                                                   \
+    X(add_copy_node, cuGraphAddMemcpyNode, NULL)                                                   \
+    X(instantiate_graph, cuGraphInstantiateWithFlags, NULL)                                        \
+    X(destroy_instance, cuGraphExecDestroy, NULL)                                                  \
+    X(launch_graph, cuGraphLaunch, NULL)                                                           \
     X(call_on_host, cuLaunchHostFunc, NULL)                                                        \
     X(launch, cuLaunchKernel, NULL)
 

@@ -9,6 +9,7 @@ if(ACCEL_HIP_INCLUDE_DIR)
   target_sources(accel-hip PRIVATE identity.c join.c library.c probe.c properties.c)
   target_sources(accel-hip PRIVATE compute/compiler.c compute/device.c
                  compute/errors.c compute/event.c compute/find.c compute/image.c
+                 compute/list.c
                  compute/memory.c compute/metadata.c compute/module.c compute/pin.c compute/queue.c
                  compute/test_kernels.c compute/transfer.c)
   target_link_libraries(accel-hip PRIVATE Threads::Threads)

@@ -53,6 +53,15 @@
     OPTIONAL(hipMemGetAddressRange)                                                                \
     OPTIONAL(hipDeviceCanAccessPeer)                                                               \
     OPTIONAL(hipMemcpyPeerAsync)                                                                   \
+    OPTIONAL(hipMemcpy2DAsync)                                                                     \
+    OPTIONAL(hipGraphCreate)                                                                       \
+    OPTIONAL(hipGraphDestroy)                                                                      \
+    OPTIONAL(hipGraphAddKernelNode)                                                                \
+    OPTIONAL(hipGraphAddMemsetNode)                                                                \
+    OPTIONAL(hipGraphAddMemcpyNode1D)                                                              \
+    OPTIONAL(hipGraphInstantiate)                                                                  \
+    OPTIONAL(hipGraphExecDestroy)                                                                  \
+    OPTIONAL(hipGraphLaunch)                                                                       \
     OPTIONAL(hipStreamIsCapturing)                                                                 \
     OPTIONAL(hipGetStreamDeviceId)                                                                 \
     TO_OPEN(hipFuncGetAttribute)

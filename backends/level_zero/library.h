@@ -36,12 +36,15 @@
     X(zeMemGetAllocProperties)                                                                     \
     X(zeMemGetAddressRange)                                                                        \
     X(zeCommandListCreateImmediate)                                                                \
+    X(zeCommandListCreate)                                                                         \
+    X(zeCommandListClose)                                                                          \
     X(zeCommandListDestroy)                                                                        \
     X(zeCommandListAppendBarrier)                                                                  \
     X(zeCommandListAppendWaitOnEvents)                                                             \
     X(zeCommandListAppendMemoryFill)                                                               \
     X(zeCommandListAppendMemoryCopy)                                                               \
     X(zeCommandListAppendMemoryCopyFromContext)                                                    \
+    X(zeCommandListAppendMemoryCopyRegion)                                                         \
     X(zeCommandListAppendLaunchKernel)                                                             \
     X(zeEventPoolCreate)                                                                           \
     X(zeEventPoolDestroy)                                                                          \
@@ -94,6 +97,8 @@ enum {
     X(zeCommandListIsImmediate, ze_command_list_handle_t, ze_bool_t *)                             \
     X(zeCommandListGetContextHandle, ze_command_list_handle_t, ze_context_handle_t *)              \
     X(zeCommandListGetDeviceHandle, ze_command_list_handle_t, ze_device_handle_t *)                \
+    X(zeCommandListImmediateAppendCommandListsExp, ze_command_list_handle_t, uint32_t,             \
+      ze_command_list_handle_t *, ze_event_handle_t, uint32_t, ze_event_handle_t *)                \
     X(zelLoaderTranslateHandle, int, void *, void **)                                              \
     X(zesInit, uint32_t)                                                                           \
     X(zesDriverGet, uint32_t *, zes_driver_handle_t *)                                             \

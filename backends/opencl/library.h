@@ -40,6 +40,9 @@
     X(clEnqueueWriteBuffer)                                                                        \
     X(clEnqueueReadBuffer)                                                                         \
     X(clEnqueueCopyBuffer)                                                                         \
+    X(clEnqueueWriteBufferRect)                                                                    \
+    X(clEnqueueReadBufferRect)                                                                     \
+    X(clEnqueueCopyBufferRect)                                                                     \
     X(clEnqueueMarkerWithWaitList)                                                                 \
     X(clEnqueueBarrierWithWaitList)                                                                \
     X(clEnqueueNDRangeKernel)                                                                      \

@@ -13,7 +13,8 @@ target_link_libraries(accel-vulkan PRIVATE ${CMAKE_DL_LIBS})
 if(ACCEL_VULKAN_INCLUDE_DIR)
   target_sources(accel-vulkan PRIVATE capabilities.c cards.c devices.c drivers.c library.c probe.c)
   target_sources(accel-vulkan PRIVATE compute/batch.c compute/device.c compute/errors.c
-                 compute/event.c compute/find.c compute/image.c compute/memory.c compute/module.c
+                 compute/event.c compute/find.c compute/image.c compute/list.c
+                 compute/memory.c compute/module.c
                  compute/queue.c compute/signature.c compute/test_kernels.c compute/transfer.c)
   target_link_libraries(accel-vulkan PRIVATE Threads::Threads)
   target_include_directories(accel-vulkan SYSTEM PRIVATE ${ACCEL_VULKAN_INCLUDE_DIR})

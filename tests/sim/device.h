@@ -64,6 +64,13 @@ void sim_fill(sim_stream *stream, void *to, size_t bytes, const void *pattern,
 void sim_copy(sim_stream *stream, void *to, const void *from, size_t bytes);
 void sim_call(sim_stream *stream, void (*function)(void *), void *argument);
 
+void sim_copy_rows(sim_stream *stream, void *to, size_t to_stride, const void *from,
+                   size_t from_stride, size_t row_bytes, size_t rows);
+
+/* A stream whose work is never done, but can be queued on others. Destroy it as any other. */
+sim_stream *sim_recording_create(void);
+void sim_replay(sim_stream *stream, const sim_stream *recording);
+
 /* Plays one of the test kernels, or "saxpy". values points to each argument, and is copied. Any
  * other name does nothing. */
 void sim_launch(sim_stream *stream, const char *name, const uint32_t grid[3],

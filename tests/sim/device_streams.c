@@ -5,6 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    NO_DEVICE = -1
+};
+
 struct sim_mark {
     int references;
     int device;
@@ -110,6 +114,7 @@ static void post(sim_stream *stream, const work *original)
 {
     work *w = malloc(sizeof *w);
     *w = *original;
+    w->next = NULL;
     sim_lock();
     if (w->mark)
         w->mark->references++;
@@ -134,7 +139,8 @@ sim_stream *sim_stream_create(int device)
 void sim_stream_destroy(sim_stream *stream)
 {
     sim_lock();
-    advance(stream, NULL);
+    if (stream->device != NO_DEVICE)
+        advance(stream, NULL);
     while (stream->first)
         drop_first(stream);
     sim_stream **link = &streams;
@@ -187,6 +193,27 @@ void sim_fill(sim_stream *stream, void *to, size_t bytes, const void *pattern, s
 void sim_copy(sim_stream *stream, void *to, const void *from, size_t bytes)
 {
     post(stream, &(work){.kind = COPY, .to = to, .from = from, .bytes = bytes});
+}
+
+void sim_copy_rows(sim_stream *stream, void *to, size_t to_stride, const void *from,
+                   size_t from_stride, size_t row_bytes, size_t rows)
+{
+    for (size_t i = 0; i < rows; i++)
+        sim_copy(stream, (char *)to + i * to_stride, (const char *)from + i * from_stride,
+                 row_bytes);
+}
+
+sim_stream *sim_recording_create(void)
+{
+    return sim_stream_create(NO_DEVICE);
+}
+
+void sim_replay(sim_stream *stream, const sim_stream *recording)
+{
+    sim_lock();
+    for (const work *w = recording->first; w; w = w->next)
+        post(stream, w);
+    sim_unlock();
 }
 
 void sim_call(sim_stream *stream, void (*function)(void *), void *argument)

@@ -109,6 +109,15 @@ accel_status cuda_copy(void *handle, const accel_compute_memory *to, size_t to_o
 accel_status cuda_copy_peer(void *handle, void *to_device, const accel_compute_memory *to,
                             size_t to_offset, void *from_device, const accel_compute_memory *from,
                             size_t from_offset, size_t bytes);
+accel_status cuda_copy_rows(void *handle, const accel_compute_memory *to,
+                            const accel_compute_memory *from, const accel_compute_rows *rows);
+
+/* ---- list.c ---- */
+
+accel_status cuda_create_list(void *opened, const accel_compute_step *const *steps, size_t count,
+                              void **out_list);
+accel_status cuda_submit_list(void *queue_handle, void *handle);
+void cuda_destroy_list(void *handle);
 
 /* ---- event.c ---- */
 

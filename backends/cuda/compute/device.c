@@ -136,6 +136,9 @@ static accel_status describe(void *opened, accel_compute_device *out)
         cuda_attribute(device, CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED))
         can->features |= ACCEL_FEATURE_PINNING;
 
+    if (device->api.instantiate_graph)
+        can->features |= ACCEL_FEATURE_NATIVE_LISTS;
+
     size_t total = 0;
     (void)DRIVER_CALL(&device->api, get_total_memory, &total, device->handle);
     can->max_allocation_bytes = total ? (int64_t)total : ACCEL_UNKNOWN;
@@ -191,4 +194,8 @@ const accel_compute_table cuda_compute_table = {
     .create_kernel = cuda_create_kernel,
     .destroy_kernel = accel_release_nothing, /* a kernel is part of its module */
     .launch = cuda_launch,
+    .copy_rows = cuda_copy_rows,
+    .create_list = cuda_create_list,
+    .submit_list = cuda_submit_list,
+    .destroy_list = cuda_destroy_list,
 };

@@ -129,6 +129,28 @@ accel_status cuda_copy(void *handle, const accel_compute_memory *to, size_t to_o
     return transfer(handle, address_in(to, to_offset), address_in(from, from_offset), bytes);
 }
 
+/* The driver may refuse any stride that cuMemAllocPitch would not have chosen. */
+accel_status cuda_copy_rows(void *handle, const accel_compute_memory *to,
+                            const accel_compute_memory *from, const accel_compute_rows *rows)
+{
+    const cuda_queue *queue = handle;
+    if (!queue->device->api.copy_rows || (cuda_is_on_host(to) && cuda_is_on_host(from)))
+        return ACCEL_ERROR_UNSUPPORTED;
+    const CUDA_MEMCPY2D copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                .srcDevice = address_in(from, rows->from_offset),
+                                .srcPitch = rows->from_stride,
+                                .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                .dstDevice = address_in(to, rows->to_offset),
+                                .dstPitch = rows->to_stride,
+                                .WidthInBytes = rows->row_bytes,
+                                .Height = rows->count};
+    cuda_scope scope = cuda_enter(queue->device);
+    CALL(&scope, copy_rows, &copy, queue->stream);
+    CUresult result = cuda_leave_quietly(&scope);
+    return result == CUDA_ERROR_INVALID_VALUE ? ACCEL_ERROR_UNSUPPORTED
+                                              : cuda_check(queue->device, result);
+}
+
 /* Without this the driver copies through the host, even over NVLink. It is never undone, since
  * others in the process may have come to rely on it, and its failure costs only speed. */
 static void reach_for(const cuda_scope *scope, const cuda_device *peer)

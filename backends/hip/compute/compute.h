@@ -150,6 +150,15 @@ accel_status hip_copy(void *handle, const accel_compute_memory *to, size_t to_of
 accel_status hip_copy_peer(void *handle, void *to_device, const accel_compute_memory *to,
                            size_t to_offset, void *from_device, const accel_compute_memory *from,
                            size_t from_offset, size_t bytes);
+accel_status hip_copy_rows(void *handle, const accel_compute_memory *to,
+                           const accel_compute_memory *from, const accel_compute_rows *rows);
+
+/* list.c */
+bool hip_has_graphs(const hip_device *device);
+accel_status hip_create_list(void *opened, const accel_compute_step *const *steps, size_t count,
+                             void **out_list);
+accel_status hip_submit_list(void *queue_handle, void *handle);
+void hip_destroy_list(void *handle);
 
 /* event.c */
 accel_status hip_record(void *queue_handle, void **out_event);
@@ -167,6 +176,7 @@ accel_status hip_load_module(void *opened, const void *image, size_t bytes,
                              void **out_module);
 void hip_destroy_module(void *loaded);
 accel_status hip_create_kernel(void *loaded, const char *name, accel_compute_kernel *kernel);
+accel_status hip_check_grid(const hip_device *device, const accel_launch *launch);
 accel_status hip_launch(void *queue_handle, void *kernel, const accel_launch *launch, void **values,
                         const accel_argument *arguments, size_t argument_count);
 accel_status hip_test_image(void *opened, const void **out_image, size_t *out_bytes);

@@ -110,6 +110,8 @@ static accel_status describe(void *opened, accel_compute_device *out)
     can->features = ACCEL_FEATURE_HOST_ARGUMENTS;
     if (hip->hipHostRegister && hip->hipHostUnregister)
         can->features |= ACCEL_FEATURE_PINNING;
+    if (hip_has_graphs(device))
+        can->features |= ACCEL_FEATURE_NATIVE_LISTS;
     if (hip->hipMallocManaged && properties->managed_memory)
         can->features |= ACCEL_FEATURE_SHARED_BUFFERS;
     for (int i = 0; i < 3; i++) {
@@ -169,4 +171,8 @@ const accel_compute_table hip_compute_table = {
     .create_kernel = hip_create_kernel,
     .destroy_kernel = accel_release_nothing, /* a kernel is part of its module */
     .launch = hip_launch,
+    .copy_rows = hip_copy_rows,
+    .create_list = hip_create_list,
+    .submit_list = hip_submit_list,
+    .destroy_list = hip_destroy_list,
 };

@@ -87,6 +87,19 @@ accel_status hip_create_kernel(void *loaded, const char *name, accel_compute_ker
     return ACCEL_OK;
 }
 
+/* The GPU is told the threads along each axis, in 32 bits, and not the blocks. */
+accel_status hip_check_grid(const hip_device *device, const accel_launch *launch)
+{
+    for (int i = 0; i < 3; i++) {
+        unsigned long long threads = (unsigned long long)launch->grid[i] * launch->block[i];
+        if (threads > UINT32_MAX)
+            return hip_fail(device, ACCEL_ERROR_INVALID_ARGUMENT,
+                            "grid[%d] times block[%d] is %llu, and HIP's limit is %u", i, i,
+                            threads, UINT32_MAX);
+    }
+    return ACCEL_OK;
+}
+
 accel_status hip_launch(void *queue_handle, void *kernel, const accel_launch *launch, void **values,
                         const accel_argument *arguments, size_t argument_count)
 {
@@ -94,13 +107,9 @@ accel_status hip_launch(void *queue_handle, void *kernel, const accel_launch *la
     const hip_queue *queue = queue_handle;
     const uint32_t *grid = launch->grid;
     const uint32_t *block = launch->block;
-    /* The GPU is told the threads along each axis, in 32 bits, and not the blocks. */
-    for (int i = 0; i < 3; i++) {
-        if ((uint64_t)grid[i] * block[i] > UINT32_MAX)
-            return hip_fail(queue->device, ACCEL_ERROR_INVALID_ARGUMENT,
-                            "grid[%d] times block[%d] is %llu, and HIP's limit is %u", i, i,
-                            (unsigned long long)grid[i] * block[i], UINT32_MAX);
-    }
+    accel_status status = hip_check_grid(queue->device, launch);
+    if (status != ACCEL_OK)
+        return status;
     if (queue->device->release < HIP_RELEASE(5, 4) && hip_is_capturing(queue))
         return hip_fail(queue->device, ACCEL_ERROR_UNSUPPORTED,
                         "the stream is being captured, and HIP before 5.4 would run the kernel "

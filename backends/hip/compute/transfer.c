@@ -98,6 +98,25 @@ accel_status hip_copy(void *handle, const accel_compute_memory *to, size_t to_of
                     hip_is_on_host(to) && hip_is_on_host(from));
 }
 
+/* With the host's memory on either side, HIP may wait for the stream. */
+accel_status hip_copy_rows(void *handle, const accel_compute_memory *to,
+                           const accel_compute_memory *from, const accel_compute_rows *rows)
+{
+    const hip_queue *queue = handle;
+    const hip_device *device = queue->device;
+    if (!device->hip.hipMemcpy2DAsync || to->kind != ACCEL_MEMORY_DEVICE ||
+        from->kind != ACCEL_MEMORY_DEVICE)
+        return ACCEL_ERROR_UNSUPPORTED;
+    hipError_t error =
+        HIP_TRY(device, hipMemcpy2DAsync, hip_address(to, rows->to_offset), rows->to_stride,
+                hip_address(from, rows->from_offset), rows->from_stride, rows->row_bytes,
+                rows->count, hipMemcpyDeviceToDevice, queue->stream);
+    if (error != hipErrorInvalidValue && error != hipErrorInvalidPitchValue)
+        return hip_check(device, "hipMemcpy2DAsync", error);
+    hip_clear_error(device, error);
+    return ACCEL_ERROR_UNSUPPORTED;
+}
+
 static bool can_reach(const hip_device *device, const hip_device *other)
 {
     const hip_library *hip = &device->hip;

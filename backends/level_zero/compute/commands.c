@@ -59,7 +59,7 @@ static void append_late(void *data)
 
 bool lz_would_defer(const lz_queue *queue, lz_delay delay)
 {
-    return !queue->is_shared &&
+    return !queue->is_shared && !queue->is_recorder &&
            (delay != LZ_NO_DELAY || queue->backlog.length || queue->gpu->migrations);
 }
 
@@ -67,6 +67,8 @@ accel_status lz_submit(const lz_command *command, size_t bytes, lz_delay delay)
 {
     lz_queue *queue = command->queue;
     accel_status status;
+    if (queue->is_recorder && delay != LZ_NO_DELAY)
+        return ACCEL_ERROR_UNSUPPORTED;
     if (lz_would_defer(queue, delay)) {
         atomic_uint *count = delay == LZ_UNTIL_MIGRATED ? &queue->gpu->migrations : NULL;
         status = lz_defer(&queue->backlog, count, append_late, command, bytes);

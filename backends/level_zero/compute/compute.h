@@ -86,8 +86,9 @@ struct lz_event {
 
 typedef struct lz_queue {
     lz_gpu *gpu;
-    ze_command_list_handle_t list; /* immediate */
+    ze_command_list_handle_t list; /* immediate, unless it is a recorder's */
     bool is_wrapped;
+    bool is_recorder; /* its commands make a regular list, and do not run */
     bool is_timed;
     bool is_in_order;      /* the driver keeps the order; otherwise barriers do */
     atomic_bool is_shared; /* the caller has the list, and may append to it too */
@@ -164,6 +165,7 @@ void lz_free(void *device, accel_compute_memory *memory);
 
 accel_status lz_create_queue(void *device, uint32_t flags, void **out_queue);
 accel_status lz_wrap_queue(void *device, void *native, uint32_t flags, void **out_queue);
+accel_status lz_create_recorder(lz_gpu *gpu, lz_queue **out_recorder);
 void *lz_native_queue(void *handle);
 void lz_destroy_queue(void *handle);
 
@@ -216,6 +218,16 @@ accel_status lz_copy(void *handle, const accel_compute_memory *to, size_t to_off
 accel_status lz_copy_peer(void *handle, void *to_device, const accel_compute_memory *to,
                           size_t to_offset, void *from_device, const accel_compute_memory *from,
                           size_t from_offset, size_t bytes);
+accel_status lz_copy_rows(void *handle, const accel_compute_memory *to,
+                          const accel_compute_memory *from, const accel_compute_rows *rows);
+
+/* ---- list.c ---- */
+
+bool lz_has_lists(const lz_gpu *gpu);
+accel_status lz_create_list(void *opened, const accel_compute_step *const *steps, size_t count,
+                            void **out_list);
+accel_status lz_submit_list(void *queue_handle, void *handle);
+void lz_destroy_list(void *handle);
 
 /* ---- event.c ---- */
 

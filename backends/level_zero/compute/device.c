@@ -167,7 +167,7 @@ static accel_status describe(void *device, accel_compute_device *out)
     if (status != ACCEL_OK)
         return status;
 
-    can->features = read_features(gpu);
+    can->features = read_features(gpu) | (lz_has_lists(gpu) ? ACCEL_FEATURE_NATIVE_LISTS : 0);
     can->max_grid[0] = limits.maxGroupCountX;
     can->max_grid[1] = limits.maxGroupCountY;
     can->max_grid[2] = limits.maxGroupCountZ;
@@ -225,4 +225,8 @@ const accel_compute_table lz_compute_table = {
     .create_kernel = lz_create_kernel,
     .destroy_kernel = lz_destroy_kernel,
     .launch = lz_launch,
+    .copy_rows = lz_copy_rows,
+    .create_list = lz_create_list,
+    .submit_list = lz_submit_list,
+    .destroy_list = lz_destroy_list,
 };

@@ -58,6 +58,20 @@ accel_status lz_create_queue(void *device, uint32_t flags, void **out_queue)
     return status;
 }
 
+accel_status lz_create_recorder(lz_gpu *gpu, lz_queue **out_recorder)
+{
+    const ze_command_list_desc_t description = {.stype = ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC,
+                                                .commandQueueGroupOrdinal = gpu->compute_group};
+    ze_command_list_handle_t list = NULL;
+    accel_status status = make_queue(gpu, 0, NULL, out_recorder);
+    if (!*out_recorder)
+        return status;
+    status = LZ_TRY(gpu, zeCommandListCreate, gpu->context, gpu->handle, &description, &list);
+    (*out_recorder)->list = status == ACCEL_OK ? list : NULL;
+    (*out_recorder)->is_recorder = true;
+    return status;
+}
+
 /* What is wrong with the caller's list, or NULL. Only API 1.9 can tell. */
 static const char *find_list_fault(const lz_gpu *gpu, ze_command_list_handle_t list)
 {

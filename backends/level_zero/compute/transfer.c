@@ -69,7 +69,8 @@ static accel_status submit_copy(lz_queue *queue, void *to, const void *from, siz
     ze_memory_type_t source = lz_memory_type(queue->gpu, from);
     lz_delay delay = delay_of_copy(queue, lz_memory_type(queue->gpu, to), source, bytes);
     /* The driver stages such a source at once, though earlier work may have yet to write it. */
-    if (source == ZE_MEMORY_TYPE_UNKNOWN && !queue->is_shared && !lz_is_idle(queue)) {
+    if (source == ZE_MEMORY_TYPE_UNKNOWN && lz_would_defer(queue, LZ_UNTIL_DONE) &&
+        !lz_is_idle(queue)) {
         accel_status status = lz_hold_back(queue);
         if (status != ACCEL_OK)
             return status;
@@ -145,6 +146,47 @@ accel_status lz_copy(void *handle, const accel_compute_memory *to, size_t to_off
                      const accel_compute_memory *from, size_t from_offset, size_t bytes)
 {
     return submit_copy(handle, address_in(to, to_offset), address_in(from, from_offset), bytes);
+}
+
+typedef struct rows_command {
+    lz_command command;
+    void *to;
+    const void *from;
+    ze_copy_region_t region;
+    uint32_t to_stride;
+    uint32_t from_stride;
+} rows_command;
+
+static accel_status append_rows(const lz_command *command)
+{
+    const rows_command *rows = (const rows_command *)command;
+    return LZ_APPEND(command->queue, zeCommandListAppendMemoryCopyRegion, command->queue->list,
+                     rows->to, &rows->region, rows->to_stride, 0, rows->from, &rows->region,
+                     rows->from_stride, 0, NULL, 0, NULL);
+}
+
+/* A region's numbers have 32 bits, and so may the offsets in the driver's own kernel. */
+static bool has_region(const lz_gpu *gpu, const accel_compute_memory *memory, size_t offset,
+                       size_t stride, size_t count)
+{
+    return offset + stride * count <= UINT32_MAX &&
+           lz_memory_type(gpu, address_in(memory, offset)) == ZE_MEMORY_TYPE_DEVICE;
+}
+
+accel_status lz_copy_rows(void *handle, const accel_compute_memory *to,
+                          const accel_compute_memory *from, const accel_compute_rows *rows)
+{
+    lz_queue *queue = handle;
+    if (!has_region(queue->gpu, to, rows->to_offset, rows->to_stride, rows->count) ||
+        !has_region(queue->gpu, from, rows->from_offset, rows->from_stride, rows->count))
+        return ACCEL_ERROR_UNSUPPORTED;
+    rows_command copy = {{queue, append_rows},
+                         address_in(to, rows->to_offset),
+                         address_in(from, rows->from_offset),
+                         {.width = (uint32_t)rows->row_bytes, .height = (uint32_t)rows->count},
+                         (uint32_t)rows->to_stride,
+                         (uint32_t)rows->from_stride};
+    return lz_submit(&copy.command, sizeof copy, LZ_NO_DELAY);
 }
 
 static bool can_reach(const lz_gpu *gpu, const lz_gpu *other)

@@ -113,6 +113,8 @@ accel_status opencl_copy(void *handle, const accel_compute_memory *to, size_t to
 accel_status opencl_copy_peer(void *handle, void *to_device, const accel_compute_memory *to,
                               size_t to_offset, void *from_device, const accel_compute_memory *from,
                               size_t from_offset, size_t bytes);
+accel_status opencl_copy_rows(void *handle, const accel_compute_memory *to,
+                              const accel_compute_memory *from, const accel_compute_rows *rows);
 
 /* ---- event.c ---- */
 

@@ -279,4 +279,5 @@ const accel_compute_table opencl_compute_table = {
     .create_kernel = opencl_create_kernel,
     .destroy_kernel = opencl_destroy_kernel,
     .launch = opencl_launch,
+    .copy_rows = opencl_copy_rows,
 };

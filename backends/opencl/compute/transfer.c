@@ -97,6 +97,37 @@ accel_status opencl_copy(void *handle, const accel_compute_memory *to, size_t to
                                                                to_offset, bytes, 0, NULL, NULL));
 }
 
+/* OpenCL refuses most rectangles within one buffer, and a driver may refuse others. Those go row by
+ * row. */
+accel_status opencl_copy_rows(void *handle, const accel_compute_memory *to,
+                              const accel_compute_memory *from, const accel_compute_rows *rows)
+{
+    opencl_queue *queue = handle;
+    const opencl_library *cl = &queue->device->cl;
+    const size_t start[3] = {0};
+    const size_t target[3] = {rows->to_offset % rows->to_stride, rows->to_offset / rows->to_stride};
+    const size_t source[3] = {rows->from_offset % rows->from_stride,
+                              rows->from_offset / rows->from_stride};
+    const size_t region[3] = {rows->row_bytes, rows->count, 1};
+    cl_int error;
+    if (to->native == from->native)
+        return ACCEL_ERROR_UNSUPPORTED;
+    if (!from->native)
+        error = cl->clEnqueueWriteBufferRect(queue->handle, opencl_mem_of(to), CL_FALSE, target,
+                                             start, region, rows->to_stride, 0, rows->from_stride,
+                                             0, address_of(from, rows->from_offset), 0, NULL, NULL);
+    else if (!to->native)
+        error = cl->clEnqueueReadBufferRect(queue->handle, opencl_mem_of(from), CL_FALSE, source,
+                                            start, region, rows->from_stride, 0, rows->to_stride, 0,
+                                            address_of(to, rows->to_offset), 0, NULL, NULL);
+    else
+        error = cl->clEnqueueCopyBufferRect(queue->handle, opencl_mem_of(from), opencl_mem_of(to),
+                                            source, target, region, rows->from_stride, 0,
+                                            rows->to_stride, 0, 0, NULL, NULL);
+    return error == CL_INVALID_VALUE ? ACCEL_ERROR_UNSUPPORTED
+                                     : opencl_submit(queue, "a copy of a rectangle", error);
+}
+
 /* Two devices reach each other's memory only in one context, which the caller must have made. */
 accel_status opencl_copy_peer(void *handle, void *to_device, const accel_compute_memory *to,
                               size_t to_offset, void *from_device, const accel_compute_memory *from,

@@ -48,12 +48,29 @@ static bool is_ahead_by(vulkan_queue *queue, uint64_t count)
     return queue->submitted >= count && wait_for(queue, queue->submitted - count + 1, 0);
 }
 
-static void add_barrier(const vulkan_queue *queue, VkPipelineStageFlags before,
-                        VkAccessFlags written, VkPipelineStageFlags after, VkAccessFlags accessed)
+static void add_barrier(const vulkan_device *device, VkCommandBuffer commands,
+                        VkPipelineStageFlags before, VkAccessFlags written,
+                        VkPipelineStageFlags after, VkAccessFlags accessed)
 {
     VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, written, accessed};
-    queue->device->CmdPipelineBarrier(queue->open->commands, before, after, 0, 1, &barrier, 0, NULL,
-                                      0, NULL);
+    device->CmdPipelineBarrier(commands, before, after, 0, 1, &barrier, 0, NULL, 0, NULL);
+}
+
+/* This orders the next submission too, and lets the host read the results. */
+static void add_last_barrier(const vulkan_device *device, VkCommandBuffer commands,
+                             VkPipelineStageFlags after)
+{
+    add_barrier(device, commands, WORK_STAGES, WRITES, VK_PIPELINE_STAGE_HOST_BIT | after,
+                VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT);
+}
+
+/* A list cannot know whether the caller will have come to share the queue by the time it ends. */
+void vulkan_record_barrier(const vulkan_device *device, VkCommandBuffer commands, bool is_last)
+{
+    if (is_last)
+        add_last_barrier(device, commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+    else
+        add_barrier(device, commands, WORK_STAGES, WRITES, WORK_STAGES, ACCESSES);
 }
 
 /* commands and event may each be NULL. */
@@ -90,11 +107,8 @@ static VkResult submit(vulkan_queue *queue, const VkCommandBuffer *commands,
 static VkResult submit_open(vulkan_queue *queue)
 {
     vulkan_batch *batch = queue->open;
-    /* This orders the next batch too, and lets the host read the results. */
-    add_barrier(queue, WORK_STAGES, WRITES,
-                VK_PIPELINE_STAGE_HOST_BIT |
-                    (queue->is_shared ? VK_PIPELINE_STAGE_ALL_COMMANDS_BIT : WORK_STAGES),
-                VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT);
+    add_last_barrier(queue->device, batch->commands,
+                     queue->is_shared ? VK_PIPELINE_STAGE_ALL_COMMANDS_BIT : WORK_STAGES);
     VkResult result = queue->device->EndCommandBuffer(batch->commands);
     if (result == VK_SUCCESS)
         result = submit(queue, &batch->commands, NULL);
@@ -215,25 +229,31 @@ static accel_status open_batch(vulkan_queue *queue)
     queue->open_count = 0;
     queue->bound = NULL;
     if (queue->is_shared)
-        add_barrier(queue, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_WRITE_BIT,
-                    WORK_STAGES, ACCESSES);
+        add_barrier(queue->device, queue->open->commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                    VK_ACCESS_MEMORY_WRITE_BIT, WORK_STAGES, ACCESSES);
     return ACCEL_OK;
+}
+
+/* Lets go of the queue's lock while it waits. */
+static accel_status await_room(vulkan_queue *queue)
+{
+    if (queue->submitted - queue->completed < MAX_AHEAD)
+        return ACCEL_OK;
+    uint64_t room_at = queue->submitted - MAX_AHEAD + 1;
+    pthread_mutex_unlock(&queue->lock);
+    accel_status status = vulkan_await(queue, room_at, UINT64_MAX);
+    pthread_mutex_lock(&queue->lock);
+    return status;
 }
 
 accel_status vulkan_begin(vulkan_queue *queue, bool may_block, VkCommandBuffer *out_commands)
 {
-    accel_status status = ACCEL_OK;
     pthread_mutex_lock(&queue->lock);
-    if (!queue->open && may_block && queue->submitted - queue->completed >= MAX_AHEAD) {
-        uint64_t room_at = queue->submitted - MAX_AHEAD + 1;
-        pthread_mutex_unlock(&queue->lock);
-        status = vulkan_await(queue, room_at, UINT64_MAX);
-        pthread_mutex_lock(&queue->lock);
-    }
+    accel_status status = !queue->open && may_block ? await_room(queue) : ACCEL_OK;
     if (queue->failure)
         return unlock(queue);
     if (status == ACCEL_OK && queue->open)
-        add_barrier(queue, WORK_STAGES, WRITES, WORK_STAGES, ACCESSES);
+        vulkan_record_barrier(queue->device, queue->open->commands, false);
     else if (status == ACCEL_OK)
         status = open_batch(queue);
     if (status == ACCEL_OK)
@@ -275,4 +295,15 @@ accel_status vulkan_submit_wait(vulkan_queue *queue, const accel_vulkan_event *e
     VkResult result = submit(queue, NULL, event);
     accel_status status = unlock(queue);
     return status == ACCEL_OK ? vulkan_check(queue->device, "vkQueueSubmit", result) : status;
+}
+
+accel_status vulkan_submit_recorded(vulkan_queue *queue, VkCommandBuffer commands)
+{
+    pthread_mutex_lock(&queue->lock);
+    accel_status status = queue->is_shared ? ACCEL_ERROR_UNSUPPORTED : await_room(queue);
+    submit_accepted(queue);
+    if (status == ACCEL_OK && !queue->failure)
+        status = vulkan_check(queue->device, "vkQueueSubmit", submit(queue, &commands, NULL));
+    accel_status failure = unlock(queue);
+    return failure == ACCEL_OK ? status : failure;
 }

@@ -192,6 +192,17 @@ accel_status vulkan_submit_wait(vulkan_queue *queue, const accel_vulkan_event *e
 /* Waits for a value of the queue's timeline. TIMEOUT has no message. */
 accel_status vulkan_await(vulkan_queue *queue, uint64_t value, uint64_t timeout_ns);
 void vulkan_stop_flusher(vulkan_queue *queue);
+/* Orders what follows after what came before; at a command buffer's end, the host's reads too. */
+void vulkan_record_barrier(const vulkan_device *device, VkCommandBuffer commands, bool is_last);
+/* Submits a finished command buffer. UNSUPPORTED if the caller shares the queue. */
+accel_status vulkan_submit_recorded(vulkan_queue *queue, VkCommandBuffer commands);
+
+/* ---- list.c ---- */
+
+accel_status vulkan_create_list(void *opened, const accel_compute_step *const *steps, size_t count,
+                                void **out_list);
+accel_status vulkan_submit_list(void *queue_handle, void *handle);
+void vulkan_destroy_list(void *handle);
 
 /* ---- queue.c ---- */
 
@@ -214,6 +225,11 @@ accel_status vulkan_read(void *queue, void *to, const accel_compute_memory *from
                          size_t from_offset, size_t bytes);
 accel_status vulkan_copy(void *queue, const accel_compute_memory *to, size_t to_offset,
                          const accel_compute_memory *from, size_t from_offset, size_t bytes);
+accel_status vulkan_copy_rows(void *handle, const accel_compute_memory *to,
+                              const accel_compute_memory *from, const accel_compute_rows *rows);
+/* A fill or a copy, of memory that has a VkBuffer. */
+void vulkan_record_transfer(const vulkan_device *device, VkCommandBuffer commands,
+                            const accel_compute_step *step);
 
 /* ---- event.c ---- */
 
@@ -236,6 +252,9 @@ accel_status vulkan_create_kernel(void *loaded, const char *name, accel_compute_
 void vulkan_destroy_kernel(void *kernel);
 accel_status vulkan_launch(void *queue, void *kernel, const accel_launch *launch, void **values,
                            const accel_argument *arguments, size_t argument_count);
+/* bound is the command buffer's pipeline, and is kept so. */
+accel_status vulkan_record_launch(VkCommandBuffer commands, VkPipeline *bound,
+                                  const accel_compute_step *step);
 
 /* ---- test_kernels.c ---- */
 

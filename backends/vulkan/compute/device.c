@@ -212,8 +212,8 @@ static accel_status describe(void *opened, accel_compute_device *out)
     /* Vulkan does not promise host and device one address, so it is tried. */
     bool has_one_address =
         device->byte_table->native.address == (uintptr_t)device->byte_table->mapped;
-    can->features =
-        ACCEL_FEATURE_HOST_ARGUMENTS | (has_one_address ? ACCEL_FEATURE_SHARED_BUFFERS : 0);
+    can->features = ACCEL_FEATURE_HOST_ARGUMENTS | ACCEL_FEATURE_NATIVE_LISTS |
+                    (has_one_address ? ACCEL_FEATURE_SHARED_BUFFERS : 0);
     memcpy(can->max_grid, limits->maxComputeWorkGroupCount, sizeof can->max_grid);
     memcpy(can->max_block, limits->maxComputeWorkGroupSize, sizeof can->max_block);
     can->max_block_threads = limits->maxComputeWorkGroupInvocations;
@@ -270,4 +270,8 @@ const accel_compute_table vulkan_compute_table = {
     .create_kernel = vulkan_create_kernel,
     .destroy_kernel = vulkan_destroy_kernel,
     .launch = vulkan_launch,
+    .copy_rows = vulkan_copy_rows,
+    .create_list = vulkan_create_list,
+    .submit_list = vulkan_submit_list,
+    .destroy_list = vulkan_destroy_list,
 };

@@ -189,31 +189,56 @@ static void pack(const vulkan_signature *signature, void **values, const accel_a
     }
 }
 
-accel_status vulkan_launch(void *on, void *handle, const accel_launch *launch, void **values,
-                           const accel_argument *arguments, size_t argument_count)
+static inline accel_status provide_pipeline(kernel *k, const accel_launch *launch,
+                                            VkPipeline *out_pipeline)
 {
-    vulkan_queue *queue = on;
-    kernel *k = handle;
-    const vulkan_device *device = queue->device;
     /* Rounded up, so that an array of any scalar or vector has room for all that was asked for. */
     uint32_t shared_bytes = k->signature.spec_ids[3] ? (launch->shared_bytes + 15) / 16 * 16 : 0;
     vulkan_shape shape = {{launch->block[0], launch->block[1], launch->block[2], shared_bytes}};
-    VkPipeline pipeline = find_pipeline(k, &shape);
-    accel_status status = pipeline ? ACCEL_OK : add_pipeline(k, &shape, &pipeline);
-    VkCommandBuffer commands;
-    if (status == ACCEL_OK)
-        status = vulkan_begin(queue, true, &commands);
-    if (status != ACCEL_OK)
-        return status;
-    if (queue->bound != pipeline)
+    *out_pipeline = find_pipeline(k, &shape);
+    return *out_pipeline ? ACCEL_OK : add_pipeline(k, &shape, out_pipeline);
+}
+
+static inline void dispatch(VkCommandBuffer commands, VkPipeline *bound, VkPipeline pipeline,
+                            const kernel *k, const accel_launch *launch, void **values,
+                            const accel_argument *arguments)
+{
+    const vulkan_device *device = k->module->device;
+    if (*bound != pipeline)
         device->CmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
-    queue->bound = pipeline;
-    if (argument_count) {
+    *bound = pipeline;
+    if (k->signature.argument_count) {
         char packed[VULKAN_MAX_ARGUMENT_BYTES];
         pack(&k->signature, values, arguments, packed);
         device->CmdPushConstants(commands, device->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                                  k->signature.argument_bytes, packed);
     }
     device->CmdDispatch(commands, launch->grid[0], launch->grid[1], launch->grid[2]);
+}
+
+accel_status vulkan_record_launch(VkCommandBuffer commands, VkPipeline *bound,
+                                  const accel_compute_step *step)
+{
+    VkPipeline pipeline;
+    accel_status status = provide_pipeline(step->kernel, step->launch, &pipeline);
+    if (status == ACCEL_OK)
+        dispatch(commands, bound, pipeline, step->kernel, step->launch, step->values,
+                 step->arguments);
+    return status;
+}
+
+accel_status vulkan_launch(void *on, void *handle, const accel_launch *launch, void **values,
+                           const accel_argument *arguments, size_t argument_count)
+{
+    (void)argument_count;
+    vulkan_queue *queue = on;
+    VkPipeline pipeline;
+    VkCommandBuffer commands;
+    accel_status status = provide_pipeline(handle, launch, &pipeline);
+    if (status == ACCEL_OK)
+        status = vulkan_begin(queue, true, &commands);
+    if (status != ACCEL_OK)
+        return status;
+    dispatch(commands, &queue->bound, pipeline, handle, launch, values, arguments);
     return vulkan_end(queue);
 }

@@ -5,6 +5,7 @@
 
 enum {
     HALF_BYTES = 4 << 20, /* the host fills one half of the staging buffer, the device the other */
+    ROWS_AT_ONCE = 256,
     MAX_UPDATE_BYTES = 65536, /* vkCmdUpdateBuffer's limit */
 };
 
@@ -29,14 +30,20 @@ static size_t at_most(size_t value, size_t limit)
     return value < limit ? value : limit;
 }
 
-static accel_status queue_copy(vulkan_queue *queue, place to, place from, size_t bytes)
+static void record_copy(const vulkan_device *device, VkCommandBuffer commands, place to, place from,
+                        size_t bytes)
 {
     VkBufferCopy region = {offset_at(from), offset_at(to), bytes};
+    device->CmdCopyBuffer(commands, buffer_at(from), buffer_at(to), 1, &region);
+}
+
+static accel_status queue_copy(vulkan_queue *queue, place to, place from, size_t bytes)
+{
     VkCommandBuffer commands;
     accel_status status = vulkan_begin(queue, true, &commands);
     if (status != ACCEL_OK)
         return status;
-    queue->device->CmdCopyBuffer(commands, buffer_at(from), buffer_at(to), 1, &region);
+    record_copy(queue->device, commands, to, from, bytes);
     return vulkan_end(queue);
 }
 
@@ -168,6 +175,31 @@ accel_status vulkan_copy(void *queue, const accel_compute_memory *to, size_t to_
     return queue_copy(queue, target, source, bytes);
 }
 
+accel_status vulkan_copy_rows(void *handle, const accel_compute_memory *to,
+                              const accel_compute_memory *from, const accel_compute_rows *rows)
+{
+    vulkan_queue *queue = handle;
+    place target = {to->handle, rows->to_offset};
+    place source = {from->handle, rows->from_offset};
+    VkCommandBuffer commands;
+    accel_status status = buffer_at(target) && buffer_at(source)
+                              ? vulkan_begin(queue, true, &commands)
+                              : ACCEL_ERROR_UNSUPPORTED;
+    if (status != ACCEL_OK)
+        return status;
+    for (size_t row = 0; row < rows->count;) {
+        VkBufferCopy regions[ROWS_AT_ONCE];
+        uint32_t count = 0;
+        for (; count < ROWS_AT_ONCE && row < rows->count; row++)
+            regions[count++] =
+                (VkBufferCopy){offset_at(source) + row * rows->from_stride,
+                               offset_at(target) + row * rows->to_stride, rows->row_bytes};
+        queue->device->CmdCopyBuffer(commands, buffer_at(source), buffer_at(target), count,
+                                     regions);
+    }
+    return vulkan_end(queue);
+}
+
 /* Vulkan fills whole words. The bytes before and after them are copied from the table of bytes. */
 static void record_fill(const vulkan_device *device, VkCommandBuffer commands, place to,
                         size_t bytes, const uint8_t *pattern, size_t pattern_bytes)
@@ -208,4 +240,15 @@ accel_status vulkan_fill(void *handle, const accel_compute_memory *to, size_t to
         return status;
     record_fill(queue->device, commands, target, bytes, pattern, pattern_bytes);
     return vulkan_end(queue);
+}
+
+void vulkan_record_transfer(const vulkan_device *device, VkCommandBuffer commands,
+                            const accel_compute_step *step)
+{
+    place target = {step->to->handle, step->to_offset};
+    if (step->kind == ACCEL_STEP_FILL)
+        record_fill(device, commands, target, step->bytes, step->pattern, step->pattern_bytes);
+    else
+        record_copy(device, commands, target, (place){step->from->handle, step->from_offset},
+                    step->bytes);
 }

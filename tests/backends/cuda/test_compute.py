@@ -193,3 +193,12 @@ def test_the_simulator_objects_to_misuse(machine, calls, complaint):
     with pytest.raises(AssertionError):
         machine.run_live(["/usr/bin/python3", "-c", f"{start}; {calls}"])
     assert complaint in (machine.sim_dir / "violations").read_text()
+
+
+@pytest.mark.parametrize("options", [{}, OLD_DRIVER])
+def test_a_long_list_is_two_graphs(machine, options):
+    add_cards(machine, [T4], **options)
+    machine.run_live([BUILD / "bin" / "accel-conform", "--select", "cuda", "--rules", "L3,R2"])
+    names = "cuGraphInstantiateWithFlags", "cuGraphLaunch", "cuLaunchKernel"
+    assert [machine.calls().count(name) for name in names] == [2, 4, 0]
+    assert "cuMemcpy2DAsync_v2" in machine.calls()

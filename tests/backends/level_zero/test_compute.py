@@ -217,3 +217,12 @@ def test_elapsed_time(intel, settings, tick_ns):
 def test_a_time_that_the_clock_may_have_wrapped_in_is_refused(intel):
     pair(intel, timestamp_bits=16)
     assert "0.00341 s apart" in intel.case("timing", "03:00.0", 5)[1][0]
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("api, is_native", [(12, False), (13, True)])
+def test_a_list_is_a_regular_command_list_where_the_driver_orders_those(intel, api, is_native):
+    intel.use_current_loader()
+    pair(intel, api=api)
+    intel.run([BUILD / "bin" / "accel-conform", "--select", "level_zero:0", "--rules", "L1,L3"])
+    assert ("append_lists" in intel.machine.calls()) == is_native

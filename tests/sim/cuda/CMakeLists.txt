@@ -2,8 +2,8 @@ if(NOT ACCEL_CUDA_INCLUDE_DIR OR NOT ACCEL_NVML_INCLUDE_DIR)
   return()
 endif()
 
-add_library(sim-cuda-objects OBJECT capture.c context.c driver.c enumerate.c image.c memory.c
-                                    model.c module.c stream.c)
+add_library(sim-cuda-objects OBJECT capture.c context.c driver.c enumerate.c graph.c image.c
+                                    memory.c model.c module.c stream.c)
 set_target_properties(sim-cuda-objects PROPERTIES C_VISIBILITY_PRESET default)
 target_include_directories(sim-cuda-objects SYSTEM PRIVATE ${ACCEL_CUDA_INCLUDE_DIR})
 target_link_libraries(sim-cuda-objects PRIVATE accel-sim ${CMAKE_DL_LIBS})

@@ -147,24 +147,13 @@ CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)
     return nodes ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS;
 }
 
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
-                                     unsigned long long flags)
+const operation *captured_nodes(const void *graph, size_t *out_count)
 {
-    (void)flags;
-    ENTER();
-    *phGraphExec = (CUgraphExec)hGraph;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
-{
-    ENTER();
-    TRY(find_stream(__func__, &hStream));
-    CUgraph graph = (CUgraph)hGraphExec;
-    for (size_t i = 0; i < graph->count; i++) {
-        if (graph->nodes[i].function)
-            TRY(check_handle(__func__, FUNCTION, graph->nodes[i].function));
-        TRY(submit(hStream, &graph->nodes[i]));
+    for (size_t i = 0; i < MAX_GRAPHS; i++) {
+        if (graph == &graphs[i]) {
+            *out_count = graphs[i].count;
+            return graphs[i].nodes;
+        }
     }
-    return CUDA_SUCCESS;
+    return NULL;
 }

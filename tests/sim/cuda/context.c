@@ -15,8 +15,9 @@ typedef struct handle {
     max_align_t object[];
 } handle;
 
-static const char *const kind_names[] = {"CUDA contexts", "CUDA streams", "CUDA events",
-                                         "CUDA modules", "CUDA functions"};
+static const char *const kind_names[] = {"CUDA contexts",       "CUDA streams",   "CUDA events",
+                                         "CUDA modules",        "CUDA functions", "CUDA graphs",
+                                         "CUDA graph instances"};
 static handle *handles;
 static CUcontext primaries[MAX_DEVICES];
 static _Thread_local CUcontext stack[MAX_DEPTH];

@@ -61,6 +61,8 @@ typedef enum handle_kind {
     EVENT,
     MODULE,
     FUNCTION,
+    GRAPH,
+    INSTANCE,
 } handle_kind;
 
 void *make_handle(handle_kind kind, size_t bytes);
@@ -102,6 +104,15 @@ CUresult check_safe(const char *function);
 CUresult spoil(const char *function, CUgraph capture, CUresult result);
 /* Has a stream take part in the capture in which an event was recorded, or NULL for none. */
 CUresult join_capture(CUstream stream, CUgraph capture);
+
+/* The nodes of a graph that was captured; NULL if it is not one. */
+const operation *captured_nodes(const void *graph, size_t *out_count);
+
+/* ---- memory.c, module.c: each checks work, as its own call and a graph's node both must ---- */
+
+CUresult check_range(const char *function, CUcontext context, CUdeviceptr address, size_t bytes,
+                     bool to_write);
+CUresult check_launch(operation *launch, void **values);
 
 /* ---- image.c ---- */
 

@@ -182,8 +182,8 @@ CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *att
 /* ---- Work ---- */
 
 /* Device memory must be the context's own, and a range must not leave its block. */
-static CUresult check_range(const char *function, CUcontext context, CUdeviceptr address,
-                            size_t bytes, bool to_write)
+CUresult check_range(const char *function, CUcontext context, CUdeviceptr address, size_t bytes,
+                     bool to_write)
 {
     sim_memory memory;
     if (!sim_find(pointer_to(address), &memory))
@@ -255,6 +255,23 @@ CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstr
 {
     ENTER();
     return copy(__func__, dst, current_context(), src, current_context(), ByteCount, hStream);
+}
+
+/* Within a device it "may fail for pitches not computed by cuMemAllocPitch", and here it does. */
+CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
+{
+    ENTER();
+    const CUDA_MEMCPY2D *c = pCopy;
+    if (c->srcMemoryType != CU_MEMORYTYPE_UNIFIED || c->dstMemoryType != CU_MEMORYTYPE_UNIFIED ||
+        c->srcXInBytes || c->srcY || c->dstXInBytes || c->dstY || c->srcPitch < c->WidthInBytes ||
+        c->dstPitch < c->WidthInBytes)
+        return MISUSE(CUDA_ERROR_INVALID_VALUE, "%s with what is wrong or not simulated", __func__);
+    if (!is_on_host(c->dstDevice) && !is_on_host(c->srcDevice) && (c->srcPitch | c->dstPitch) % 4)
+        return CUDA_ERROR_INVALID_VALUE;
+    for (size_t i = 0; i < c->Height; i++)
+        TRY(copy(__func__, c->dstDevice + i * c->dstPitch, current_context(),
+                 c->srcDevice + i * c->srcPitch, current_context(), c->WidthInBytes, hStream));
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice,

@@ -164,6 +164,14 @@ static CUresult take_arguments(operation *launch, void **values)
     return CUDA_SUCCESS;
 }
 
+CUresult check_launch(operation *launch, void **values)
+{
+    CUfunction f = launch->function;
+    if ((f->count && !values) || !has_sound_shape(launch))
+        return MISUSE(CUDA_ERROR_INVALID_VALUE, "a launch of %s that is past a limit", f->name);
+    return take_arguments(launch, values);
+}
+
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
                         unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
@@ -177,8 +185,6 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
         .block = {blockDimX, blockDimY, blockDimZ},
         .bytes = sharedMemBytes,
     };
-    if (extra || (f->count && !kernelParams) || !has_sound_shape(&launch))
-        return MISUSE(CUDA_ERROR_INVALID_VALUE, "a launch of %s that is past a limit", f->name);
-    TRY(take_arguments(&launch, kernelParams));
+    TRY(check_launch(&launch, extra ? NULL : kernelParams));
     return submit(hStream, &launch);
 }

@@ -4,7 +4,8 @@ endif()
 
 foreach(major 6 7)
   accel_add_simulator(sim-hip${major} hip${major} libamdhip64.so.${major}
-                      device.c masks.c memory.c modules.c properties.c runtime.c streams.c)
+                      device.c graphs.c masks.c memory.c modules.c properties.c runtime.c
+                      streams.c)
   target_include_directories(sim-hip${major} SYSTEM PRIVATE ${ACCEL_HIP_INCLUDE_DIR})
   target_compile_definitions(sim-hip${major} PRIVATE __HIP_PLATFORM_AMD__ SIM_HIP_MAJOR=${major})
 endforeach()

@@ -65,6 +65,9 @@ SIM_INTERNAL hipStream_t begin_work(const char *function, hipStream_t stream,
                                     hipError_t *out_error);
 SIM_INTERNAL hipError_t error_of(sim_progress progress);
 
+/* modules.c: NULL unless its module is loaded, and on the current device. */
+SIM_INTERNAL const char *name_of(hipFunction_t function);
+
 /* masks.c */
 /* False if the environment makes the runtime's start fail. */
 SIM_INTERNAL bool list_visible_gpus(gpu_list *out_list);

@@ -193,6 +193,19 @@ hipError_t hipMemcpyAsync(void *dst, const void *src, size_t sizeBytes, hipMemcp
     return finish(error);
 }
 
+hipError_t hipMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width,
+                            size_t height, hipMemcpyKind kind, hipStream_t stream)
+{
+    HIP_ENTER();
+    if (kind != hipMemcpyDeviceToDevice || owner_of(dst) != current() ||
+        owner_of(src) != current() || width > dpitch || width > spitch)
+        return MISUSE("hipMemcpy2DAsync: only rows within the current device are simulated");
+    hipError_t error;
+    if (begin_work(__func__, stream, &error))
+        sim_copy_rows(stream->work, dst, dpitch, src, spitch, width, height);
+    return finish(error);
+}
+
 hipError_t hipMemcpyPeerAsync(void *dst, int dstDeviceId, const void *src, int srcDevice,
                               size_t sizeBytes, hipStream_t stream)
 {

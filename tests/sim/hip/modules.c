@@ -123,6 +123,12 @@ hipError_t hipModuleLoadData(hipModule_t *module, const void *image)
     if (!(module)->is_loaded || (module)->device != current())                                     \
     return MISUSE("%s: the module is unloaded, or its device is not current", __func__)
 
+const char *name_of(hipFunction_t function)
+{
+    return function->module->is_loaded && function->module->device == current() ? function->name
+                                                                                : NULL;
+}
+
 hipError_t hipModuleUnload(hipModule_t module)
 {
     HIP_ENTER();

@@ -59,6 +59,19 @@ static void fill_5(uint64_t arguments)
                 a->repeats * pattern_bytes, translate(a->pattern, pattern_bytes), pattern_bytes);
 }
 
+/* Each side has its two pitches and its start. All are in units of size[3], if it is aligned. */
+static void copy_rectangle(uint64_t arguments, bool is_aligned)
+{
+    ARGUMENTS(uint64_t from, to, padding[2], from_shape[4], to_shape[4], size[4];);
+    uint64_t unit = is_aligned ? a->size[3] : 1;
+    if (a->size[2] != 1)
+        FAULT("a rectangle has several slices");
+    for (uint64_t row = 0; row < a->size[1]; row++)
+        copy_on_gpu(a->to + (a->to_shape[2] + row * a->to_shape[0]) * unit,
+                    a->from + (a->from_shape[2] + row * a->from_shape[0]) * unit,
+                    a->size[0] * unit);
+}
+
 bool play_hip_blit(const char *name, uint64_t arguments)
 {
     static const char prefix[] = "__amd_rocclr_";
@@ -74,6 +87,10 @@ bool play_hip_blit(const char *name, uint64_t arguments)
     };
     if (strncmp(name, prefix, strlen(prefix)) != 0)
         return false;
+    if (strstr(name, "copyBufferRect")) {
+        copy_rectangle(arguments, strstr(name, "Aligned"));
+        return true;
+    }
     long long major = sim_number("hip", "runtime", 0, "major", 0);
     for (size_t i = 0; i < sizeof blits / sizeof *blits; i++) {
         if (blits[i].major != major || strcmp(blits[i].name, name + strlen(prefix)) != 0)

@@ -76,5 +76,8 @@ void await_migrations(void);
 ze_result_t list_is_immediate(ze_command_list_handle_t handle, ze_bool_t *out);
 ze_result_t get_list_device(ze_command_list_handle_t handle, ze_device_handle_t *out);
 ze_result_t get_list_context(ze_command_list_handle_t handle, ze_context_handle_t *out);
+ze_result_t append_lists(ze_command_list_handle_t hCommandList, uint32_t count,
+                         ze_command_list_handle_t *lists, ze_event_handle_t signal,
+                         uint32_t wait_count, ze_event_handle_t *waits);
 
 #endif

@@ -1,4 +1,4 @@
-/* Immediate command lists. Two commands that nothing orders are a violation.
+/* Command lists. Two commands that nothing orders are a violation.
  *
  * As with Intel's driver, some appends wait for a GPU that is stalled: a small copy between a
  * discrete card and the host, a copy to ordinary memory, and any use of a discrete card's shared
@@ -23,6 +23,8 @@ typedef struct list {
     bool runs_kernels;
     bool is_in_order;
     bool needs_barrier;
+    bool is_regular;
+    bool is_closed;
 } list;
 
 ze_result_t zeDeviceGetCommandQueueGroupProperties(
@@ -60,6 +62,29 @@ ze_result_t zeCommandListCreateImmediate(ze_context_handle_t hContext, ze_device
     return ZE_RESULT_SUCCESS;
 }
 
+ze_result_t zeCommandListCreate(ze_context_handle_t hContext, ze_device_handle_t hDevice,
+                                const ze_command_list_desc_t *desc,
+                                ze_command_list_handle_t *phCommandList)
+{
+    ENTER_PART(part, hContext, "context");
+    CHECK_STRUCTURE(desc, ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC);
+    const object *device = object_of(hDevice, OBJECT_DEVICE, __func__);
+    if (!context_includes(self, device) || desc->commandQueueGroupOrdinal != COMPUTE_GROUP)
+        return MISUSE("a regular list needs a device of its context, and its compute engine");
+    list *made = make_part("list", sizeof *made, self, device);
+    made->stream = sim_recording_create();
+    made->runs_kernels = made->is_regular = true;
+    *phCommandList = (ze_command_list_handle_t)made;
+    return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeCommandListClose(ze_command_list_handle_t hCommandList)
+{
+    ENTER_PART(list, hCommandList, "list");
+    self->is_closed = true;
+    return ZE_RESULT_SUCCESS;
+}
+
 ze_result_t zeCommandListDestroy(ze_command_list_handle_t hCommandList)
 {
     ENTER_PART(list, hCommandList, "list");
@@ -74,7 +99,7 @@ ze_result_t zeCommandListDestroy(ze_command_list_handle_t hCommandList)
 ze_result_t list_is_immediate(ze_command_list_handle_t handle, ze_bool_t *out)
 {
     ENTER_PART(list, handle, "list");
-    *out = true;
+    *out = !self->is_regular;
     return ZE_RESULT_SUCCESS;
 }
 
@@ -100,6 +125,8 @@ static void end_use(void *used)
 /* Until what has been appended so far has run. */
 static void use(list *self, part *used)
 {
+    if (self->is_regular)
+        return;
     used->uses++;
     sim_call(self->stream, end_use, used);
 }
@@ -139,6 +166,8 @@ static ze_result_t begin(list *self, bool is_work, uint32_t wait_count, ze_event
     if (sim_is_lost(self->part.device->card->section))
         return ZE_RESULT_ERROR_DEVICE_LOST;
     await_migrations();
+    if (self->is_closed)
+        return MISUSE("a command is appended to a list that is closed");
     if (self->part.callers++ > 0)
         sim_violation("two threads append to one list at once");
     sched_yield();
@@ -199,6 +228,23 @@ ze_result_t zeCommandListAppendWaitOnEvents(ze_command_list_handle_t hCommandLis
 {
     BEGIN(false, numEvents, phEvents);
     return end_work(self, NULL);
+}
+
+ze_result_t append_lists(ze_command_list_handle_t hCommandList, uint32_t count,
+                         ze_command_list_handle_t *lists, ze_event_handle_t signal,
+                         uint32_t wait_count, ze_event_handle_t *waits)
+{
+    BEGIN(true, wait_count, waits);
+    for (uint32_t i = 0; i < count; i++) {
+        list *regular = part_of(lists[i], "list", __func__);
+        if (!regular || self->is_regular || !regular->is_closed || regular->part.uses > 0 ||
+            regular->part.parent != self->part.parent)
+            return MISUSE(
+                "a list that is run must be closed, and not one that the device refers to");
+        sim_replay(self->stream, regular->stream);
+        use(self, &regular->part);
+    }
+    return end_work(self, signal);
 }
 
 /* Intel's driver shares host allocations between contexts, though the specification does not. */
@@ -267,6 +313,23 @@ ze_result_t zeCommandListAppendMemoryCopy(ze_command_list_handle_t hCommandList,
 {
     BEGIN(true, numWaitEvents, phWaitEvents);
     return copy(self, dstptr, self->part.parent, srcptr, size, hSignalEvent);
+}
+
+ze_result_t zeCommandListAppendMemoryCopyRegion(
+    ze_command_list_handle_t hCommandList, void *dstptr, const ze_copy_region_t *dstRegion,
+    uint32_t dstPitch, uint32_t dstSlicePitch, const void *srcptr,
+    const ze_copy_region_t *srcRegion, uint32_t srcPitch, uint32_t srcSlicePitch,
+    ze_event_handle_t hSignalEvent, uint32_t numWaitEvents, ze_event_handle_t *phWaitEvents)
+{
+    BEGIN(true, numWaitEvents, phWaitEvents);
+    const ze_copy_region_t flat = {.width = dstRegion->width, .height = dstRegion->height};
+    if (memcmp(dstRegion, &flat, sizeof flat) != 0 || memcmp(srcRegion, &flat, sizeof flat) != 0 ||
+        dstSlicePitch || srcSlicePitch)
+        return MISUSE("only like regions of two dimensions, at their origins, are simulated");
+    check_memory(self, self->part.parent, dstptr, true);
+    check_memory(self, self->part.parent, srcptr, true);
+    sim_copy_rows(self->stream, dstptr, dstPitch, srcptr, srcPitch, flat.width, flat.height);
+    return end_work(self, hSignalEvent);
 }
 
 ze_result_t zeCommandListAppendMemoryCopyFromContext(ze_command_list_handle_t hCommandList,

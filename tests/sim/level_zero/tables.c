@@ -10,6 +10,7 @@ enum {
     SLOT_LIST_GET_DEVICE = 29,
     SLOT_LIST_GET_CONTEXT = 30,
     SLOT_LIST_IS_IMMEDIATE = 33,
+    SLOT_APPEND_LISTS = 1,
     SLOT_ZES_INIT = 0,
     SLOT_ZES_DRIVER_GET = 2,
     SLOT_ZES_DEVICE_GET = 29,
@@ -76,7 +77,10 @@ TABLE(zeGetContext, ze_context_dditable_t)
 TABLE(zeGetCommandList, ze_command_list_dditable_t)
 {
     pDdiTable->pfnCreateImmediate = zeCommandListCreateImmediate;
+    pDdiTable->pfnCreate = zeCommandListCreate;
+    pDdiTable->pfnClose = zeCommandListClose;
     pDdiTable->pfnDestroy = zeCommandListDestroy;
+    pDdiTable->pfnAppendMemoryCopyRegion = zeCommandListAppendMemoryCopyRegion;
     pDdiTable->pfnAppendBarrier = zeCommandListAppendBarrier;
     pDdiTable->pfnAppendWaitOnEvents = zeCommandListAppendWaitOnEvents;
     pDdiTable->pfnAppendMemoryFill = zeCommandListAppendMemoryFill;
@@ -86,6 +90,13 @@ TABLE(zeGetCommandList, ze_command_list_dditable_t)
     put_later(version, 9, pDdiTable, SLOT_LIST_GET_DEVICE, (void (*)(void))get_list_device);
     put_later(version, 9, pDdiTable, SLOT_LIST_GET_CONTEXT, (void (*)(void))get_list_context);
     put_later(version, 9, pDdiTable, SLOT_LIST_IS_IMMEDIATE, (void (*)(void))list_is_immediate);
+    return accept(version);
+}
+
+ZE_DLLEXPORT TABLE(zeGetCommandListExp, void);
+TABLE(zeGetCommandListExp, void)
+{
+    put_later(version, 9, pDdiTable, SLOT_APPEND_LISTS, (void (*)(void))append_lists);
     return accept(version);
 }
 

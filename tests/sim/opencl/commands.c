@@ -68,6 +68,62 @@ cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_
     return end_transfer(queue, to, CL_FALSE, out_event);
 }
 
+typedef struct corner {
+    const char *base;
+    const size_t *origin;
+    size_t row_pitch;
+    size_t slice_pitch;
+} corner;
+
+static void copy_rectangle(cl_command_queue queue, corner to, corner from, const size_t *region)
+{
+    if (region[2] != 1 || to.origin[2] || from.origin[2] || to.slice_pitch || from.slice_pitch)
+        sim_violation("rectangles of several slices are not simulated");
+    sim_copy_rows(stream_of(queue), (char *)to.base + to.origin[1] * to.row_pitch + to.origin[0],
+                  to.row_pitch, from.base + from.origin[1] * from.row_pitch + from.origin[0],
+                  from.row_pitch, region[0], region[1]);
+}
+
+cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem to, cl_bool blocks,
+                                const size_t *to_origin, const size_t *from_origin,
+                                const size_t *region, size_t to_row, size_t to_slice,
+                                size_t from_row, size_t from_slice, const void *from,
+                                cl_uint wait_count, const cl_event *waits, cl_event *out_event)
+{
+    SIM_ENTER(cl_int);
+    begin_command(queue, wait_count, waits);
+    copy_rectangle(queue, (corner){address_of(to), to_origin, to_row, to_slice},
+                   (corner){from, from_origin, from_row, from_slice}, region);
+    return end_transfer(queue, to, blocks, out_event);
+}
+
+cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem from, cl_bool blocks,
+                               const size_t *from_origin, const size_t *to_origin,
+                               const size_t *region, size_t from_row, size_t from_slice,
+                               size_t to_row, size_t to_slice, void *to, cl_uint wait_count,
+                               const cl_event *waits, cl_event *out_event)
+{
+    SIM_ENTER(cl_int);
+    begin_command(queue, wait_count, waits);
+    copy_rectangle(queue, (corner){to, to_origin, to_row, to_slice},
+                   (corner){address_of(from), from_origin, from_row, from_slice}, region);
+    return end_transfer(queue, from, blocks, out_event);
+}
+
+cl_int clEnqueueCopyBufferRect(cl_command_queue queue, cl_mem from, cl_mem to,
+                               const size_t *from_origin, const size_t *to_origin,
+                               const size_t *region, size_t from_row, size_t from_slice,
+                               size_t to_row, size_t to_slice, cl_uint wait_count,
+                               const cl_event *waits, cl_event *out_event)
+{
+    SIM_ENTER(cl_int);
+    begin_command(queue, wait_count, waits);
+    copy_rectangle(queue, (corner){address_of(to), to_origin, to_row, to_slice},
+                   (corner){address_of(from), from_origin, from_row, from_slice}, region);
+    keep_buffer(queue, from);
+    return end_transfer(queue, to, CL_FALSE, out_event);
+}
+
 /* Only a buffer with CL_MEM_ALLOC_HOST_PTR can be used through its mapping. */
 void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags,
                          size_t offset, size_t bytes, cl_uint wait_count, const cl_event *waits,
