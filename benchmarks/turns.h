@@ -44,24 +44,43 @@ static inline int ascending(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+typedef struct contender {
+    void (*timed)(void);
+    void (*after)(void); /* or NULL */
+} contender;
+
+static inline double take_turn(contender side, int repeats)
+{
+    double start = now();
+    for (int i = 0; i < repeats; i++)
+        side.timed();
+    double seconds = (now() - start) / repeats;
+    if (side.after)
+        side.after();
+    return seconds;
+}
+
 /* Prints "NAME OURS NATIVE", as medians in seconds. */
-static inline void compare(const char *name, void (*ours)(void), void (*native)(void), int turns,
-                           int repeats)
+static inline void compare_parts(const char *name, contender ours, contender native, int turns,
+                                 int repeats)
 {
     static double seconds[2][MAX_TURNS];
-    void (*const sides[2])(void) = {ours, native};
-    ours();
-    native();
+    const contender sides[2] = {ours, native};
+    take_turn(ours, 1);
+    take_turn(native, 1);
     for (int i = 0; i < 2 * turns; i++) {
         int side = (i ^ i >> 1) & 1; /* each goes first in every other turn */
-        double start = now();
-        for (int j = 0; j < repeats; j++)
-            sides[side]();
-        seconds[side][i / 2] = (now() - start) / repeats;
+        seconds[side][i / 2] = take_turn(sides[side], repeats);
     }
     for (int side = 0; side < 2; side++)
         qsort(seconds[side], (size_t)turns, sizeof(double), ascending);
     printf("%s %g %g\n", name, seconds[0][turns / 2], seconds[1][turns / 2]);
+}
+
+static inline void compare(const char *name, void (*ours)(void), void (*native)(void), int turns,
+                           int repeats)
+{
+    compare_parts(name, (contender){ours, NULL}, (contender){native, NULL}, turns, repeats);
 }
 
 #endif

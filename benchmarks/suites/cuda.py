@@ -36,12 +36,17 @@ def count(machine: Machine, command: Sequence[object], threads: int) -> int:
     return round(instructions / (threads * COUNTED_LAUNCHES))
 
 
-def over_nothing(scratch: Path) -> Iterator[Row]:
-    program = need_path(PROGRAMS / "cuda-launch-cost")
+def idle_machine(scratch: Path) -> Machine:
     machine = Machine(scratch)
     add_cards(machine, [T4], libraries=())
     machine.add_library_path(PROGRAMS / "cuda-idle")
     machine.env["ACCEL_LOCK_DIR"] = scratch / "locks"
+    return machine
+
+
+def over_nothing(scratch: Path) -> Iterator[Row]:
+    program = need_path(PROGRAMS / "cuda-launch-cost")
+    machine = idle_machine(scratch)
     for what, case in CASES.items():
         sides = [[program, side, *case] for side in ("accel", "native")]
         ours, native = (count(machine, side, case[2]) for side in sides)

@@ -9,11 +9,16 @@ COPY_GIB = 64 / 1024
 MANIFESTS = Path("/usr/share/vulkan/icd.d")
 
 
-def rows(scratch: Path) -> Iterator[Row]:
+def lavapipe(scratch: Path) -> dict[str, Path]:
     manifest = need_path(next(MANIFESTS.glob("lvp_icd*.json"), MANIFESTS / "lvp_icd.json"))
     env = {"VK_DRIVER_FILES": manifest, "XDG_CACHE_HOME": scratch}
     if "vulkan:0" not in run([ACCEL_LS], env).stdout:
         raise Missing("a vulkan backend that lists lavapipe")
+    return env
+
+
+def rows(scratch: Path) -> Iterator[Row]:
+    env = lavapipe(scratch)
     listing: list[str | Path] = [ACCEL_LS, "--select", "vulkan"]
     ours, peer = side_by_side(listing, [need_program("vulkaninfo"), "--summary"], env=env)
     yield Row("accel-ls with lavapipe", ours, peer, "vulkaninfo --summary", "s", "real")
@@ -26,6 +31,9 @@ def rows(scratch: Path) -> Iterator[Row]:
     ours, peer = seconds["many"]
     by_hand = "one command buffer"
     yield Row("1000 launches and a wait, lavapipe", ours, peer, by_hand, "s", "real", at_most=1.1)
+    ours, peer = seconds["replay"]
+    what = "replaying 300 launches, lavapipe"
+    yield Row(what, ours, peer, "vkQueueSubmit", "s", "real", at_most=1.05)
     for name in ("upload", "download"):
         ours, peer = (COPY_GIB / time for time in seconds[name])
         yield Row(f"64 MiB {name}, lavapipe", ours, peer, "Vulkan", "GiB/s", "real", at_least=0.98)

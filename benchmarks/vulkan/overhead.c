@@ -2,7 +2,8 @@
  * on one VkDevice. Prints "NAME OURS NATIVE" for each kind of work, as medians in seconds.
  *
  * The plain side records one command buffer, submits it and waits for a fence. It has the barriers
- * that put its commands in order and show their results to the host. */
+ * that put its commands in order and show their results to the host. For "replay" it has recorded
+ * beforehand, and only the submission is timed. */
 #include "../turns.h"
 
 #include <accel/vulkan.h>
@@ -15,10 +16,12 @@
 enum {
     COPY_BYTES = 64 << 20,
     MANY = 1000,
+    LISTED = 300,
 };
 
 static accel_queue *queue;
 static accel_kernel *kernel;
+static accel_list *list;
 static accel_buffer *on_device; /* both sides use these, so that where pages lie favours neither */
 static accel_buffer *on_host;
 
@@ -31,25 +34,35 @@ static VkShaderModule shader;
 static VkPipelineLayout layout;
 static VkPipeline pipeline;
 
+static const accel_launch single = ACCEL_LAUNCH_1D(1, 1);
+
+static void await(void)
+{
+    MUST(accel_queue_wait(queue, ACCEL_FOREVER));
+}
+
+static void replay(void)
+{
+    MUST(accel_queue_submit(queue, list));
+}
+
 static void launch_times(int count)
 {
-    static const accel_launch single = ACCEL_LAUNCH_1D(1, 1);
     for (int i = 0; i < count; i++)
         MUST(accel_queue_launch(queue, kernel, &single, NULL, 0));
-    MUST(accel_queue_wait(queue, ACCEL_FOREVER));
+    await();
 }
 
 static void copy(accel_buffer *to, accel_buffer *from)
 {
     MUST(accel_queue_copy(queue, to, 0, from, 0, COPY_BYTES));
-    MUST(accel_queue_wait(queue, ACCEL_FOREVER));
+    await();
 }
 
-static void begin(void)
+static void begin(VkCommandBufferUsageFlags usage)
 {
-    VkCommandBufferBeginInfo once = {TYPE(COMMAND_BUFFER_BEGIN_INFO),
-                                     .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-    MUST(vkBeginCommandBuffer(commands, &once));
+    VkCommandBufferBeginInfo info = {TYPE(COMMAND_BUFFER_BEGIN_INFO), .flags = usage};
+    MUST(vkBeginCommandBuffer(commands, &info));
 }
 
 static void barrier(VkPipelineStageFlags before, VkPipelineStageFlags after)
@@ -60,29 +73,44 @@ static void barrier(VkPipelineStageFlags before, VkPipelineStageFlags after)
     vkCmdPipelineBarrier(commands, before, after, 0, 1, &memory, 0, NULL, 0, NULL);
 }
 
-/* accel is idle meanwhile, so its lock on the VkQueue is not needed. */
-static void finish(VkPipelineStageFlags stage)
+static void end(VkPipelineStageFlags stage)
 {
     barrier(stage, stage | VK_PIPELINE_STAGE_HOST_BIT);
     MUST(vkEndCommandBuffer(commands));
+}
+
+/* accel is idle meanwhile, so its lock on the VkQueue is not needed. */
+static void submit_natively(void)
+{
     VkSubmitInfo submit = {TYPE(SUBMIT_INFO), .commandBufferCount = 1,
                            .pCommandBuffers = &commands};
     MUST(vkQueueSubmit(native_queue, 1, &submit, fence));
+}
+
+static void await_natively(void)
+{
     MUST(vkWaitForFences(native_device, 1, &fence, VK_TRUE, UINT64_MAX));
     MUST(vkResetFences(native_device, 1, &fence));
 }
 
-static void launch_times_natively(int count)
+static void record_natively(int count, VkCommandBufferUsageFlags usage)
 {
     const VkPipelineStageFlags stage = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
-    begin();
+    begin(usage);
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
     for (int i = 0; i < count; i++) {
         if (i)
             barrier(stage, stage);
         vkCmdDispatch(commands, 1, 1, 1);
     }
-    finish(stage);
+    end(stage);
+}
+
+static void launch_times_natively(int count)
+{
+    record_natively(count, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
+    submit_natively();
+    await_natively();
 }
 
 static VkBuffer native_of(const accel_buffer *buffer)
@@ -92,9 +120,11 @@ static VkBuffer native_of(const accel_buffer *buffer)
 
 static void copy_natively(accel_buffer *to, accel_buffer *from)
 {
-    begin();
+    begin(VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
     vkCmdCopyBuffer(commands, native_of(from), native_of(to), 1, &(VkBufferCopy){0, 0, COPY_BYTES});
-    finish(VK_PIPELINE_STAGE_TRANSFER_BIT);
+    end(VK_PIPELINE_STAGE_TRANSFER_BIT);
+    submit_natively();
+    await_natively();
 }
 
 #define BOTH_WAYS(name, function, ...)                                                             \
@@ -163,6 +193,14 @@ int main(int argc, char **argv)
     compare("upload", upload, upload_natively, (turns + 4) / 5, 1);
     compare("download", download, download_natively, (turns + 4) / 5, 1);
 
+    MUST(accel_list_create(device, &list));
+    for (int i = 0; i < LISTED; i++)
+        MUST(accel_list_launch(list, kernel, &single, NULL, 0));
+    record_natively(LISTED, 0);
+    compare_parts("replay", (contender){replay, await},
+                  (contender){submit_natively, await_natively}, turns, 1);
+
+    accel_list_release(list);
     vkDestroyPipeline(native_device, pipeline, NULL);
     vkDestroyPipelineLayout(native_device, layout, NULL);
     vkDestroyShaderModule(native_device, shader, NULL);
