@@ -144,7 +144,7 @@ build)
     ! { has_header cuda.h && has_header nvml.h; } || pip=
     # shellcheck disable=SC2086
     packages gcc libc6-dev cmake pci.ids libamdhip64-dev libze-dev opencl-c-headers \
-        libvulkan-dev libarchive-dev zlib1g-dev libzstd-dev liblz4-dev $pip
+        libvulkan-dev spirv-tools libarchive-dev zlib1g-dev libzstd-dev liblz4-dev $pip
     compiler=${CC:-cc}
     if ! command -v cmake >/dev/null || ! command -v "${compiler%% *}" >/dev/null; then
         echo "setup: nothing can be built without cmake and a C compiler; the rest is optional" >&2
@@ -157,7 +157,7 @@ test)
     packages g++ binutils libcmocka-dev libdrm-dev python3-pytest python3-pytest-xdist \
         python3-pytest-timeout python3-dev python3-numpy \
         python3-jsonschema python3-prometheus-client mount util-linux strace ocl-icd-libopencl1 \
-        pocl-opencl-icd clinfo clang clang-tools lld llvm llvm-spirv-14 librocrand1 clang-14 spirv-tools \
+        pocl-opencl-icd clinfo clang clang-tools lld llvm llvm-spirv-14 librocrand1 clang-14 \
         pkg-config help2man abigail-tools mesa-vulkan-drivers vulkan-validationlayers vulkan-tools \
         glslang-tools
     ;;

@@ -5,6 +5,7 @@
 #include "layer/mask.h"
 
 #include <accel/sdk.h>
+#include <limits.h>
 
 #define VULKAN_LOADER "libvulkan.so.1"
 
@@ -44,6 +45,11 @@ const char *const *vulkan_list_manifests(const accel_host *host);
 /* The library that a manifest names, as dlopen takes it; or NULL. */
 const char *vulkan_library_of(const accel_host *host, const char *manifest);
 bool vulkan_probe_is_wanted(const accel_host *host);
+
+/* ---- library.c ---- */
+
+/* The folder of this module, which is of the running machine whatever the root. */
+bool vulkan_own_folder(char out_path[PATH_MAX]);
 
 /* ---- probe.c ---- */
 

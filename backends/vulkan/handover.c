@@ -5,8 +5,6 @@
 
 #include <accel/plugin/handover.h>
 #include <ctype.h>
-#include <dlfcn.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -132,15 +130,12 @@ bool vulkan_is_masked(const accel_host *host, const accel_entry *entry)
 }
 
 #ifdef HAVE_VENDOR_HEADERS
-/* The folder of this module, which is of the running machine whatever the root. NULL if the layer
- * is not in it. */
+/* The folder of this module, or NULL if the layer is not in it. */
 static const char *find_layer(const accel_host *host)
 {
-    Dl_info module;
     char path[PATH_MAX];
-    if (!dladdr(&vulkan_handover, &module) || !realpath(module.dli_fname, path))
+    if (!vulkan_own_folder(path))
         return NULL;
-    *strrchr(path, '/') = '\0';
     const char *files[] = {"libVkLayer_accel_hand_over.so",
                            "implicit_layer.d/accel_hand_over.json"};
     for (size_t i = 0; i < ACCEL_LENGTH_OF(files); i++)

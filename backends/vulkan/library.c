@@ -5,6 +5,16 @@ enum {
     DRIVER_INTERFACE = 5
 };
 
+bool vulkan_own_folder(char out_path[PATH_MAX])
+{
+    static const char anchor;
+    Dl_info module;
+    if (!dladdr(&anchor, &module) || !realpath(module.dli_fname, out_path))
+        return false;
+    *strrchr(out_path, '/') = '\0';
+    return true;
+}
+
 PFN_vkGetInstanceProcAddr vulkan_load_loader(const accel_host *host, const char **out_error)
 {
     static const accel_symbol symbols[] = {{"vkGetInstanceProcAddr", 0, false}, {0}};

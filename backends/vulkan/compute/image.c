@@ -1,6 +1,8 @@
 /* Checks a module as a whole. Vulkan's drivers trust what they are given. */
 #include "image.h"
 
+#include "../validator/validator.h"
+
 enum {
     MAX_IDS = 0x3fffff, /* SPIR-V's own limit */
     MAX_IMAGE_BYTES = 1 << 30,
@@ -126,6 +128,34 @@ static accel_status fail_damaged(const accel_host *host, size_t at)
                       "the SPIR-V is damaged or cut short, at byte %zu", at);
 }
 
+static vulkan_validator *validator;
+
+static void load_validator(void)
+{
+    char folder[PATH_MAX];
+    char path[sizeof folder + sizeof "/" VULKAN_VALIDATOR];
+    if (!vulkan_own_folder(folder))
+        return;
+    snprintf(path, sizeof path, "%s/" VULKAN_VALIDATOR, folder);
+    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (handle)
+        accel_bind_symbol(handle, "accel_spirv_validate", &validator);
+}
+
+static accel_status validate(const accel_host *host, const accel_spirv *spirv)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_validator);
+    char fault[384] = VULKAN_VALIDATOR " is not installed, or would not load";
+    accel_status status =
+        validator ? validator(spirv, fault, sizeof fault) : ACCEL_ERROR_UNSUPPORTED;
+    if (status == ACCEL_ERROR_BAD_FORMAT)
+        return host->fail(host, status, "the SPIR-V is damaged or invalid: %s", fault);
+    if (status == ACCEL_ERROR_UNSUPPORTED)
+        host->log(host, ACCEL_LOG_INFO, "only the outline of the SPIR-V was checked: %s", fault);
+    return status == ACCEL_ERROR_OUT_OF_MEMORY ? accel_fail_memory(host) : ACCEL_OK;
+}
+
 accel_status vulkan_image_open(const vulkan_device *device, const void *bytes, size_t size_bytes,
                                vulkan_image *out_image)
 {
@@ -152,7 +182,7 @@ accel_status vulkan_image_open(const vulkan_device *device, const void *bytes, s
         return accel_fail_memory(host);
     out_image->spec_ids = out_image->declared_at + out_image->bound;
     damage_at = index_module(out_image);
-    return damage_at ? fail_damaged(host, damage_at) : ACCEL_OK;
+    return damage_at ? fail_damaged(host, damage_at) : validate(host, &out_image->spirv);
 }
 
 void vulkan_image_close(vulkan_image *image)

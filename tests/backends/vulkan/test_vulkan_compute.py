@@ -78,6 +78,7 @@ def test_a_device_opens_although_another_driver_crashes(machine, mesa):
     ("function", "code", "status", "afterwards"),
     [
         ("vkQueueSubmit", -4, "device-lost", "device-lost"),
+        ("vkWaitSemaphores", -4, "device-lost", "device-lost"),
         ("vkQueueSubmit", -2, "out-of-memory", "ok"),
         ("vkCreateComputePipelines", -1, "out-of-memory", "ok"),
     ],

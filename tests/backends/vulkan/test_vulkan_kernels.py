@@ -159,25 +159,53 @@ def test_what_is_refused_before_the_driver_sees_it(machine, tmp_path):
     assert "acme.vkCreateComputePipelines" not in machine.calls()
 
 
-def test_random_damage_is_an_error_and_no_crash(machine, tmp_path):
-    """The driver's compiler is made to fail, since it would trust what gets that far."""
-    shipped = [
-        int(word, 16) for word in re.findall(r"0x\w{8}", KERNELS.with_suffix(".c").read_text())
+def test_a_fault_inside_a_function_is_named(machine, tmp_path):
+    whole = shader(tmp_path, "whole", ONE, "w.at[0] = w.at[1] * w.at[2];")
+    words = array("I", whole.read_bytes())
+    product = words.index(5 << 16 | 132)
+
+    def changed(name, *edits):
+        copy = words[:]
+        for at, word in edits:
+            copy[at] = word
+        (tmp_path / name).write_bytes(copy)
+        return [tmp_path / name, "main", 1, 0, "buffer"]
+
+    unknown = [4 << 16 | 10, *array("I", b"SPV_ACME_new")[:2], 0]
+    cases = [
+        (changed("undefined", (product + 3, words[3] - 1)), "bad-format", "has not been defined"),
+        (changed("floats", (product, 5 << 16 | 133)), "bad-format", "Expected floating scalar"),
+        (changed("no-opcode", (product, 5 << 16 | 999)), "bad-format", "Invalid opcode: 999"),
     ]
+    install_gpu(machine, "acme", pci="0000:03:00.0")
+    assert outcomes(machine, "gpu", cases) == []
+    assert "acme.vkCreateComputePipelines" not in machine.calls()
+
+    # What the validator is too old to know is no fault.
+    machine.plant("acme.vkCreateComputePipelines", "error -13")
+    first_import = next(at for at, word in enumerate(words) if word == 6 << 16 | 11)
+    words[first_import:first_import] = array("I", unknown)
+    newer = changed("newer", (product + len(unknown), 5 << 16 | 999))
+    assert outcomes(machine, "gpu", [(newer, "device", "vkCreateComputePipelines")]) == []
+
+
+@pytest.mark.parametrize("mesa", RELEASES)
+def test_random_damage_is_an_error_and_no_crash(machine, tmp_path, mesa):
+    """What passes is compiled. It lacks its arguments, so that no changed address is used."""
+    body = f"s[{OWN}] = w.at[{OWN}]; barrier(); for (uint i = 0; i < 4; i++) w.at[i] += s[3 - i];"
+    whole = shader(tmp_path, "whole", "layout(local_size_x = 4) in; shared uint s[4];" + ONE, body)
     chance = random.Random(16)
     steps = []
     for number in range(400):
-        words = array("I", shipped)
+        words = array("I", whole.read_bytes())
         for _ in range(chance.randint(1, 3)):
-            at = chance.randrange(len(words) // 2)
-            words[at] = chance.choice([0, 0xFFFFFFFF, chance.randrange(256), words[at] ^ 1 << 16])
+            at = chance.randrange(len(words))
+            words[at] = chance.choice([0, 0xFFFFFFFF, chance.randrange(64), words[at] ^ 1 << 16])
         (tmp_path / str(number)).write_bytes(words)
-        steps.append([tmp_path / str(number), "accel_test_reverse", 4, 16, "buffer", 4])
-    install_gpu(machine, "acme", pci="0000:03:00.0").plant(
-        "acme.vkCreateComputePipelines", "error -13"
-    )
-    statuses = [status for status, _ in use_device(machine, "gpu", *steps)]
-    assert len(statuses) == len(steps) and {"bad-format", "device"} <= set(statuses)
+        steps.append([tmp_path / str(number), "main", 4, 0, 1, 2, 3])
+    results = use_device(install_lavapipe(machine, mesa=mesa), "vulkan", *steps)
+    statuses = [status for status, _ in results]
+    assert len(statuses) == len(steps) and {"bad-format", "invalid-argument"} <= set(statuses)
 
 
 def test_a_kernel_is_compiled_once_for_each_shape(machine):

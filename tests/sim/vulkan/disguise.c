@@ -105,9 +105,12 @@ static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *i
     FORWARD(QueueSubmit, queue, count, infos, fence);
 }
 
+/* Vulkan promises that work is over when a wait for it finds the device lost. */
 static VkResult WaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo *info, uint64_t timeout)
 {
-    FORWARD(WaitSemaphores, device, info, timeout);
+    VkResult planted = enter("WaitSemaphores");
+    VkResult result = real.WaitSemaphores(device, info, planted ? UINT64_MAX : timeout);
+    return planted ? planted : result;
 }
 
 static VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,

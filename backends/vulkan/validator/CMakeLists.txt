@@ -1,0 +1,28 @@
+find_path(ACCEL_SPIRV_TOOLS_INCLUDE_DIR spirv-tools/libspirv.h PATHS ${ACCEL_HEADER_DIRS})
+find_library(ACCEL_SPIRV_TOOLS_LIBRARY SPIRV-Tools)
+# By its soname, the C++ library needs no C++ compiler.
+set(libraries ${ACCEL_SPIRV_TOOLS_LIBRARY} -l:libstdc++.so.6 m)
+if(ACCEL_SPIRV_TOOLS_INCLUDE_DIR AND ACCEL_SPIRV_TOOLS_LIBRARY)
+  # A copy may be too old, or built for another C++ library.
+  include(CheckCSourceCompiles)
+  set(CMAKE_REQUIRED_INCLUDES ${ACCEL_SPIRV_TOOLS_INCLUDE_DIR})
+  set(CMAKE_REQUIRED_LIBRARIES ${libraries})
+  set(CMAKE_REQUIRED_QUIET ON)
+  check_c_source_compiles("
+    #include <spirv-tools/libspirv.h>
+    int main(void) { return spvValidateBinary(spvContextCreate(SPV_ENV_VULKAN_1_3), 0, 0, 0); }"
+    ACCEL_SPIRV_TOOLS_LINKS)
+endif()
+if(NOT ACCEL_SPIRV_TOOLS_LINKS)
+  message(STATUS "accel: without spirv-tools 2022.1 or later, Vulkan's shaders are not validated")
+  return()
+endif()
+
+add_library(accel-spirv MODULE validator.c)
+add_dependencies(accel-vulkan accel-spirv)
+target_include_directories(accel-spirv SYSTEM PRIVATE ${ACCEL_SPIRV_TOOLS_INCLUDE_DIR})
+target_link_libraries(accel-spirv PRIVATE accel::sdk ${libraries})
+target_link_options(accel-spirv PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(accel-spirv PROPERTIES
+                      PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${ACCEL_MODULE_BUILD_DIR}/optional)
+install(TARGETS accel-spirv LIBRARY DESTINATION ${ACCEL_MODULE_INSTALL_DIR}/optional)
