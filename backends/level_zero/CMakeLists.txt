@@ -9,8 +9,8 @@ if(ACCEL_LEVEL_ZERO_INCLUDE_DIR)
                  runtime.c sensors.c sycl/opencl.c sysman.c)
   target_sources(accel-level_zero PRIVATE compute/backlog.c compute/commands.c compute/device.c
                  compute/errors.c compute/event.c compute/find.c compute/image.c compute/launch.c
-                 compute/log.c compute/list.c compute/memory.c compute/module.c compute/queue.c
-                 compute/test_kernels.c compute/transfer.c)
+                 compute/log.c compute/list.c compute/memory.c compute/module.c compute/pin.c
+                 compute/queue.c compute/test_kernels.c compute/transfer.c)
   target_include_directories(accel-level_zero SYSTEM PRIVATE ${ACCEL_LEVEL_ZERO_INCLUDE_DIR})
   target_compile_definitions(accel-level_zero PRIVATE HAVE_VENDOR_HEADERS)
 endif()

@@ -4,8 +4,7 @@
 #include <string.h>
 
 enum {
-    MAX_MEMORIES = 32,
-    HANDLE_DRIVER = 0, /* ZEL_HANDLE_DRIVER */
+    MAX_MEMORIES = 32
 };
 
 static void describe_uuid(const accel_host *host, const lz_device *device)
@@ -20,19 +19,15 @@ static void describe_uuid(const accel_host *host, const lz_device *device)
     }
 }
 
-/* NULL from a driver that lacks the extension. It is called past the loader, so it needs the
- * driver's own handle; and it writes no NUL. */
+/* NULL from a driver that lacks the extension, which writes no NUL. */
 static const char *read_version_string(const accel_host *host, const lz_api *api,
                                        ze_driver_handle_t driver)
 {
-    void *address = NULL;
-    void *own_handle = NULL;
-    if (!LZ_OK(api, zeDriverGetExtensionFunctionAddress, driver, "zeIntelGetDriverVersionString",
-               &address) ||
-        !address || !LZ_OK(api, zelLoaderTranslateHandle, HANDLE_DRIVER, driver, &own_handle))
-        return NULL;
     ze_result_t (*get_version)(ze_driver_handle_t, char *, size_t *);
-    memcpy((void *)&get_version, (const void *)&address, sizeof get_version);
+    ze_driver_handle_t own_handle =
+        lz_find_extension(api, driver, "zeIntelGetDriverVersionString", (void *)&get_version);
+    if (!own_handle)
+        return NULL;
     char text[64] = "";
     size_t bytes = sizeof text - 1;
     return get_version(own_handle, text, &bytes) == ZE_RESULT_SUCCESS && *text

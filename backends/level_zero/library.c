@@ -52,3 +52,16 @@ const char *lz_name_result(ze_result_t result, char room[LZ_RESULT_BYTES])
     snprintf(room, LZ_RESULT_BYTES, "error %#x", (unsigned)result);
     return name ? name : room;
 }
+
+ze_driver_handle_t lz_find_extension(const lz_api *api, ze_driver_handle_t driver, const char *name,
+                                     void *out_function)
+{
+    const int driver_type = 0; /* ZEL_HANDLE_DRIVER */
+    void *address = NULL;
+    void *own_handle = NULL;
+    if (!LZ_OK(api, zeDriverGetExtensionFunctionAddress, driver, name, &address) || !address ||
+        !LZ_OK(api, zelLoaderTranslateHandle, driver_type, driver, &own_handle))
+        return NULL;
+    memcpy(out_function, (const void *)&address, sizeof address);
+    return own_handle;
+}

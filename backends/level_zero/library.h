@@ -147,6 +147,11 @@ static inline bool lz_means_lost(ze_result_t result)
 /* False, with the cause in *out_error, if the loader cannot be loaded. */
 bool lz_load(const accel_host *host, lz_api *out_api, const char **out_error);
 
+/* Sets a function pointer to one of a driver's own. That is called past the loader, so it takes the
+ * handle that this returns, which is NULL if there is no such function. */
+ze_driver_handle_t lz_find_extension(const lz_api *api, ze_driver_handle_t driver, const char *name,
+                                     void *out_function);
+
 extern const accel_vendor_error lz_errors[];
 
 /* Such as "ZE_RESULT_ERROR_UNINITIALIZED", or the number. It lasts until the end of the block. */

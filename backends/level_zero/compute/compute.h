@@ -33,6 +33,14 @@ typedef struct lz_failure {
     ze_result_t result;
 } lz_failure;
 
+/* Intel's extension for pinning. All is NULL with a driver that lacks it. */
+typedef struct lz_importer {
+    ze_driver_handle_t driver; /* the driver's own handle */
+    ze_result_t (*import)(ze_driver_handle_t, void *start, size_t bytes);
+    ze_result_t (*release)(ze_driver_handle_t, void *start);
+    ze_result_t (*get_base)(ze_driver_handle_t, void *address, void **out_base);
+} lz_importer;
+
 struct lz_gpu {
     const accel_host *host;
     lz_api api;
@@ -45,6 +53,7 @@ struct lz_gpu {
     double tick_ns;         /* 0 if it is not known */
     uint32_t timestamp_bits;
     bool is_discrete;
+    lz_importer importer;
     _Atomic int64_t next_health_ns;
     /* None of these four is ever cleared. */
     atomic_bool is_lost;
@@ -157,9 +166,15 @@ bool lz_may_migrate(const lz_gpu *gpu, const void *address);
 void lz_free_address(lz_gpu *gpu, void *address);
 
 accel_status lz_allocate(void *device, accel_compute_memory *memory);
-accel_status lz_pin(void *device, accel_compute_memory *memory);
 accel_status lz_wrap_memory(void *device, accel_compute_memory *memory);
 void lz_free(void *device, accel_compute_memory *memory);
+
+/* ---- pin.c ---- */
+
+/* Sets the importer, and returns whether there is one. */
+bool lz_find_importer(lz_gpu *gpu);
+accel_status lz_pin(void *device, accel_compute_memory *memory);
+void lz_unpin(lz_gpu *gpu, void *handle);
 
 /* ---- queue.c ---- */
 

@@ -168,6 +168,8 @@ static accel_status describe(void *device, accel_compute_device *out)
         return status;
 
     can->features = read_features(gpu) | (lz_has_lists(gpu) ? ACCEL_FEATURE_NATIVE_LISTS : 0);
+    if (lz_find_importer(gpu))
+        can->features |= ACCEL_FEATURE_PINNING;
     can->max_grid[0] = limits.maxGroupCountX;
     can->max_grid[1] = limits.maxGroupCountY;
     can->max_grid[2] = limits.maxGroupCountZ;

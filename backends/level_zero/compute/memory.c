@@ -1,4 +1,5 @@
-/* Unified shared memory. A buffer's handle is its address if it is ours to free, else NULL. */
+/* Unified shared memory. A buffer's handle is its address if it is ours to free, else NULL. Pinned
+ * memory has no native, and a handle from pin.c. */
 #include "compute.h"
 
 static const ze_device_mem_alloc_desc_t on_device = {.stype =
@@ -42,15 +43,6 @@ accel_status lz_allocate(void *device, accel_compute_memory *memory)
     memory->handle = address;
     memory->native = (uintptr_t)address;
     memory->host_pointer = memory->kind == ACCEL_MEMORY_DEVICE ? NULL : address;
-    return ACCEL_OK;
-}
-
-/* Copies take any host address, and the driver maps its pages for each. Its extensions for keeping
- * them mapped register the range for every context in the process, where others may have it too. */
-accel_status lz_pin(void *device, accel_compute_memory *memory)
-{
-    (void)memory;
-    ((lz_gpu *)device)->has_pinned_memory = true;
     return ACCEL_OK;
 }
 
@@ -107,5 +99,5 @@ void lz_free_address(lz_gpu *gpu, void *address)
 void lz_free(void *device, accel_compute_memory *memory)
 {
     if (memory->handle)
-        lz_release(device, lz_free_address, memory->handle);
+        lz_release(device, memory->native ? lz_free_address : lz_unpin, memory->handle);
 }

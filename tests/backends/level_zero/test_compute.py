@@ -35,6 +35,19 @@ def test_the_stated_shared_memory_fits_beside_a_kernels_own(intel):
     assert intel.run(command).stdout.endswith(": 1 passed\n")
 
 
+def test_a_range_is_imported_for_as_long_as_some_pin_needs_it(live):
+    pair(live, npu=False)
+    live.case("pins", BOTH)
+
+
+def test_pinning_works_where_the_driver_will_not_import(intel):
+    pair(intel)
+    intel.machine.plant("import_pointer", "error 1879048194")
+    command = [BUILD / "bin" / "accel-conform", "--select", "level_zero:0", "--rules", "B4"]
+    assert intel.run(command).stdout.endswith(": 1 passed\n")
+    assert "import_pointer" in intel.machine.calls()
+
+
 def test_the_benchmark(intel):
     pair(intel)
     command = [BUILD / "bin" / "accel-bench", "--select", "level_zero:0,1", "--seconds", "0"]

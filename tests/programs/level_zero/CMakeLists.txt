@@ -1,6 +1,6 @@
 find_library(ACCEL_LEVEL_ZERO_LOADER NAMES ze_loader)
 if(ACCEL_LEVEL_ZERO_INCLUDE_DIR AND ACCEL_LEVEL_ZERO_LOADER)
-  add_executable(level_zero_cases images.c interop.c main.c stalls.c work.c)
+  add_executable(level_zero_cases images.c interop.c main.c pins.c stalls.c work.c)
   target_include_directories(level_zero_cases SYSTEM PRIVATE ${ACCEL_LEVEL_ZERO_INCLUDE_DIR})
   target_link_libraries(level_zero_cases PRIVATE accel ${ACCEL_LEVEL_ZERO_LOADER} Threads::Threads)
 endif()

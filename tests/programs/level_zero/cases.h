@@ -40,7 +40,7 @@ void set_flag(const char *name, bool on);
 /* rigs has one for each selector. The case's own words end in NULL. */
 typedef void test_case(rig *rigs, char **words);
 test_case host_uses_ours, we_use_the_hosts, foreign_objects;
-test_case copies, events, hang, loss, memory, threads, timing;
+test_case copies, events, hang, loss, memory, pins, threads, timing;
 test_case stalled_transfers, stalled_launch, through_own_memory, late_failure, give_up;
 test_case load, cuts, carried, bad_launches, odd_kernels;
 

@@ -99,6 +99,7 @@ static test_case *find_case(const char *name)
     CASE(hang);
     CASE(loss);
     CASE(memory);
+    CASE(pins);
     CASE(threads);
     CASE(timing);
     CASE(stalled_transfers);

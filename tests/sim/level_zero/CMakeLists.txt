@@ -5,7 +5,8 @@ endif()
 
 foreach(kind gpu npu)
   accel_add_simulator(sim-ze-${kind} level_zero libze_sim_${kind}.so.1
-                      context.c core.c events.c lists.c machine.c modules.c sysman.c tables.c)
+                      context.c core.c events.c imports.c lists.c machine.c modules.c sysman.c
+                      tables.c)
   target_include_directories(sim-ze-${kind} SYSTEM PRIVATE ${ACCEL_LEVEL_ZERO_INCLUDE_DIR})
   target_compile_definitions(sim-ze-${kind} PRIVATE PROFILE="ze_${kind}")
 endforeach()

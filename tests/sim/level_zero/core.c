@@ -113,11 +113,6 @@ ze_result_t zeDriverGetExtensionProperties(ze_driver_handle_t hDriver, uint32_t 
     return ZE_RESULT_SUCCESS;
 }
 
-static ze_result_t import_pointer(void)
-{
-    return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-}
-
 /* It is not called through the loader, so a wrapped handle is a violation. It writes no NUL. */
 static ze_result_t get_version_string(ze_driver_handle_t driver, char *text, size_t *bytes)
 {
@@ -137,6 +132,10 @@ ze_result_t zeDriverGetExtensionFunctionAddress(ze_driver_handle_t hDriver, cons
     void (*function)(void) = NULL;
     if (strcmp(name, "zexDriverImportExternalPointer") == 0)
         function = (void (*)(void))import_pointer;
+    if (strcmp(name, "zexDriverReleaseImportedPointer") == 0)
+        function = (void (*)(void))release_pointer;
+    if (strcmp(name, "zexDriverGetHostPointerBaseAddress") == 0)
+        function = (void (*)(void))get_pointer_base;
     if (strcmp(name, "zeIntelGetDriverVersionString") == 0 &&
         sim_text(PROFILE, "driver", 0, "version_string", NULL))
         function = (void (*)(void))get_version_string;

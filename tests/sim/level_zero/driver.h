@@ -125,4 +125,9 @@ ze_result_t get_sysman_devices(zes_driver_handle_t driver, uint32_t *count,
     if (sim_enter(name, &planted_code))                                                            \
     return (ze_result_t)planted_code
 
+/* imports.c */
+ze_result_t import_pointer(ze_driver_handle_t driver, void *start, size_t bytes);
+ze_result_t release_pointer(ze_driver_handle_t driver, void *address);
+ze_result_t get_pointer_base(ze_driver_handle_t driver, void *address, void **out_base);
+
 #endif
