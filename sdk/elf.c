@@ -91,3 +91,9 @@ bool accel_take_note(accel_bytes *notes, accel_elf_note *out_note)
     accel_take(notes, padding < notes->size ? padding : notes->size);
     return notes->start != NULL;
 }
+
+unsigned accel_elf_machine(accel_bytes bytes)
+{
+    accel_bytes field = accel_slice(bytes, offsetof(Elf64_Ehdr, e_machine), sizeof(Elf64_Half));
+    return accel_is_elf(bytes) ? (unsigned)accel_little_endian(field.start, field.size) : 0;
+}

@@ -14,5 +14,6 @@ void ax_cpu_number(const accel_host *host);
 
 extern const accel_device_table ax_cpu_device_table;
 extern const struct accel_compute_table ax_cpu_compute_table;
+extern const struct accel_module_table ax_cpu_module_table;
 
 #endif

@@ -10,6 +10,7 @@ const accel_plugin *accel_plugin_entry(const accel_host *host)
         .number = ax_cpu_number,
         .device = &ax_cpu_device_table,
         .compute = &ax_cpu_compute_table,
+        .modules = &ax_cpu_module_table,
     };
     (void)host;
     return &plugin;

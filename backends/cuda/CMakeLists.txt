@@ -13,8 +13,8 @@ endif()
 target_sources(accel-cuda PRIVATE library.c processes.c telemetry.c
   probe/driver.c probe/failures.c probe/identity.c probe/nvlink.c probe/nvml.c
   probe/probe.c
-  compute/device.c compute/errors.c compute/event.c compute/find.c compute/image.c compute/list.c
-  compute/memory.c
+  compute/compiler.c compute/device.c compute/errors.c compute/event.c compute/find.c compute/image.c
+  compute/list.c compute/memory.c
   compute/module.c compute/parameters.c compute/queue.c compute/scope.c compute/test_kernels.c
   compute/transfer.c)
 target_include_directories(accel-cuda SYSTEM PRIVATE ${ACCEL_CUDA_INCLUDE_DIR})

@@ -56,11 +56,12 @@ void cuda_identify_chip(const accel_host *host, const accel_entry *card)
     }
 }
 
-/* Takes "sm_89" and "8.9". The suffix of "sm_90a" or "sm_100f" marks code, not another chip. */
+/* Takes "sm_89", "compute_89" and "8.9". The suffix of "sm_90a" or "sm_100f" marks code, not
+ * another chip. */
 int64_t cuda_arch_rank(const char *arch)
 {
-    bool dotted = !accel_starts_with(arch, "sm_");
-    const char *digits = dotted ? arch : arch + strlen("sm_");
+    bool dotted = !accel_starts_with(arch, "sm_") && !accel_starts_with(arch, "compute_");
+    const char *digits = dotted ? arch : strchr(arch, '_') + 1;
     size_t length = strspn(digits, "0123456789");
     if (length == 0 || length > 3)
         return ACCEL_UNKNOWN;

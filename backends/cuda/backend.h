@@ -153,6 +153,7 @@ void cuda_sample(const accel_host *host);
 
 extern const accel_device_table cuda_device_table;
 extern const struct accel_compute_table cuda_compute_table;
+extern const struct accel_module_table cuda_module_table;
 
 /* ---- diagnose/ ---- */
 

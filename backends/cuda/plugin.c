@@ -46,6 +46,7 @@ static const accel_plugin plugin = {
     .probe = &probe,
     .device = &cuda_device_table,
     .compute = &cuda_compute_table,
+    .modules = &cuda_module_table,
 #else
     .scan_only = "Built without cuda.h, so it cannot probe. Build with make, which fetches it.",
 #endif

@@ -51,6 +51,7 @@ static const accel_plugin plugin = {
     .probe = &probe,
     .device = &hip_device_table,
     .compute = &hip_compute_table,
+    .modules = &hip_module_table,
 #else
     .scan_only = "built without hip/hip_runtime_api.h, so it cannot ask HIP; install ROCm or "
                  "libamdhip64-dev and build again",

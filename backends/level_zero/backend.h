@@ -127,6 +127,7 @@ void lz_sample(const accel_host *host);
 
 extern const accel_device_table lz_device_table;
 extern const struct accel_compute_table lz_compute_table;
+extern const struct accel_module_table lz_module_table;
 
 /* ---- diagnose.c ---- */
 

@@ -40,6 +40,7 @@ static const accel_plugin plugin = {
     .probe = &probe,
     .device = &lz_device_table,
     .compute = &lz_compute_table,
+    .modules = &lz_module_table,
 #else
     .scan_only = "built without level_zero/zes_api.h; install libze-dev and build again",
 #endif

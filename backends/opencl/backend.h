@@ -13,6 +13,7 @@ void opencl_probe(const accel_host *host);
 
 extern const accel_device_table opencl_device_table;
 extern const struct accel_compute_table opencl_compute_table;
+extern const struct accel_module_table opencl_module_table;
 
 extern const struct accel_diagnosis_table opencl_diagnosis;
 

@@ -8,6 +8,9 @@
  * place is a platform's number, "1", or a device's in it, "1.0". */
 #define OPENCL_LEFT_OUT "left_out"
 
+/* A property of an entry whose driver takes SPIR-V: the versions, as it words them. */
+#define OPENCL_SPIRV "spirv"
+
 typedef struct opencl_device {
     cl_device_id handle;
     cl_platform_id platform;

@@ -24,6 +24,7 @@ static const accel_plugin plugin = {
     .probe = &probe,
     .device = &opencl_device_table,
     .compute = &opencl_compute_table,
+    .modules = &opencl_module_table,
 #else
     .scan_only = "built without CL/cl_ext.h, so it lists nothing; install opencl-c-headers and "
                  "build again",

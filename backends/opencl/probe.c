@@ -56,6 +56,9 @@ static void describe(const opencl_library *cl, cl_device_id handle, const accel_
         host->set_text(entry, ACCEL_FIELD_MEMORY_SOURCE, "opencl");
     host->set_number(entry, ACCEL_FIELD_INTEGRATED,
                      opencl_device_uint(cl, handle, CL_DEVICE_HOST_UNIFIED_MEMORY));
+    const char *languages = opencl_device_text(cl, handle, CL_DEVICE_IL_VERSION);
+    if (languages && strstr(languages, "SPIR-V"))
+        host->set_property(entry, OPENCL_SPIRV, languages);
     if (opencl_device_uint(cl, handle, CL_DEVICE_AVAILABLE) == CL_FALSE)
         host->add_fault(entry, ACCEL_STATE_FAILED, "device-lost",
                         "its OpenCL driver says that it is not available",

@@ -82,5 +82,6 @@ extern const struct accel_diagnosis_table vulkan_diagnosis;
 
 extern const accel_device_table vulkan_device_table;
 extern const struct accel_compute_table vulkan_compute_table;
+extern const struct accel_module_table vulkan_module_table;
 
 #endif

@@ -35,6 +35,7 @@ static const accel_plugin plugin = {
     .telemetry = &telemetry,
     .device = &vulkan_device_table,
     .compute = &vulkan_compute_table,
+    .modules = &vulkan_module_table,
 #else
     .scan_only = "built without vulkan/vulkan_core.h of version 1.3 or later, so it lists nothing; "
                  "install libvulkan-dev and build again",

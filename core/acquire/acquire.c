@@ -10,6 +10,7 @@
 #include "acquire/open.h"
 #include "acquire/waiter.h"
 #include "base/error.h"
+#include "compute/module.h"
 #include "lease/isolation.h"
 #include "os/system.h"
 #include "select/needs.h"
@@ -31,6 +32,7 @@ typedef struct acquisition {
     ax_seating seating;
     ax_runs runs;
     ax_purpose *purpose;
+    const char *image_fault; /* the first failure that was an image's own */
     ax_requester requester;
     size_t token_count; /* in ACCEL_LEASE, ended or not */
     int64_t since_us;
@@ -111,6 +113,18 @@ static void explain(accel_selection *selection, const char *line)
             before ? ax_format(&selection->arena, "%s\n%s", before, line) : line;
 }
 
+static void explain_routes(accel_selection *selection)
+{
+    for (size_t i = 0; i < selection->count; i++) {
+        const ax_match *pick = selection->picks[i];
+        if (pick->passed_over)
+            explain(selection,
+                    ax_format(&selection->arena,
+                              "%s runs it through %s, and not its first choice: %s",
+                              pick->entry->info.id, pick->route->backend, pick->passed_over));
+    }
+}
+
 /* A program that did not ask for an exclusive lease is better off running without one, if it is the
  * directory that is at fault. */
 static accel_status go_without(const acquisition *a, accel_selection *selection, int error,
@@ -138,9 +152,10 @@ static void release_devices(accel_device *const *devices, size_t count)
 
 static accel_status create_devices(accel_selection *selection, const ax_transaction *t)
 {
+    explain_routes(selection);
     selection->devices = ax_alloc(&selection->arena, selection->count, sizeof *selection->devices);
     selection->release_devices = release_devices;
-    bool failed = !selection->devices;
+    bool failed = selection->arena.failed;
     for (size_t i = 0, bid = 0; i < selection->count; i++) {
         const ax_match *pick = selection->picks[i];
         bool has_bid = bid < t->count && t->bids[bid].id == pick->entry->info.id;
@@ -214,7 +229,14 @@ static accel_status add_refusal(acquisition *a, const accel_device *device, bool
                   (ax_refusal){NULL, backend, message, status == ACCEL_ERROR_BUSY});
 }
 
-/* Makes the selection the result, unless a device will not open, or load the model. */
+static accel_status refuse_images(acquisition *a, const accel_device *device, accel_status status)
+{
+    if (status == ACCEL_ERROR_BAD_FORMAT && !a->image_fault)
+        a->image_fault = ax_copy(&a->arena, accel_last_error());
+    return add_refusal(a, device, true, "loaded no image", status);
+}
+
+/* Makes the selection the result, unless a device will not open, or load what it is wanted for. */
 static accel_status open_all(acquisition *a, accel_selection *selection)
 {
     for (size_t i = 0; a->request.to_open && i < selection->count; i++) {
@@ -225,6 +247,8 @@ static accel_status open_all(acquisition *a, accel_selection *selection)
         if (status != ACCEL_OK)
             return add_refusal(a, device, selection->picks[i]->is_for_model, "could not be opened",
                                status);
+        if (a->options.images && (status = ax_prepare_module(device, a->options.images)))
+            return status == ACCEL_ERROR_OUT_OF_MEMORY ? status : refuse_images(a, device, status);
     }
     const accel_device *refuser = NULL;
     accel_status status = a->purpose ? a->purpose->load(a->purpose, selection, &refuser) : ACCEL_OK;
@@ -397,6 +421,8 @@ static accel_status acquire(acquisition *a, accel_context *context)
     if (status == ACCEL_ERROR_NO_MATCH && a->purpose && a->runs.damage)
         status = ax_fail(ACCEL_ERROR_BAD_FORMAT, "cannot load %s: %s", a->purpose->model.name,
                          a->runs.damage);
+    if (status == ACCEL_ERROR_NO_MATCH && a->image_fault)
+        status = ax_fail(ACCEL_ERROR_BAD_FORMAT, "%s", a->image_fault);
     ax_runs_free(&a->runs);
     ax_arena_free(&a->arena);
     return status;
@@ -431,6 +457,8 @@ static accel_status check_options(const accel_acquire_options *options,
                        options->wait_ms);
     if (options->inventory && options->inventory->scan.context != context)
         return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "the inventory is another context's");
+    if (options->images && !options->images->count)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "the set of images is empty");
     accel_status status = ax_check_flags(options->flags, KNOWN_FLAGS, "accel_acquire");
     return status == ACCEL_OK && options->route ? check_route(context, options->route) : status;
 }
@@ -454,6 +482,7 @@ accel_status ax_acquire(accel_context *context, const char *selector, int32_t co
         .selector = selector,
         .route = purpose ? NULL : a.options.route,
         .model = purpose ? &purpose->model : NULL,
+        .images = a.options.images,
         .count = by_rank && count == ACCEL_COUNT_DEFAULT ? 1 : count,
         .may_probe = !(flags & ACCEL_ACQUIRE_NO_PROBE),
         .to_open = !(flags & (ACCEL_ACQUIRE_NO_OPEN | ACCEL_ACQUIRE_DRY_RUN)) && context->root.live,

@@ -33,22 +33,6 @@ static accel_status load_selection(ax_purpose *purpose, const accel_selection *s
     return status;
 }
 
-static const char *explanation_of(ax_arena *arena, const accel_selection *selection)
-{
-    ax_text text = {0};
-    if (selection->explanation)
-        ax_text_printf(&text, "%s", selection->explanation);
-    for (size_t i = 0; i < selection->count; i++) {
-        const ax_match *pick = selection->picks[i];
-        if (pick->passed_over)
-            ax_text_printf(&text, "%s%s runs it through %s, and not its first choice: %s",
-                           text.length ? "\n" : "", pick->entry->info.id, pick->route->backend,
-                           pick->passed_over);
-    }
-    const char *kept = ax_text_keep(&text, arena);
-    return *kept ? kept : NULL;
-}
-
 static accel_status read_acquire_options(const accel_context *context,
                                          const accel_acquire_options *given, ax_load *load)
 {
@@ -60,6 +44,10 @@ static accel_status read_acquire_options(const accel_context *context,
         return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
                        "cannot load %s without opening a device; to choose one only, put runs=PATH "
                        "in a selector",
+                       load->name);
+    if (options.images)
+        return ax_fail(ACCEL_ERROR_INVALID_ARGUMENT,
+                       "cannot load %s: devices are chosen for a model or for images, not both",
                        load->name);
     if (!context->root.live)
         return ax_fail(ACCEL_ERROR_UNSUPPORTED, "cannot load %s: the devices are in another root",
@@ -83,7 +71,7 @@ static accel_status acquire_and_load(model_request *request, accel_context *cont
     accel_status status =
         ax_acquire(context, selector, count, options, &request->purpose, &selection);
     if (status == ACCEL_OK)
-        status = ax_model_explain(&request->model, explanation_of(&load->arena, selection));
+        status = ax_model_explain(&request->model, selection->explanation);
     else if (status == ACCEL_ERROR_NO_MATCH && request->damage)
         status = ax_fail(ACCEL_ERROR_BAD_FORMAT, "cannot load %s: %s", load->name, request->damage);
     accel_selection_release(selection);

@@ -87,6 +87,9 @@ struct accel_module {
     accel_device *device;
     void *handle;
     void *image;
+    accel_module_info info;
+    const char *log; /* the compiler's, not escaped */
+    ax_arena arena;
     ax_deferred deferred;
 };
 

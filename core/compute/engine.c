@@ -1,6 +1,7 @@
 /* Starting and stopping a device's engine, and what its failures say. */
 #include "check/contents.h"
 #include "compute/compute.h"
+#include "compute/module.h"
 
 accel_status ax_engine_prepare(accel_device *device)
 {
@@ -37,6 +38,10 @@ accel_status ax_engine_start(accel_device *device)
     engine->label = route->device_index < 0 ? device->info->id
                                             : ax_format(&device->scan.arena, "%s:%d",
                                                         route->backend, route->device_index);
+    static const char *const none[] = {NULL};
+    const char *const *formats = device->backend.plugin->modules.formats;
+    if (!engine->capabilities.formats)
+        engine->capabilities.formats = formats ? formats : none;
     if (!engine->capabilities.view_alignment_bytes)
         engine->capabilities.view_alignment_bytes = 1;
     ax_watch_forks();
@@ -48,6 +53,9 @@ accel_status ax_engine_start(accel_device *device)
 
 bool ax_engine_stop(accel_device *device)
 {
+    accel_module *unclaimed = atomic_exchange(&device->engine.prepared, NULL);
+    if (unclaimed)
+        ax_module_retire(unclaimed);
     if (ax_is_inherited(device))
         return true;
     if (!ax_reap(device, AX_RETIRE_TIMEOUT_MS)) {

@@ -12,6 +12,7 @@
 #include <accel/plugin/handover.h>
 #include <accel/plugin/images.h>
 #include <accel/plugin/model.h>
+#include <accel/plugin/modules.h>
 
 #define AX_VISIBLE_DEVICES "ACCEL_VISIBLE_DEVICES"
 #define AX_FENCED_NODES "ACCEL_FENCED_NODES"
@@ -28,6 +29,7 @@ typedef struct ax_plugin {
     accel_device_table device;
     accel_model_table model;
     accel_compute_table compute;
+    accel_module_table modules;
     accel_handover_table handover;
     accel_image_table images;
     accel_diagnosis_table diagnosis;
@@ -74,5 +76,10 @@ static inline bool ax_plugin_is_loaded(const ax_plugin *plugin)
 {
     return plugin->state <= ACCEL_BACKEND_SCAN_ONLY;
 }
+
+/* The plugin's folder in the user's cache, which this makes. NULL if there is none, with a warning
+ * that names what is compiled if it cannot be used. */
+const char *ax_cache_directory(ax_arena *arena, const accel_context *context,
+                               const ax_plugin *plugin, const char *what);
 
 #endif

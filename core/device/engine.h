@@ -42,6 +42,9 @@ typedef struct ax_engine {
     accel_capabilities capabilities;
     accel_compute_device natives;
     ax_watcher watcher;
+    /* What acquiring loaded, until it is asked for. It holds no reference to the device. */
+    _Atomic(accel_module *) prepared;
+    uint64_t prepared_stamp; /* of its set */
 
     pthread_mutex_t lock; /* for the rest */
     char loss[256];

@@ -92,8 +92,8 @@ static bool is_compute_table_whole(const accel_compute_table *t)
     bool complete = t->describe && t->test_image && t->allocate && t->pin && t->free &&
                     t->create_queue && t->destroy_queue && t->fill && t->write && t->read &&
                     t->copy && t->finish_queue && t->record && t->destroy_event && t->after &&
-                    t->finish_event && t->query_event && t->elapsed && t->load_module &&
-                    t->destroy_module && t->create_kernel && t->destroy_kernel && t->launch;
+                    t->finish_event && t->query_event && t->elapsed && t->destroy_module &&
+                    t->create_kernel && t->destroy_kernel && t->launch;
     return complete && (!t->create_list || (t->submit_list && t->destroy_list));
 }
 
@@ -124,7 +124,12 @@ static const char *adopt(accel_context *context, ax_plugin *plugin, const accel_
     if (table->model && !is_model_table_whole(plugin))
         return "its model table lacks a required slot, or it has no open function";
     ax_copy_sized(&plugin->compute, sizeof plugin->compute, table->compute);
-    if (table->compute && !is_compute_table_whole(&plugin->compute))
+    accel_module_table *modules = &plugin->modules;
+    ax_copy_sized(modules, sizeof *modules, table->modules);
+    if (table->modules && !(modules->formats && modules->identify))
+        return "its module table lacks a required slot";
+    if (table->compute && !(is_compute_table_whole(&plugin->compute) &&
+                            (plugin->compute.load_module || modules->load)))
         return "its compute table lacks a required function";
     accel_image_table *images = &plugin->images;
     ax_copy_sized(images, sizeof *images, table->images);

@@ -81,23 +81,9 @@ static void set_placing(const accel_model_loader *loader, const accel_model_plac
 static const char *cache_directory(const accel_model_loader *loader)
 {
     ax_lane *lane = lane_of(loader);
-    const accel_context *context = lane->scan.context;
-    const char *cache = ax_context_setting(context, "XDG_CACHE_HOME");
-    const char *home = ax_context_setting(context, "HOME");
-    if (!ax_starts_with(cache, "/"))
-        cache = ax_starts_with(home, "/") ? ax_format(&lane->scan.arena, "%s/.cache", home) : NULL;
-    if (!cache || (lane->model->options.flags & ACCEL_LOAD_NO_CACHE))
+    if (lane->model->options.flags & ACCEL_LOAD_NO_CACHE)
         return NULL;
-    const char *ours = ax_format(&lane->scan.arena, "%s/accel", cache);
-    const char *path = ax_format(&lane->scan.arena, "%s/%s", ours, lane->model->plugin->name);
-    /* A compiled model is code, so nobody else may be able to replace it. */
-    ax_make_own_directory(cache);
-    int error = ax_make_own_directory(ours);
-    error = error ? error : ax_make_own_directory(path);
-    if (error)
-        ax_log(context, ACCEL_LOG_WARNING, "compiled models cannot be kept in %s: %s", path,
-               ax_errno_text(error));
-    return error ? NULL : path;
+    return ax_cache_directory(&lane->scan.arena, lane->scan.context, lane->model->plugin, "models");
 }
 
 static void pass_over(const accel_model_loader *loader, const char *provider)

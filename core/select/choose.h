@@ -33,17 +33,18 @@ typedef struct ax_request {
     bool may_probe;
     bool to_open;
     bool acquires;
-    bool confirms_picks;             /* opening is not enough, or will not happen */
-    bool unranked;                   /* only the number of matches is of interest */
-    bool patient;                    /* it will wait rather than fall back */
-    bool avoids_outsiders;           /* it needs a board */
-    bool shuns_integrated;           /* unless the choice asks for one */
-    bool holds_gate;                 /* so nothing may be probed for now */
-    const ax_ranks *ranks;           /* they need a board */
-    ax_board *board;                 /* NULL to go by the leases that the inventory shows */
-    ax_runs *runs;                   /* ax_try_select needs it */
-    const ax_wanted_model *model;    /* NULL unless it is for one */
-    const ax_fitness *model_fitness; /* of each device; ax_try_select sets it */
+    bool confirms_picks;           /* opening is not enough, or will not happen */
+    bool unranked;                 /* only the number of matches is of interest */
+    bool patient;                  /* it will wait rather than fall back */
+    bool avoids_outsiders;         /* it needs a board */
+    bool shuns_integrated;         /* unless the choice asks for one */
+    bool holds_gate;               /* so nothing may be probed for now */
+    const ax_ranks *ranks;         /* they need a board */
+    ax_board *board;               /* NULL to go by the leases that the inventory shows */
+    ax_runs *runs;                 /* ax_try_select needs it */
+    const ax_wanted_model *model;  /* NULL unless it is for one */
+    const accel_image_set *images; /* likewise */
+    const ax_fitness *fitness;     /* of each device for either; ax_try_select sets it */
     const ax_refusal **refusals;
     size_t refusal_count;
 } ax_request;
@@ -79,8 +80,8 @@ bool ax_go_together(const ax_match *a, const ax_match *b);
 /* Marks a ready match down if its device or route has refused. */
 void ax_apply_refusals(ax_match *match, const ax_request *request);
 
-/* If the request or the choice has a model, gives the match of the device at position the best
- * route that can run it, or marks it down for having none. */
+/* If the request or the choice has a model or images, gives the match of the device at position the
+ * best route that can run it, or marks it down for having none. */
 void ax_choose_runtime(ax_arena *arena, const accel_inventory *inventory, const ax_choice *choice,
                        const ax_request *request, size_t position, ax_match *match);
 

@@ -78,7 +78,8 @@ static void find_runtimes(ax_needs *needs, const ax_attempt *attempt, const ax_r
     bool has_misfit = false;
     for (size_t i = 0; i < attempt->match_count; i++)
         has_misfit |= attempt->matches[i].misfit || mentions(attempt->choice, AX_KEY_RUNS, NULL);
-    bool attaches = false;
+    bool attaches = request->images;
+    has_misfit |= request->images && request->refusal_count;
     for (size_t i = 0; i < request->runs->runtime_count; i++) {
         const ax_plugin *plugin = request->runs->runtimes[i];
         if (!plugin->table.attach && plugin->table.role != ACCEL_ROLE_SECONDARY)

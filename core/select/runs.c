@@ -1,8 +1,10 @@
 #include "select/runs.h"
 
 #include "base/error.h"
+#include "check/image_set.h"
 #include "check/models.h"
 #include "host/entry.h"
+#include "os/file.h"
 #include "os/system.h"
 
 typedef struct ax_runs_path {
@@ -111,27 +113,86 @@ accel_status ax_runs_judge_model(ax_runs *runs, ax_arena *arena, const accel_inv
     return fitness ? find_routes(runs, arena, inventory, model, fitness) : ax_fail_memory();
 }
 
-/* Code for an API of many vendors is judged by what its probe tells, and loads only through it. */
-static void find_portable_routes(ax_runs *runs, ax_arena *arena, const accel_inventory *inventory,
-                                 const accel_contents *contents, ax_fitness *fitness)
+accel_status ax_runs_judge_images(ax_arena *arena, const accel_inventory *inventory,
+                                  const accel_image_set *set, const char *backend,
+                                  const ax_fitness **out_fitness)
+{
+    accel_context *context = inventory->scan.context;
+    ax_fitness *fitness = ax_alloc(arena, inventory->device_count, sizeof *fitness);
+    *out_fitness = fitness;
+    for (size_t i = 0; fitness && i < inventory->device_count; i++) {
+        const accel_device_info *info = &inventory->devices[i]->info;
+        fitness[i].routes =
+            ax_image_routes(arena, context, set, info, backend, &fitness[i].route_count);
+        if (!fitness[i].route_count)
+            fitness[i].reason = ax_format(arena, "no image fits: %s",
+                                          ax_explain_no_image(arena, context, set, info, backend));
+    }
+    return arena->failed ? ax_fail_memory() : ACCEL_OK;
+}
+
+/* Returns whether any plugin takes the file. */
+static bool note_takers(ax_runs *runs, const accel_context *context, const accel_module_file *file)
+{
+    bool is_taken = false;
+    for (size_t i = 0; i < context->plugin_count; i++) {
+        if (ax_plugin_is_loaded(context->plugins[i]) && ax_format_of(context->plugins[i], file)) {
+            note_runtime(runs, context->plugins[i]);
+            is_taken = true;
+        }
+    }
+    return is_taken;
+}
+
+/* What accel-check has found stands, unless it is of another backend's route or there is none. */
+static void adopt_routes(const accel_file_info *checked, const ax_fitness *found,
+                         ax_fitness *fitness)
+{
+    const char *owner = checked && checked->image_count ? checked->images[0]->backend : NULL;
+    fitness->routes = found->routes;
+    fitness->route_count = found->route_count;
+    if (found->route_count && !ax_equal(found->routes[0]->backend, owner)) {
+        fitness->verdict = ACCEL_VERDICT_JIT;
+        fitness->reason = "It can load that image.";
+    } else if (!owner) {
+        fitness->verdict = ACCEL_VERDICT_NO;
+        fitness->reason = found->reason;
+    }
+}
+
+/* If the path is of a file that accel_module_load takes, only some routes will do. */
+static accel_status find_image_routes(ax_runs *runs, ax_arena *arena,
+                                      const accel_inventory *inventory, const char *path,
+                                      const accel_file_info *checked, ax_fitness *fitness)
+{
+    ax_image image = {{sizeof image.file, true, path, NULL, 0}, "", 0};
+    accel_module_file *file = &image.file;
+    accel_status status = ax_map_file(path, &file->data, &file->bytes);
+    if (status != ACCEL_OK) /* as for a directory */
+        return status == ACCEL_ERROR_OUT_OF_MEMORY ? status : ACCEL_OK;
+    if (note_takers(runs, inventory->scan.context, file)) {
+        accel_image_set set = {.images = &(const ax_image *){&image}, .count = 1};
+        const ax_fitness *found;
+        status = ax_runs_judge_images(arena, inventory, &set, NULL, &found);
+        for (size_t i = 0; status == ACCEL_OK && i < inventory->device_count; i++)
+            adopt_routes(checked, &found[i], &fitness[i]);
+    }
+    ax_unmap_file(file->data, file->bytes);
+    return status;
+}
+
+/* Code for an API of many vendors is judged by what its probe tells. */
+static void note_portable_code(ax_runs *runs, const accel_inventory *inventory,
+                               const accel_contents *contents)
 {
     const accel_file_info *file;
     for (size_t f = 0; (file = accel_contents_file(contents, f)); f++) {
         const ax_backend *backend =
             file->image_count ? ax_inventory_backend_named(inventory, file->images[0]->backend)
                               : NULL;
-        if (!backend || backend->plugin->table.role != ACCEL_ROLE_SECONDARY)
-            continue;
-        note_runtime(runs, backend->plugin);
-        for (size_t i = 0; accel_contents_file_count(contents) == 1 && i < inventory->device_count;
-             i++) {
-            const accel_route *route =
-                ax_route_named(&inventory->devices[i]->info, backend->plugin->name);
-            if (route)
-                AX_APPEND(arena, fitness[i].routes, fitness[i].route_count, route);
-        }
+        if (backend && backend->plugin->table.role == ACCEL_ROLE_SECONDARY)
+            note_runtime(runs, backend->plugin);
     }
-    arena->failed |= runs->arena.failed;
 }
 
 static accel_status judge_all(ax_runs *runs, ax_arena *arena, const accel_inventory *inventory,
@@ -150,11 +211,14 @@ static accel_status judge_all(ax_runs *runs, ax_arena *arena, const accel_invent
         return ax_fail_memory();
     for (size_t i = 0; i < inventory->device_count && status == ACCEL_OK; i++)
         status = judge(arena, contents, &inventory->devices[i]->info, &fitness[i]);
+    const accel_file_info *first = accel_contents_file(contents, 0);
     if (status == ACCEL_OK && ax_contents_is_model(contents))
         status = find_routes(runs, arena, inventory, &(ax_wanted_model){a->text, a->text, NULL},
                              fitness);
-    else if (status == ACCEL_OK)
-        find_portable_routes(runs, arena, inventory, contents, fitness);
+    else if (status == ACCEL_OK && (!first || !first->problem))
+        status = find_image_routes(runs, arena, inventory, a->text, first, fitness);
+    note_portable_code(runs, inventory, contents);
+    arena->failed |= runs->arena.failed;
     a->fitness = fitness;
     return status;
 }

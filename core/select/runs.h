@@ -43,4 +43,9 @@ typedef struct ax_wanted_model {
 accel_status ax_runs_judge_model(ax_runs *runs, ax_arena *arena, const accel_inventory *inventory,
                                  const ax_wanted_model *model, const ax_fitness **out_fitness);
 
+/* The same for a set of images. With backend, only its routes count. */
+accel_status ax_runs_judge_images(ax_arena *arena, const accel_inventory *inventory,
+                                  const accel_image_set *set, const char *backend,
+                                  const ax_fitness **out_fitness);
+
 #endif

@@ -1,6 +1,7 @@
-/* Which route of a device is to be opened for a model. */
+/* Which route of a device is to be opened for a model or for kernel images. */
 #include "select/choose.h"
 
+#include "check/image_set.h"
 #include "host/entry.h"
 
 /* Whether the choice asks for this backend by name, or with against, rules it out. */
@@ -20,16 +21,33 @@ static bool names(const ax_choice *choice, const char *backend, bool against)
     return false;
 }
 
-/* To name a backend that runs models is to name the runtime, unless it is the device's own name. */
+/* To name a backend that runs models is to name the runtime, unless it is the device's own name.
+ * For images, so is to name an API of many vendors. */
 static bool allows(const ax_choice *choice, const accel_device_info *info, const accel_route *route)
 {
+    bool is_for_images = !ax_route_entry(route)->backend->plugin->model.load;
     bool names_one = false;
-    for (size_t i = 0; i < info->route_count; i++)
-        names_one |= ax_route_entry(info->routes[i])->backend->plugin->model.load &&
-                     !ax_equal(info->routes[i]->backend, info->backend) &&
-                     names(choice, info->routes[i]->backend, false);
+    for (size_t i = 0; i < info->route_count; i++) {
+        const ax_plugin *plugin = ax_route_entry(info->routes[i])->backend->plugin;
+        bool is_runtime = (plugin->model.load && !ax_equal(plugin->name, info->backend)) ||
+                          (is_for_images && plugin->table.role == ACCEL_ROLE_SECONDARY);
+        names_one |= is_runtime && names(choice, plugin->name, false);
+    }
     return !names(choice, route->backend, true) &&
            (!names_one || names(choice, route->backend, false));
+}
+
+static const char *why_none(ax_arena *arena, const ax_request *request, const ax_match *match,
+                            const ax_fitness *fitness)
+{
+    if (!fitness->route_count)
+        return fitness->reason;
+    if (!request->images)
+        return "the selector rules out each runtime for the model";
+    return ax_format(
+        arena, "the selector rules out %s, which has an image; %s", fitness->routes[0]->backend,
+        ax_explain_no_image(arena, match->entry->backend->scan->context, request->images,
+                            &match->entry->info, match->route->backend));
 }
 
 static const ax_fitness *fitness_in(const ax_choice *choice, size_t position)
@@ -72,7 +90,7 @@ static const char *tell(ax_arena *arena, const char *before, const ax_match *mat
 void ax_choose_runtime(ax_arena *arena, const accel_inventory *inventory, const ax_choice *choice,
                        const ax_request *request, size_t position, ax_match *match)
 {
-    const ax_fitness *fitness = request->model_fitness ? &request->model_fitness[position]
+    const ax_fitness *fitness = request->fitness                      ? &request->fitness[position]
                                 : request->to_open && !request->route ? fitness_in(choice, position)
                                                                       : NULL;
     if (!fitness || match->grade >= AX_UNLIKE)
@@ -95,7 +113,6 @@ void ax_choose_runtime(ax_arena *arena, const accel_inventory *inventory, const 
         match->refusal = match->refusal ? passed_over : NULL;
     } else if (match->grade != AX_UNUSABLE) {
         match->grade = AX_UNUSABLE;
-        match->misfit = fitness->route_count ? "the selector rules out each runtime for the model"
-                                             : fitness->reason;
+        match->misfit = why_none(arena, request, match, fitness);
     }
 }

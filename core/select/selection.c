@@ -54,8 +54,11 @@ static accel_status choose(accel_selection *selection, const ax_request *request
         status = ax_runs_judge(request->runs, arena, inventory, &selector);
     ax_request current = *request;
     if (status == ACCEL_OK && request->model)
-        status = ax_runs_judge_model(request->runs, arena, inventory, request->model,
-                                     &current.model_fitness);
+        status =
+            ax_runs_judge_model(request->runs, arena, inventory, request->model, &current.fitness);
+    if (status == ACCEL_OK && request->images)
+        status = ax_runs_judge_images(arena, inventory, request->images, request->route,
+                                      &current.fitness);
     *n = (ax_needs){inventory, ax_alloc(arena, inventory->backend_count, sizeof *n->plans), false};
     if (status != ACCEL_OK || !n->plans)
         return n->plans ? status : ax_fail_memory();

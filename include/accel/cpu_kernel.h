@@ -31,14 +31,17 @@ typedef struct accel_cpu_kernel {
     uint32_t reserved;
     accel_cpu_kernel_fn *function;
     const uint32_t *argument_bytes; /* ends with 0 */
+    const char *parameters;         /* those sizes as they were written; may be NULL */
 } accel_cpu_kernel;
 
-/* Starts a kernel's definition. After the name come its arguments' sizes, or 0 if it has none. */
+/* Starts a kernel's definition. After the name come its arguments' sizes, or 0 if it has none. One
+ * that is written as the sizeof a pointer takes only a buffer. To pass an address as a value, write
+ * sizeof(uintptr_t). */
 #define ACCEL_CPU_KERNEL(name, ...)                                                                \
     static accel_cpu_kernel_fn accel_cpu_body_##name;                                              \
     static const uint32_t accel_cpu_sizes_##name[] = {__VA_ARGS__, 0};                             \
     ACCEL_API const accel_cpu_kernel accel_cpu_kernel_##name = {                                   \
-        sizeof(accel_cpu_kernel), 0, accel_cpu_body_##name, accel_cpu_sizes_##name};               \
+        sizeof(accel_cpu_kernel), 0, accel_cpu_body_##name, accel_cpu_sizes_##name, #__VA_ARGS__}; \
     static void accel_cpu_body_##name(const accel_cpu_block *block __attribute__((unused)),        \
                                       void *const *arguments __attribute__((unused)))
 

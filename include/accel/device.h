@@ -7,6 +7,9 @@
 /* A chosen, open device. */
 typedef struct accel_device accel_device;
 
+/* The kernel images that a program has; see kernel.h. */
+typedef struct accel_image_set accel_image_set;
+
 enum {
     /* Use only what a scan finds. */
     ACCEL_ACQUIRE_NO_PROBE = 1 << 0,
@@ -53,10 +56,14 @@ typedef struct accel_acquire_options {
     /* The backend to open the device through, by whichever name the selector finds it; NULL for the
      * first route that works. */
     const char *route;
+    /* Take only a device, and a route to it, that loads one of these; may be NULL. Unless nothing
+     * is opened, that is proved by loading it, and accel_module_load_set then costs nothing. If
+     * there is no such device and an image is at fault, the error is BAD_FORMAT. */
+    const accel_image_set *images;
 } accel_acquire_options;
 
 /* clang-format off */
-#define ACCEL_ACQUIRE_OPTIONS_INIT {sizeof(accel_acquire_options), 0, 0, 0, 0, 0, 0, 0, 0, 0}
+#define ACCEL_ACQUIRE_OPTIONS_INIT {sizeof(accel_acquire_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
 /* clang-format on */
 
 /* Scans, chooses the best device for the selector, leases it in the same step, and opens it. A

@@ -3,6 +3,7 @@
 #ifndef ACCEL_KERNEL_H
 #define ACCEL_KERNEL_H
 
+#include <accel/formats.h>
 #include <accel/queue.h>
 
 /* Device code, loaded on one device. */
@@ -10,6 +11,11 @@ typedef struct accel_module accel_module;
 
 /* One function of a module. It holds no arguments, so threads and queues can share it. */
 typedef struct accel_kernel accel_kernel;
+
+enum {
+    /* Neither read nor write the compiled code in $XDG_CACHE_HOME/accel, or ~/.cache/accel. */
+    ACCEL_MODULE_NO_CACHE = 1 << 0,
+};
 
 typedef struct accel_module_options {
     uint32_t struct_size;
@@ -19,13 +25,15 @@ typedef struct accel_module_options {
      * a failure. */
     char *log;
     size_t log_bytes;
+    uint32_t flags; /* ACCEL_MODULE_* */
+    uint32_t reserved2;
 } accel_module_options;
 
 /* clang-format off */
-#define ACCEL_MODULE_OPTIONS_INIT {sizeof(accel_module_options), 0, 0, 0, 0}
+#define ACCEL_MODULE_OPTIONS_INIT {sizeof(accel_module_options), 0, 0, 0, 0, 0, 0}
 /* clang-format on */
 
-/* Loads a file in one of the device's image_formats. options may be NULL. Blocks while the vendor's
+/* Loads a file in one of the device's formats. options may be NULL. Blocks while the vendor's
  * compiler runs.
  * Errors: IO, BAD_FORMAT (damaged, foreign, or it does not compile), INCOMPATIBLE, UNSUPPORTED. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_module_load(accel_device *device, const char *path,
@@ -37,6 +45,50 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_module_load_memory(accel_device *dev
                                                                const void *image, size_t bytes,
                                                                const accel_module_options *options,
                                                                accel_module **out_module);
+
+/* The same kernels in as many formats, and for as many devices, as a program has them. Give it to
+ * accel_acquire in the options, and then to accel_module_load_set. Add nothing while another thread
+ * uses it. */
+ACCEL_API ACCEL_MUST_USE accel_status accel_image_set_create(accel_image_set **out_set);
+
+/* Reads a file, or each in a directory but for headers and hidden and empty files. The build
+ * options and flags are these images' own; options may be NULL. After a failure the set is as it
+ * was. Errors: IO, BAD_FORMAT (empty), INVALID_ARGUMENT (past 256 images). */
+ACCEL_API ACCEL_MUST_USE accel_status accel_image_set_add(accel_image_set *set, const char *path,
+                                                          const accel_module_options *options);
+
+/* The same from memory, which is copied. name stands for its path in messages and compilers' logs,
+ * and its ending tells the language of source. It may be NULL. */
+ACCEL_API ACCEL_MUST_USE accel_status
+accel_image_set_add_memory(accel_image_set *set, const char *name, const void *image, size_t bytes,
+                           const accel_module_options *options);
+
+/* Takes another reference and returns set. */
+ACCEL_API accel_image_set *accel_image_set_retain(accel_image_set *set);
+ACCEL_API void accel_image_set_release(accel_image_set *set);
+
+/* Loads the best image that the device takes: machine code, then intermediate code, then source;
+ * among equals the one for the newest architecture, and then the first that was added. If that
+ * fails the next is tried, and the module's explanation says why. The build options come after the
+ * image's own. Errors: as for accel_module_load, with INCOMPATIBLE if no image fits. */
+ACCEL_API ACCEL_MUST_USE accel_status accel_module_load_set(accel_device *device,
+                                                            const accel_image_set *set,
+                                                            const accel_module_options *options,
+                                                            accel_module **out_module);
+
+/* 1 if the format is among those of the device's capabilities, else 0. */
+ACCEL_API int32_t accel_device_takes_format(const accel_device *device, const char *format);
+
+/* The library makes this struct; it belongs to the module. */
+typedef struct accel_module_info {
+    uint32_t struct_size;
+    int32_t from_cache;      /* 1 if accel's cache saved compiling it, else 0 */
+    const char *name;        /* the path or name of its image */
+    const char *format;      /* such as ACCEL_FORMAT_*; NULL if the backend does not say */
+    const char *explanation; /* why better images of a set did not load, or NULL */
+} accel_module_info;
+
+ACCEL_API const accel_module_info *accel_module_get_info(const accel_module *loaded);
 
 /* An image of the small kernels that every backend supplies for checking and timing a device; see
  * docs/plugins.md. It belongs to the device. May block while it is compiled. Errors: UNSUPPORTED.

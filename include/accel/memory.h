@@ -34,6 +34,8 @@ typedef struct accel_capabilities {
     uint32_t reserved;
     int64_t max_allocation_bytes;
     const char *image_formats; /* what accel_module_load takes, in words */
+    /* The same as names from formats.h, the best first, and then NULL. A plugin may name none. */
+    const char *const *formats;
 } accel_capabilities;
 
 /* NULL if the device is not open or runs no kernels, as NPUs do not. */

@@ -419,6 +419,7 @@ typedef struct accel_plugin {
     /* Since 1.1, for a runtime that drives other plugins' devices and finds none itself. An entry
      * that is given no kind is not listed, so scan and probe can leave notes for attach in one. */
     void (*attach)(const accel_host *host);
+    const struct accel_module_table *modules; /* since 1.1; <accel/plugin/modules.h> */
 } accel_plugin;
 
 /* The first three fields of an accel_plugin, for a designated initialiser. */

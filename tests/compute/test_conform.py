@@ -25,13 +25,13 @@ def checks(*arguments, **options):
 
 def test_the_cpu_passes():
     found = [check for check in checks("--select", "cpu") if check["device"] == "cpu:0"]
-    assert {check["result"] for check in found if check["rule"][0] in "OBQKRL"} == {"passed"}
+    assert {check["result"] for check in found if check["rule"][0] in "OBQKIRL"} == {"passed"}
 
 
 def test_a_sound_plugin_passes_and_only_it_is_checked():
     found = checks("--plugin", FLAWED)
     assert {check["device"] for check in found} == {None, "platform:flawed0", "platform:flawed1"}
-    assert {check["result"] for check in found if check["rule"][0] in "DOBQKRL"} == {"passed"}
+    assert {check["result"] for check in found if check["rule"][0] in "DOBQKIRL"} == {"passed"}
 
 
 def test_a_plugin_of_the_first_release_gets_lists_and_the_rest_from_the_host():
@@ -45,6 +45,11 @@ def test_a_plugin_of_the_first_release_gets_lists_and_the_rest_from_the_host():
 def test_a_list_that_the_vendor_refuses_is_issued_singly():
     found = checks("--plugin", FLAWED, "--rules", "L1,L2", flaw="list-fails")
     assert [check["result"] for check in found] == ["passed"] * 4
+
+
+def test_a_plugin_with_no_module_table_still_loads_from_a_set():
+    found = checks("--plugin", FLAWED, "--rules", "I1,I2,I3", flaw="names-no-format")
+    assert {check["result"] for check in found} == {"passed"}
 
 
 def test_every_rule_is_in_the_guide():
@@ -89,6 +94,9 @@ def test_every_rule_is_in_the_guide():
         ("takes-any-image", "K6", "random bytes gave ok"),
         ("is-lost", "K7", "fell off the bus"),
         ("needs-the-first-thread", "K8", "no context on this thread"),
+        ("misnames-format", "I1", "other, which is not among"),
+        ("claims-any-image", "I2", "random bytes"),
+        ("always-caches", "I3", "ACCEL_MODULE_NO_CACHE"),
         ("copies-out-of-order", "R1", "a pool's buffer"),
         ("rows-ignore-stride", "R2", "strided copies"),
         ("query-lies", "R3", "before the work was done"),

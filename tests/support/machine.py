@@ -220,6 +220,7 @@ class Machine:
         self.mkdir("proc/driver")
         (self.sim_dir / "no-icds").mkdir(exist_ok=True)
         env = {"OCL_ICD_VENDORS": self.sim_dir / "no-icds"} | self.env | (env or {})
+        env.setdefault("XDG_CACHE_HOME", self.sim_dir / "cache")
         settings = [f"{name}={value}" for name, value in (env | {"SIM_DIR": self.sim_dir}).items()]
         return [*UNSHARE, "sh", "-c", ENTER, "enter", self.root, "env", *settings]
 

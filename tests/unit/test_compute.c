@@ -174,7 +174,7 @@ static void bad_images_say_why(void **state)
     assert_fails(accel_module_load(first->device, "/", NULL, &loaded), ACCEL_ERROR_IO, "directory");
 
     char log[64];
-    accel_module_options options = {sizeof options, 0, "-O9", log, sizeof log};
+    accel_module_options options = {sizeof options, 0, "-O9", log, sizeof log, 0, 0};
     setenv("FLAW", "logs", 1);
     assert_fails(accel_module_load_memory(first->device, "junk", 4, &options, &loaded),
                  ACCEL_ERROR_BAD_FORMAT, "\nline 2: -O9");
@@ -327,6 +327,50 @@ static void an_image_that_cannot_be_unloaded_is_not_taken_for_the_next(void **st
     accel_module_release(loaded);
 }
 
+static void the_cpu_refuses_a_buffer_that_is_passed_as_a_value(void **state)
+{
+    (void)state;
+    uint32_t n = 1;
+    float a = 2;
+    accel_buffer *buffer = first->buffer;
+    accel_argument arguments[] = {ACCEL_ARGUMENT_VALUE(n), ACCEL_ARGUMENT_VALUE(a),
+                                  ACCEL_ARGUMENT_BUFFER(buffer), ACCEL_ARGUMENT_VALUE(buffer)};
+    assert_invalid(accel_queue_launch(first->queue, first->saxpy, &single, arguments, 4),
+                   "argument 3");
+    assert_usable(first);
+}
+
+static void a_set_outlives_its_caller_and_its_module_outlives_both(void **state)
+{
+    (void)state;
+    accel_image_set *set;
+    accel_device *cpu;
+    accel_module *modules[2];
+    assert_ok(accel_image_set_create(&set));
+    assert_invalid(accel_module_load_set(first->device, set, NULL, modules), "is empty");
+    assert_invalid(accel_image_set_add(set, NULL, NULL), "path is NULL");
+    assert_ok(accel_image_set_add(accel_image_set_retain(set), GATE_KERNELS, NULL));
+    accel_image_set_release(set);
+    accel_acquire_options options = ACCEL_ACQUIRE_OPTIONS_INIT;
+    options.images = set;
+    assert_ok(accel_acquire(context, "cpu", &options, &cpu));
+    accel_device_release(cpu); /* with the module that nobody asked for */
+    assert_ok(accel_acquire(context, "cpu", &options, &cpu));
+    assert_true(accel_device_takes_format(cpu, ACCEL_FORMAT_CPU));
+    assert_false(accel_device_takes_format(cpu, ACCEL_FORMAT_PTX));
+    for (int i = 0; i < 2; i++)
+        assert_ok(accel_module_load_set(cpu, set, NULL, &modules[i]));
+    accel_image_set_release(set);
+    accel_device_release(cpu);
+    for (int i = 0; i < 2; i++) {
+        accel_kernel *kernel;
+        assert_string_equal(accel_module_get_info(modules[i])->name, GATE_KERNELS);
+        assert_ok(accel_kernel_create(modules[i], "gate", &kernel));
+        accel_module_release(modules[i]);
+        accel_kernel_release(kernel);
+    }
+}
+
 static void a_buffer_tells_its_kind(void **state)
 {
     (void)state;
@@ -436,6 +480,8 @@ int main(void)
         TEST(long_copies_are_staged),
         TEST(only_reached_events_of_one_device_are_timed),
         TEST(an_image_that_cannot_be_unloaded_is_not_taken_for_the_next),
+        TEST(the_cpu_refuses_a_buffer_that_is_passed_as_a_value),
+        TEST(a_set_outlives_its_caller_and_its_module_outlives_both),
         TEST(a_buffer_tells_its_kind),
         TEST(a_lost_device_fails_only_its_own_handles),
         TEST(acquire_moves_on_from_a_full_device),

@@ -70,6 +70,7 @@ extern const rule device_rules[];
 extern const rule memory_rules[];
 extern const rule queue_rules[];
 extern const rule kernel_rules[];
+extern const rule image_rules[];
 extern const rule runtime_rules[];
 extern const rule list_rules[];
 extern const rule model_rules[];

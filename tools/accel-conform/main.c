@@ -8,8 +8,8 @@
 const rule *const rules_for_plugins[] = {discovery_rules, handover_rules, NULL};
 const rule *const rules_for_model_plugins[] = {discovery_rules, handover_rules, model_set_rules,
                                                NULL};
-const rule *const rules_for_devices[] = {device_rules,  memory_rules, queue_rules, kernel_rules,
-                                         runtime_rules, list_rules,   NULL};
+const rule *const rules_for_devices[] = {device_rules, memory_rules,  queue_rules, kernel_rules,
+                                         image_rules,  runtime_rules, list_rules,  NULL};
 const rule *const rules_for_models[] = {device_rules, model_rules, NULL};
 
 /* A scan that crashes or hangs here does so again under the first rule, which reports it. */

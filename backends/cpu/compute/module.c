@@ -1,6 +1,8 @@
 /* Modules are shared objects, which the dynamic loader is given as files in memory. */
 #include "compute.h"
 
+#include <accel/plugin/modules.h>
+#include <ctype.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +12,8 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#define SYMBOL_PREFIX "accel_cpu_kernel_"
 
 /* The linker's name for the header of the object that this code is in. */
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
@@ -63,6 +67,35 @@ static accel_status check_image(const cpu_device *device, const char *image, siz
                ? ACCEL_OK
                : cpu_fail(device, ACCEL_ERROR_BAD_FORMAT, "it is cut short at %zu bytes", bytes);
 }
+
+/* A shared object that exports a kernel. One that has no sections to look in is searched whole. */
+static const char *identify(const accel_module_file *file)
+{
+    const char *image = file->data;
+    const ElfW(Ehdr) *header = file->data;
+    if (file->bytes < sizeof *header || memcmp(image, __ehdr_start.e_ident, EI_VERSION) != 0 ||
+        header->e_machine != __ehdr_start.e_machine)
+        return NULL;
+    ElfW(Shdr) names = {.sh_size = file->bytes};
+    bool has_table = fits(header->e_shoff, header->e_shnum * sizeof names, file->bytes);
+    for (size_t i = 0; has_table && i < header->e_shnum; i++) {
+        ElfW(Shdr) section;
+        memcpy(&section, image + header->e_shoff + i * sizeof section, sizeof section);
+        if (section.sh_type == SHT_STRTAB && (section.sh_flags & SHF_ALLOC) &&
+            fits(section.sh_offset, section.sh_size, file->bytes))
+            names = section;
+    }
+    return header->e_type == ET_DYN && memmem(image + names.sh_offset, names.sh_size, SYMBOL_PREFIX,
+                                              strlen(SYMBOL_PREFIX))
+               ? ACCEL_FORMAT_CPU
+               : NULL;
+}
+
+const accel_module_table ax_cpu_module_table = {
+    .struct_size = sizeof ax_cpu_module_table,
+    .formats = (const char *const[]){ACCEL_FORMAT_CPU, NULL},
+    .identify = identify,
+};
 
 static bool write_all(int file, const char *data, size_t bytes)
 {
@@ -129,11 +162,41 @@ void ax_cpu_destroy_module(void *loaded)
     free(m);
 }
 
+/* By how a size was written, without its blanks. A type of another name may be either. */
+static uint8_t kind_of(const char *size)
+{
+    static const char *const numbers[] = {"sizeof(double)", "sizeof(int64_t)", "sizeof(uint64_t)",
+                                          "sizeof(size_t)", "sizeof(long)"};
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(numbers); i++)
+        if (strcmp(size, numbers[i]) == 0)
+            return ACCEL_PARAMETER_VALUE;
+    return strncmp(size, "sizeof(", strlen("sizeof(")) == 0 && accel_has_suffix(size, "*)")
+               ? ACCEL_PARAMETER_BUFFER
+               : ACCEL_PARAMETER_ANY;
+}
+
+static void read_kinds(const char *parameters, accel_compute_kernel *kernel)
+{
+    uint8_t kinds[ACCEL_MAX_ARGUMENTS] = {0};
+    int32_t count = 0;
+    for (const char *at = parameters; *at && count < ACCEL_MAX_ARGUMENTS; at += *at == ',') {
+        char size[128] = "";
+        for (size_t length = 0; *at && *at != ','; at++)
+            if (!isspace((unsigned char)*at) && length + 1 < sizeof size)
+                size[length++] = *at;
+        kinds[count] = kernel->argument_bytes[count] == sizeof(void *) ? kind_of(size) : 0;
+        count++;
+    }
+    /* A macro may stand for several sizes. */
+    if (count == kernel->argument_count)
+        memcpy(kernel->argument_kinds, kinds, sizeof kinds);
+}
+
 accel_status ax_cpu_create_kernel(void *loaded, const char *name, accel_compute_kernel *kernel)
 {
     const cpu_module *m = loaded;
     char *symbol;
-    if (asprintf(&symbol, "accel_cpu_kernel_%s", name) < 0)
+    if (asprintf(&symbol, SYMBOL_PREFIX "%s", name) < 0)
         return cpu_fail_memory(m->device);
     accel_cpu_kernel *found = dlsym(m->handle, symbol);
     free(symbol);
@@ -145,6 +208,8 @@ accel_status ax_cpu_create_kernel(void *loaded, const char *name, accel_compute_
         if (count < ACCEL_MAX_ARGUMENTS)
             kernel->argument_bytes[count] = found->argument_bytes[count];
     kernel->argument_count = count;
+    if (ACCEL_HAS_FIELD(accel_cpu_kernel, found, parameters) && found->parameters)
+        read_kinds(found->parameters, kernel);
     kernel->handle = found;
     return ACCEL_OK;
 }

@@ -5,6 +5,19 @@
 #include "../library.h"
 
 #include <accel/plugin/compute.h>
+#include <accel/plugin/modules.h>
+
+enum {
+    MAX_COMPILERS = 3
+};
+
+/* The copies of NVRTC that suit the driver, the newest first. */
+typedef struct cuda_compilers {
+    const char *paths[MAX_COMPILERS];
+    size_t count;
+    int newest_major;  /* that the driver takes */
+    uint64_t identity; /* for the cache */
+} cuda_compilers;
 
 typedef struct cuda_device {
     const accel_host *host;
@@ -14,6 +27,7 @@ typedef struct cuda_device {
     bool is_retained;       /* the context is the primary one, and not the caller's */
     bool shares_by_mapping; /* SHARED buffers are host memory, and not managed */
     int capability;         /* ten times the major number plus the minor */
+    cuda_compilers compilers;
 } cuda_device;
 
 typedef struct cuda_queue {
@@ -131,11 +145,15 @@ accel_status cuda_finish_event(void *handle);
 accel_status cuda_query_event(void *handle);
 accel_status cuda_elapsed(void *start_handle, void *end_handle, int64_t *out_ns);
 
+/* ---- compiler.c ---- */
+
+void cuda_find_compilers(cuda_device *device, const accel_device_info *info);
+/* Gives a cubin or PTX from malloc, with a NUL after it. */
+accel_status cuda_compile(const cuda_device *device, const accel_module_loader *loader,
+                          char **out_code, size_t *out_bytes);
+
 /* ---- module.c, test_kernels.c ---- */
 
-accel_status cuda_load_module(void *opened, const void *image, size_t bytes,
-                              const char *build_options, char *log, size_t log_bytes,
-                              void **out_module);
 void cuda_destroy_module(void *handle);
 accel_status cuda_create_kernel(void *handle, const char *name, accel_compute_kernel *kernel);
 accel_status cuda_launch(void *handle, void *function, const accel_launch *launch, void **values,

@@ -87,6 +87,7 @@ static accel_status open_in(const accel_host *host, const accel_device_info *inf
     device->shares_by_mapping =
         !device->api.allocate_managed ||
         !cuda_attribute(device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
+    cuda_find_compilers(device, info);
     *out_device = device;
     return ACCEL_OK;
 }
@@ -147,7 +148,12 @@ static accel_status describe(void *opened, accel_compute_device *out)
     can->fp16 = has_since(device, 53);
     can->bf16 = has_since(device, 80);
     can->fp8 = has_since(device, 89);
-    can->image_formats = "PTX, cubin or fatbin";
+    static const char *const compiled[] = {ACCEL_FORMAT_CUBIN, ACCEL_FORMAT_FATBIN,
+                                           ACCEL_FORMAT_PTX, NULL};
+    can->image_formats =
+        device->compilers.count ? "PTX, cubin, fatbin or CUDA C++" : "PTX, cubin or fatbin";
+    if (!device->compilers.count && ACCEL_HAS_FIELD(accel_capabilities, can, formats))
+        can->formats = compiled;
     out->native_context = device->context;
     out->native_device = (uintptr_t)device->handle;
     return ACCEL_OK;
@@ -189,7 +195,6 @@ const accel_compute_table cuda_compute_table = {
     .finish_event = cuda_finish_event,
     .query_event = cuda_query_event,
     .elapsed = cuda_elapsed,
-    .load_module = cuda_load_module,
     .destroy_module = cuda_destroy_module,
     .create_kernel = cuda_create_kernel,
     .destroy_kernel = accel_release_nothing, /* a kernel is part of its module */

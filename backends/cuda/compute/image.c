@@ -86,7 +86,8 @@ const char *cuda_image_defect(accel_bytes image)
     if (!cuda_is_fatbin(image.start, image.size))
         return cuda_is_ptx(image.start, image.size)
                    ? NULL
-                   : "it is not a cubin, a fatbin, or PTX, which starts with .version and .target";
+                   : "it is not a cubin, a fatbin, or PTX, which starts with .version and .target; "
+                     "nor CUDA C++ with a __global__ function";
     fatbin f = open_fatbin(image);
     for (accel_bytes code; next_code(&f, &code);)
         f.defect = accel_is_elf(code) ? open_cubin(code, &(accel_elf){0}) : NULL;

@@ -1,6 +1,9 @@
 /* Modules, kernels and launches. A kernel's handle is its CUfunction. */
+#include "../images/images.h"
 #include "compute.h"
 
+#include <accel/sdk/elf.h>
+#include <accel/sdk/source.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +18,13 @@ typedef struct cuda_module {
     const cuda_device *device;
     CUmodule module;
     accel_bytes image;
+    char *compiled; /* that image, if it was made from source */
 } cuda_module;
+
+typedef struct loading {
+    cuda_module *module;
+    const accel_module_loader *loader;
+} loading;
 
 /* The log is the compiler's errors, and then its warnings. */
 static CUresult compile(cuda_module *loaded, char *log, size_t log_bytes)
@@ -34,32 +43,96 @@ static CUresult compile(cuda_module *loaded, char *log, size_t log_bytes)
     return cuda_leave_quietly(&scope);
 }
 
-accel_status cuda_load_module(void *opened, const void *image, size_t bytes,
-                              const char *build_options, char *log, size_t log_bytes,
-                              void **out_module)
+static accel_bytes without_byte_order_mark(const accel_module_file *file)
 {
-    (void)build_options; /* the driver's compiler takes no command line */
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    const cuda_device *device = opened;
-    size_t skipped = accel_starts_with(image, byte_order_mark) ? strlen(byte_order_mark) : 0;
-    cuda_module made = {device, NULL, {(const uint8_t *)image + skipped, bytes - skipped}};
-    const char *defect = cuda_image_defect(made.image);
+    static const char mark[] = "\xef\xbb\xbf";
+    accel_bytes image = {file->data, file->bytes};
+    if (image.size >= strlen(mark) && memcmp(image.start, mark, strlen(mark)) == 0)
+        accel_take(&image, strlen(mark));
+    return image;
+}
+
+static const char *identify(const accel_module_file *file)
+{
+    accel_bytes image = without_byte_order_mark(file);
+    if (accel_elf_machine(image) == CUDA_MACHINE)
+        return ACCEL_FORMAT_CUBIN;
+    if (cuda_is_fatbin(image.start, image.size))
+        return ACCEL_FORMAT_FATBIN;
+    if (cuda_is_ptx(image.start, image.size))
+        return ACCEL_FORMAT_PTX;
+    const char *format = accel_source_format(file);
+    return accel_is_cuda_like(format) ? format : NULL;
+}
+
+static accel_status load_code(cuda_module *loaded, accel_bytes image, char *log, size_t log_bytes)
+{
+    const cuda_device *device = loaded->device;
+    const char *defect = cuda_image_defect(image);
     if (defect)
         return cuda_fail(device, ACCEL_ERROR_BAD_FORMAT, "%s", defect);
-    cuda_module *loaded = malloc(sizeof *loaded);
-    CUresult result = loaded ? compile(&made, log, log_bytes) : CUDA_ERROR_OUT_OF_MEMORY;
-    if (result == CUDA_SUCCESS) {
-        *loaded = made;
-        *out_module = loaded;
-        return ACCEL_OK;
-    }
-    free(loaded);
-    accel_status status = cuda_check(device, result);
+    loaded->image = image;
+    accel_status status = cuda_check(device, compile(loaded, log, log_bytes));
     /* Drivers call PTX for a later card invalid, and some do so with a cubin for another. */
-    return status == ACCEL_ERROR_BAD_FORMAT && cuda_is_for_others(made.image, device->capability)
+    return status == ACCEL_ERROR_BAD_FORMAT && cuda_is_for_others(image, device->capability)
                ? ACCEL_ERROR_INCOMPATIBLE
                : status;
 }
+
+/* NVRTC's log stands unless the driver refuses the code. */
+static accel_status load_compiled(void *user, char *code, size_t bytes)
+{
+    const loading *l = user;
+    char log[NOTES_BYTES] = "";
+    free(l->module->compiled);
+    l->module->compiled = code;
+    accel_status status =
+        load_code(l->module, (accel_bytes){(const uint8_t *)code, bytes}, log, sizeof log);
+    if (status != ACCEL_OK)
+        snprintf(l->loader->log, l->loader->log_bytes, "%s", log);
+    return status;
+}
+
+static accel_status build(void *user, accel_bytes *out_code)
+{
+    const loading *l = user;
+    char *code = NULL;
+    size_t bytes = 0;
+    accel_status status = cuda_compile(l->module->device, l->loader, &code, &bytes);
+    if (status == ACCEL_OK && out_code)
+        *out_code = (accel_bytes){(const uint8_t *)code, bytes};
+    return status == ACCEL_OK ? load_compiled(user, code, bytes) : status;
+}
+
+/* Only source takes build options: the driver's own compiler has no command line. */
+static accel_status load(void *opened, accel_module_loader *loader, void **out_module)
+{
+    const cuda_device *device = opened;
+    cuda_module *loaded = calloc(1, sizeof *loaded);
+    if (!loaded)
+        return accel_fail_memory(device->host);
+    loaded->device = device;
+    accel_compiler compiler = {device->compilers.identity, NULL, load_compiled, build};
+    accel_status status = accel_is_cuda_like(loader->format)
+                              ? accel_load_source(loader, &compiler, &(loading){loaded, loader})
+                              : load_code(loaded, without_byte_order_mark(loader->file),
+                                          loader->log, loader->log_bytes);
+    if (status == ACCEL_OK) {
+        *out_module = loaded;
+    } else {
+        free(loaded->compiled);
+        free(loaded);
+    }
+    return status;
+}
+
+const accel_module_table cuda_module_table = {
+    .struct_size = sizeof cuda_module_table,
+    .formats = (const char *const[]){ACCEL_FORMAT_CUBIN, ACCEL_FORMAT_FATBIN, ACCEL_FORMAT_PTX,
+                                     ACCEL_FORMAT_CUDA_SOURCE, ACCEL_FORMAT_HIP_SOURCE, NULL},
+    .identify = identify,
+    .load = load,
+};
 
 void cuda_destroy_module(void *handle)
 {
@@ -67,6 +140,7 @@ void cuda_destroy_module(void *handle)
     cuda_scope scope = cuda_enter(loaded->device);
     CALL(&scope, unload_module, loaded->module);
     cuda_leave_quietly(&scope);
+    free(loaded->compiled);
     free(loaded);
 }
 

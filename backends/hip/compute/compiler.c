@@ -7,33 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MOST_OPTIONS = 256,
-    /* Of hiprtcResult. Some distributions of HIP's headers leave hiprtc.h out. */
-    RTC_OUT_OF_MEMORY = 1,
-    RTC_INVALID_OPTION = 5,
-    RTC_COMPILATION = 6,
-};
-
-typedef struct compiler {
-    int (*create)(void **program, const char *source, const char *name, int header_count,
-                  const char **headers, const char **header_names);
-    int (*compile)(void *program, int option_count, const char **options);
-    int (*log_size)(void *program, size_t *bytes);
-    int (*log)(void *program, char *log);
-    int (*code_size)(void *program, size_t *bytes);
-    int (*code)(void *program, char *code);
-    int (*destroy)(void **program);
-} compiler;
-
+/* Some distributions of HIP's headers leave hiprtc.h out. */
 static const accel_symbol symbols[] = {
-    ACCEL_REQUIRED(compiler, create, "hiprtcCreateProgram"),
-    ACCEL_REQUIRED(compiler, compile, "hiprtcCompileProgram"),
-    ACCEL_REQUIRED(compiler, log_size, "hiprtcGetProgramLogSize"),
-    ACCEL_REQUIRED(compiler, log, "hiprtcGetProgramLog"),
-    ACCEL_REQUIRED(compiler, code_size, "hiprtcGetCodeSize"),
-    ACCEL_REQUIRED(compiler, code, "hiprtcGetCode"),
-    ACCEL_REQUIRED(compiler, destroy, "hiprtcDestroyProgram"),
+    ACCEL_REQUIRED(accel_rtc, create, "hiprtcCreateProgram"),
+    ACCEL_REQUIRED(accel_rtc, compile, "hiprtcCompileProgram"),
+    ACCEL_REQUIRED(accel_rtc, log_size, "hiprtcGetProgramLogSize"),
+    ACCEL_REQUIRED(accel_rtc, log, "hiprtcGetProgramLog"),
+    ACCEL_REQUIRED(accel_rtc, code_size, "hiprtcGetCodeSize"),
+    ACCEL_REQUIRED(accel_rtc, code, "hiprtcGetCode"),
+    ACCEL_REQUIRED(accel_rtc, destroy, "hiprtcDestroyProgram"),
     {0},
 };
 
@@ -54,7 +36,7 @@ void hip_find_compiler(hip_device *device)
 }
 
 /* Returns NULL, or why it cannot be used. */
-static const char *load(const hip_device *device, compiler *out_compiler)
+static const char *load(const hip_device *device, accel_rtc *out_compiler)
 {
     void *handle = device->hip.handle;
     if (device->compiler_name && !device->compiler_path)
@@ -66,90 +48,32 @@ static const char *load(const hip_device *device, compiler *out_compiler)
     return accel_bind_symbols(handle, symbols, out_compiler) ? "it lacks a function" : NULL;
 }
 
-static void copy_log(const compiler *rtc, void *program, char *log, size_t log_bytes)
+uint64_t hip_compiler_identity(const hip_device *device)
 {
-    size_t bytes = 0;
-    char *whole = rtc->log_size(program, &bytes) == 0 && bytes ? calloc(1, bytes + 1) : NULL;
-    if (whole && rtc->log(program, whole) == 0)
-        snprintf(log, log_bytes, "%s", whole);
-    free(whole);
+    uint64_t hash = accel_hash_text((uint64_t)device->release, device->properties.target_id);
+    Dl_info runtime;
+    if (dladdr(dlsym(device->hip.handle, "hipModuleLoadData"), &runtime))
+        accel_hash_file(&hash, runtime.dli_fname);
+    if (device->compiler_path)
+        accel_hash_file(&hash, device->compiler_path);
+    return hash;
 }
 
-static int copy_code(const compiler *rtc, void *program, char **out_code, size_t *out_bytes)
+accel_status hip_compile(const hip_device *device, const accel_module_loader *loader,
+                         char **out_code, size_t *out_bytes)
 {
-    int result = rtc->code_size(program, out_bytes);
-    if (result != 0)
-        return result;
-    char *code = calloc(1, *out_bytes + 1);
-    result = code ? rtc->code(program, code) : RTC_OUT_OF_MEMORY;
-    if (result == 0)
-        *out_code = code;
-    else
-        free(code);
-    return result;
-}
-
-static accel_status explain(const hip_device *device, int result)
-{
-    switch (result) {
-    case 0:
-        return ACCEL_OK;
-    case RTC_OUT_OF_MEMORY:
-        return accel_fail_memory(device->host);
-    case RTC_INVALID_OPTION:
-    case RTC_COMPILATION:
-        return hip_fail(device, ACCEL_ERROR_BAD_FORMAT, "it does not compile for %s",
-                        device->properties.target_id);
-    default:
-        return hip_fail(device, ACCEL_ERROR_DEVICE, "hiprtc failed (error %d)", result);
-    }
-}
-
-/* Cuts text at its blanks. Returns the new count, or -1 if there is no room. */
-static int split(char *text, const char **words, int count)
-{
-    for (char *word; (word = strsep(&text, " \t\r\n"));) {
-        if (*word && count > MOST_OPTIONS)
-            return -1;
-        if (*word)
-            words[count++] = word;
-    }
-    return count;
-}
-
-accel_status hip_compile(const hip_device *device, const char *source, const char *options,
-                         char *log, size_t log_bytes, char **out_code, size_t *out_bytes)
-{
-    compiler rtc;
+    /* With a target named, hiprtc does not look at the current device. */
+    char target[sizeof device->properties.target_id + 32];
+    snprintf(target, sizeof target, "--offload-arch=%s", device->properties.target_id);
+    accel_rtc rtc = {.name = "hiprtc",
+                     .target = device->properties.target_id,
+                     .program_name = "module.hip",
+                     .options = {target}};
     const char *problem = load(device, &rtc);
     if (problem)
         return hip_fail(device, ACCEL_ERROR_UNSUPPORTED,
                         "compiling needs %s, but %s; install ROCm's hip-runtime-amd, or your "
                         "distribution's libhiprtc or rocm-hip package",
                         device->compiler_name ? device->compiler_name : "hiprtc", problem);
-    char *text = strdup(options);
-    if (!text)
-        return accel_fail_memory(device->host);
-    /* With a target named, hiprtc does not look at the current device. */
-    char target[sizeof device->properties.target_id + 32];
-    snprintf(target, sizeof target, "--offload-arch=%s", device->properties.target_id);
-    const char *words[1 + MOST_OPTIONS] = {target};
-    int count = split(text, words, 1);
-    if (count < 0) {
-        free(text);
-        return hip_fail(device, ACCEL_ERROR_INVALID_ARGUMENT, "there are over %d build options",
-                        MOST_OPTIONS);
-    }
-    void *program = NULL;
-    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it takes symbols to be empty */
-    int result = rtc.create(&program, source, "module.hip", 0, NULL, NULL);
-    if (result == 0) {
-        result = rtc.compile(program, count, words);
-        copy_log(&rtc, program, log, log_bytes);
-        if (result == 0)
-            result = copy_code(&rtc, program, out_code, out_bytes);
-        rtc.destroy(&program);
-    }
-    free(text);
-    return explain(device, result);
+    return accel_rtc_compile(device->host, &rtc, loader, out_code, out_bytes);
 }

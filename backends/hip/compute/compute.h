@@ -6,6 +6,7 @@
 #include "../library.h"
 
 #include <accel/plugin/compute.h>
+#include <accel/sdk/source.h>
 #include <pthread.h>
 
 typedef struct hip_device {
@@ -32,6 +33,7 @@ typedef struct hip_queue {
 
 extern const accel_device_table hip_device_table;
 extern const accel_compute_table hip_compute_table;
+extern const struct accel_module_table hip_module_table;
 
 /* ---- errors.c ---- */
 
@@ -103,8 +105,10 @@ accel_status hip_find(hip_device *device, int count, const accel_device_info *in
 /* For open: finds hiprtc without loading it. */
 void hip_find_compiler(hip_device *device);
 /* Compiles HIP C++ into a code object for the device, which the caller frees. */
-accel_status hip_compile(const hip_device *device, const char *source, const char *options,
-                         char *log, size_t log_bytes, char **out_code, size_t *out_bytes);
+accel_status hip_compile(const hip_device *device, const accel_module_loader *loader,
+                         char **out_code, size_t *out_bytes);
+/* For the cache: a hash of the target, the runtime and the compiler. */
+uint64_t hip_compiler_identity(const hip_device *device);
 
 /* ---- The slots of the tables, which <accel/plugin/compute.h> describes ---- */
 
@@ -171,9 +175,6 @@ accel_status hip_query_event(void *handle);
 accel_status hip_elapsed(void *start_handle, void *end_handle, int64_t *out_ns);
 
 /* module.c, test_kernels.c */
-accel_status hip_load_module(void *opened, const void *image, size_t bytes,
-                             const char *build_options, char *log, size_t log_bytes,
-                             void **out_module);
 void hip_destroy_module(void *loaded);
 accel_status hip_create_kernel(void *loaded, const char *name, accel_compute_kernel *kernel);
 accel_status hip_check_grid(const hip_device *device, const accel_launch *launch);

@@ -124,6 +124,11 @@ static accel_status describe(void *opened, accel_compute_device *out)
     can->view_alignment_bytes = 1;
     can->max_allocation_bytes = (int64_t)properties->memory_bytes;
     can->image_formats = "AMD GPU code object, offload bundle, HIP C++";
+    static const char *const compiled[] = {ACCEL_FORMAT_CODE_OBJECT, ACCEL_FORMAT_OFFLOAD_BUNDLE,
+                                           NULL};
+    if (device->compiler_name && !device->compiler_path &&
+        ACCEL_HAS_FIELD(accel_capabilities, can, formats))
+        can->formats = compiled;
     describe_types(hip_arch_rank(properties->target_id), can);
     out->native_context = device->context;
     out->native_device = (uintptr_t)device->index;
@@ -166,7 +171,6 @@ const accel_compute_table hip_compute_table = {
     .finish_event = hip_finish_event,
     .query_event = hip_query_event,
     .elapsed = hip_elapsed,
-    .load_module = hip_load_module,
     .destroy_module = hip_destroy_module,
     .create_kernel = hip_create_kernel,
     .destroy_kernel = accel_release_nothing, /* a kernel is part of its module */

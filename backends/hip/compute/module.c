@@ -1,6 +1,8 @@
 /* Modules, kernels and launches. A kernel's handle is its hipFunction_t. */
+#include "../images/images.h"
 #include "image.h"
 
+#include <accel/sdk/elf.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,50 +13,100 @@ typedef struct hip_module {
     hipModule_t native;
 } hip_module;
 
-/* Text may come with its NUL, as from sizeof. */
-static bool is_source(const char *image, size_t bytes)
+typedef struct loading {
+    hip_module *module;
+    const accel_module_loader *loader;
+} loading;
+
+static const char *identify(const accel_module_file *file)
 {
-    while (bytes > 0 && !image[bytes - 1])
-        bytes--;
-    return strlen(image) == bytes && strstr(image, "__global__");
+    if (accel_elf_machine((accel_bytes){file->data, file->bytes}) == HIP_ELF_MACHINE)
+        return ACCEL_FORMAT_CODE_OBJECT;
+    if (hip_recognize(file->data, file->bytes, ""))
+        return ACCEL_FORMAT_OFFLOAD_BUNDLE;
+    const char *format = accel_source_format(file);
+    return accel_is_cuda_like(format) ? format : NULL;
 }
 
-accel_status hip_load_module(void *opened, const void *image, size_t bytes,
-                             const char *build_options, char *log, size_t log_bytes,
-                             void **out_module)
+static void forget_code(hip_module *module)
+{
+    free(module->code.owned);
+    free(module->compiled);
+    *module = (hip_module){.device = module->device};
+}
+
+static accel_status load_code(hip_module *module, accel_bytes image)
+{
+    hipModule_t native = NULL;
+    accel_status status = hip_choose_code(module->device, image, &module->code);
+    if (status == ACCEL_OK)
+        status = HIP_CALL(module->device, hipModuleLoadData, &native, module->code.image);
+    if (status == ACCEL_OK)
+        module->native = native;
+    else
+        forget_code(module);
+    return status;
+}
+
+static accel_status load_compiled(void *user, char *code, size_t bytes)
+{
+    const loading *l = user;
+    l->module->compiled = code;
+    return load_code(l->module, (accel_bytes){(const uint8_t *)code, bytes});
+}
+
+static accel_status build(void *user, accel_bytes *out_code)
+{
+    const loading *l = user;
+    char *code = NULL;
+    size_t bytes = 0;
+    accel_status status = hip_compile(l->module->device, l->loader, &code, &bytes);
+    if (status == ACCEL_OK && out_code)
+        *out_code = (accel_bytes){(const uint8_t *)code, bytes};
+    return status == ACCEL_OK ? load_compiled(user, code, bytes) : status;
+}
+
+static accel_status load_source(hip_module *module, accel_module_loader *loader)
+{
+    static const char *const variables[] = {"HIPRTC_COMPILE_OPTIONS_APPEND",
+                                            "AMD_COMGR_DRIVER_OPTIONS_APPEND", "CPATH",
+                                            "CPLUS_INCLUDE_PATH", NULL};
+    accel_compiler compiler = {hip_compiler_identity(module->device), variables, load_compiled,
+                               build};
+    return accel_load_source(loader, &compiler, &(loading){module, loader});
+}
+
+static accel_status load(void *opened, accel_module_loader *loader, void **out_module)
 {
     const hip_device *device = opened;
+    const accel_module_file *file = loader->file;
     hip_module *module = calloc(1, sizeof *module);
     if (!module)
         return accel_fail_memory(device->host);
     module->device = device;
-    accel_status status = ACCEL_OK;
-    if (is_source(image, bytes)) {
-        status =
-            hip_compile(device, image, build_options, log, log_bytes, &module->compiled, &bytes);
-        image = module->compiled;
-    }
+    accel_status status = accel_is_cuda_like(loader->format)
+                              ? load_source(module, loader)
+                              : load_code(module, (accel_bytes){file->data, file->bytes});
     if (status == ACCEL_OK)
-        status = hip_choose_code(device, (accel_bytes){image, bytes}, &module->code);
-    hipModule_t native = NULL;
-    if (status == ACCEL_OK)
-        status = HIP_CALL(device, hipModuleLoadData, &native, module->code.image);
-    if (status != ACCEL_OK) {
-        hip_destroy_module(module);
-        return status;
-    }
-    module->native = native;
-    *out_module = module;
-    return ACCEL_OK;
+        *out_module = module;
+    else
+        free(module);
+    return status;
 }
+
+const accel_module_table hip_module_table = {
+    .struct_size = sizeof hip_module_table,
+    .formats = (const char *const[]){ACCEL_FORMAT_CODE_OBJECT, ACCEL_FORMAT_OFFLOAD_BUNDLE,
+                                     ACCEL_FORMAT_HIP_SOURCE, ACCEL_FORMAT_CUDA_SOURCE, NULL},
+    .identify = identify,
+    .load = load,
+};
 
 void hip_destroy_module(void *loaded)
 {
     hip_module *module = loaded;
-    if (module->native)
-        HIP_UNDO(module->device, hipModuleUnload, module->native);
-    free(module->code.owned);
-    free(module->compiled);
+    HIP_UNDO(module->device, hipModuleUnload, module->native);
+    forget_code(module);
     free(module);
 }
 

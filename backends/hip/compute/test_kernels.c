@@ -32,11 +32,13 @@ accel_status hip_test_image(void *opened, const void **out_image, size_t *out_by
 {
     hip_device *device = opened;
     char log[512] = "";
+    accel_module_file file = {sizeof file, false, "test_kernels.hip", source, sizeof source};
+    accel_module_loader loader = {
+        .file = &file, .build_options = "", .log = log, .log_bytes = sizeof log};
     accel_status status = ACCEL_OK;
     pthread_mutex_lock(&device->test_image_lock);
     if (!device->test_image)
-        status = hip_compile(device, source, "", log, sizeof log, &device->test_image,
-                             &device->test_image_bytes);
+        status = hip_compile(device, &loader, &device->test_image, &device->test_image_bytes);
     pthread_mutex_unlock(&device->test_image_lock);
     if (status == ACCEL_ERROR_BAD_FORMAT)
         return hip_fail(device, ACCEL_ERROR_UNSUPPORTED,

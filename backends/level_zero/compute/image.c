@@ -3,6 +3,7 @@
 #include "image.h"
 
 #include <accel/sdk/elf.h>
+#include <accel/sdk/spirv.h>
 #include <ar.h>
 #include <string.h>
 
@@ -39,15 +40,18 @@ static accel_status inspect_spirv(accel_bytes image, accel_spirv *out_spirv, con
     return accel_spirv_address_bits(out_spirv) == 64 ? ACCEL_OK : ACCEL_ERROR_INCOMPATIBLE;
 }
 
+static bool is_for_intel(const Elf64_Ehdr *header)
+{
+    return header->e_ident[EI_CLASS] == ELFCLASS64 &&
+           (header->e_machine == MACHINE_INTEL_GPU ||
+            (header->e_type >= TYPE_OPENCL_FIRST && header->e_type <= TYPE_ZEBIN));
+}
+
 static accel_status inspect_elf(accel_bytes image, accel_spirv *out_spirv, const char **out_why)
 {
     accel_elf elf;
     const char *damage = accel_elf_open(image, NULL, &elf);
-    const Elf64_Ehdr *header = &elf.header;
-    if (image.size >= sizeof *header &&
-        (image.start[EI_CLASS] != ELFCLASS64 ||
-         (header->e_machine != MACHINE_INTEL_GPU &&
-          (header->e_type < TYPE_OPENCL_FIRST || header->e_type > TYPE_ZEBIN))))
+    if (image.size >= sizeof elf.header && !is_for_intel(&elf.header))
         return refuse("it is an ELF file, but not a 64-bit one for an Intel GPU", out_why);
     if (damage || !elf.section_count)
         return refuse("the native binary is cut short or damaged", out_why);
@@ -97,3 +101,32 @@ accel_status lz_inspect_image(const uint8_t *bytes, size_t size, lz_image *out_i
         return inspect_archive(image, &out_image->spirv, out_why);
     return refuse("it is neither SPIR-V nor a native binary for an Intel GPU", out_why);
 }
+
+/* An archive is a static library unless it has a zebin, or a member that ocloc has named "64.IP".
+ */
+static const char *identify(const accel_module_file *file)
+{
+    accel_bytes image = {file->data, file->bytes};
+    if (accel_is_spirv(image.start, image.size))
+        return accel_spirv_starts_as_shader(image.start, image.size) ? NULL
+                                                                     : ACCEL_FORMAT_KERNEL_SPIRV;
+    bool is_native = accel_is_elf(image)
+                         ? image.size >= sizeof(Elf64_Ehdr) && is_for_intel(file->data)
+                         : image.size > SARMAG && memcmp(image.start, ARMAG, SARMAG) == 0 &&
+                               (memmem(image.start, image.size, "\n64.", strlen("\n64.")) ||
+                                memmem(image.start, image.size, ".ze_info", strlen(".ze_info")));
+    return is_native ? ACCEL_FORMAT_ZEBIN : NULL;
+}
+
+static const char *rule_out(const accel_entry *entry, const char *format)
+{
+    (void)format;
+    return entry->kind == ACCEL_KIND_GPU ? NULL : "an NPU runs no kernels";
+}
+
+const accel_module_table lz_module_table = {
+    .struct_size = sizeof lz_module_table,
+    .formats = (const char *const[]){ACCEL_FORMAT_ZEBIN, ACCEL_FORMAT_KERNEL_SPIRV, NULL},
+    .identify = identify,
+    .rule_out = rule_out,
+};

@@ -5,6 +5,7 @@
 #include "../devices.h"
 
 #include <accel/plugin/compute.h>
+#include <accel/sdk/source.h>
 #include <accel/sdk/spirv.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -22,6 +23,8 @@ typedef struct opencl_opened {
     int64_t address_bits;
     clCreateProgramWithILKHR_fn create_from_spirv; /* NULL if it takes none */
     uint32_t newest_spirv;                         /* as a module's header spells it */
+    const char *formats[4];
+    uint64_t identity; /* of the device and its driver, for the cache */
 } opencl_opened;
 
 /* OpenCL cannot say whether a queue is idle, so its work is counted, and a marker is kept. */
@@ -70,6 +73,8 @@ accel_status opencl_check_context(const opencl_opened *device, const char *what,
 /* ---- memory.c ---- */
 
 accel_status opencl_allocate(void *opened, accel_compute_memory *memory);
+/* For an object that pins the memory that it is made over; 0 if the driver has none. */
+cl_mem_flags opencl_pinning_flags(const opencl_opened *device);
 accel_status opencl_pin(void *opened, accel_compute_memory *memory);
 accel_status opencl_wrap_memory(void *opened, accel_compute_memory *memory);
 accel_status opencl_view(void *opened, const accel_compute_memory *whole, size_t offset,
@@ -129,20 +134,23 @@ accel_status opencl_elapsed(void *start, void *end, int64_t *out_ns);
 /* OK, TIMEOUT, or the failure of the work before one of our markers. */
 accel_status opencl_query_marker(const opencl_opened *device, cl_event marker);
 
-/* ---- module.c, spirv.c and test_kernels.c ---- */
+/* ---- module.c, spirv.c, binary.c and test_kernels.c ---- */
 
 typedef struct opencl_module {
     const opencl_opened *device;
     cl_program program;
 } opencl_module;
 
-accel_status opencl_load_module(void *opened, const void *image, size_t bytes,
-                                const char *build_options, char *log, size_t log_bytes,
-                                void **out_module);
 void opencl_destroy_module(void *handle);
 
 /* Whether the module is whole, and one that the device takes. */
 accel_status opencl_check_spirv(const opencl_opened *device, const void *image, size_t bytes);
+
+/* Whether a file is plainly a program binary; and whether one is whole, as far as can be told. */
+bool opencl_is_binary(const accel_module_file *file);
+accel_status opencl_check_binary(const opencl_opened *device, accel_bytes image);
+/* A built program's binary, from malloc; {NULL, 0} if the driver gives none. */
+accel_bytes opencl_read_binary(const opencl_module *loaded);
 
 accel_status opencl_test_image(void *opened, const void **out_image, size_t *out_bytes);
 

@@ -211,6 +211,28 @@ static accel_status read_launch_limits(const opencl_opened *device, accel_capabi
     return ACCEL_OK;
 }
 
+static void describe_formats(opencl_opened *device, accel_capabilities *can)
+{
+    const char **format = device->formats;
+    *format++ = ACCEL_FORMAT_OPENCL_BINARY;
+    if (device->has_compiler && device->create_from_spirv)
+        *format++ = ACCEL_FORMAT_KERNEL_SPIRV;
+    if (device->has_compiler)
+        *format = ACCEL_FORMAT_OPENCL_C;
+    if (ACCEL_HAS_FIELD(accel_capabilities, can, formats))
+        can->formats = device->formats;
+    can->image_formats = !device->has_compiler       ? "program binary"
+                         : device->create_from_spirv ? "OpenCL C, SPIR-V, program binary"
+                                                     : "OpenCL C, program binary";
+    static const cl_device_info queries[] = {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION,
+                                             CL_DEVICE_EXTENSIONS};
+    device->identity = accel_hash_text(
+        0, opencl_platform_text(&device->cl, device->listed->platform, CL_PLATFORM_VERSION));
+    for (size_t i = 0; i < ACCEL_LENGTH_OF(queries); i++)
+        device->identity = accel_hash_text(
+            device->identity, opencl_device_text(&device->cl, device->handle, queries[i]));
+}
+
 static accel_status describe(void *opened, accel_compute_device *out)
 {
     opencl_opened *device = opened;
@@ -224,14 +246,14 @@ static accel_status describe(void *opened, accel_compute_device *out)
 
     accel_capabilities *can = out->capabilities;
     can->features = has_shared_buffers(device) ? ACCEL_FEATURE_SHARED_BUFFERS : 0;
+    if (opencl_pinning_flags(device))
+        can->features |= ACCEL_FEATURE_PINNING;
     can->alignment_bytes = can->view_alignment_bytes = device->alignment_bytes;
     can->fp16 = opencl_has_extension(device->listed, "cl_khr_fp16");
     can->bf16 = can->fp8 = ACCEL_UNKNOWN;
     can->max_allocation_bytes =
         opencl_device_ulong(cl, device->handle, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-    can->image_formats = !device->has_compiler       ? "none"
-                         : device->create_from_spirv ? "OpenCL C, SPIR-V"
-                                                     : "OpenCL C";
+    describe_formats(device, can);
     out->native_context = device->context;
     out->native_device = (uintptr_t)device->handle;
     return read_launch_limits(device, can);
@@ -274,7 +296,6 @@ const accel_compute_table opencl_compute_table = {
     .finish_event = opencl_finish_event,
     .query_event = opencl_query_event,
     .elapsed = opencl_elapsed,
-    .load_module = opencl_load_module,
     .destroy_module = opencl_destroy_module,
     .create_kernel = opencl_create_kernel,
     .destroy_kernel = opencl_destroy_kernel,

@@ -4,10 +4,16 @@
 
 #include <stdlib.h>
 
-/* The handle of HOST memory that was allocated here. That of SHARED memory is its address. */
+enum {
+    FORCE_HOST_MEMORY = 1 << 20, /* CL_MEM_FORCE_HOST_MEMORY_INTEL, which old headers lack */
+    LINE_BYTES = 64,             /* Intel's driver copies memory that is not whole cache lines */
+};
+
+/* The handle of HOST memory that the driver knows. That of SHARED memory is its address. */
 typedef struct mapping {
     cl_mem object;
     void *address;
+    bool is_callers;
 } mapping;
 
 static accel_status create(const opencl_opened *device, cl_mem_flags flags, size_t bytes,
@@ -78,11 +84,46 @@ accel_status opencl_allocate(void *opened, accel_compute_memory *memory)
     return ACCEL_OK;
 }
 
-/* Copies take any address. CL_MEM_USE_HOST_PTR promises no pinning, and lets a driver keep a second
- * copy and write it back. */
+/* CL_MEM_USE_HOST_PTR promises no pinning, and lets a driver keep a second copy and write it back.
+ * These two use the pages themselves. */
+cl_mem_flags opencl_pinning_flags(const opencl_opened *device)
+{
+    if (opencl_has_extension(device->listed, "cl_intel_mem_force_host_memory"))
+        return CL_MEM_USE_HOST_PTR | FORCE_HOST_MEMORY;
+    return opencl_has_extension(device->listed, "cl_amd_device_attribute_query")
+               ? CL_MEM_USE_HOST_PTR
+               : 0;
+}
+
+/* Copies take any address, so memory that the driver will not pin still works. It is mapped so that
+ * the driver knows its address, and in the one way that never writes to it. */
 accel_status opencl_pin(void *opened, accel_compute_memory *memory)
 {
-    (void)opened, (void)memory;
+    const opencl_opened *device = opened;
+    const opencl_library *cl = &device->cl;
+    cl_mem_flags flags = opencl_pinning_flags(device);
+    if (!flags || (memory->flags & ACCEL_PIN_READ_ONLY))
+        return ACCEL_OK;
+    mapping *mapped = calloc(1, sizeof *mapped);
+    if (!mapped)
+        return opencl_fail_memory(device);
+    size_t before = (uintptr_t)memory->host_pointer % LINE_BYTES;
+    size_t bytes = (before + memory->bytes + LINE_BYTES - 1) / LINE_BYTES * LINE_BYTES;
+    cl_int error = CL_SUCCESS;
+    mapped->is_callers = true;
+    mapped->object = cl->clCreateBuffer(device->context, CL_MEM_READ_WRITE | flags, bytes,
+                                        (char *)memory->host_pointer - before, &error);
+    if (mapped->object)
+        mapped->address =
+            cl->clEnqueueMapBuffer(device->mapping_queue, mapped->object, CL_TRUE,
+                                   CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes, 0, NULL, NULL, &error);
+    if (mapped->address) {
+        memory->handle = mapped;
+        return ACCEL_OK;
+    }
+    if (mapped->object)
+        cl->clReleaseMemObject(mapped->object);
+    free(mapped);
     return ACCEL_OK;
 }
 
@@ -141,7 +182,8 @@ void opencl_free(void *opened, accel_compute_memory *memory)
         mapping *mapped = memory->handle;
         cl->clEnqueueUnmapMemObject(device->mapping_queue, mapped->object, mapped->address, 0, NULL,
                                     NULL);
-        cl->clFlush(device->mapping_queue);
+        /* The caller may free its memory at once. */
+        (mapped->is_callers ? cl->clFinish : cl->clFlush)(device->mapping_queue);
         cl->clReleaseMemObject(mapped->object);
         free(mapped);
     }

@@ -1,12 +1,43 @@
-/* Programs, from OpenCL C or SPIR-V. A driver's own binary is refused: its format is private, so
- * nothing can tell that one is whole, and drivers trust the lengths inside it. */
+/* Programs, from OpenCL C, SPIR-V or a driver's own binary. */
 #include "compute.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+/* Only with this must a driver describe the parameters of kernels in source. */
+#define DESCRIBE_PARAMETERS "-cl-kernel-arg-info"
+
+typedef struct loading {
+    opencl_module *module;
+    const accel_module_loader *loader;
+    accel_bytes binary; /* from malloc */
+} loading;
+
+static bool is_kernel_spirv(const accel_module_file *file)
+{
+    return accel_is_spirv(file->data, file->bytes) &&
+           !accel_spirv_starts_as_shader(file->data, file->bytes);
+}
+
+static const char *identify(const accel_module_file *file)
+{
+    if (opencl_is_binary(file))
+        return ACCEL_FORMAT_OPENCL_BINARY;
+    if (is_kernel_spirv(file))
+        return ACCEL_FORMAT_KERNEL_SPIRV;
+    const char *format = accel_source_format(file);
+    return accel_is_cuda_like(format) ? NULL : format;
+}
+
+static const char *rule_out(const accel_entry *entry, const char *format)
+{
+    for (size_t i = 0; i < entry->property_count; i++)
+        if (strcmp(entry->properties[i]->key, OPENCL_SPIRV) == 0)
+            return NULL;
+    return strcmp(format, ACCEL_FORMAT_KERNEL_SPIRV) == 0 ? "its OpenCL driver takes no SPIR-V"
+                                                          : NULL;
+}
 
 static accel_status create_from_spirv(const opencl_opened *device, const void *image, size_t bytes,
                                       cl_program *out_program)
@@ -23,28 +54,16 @@ static accel_status create_from_spirv(const opencl_opened *device, const void *i
                : opencl_fail(device, "clCreateProgramWithIL", error);
 }
 
-/* Text may come with its NUL, as from sizeof. */
-static bool is_text(const unsigned char *image, size_t bytes)
-{
-    while (bytes > 0 && !image[bytes - 1])
-        bytes--;
-    for (size_t i = 0; i < bytes; i++) {
-        if (image[i] < '\t' || (image[i] > '\r' && image[i] < ' '))
-            return false;
-    }
-    return bytes > 0;
-}
-
-static accel_status create_from_source(const opencl_opened *device, const char *text, size_t bytes,
+static accel_status create_from_source(const opencl_opened *device, const accel_module_file *file,
                                        cl_program *out_program)
 {
-    if (!is_text((const unsigned char *)text, bytes))
-        return opencl_refuse(device, ACCEL_ERROR_BAD_FORMAT,
-                             "it is neither OpenCL C, in UTF-8, nor SPIR-V");
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
+    char *text = accel_source_text(file);
+    if (!text)
+        return opencl_fail_memory(device);
     cl_int error = CL_SUCCESS;
-    *out_program = device->cl.clCreateProgramWithSource(device->context, 1, &text, NULL, &error);
+    *out_program = device->cl.clCreateProgramWithSource(device->context, 1, (const char **)&text,
+                                                        NULL, &error);
+    free(text);
     return *out_program ? ACCEL_OK : opencl_fail(device, "clCreateProgramWithSource", error);
 }
 
@@ -63,43 +82,143 @@ static void read_log(const opencl_module *loaded, char *log, size_t log_bytes)
     free(whole);
 }
 
-/* Only with the added option must a driver describe the parameters of kernels in source. */
-static accel_status build(const opencl_module *loaded, bool is_source, const char *build_options)
+static accel_status build(const opencl_module *loaded, const char *options)
 {
     const opencl_opened *device = loaded->device;
-    char *options = NULL;
-    if (asprintf(&options, "%s%s", is_source ? "-cl-kernel-arg-info " : "", build_options) < 0)
-        return opencl_fail_memory(device);
     cl_int error =
         device->cl.clBuildProgram(loaded->program, 1, &device->handle, options, NULL, NULL);
-    free(options);
     return error == CL_SUCCESS ? ACCEL_OK : opencl_fail(device, "clBuildProgram", error);
 }
 
-accel_status opencl_load_module(void *opened, const void *image, size_t bytes,
-                                const char *build_options, char *log, size_t log_bytes,
-                                void **out_module)
+/* is_known tells a binary for another driver from bytes that may be anything. */
+static accel_status load_binary(opencl_module *loaded, accel_bytes image, bool is_known,
+                                const char *options)
+{
+    const opencl_opened *device = loaded->device;
+    accel_status status = opencl_check_binary(device, image);
+    if (status != ACCEL_OK)
+        return status;
+    cl_int error = CL_SUCCESS;
+    loaded->program = device->cl.clCreateProgramWithBinary(device->context, 1, &device->handle,
+                                                           &image.size, &image.start, NULL, &error);
+    if (loaded->program)
+        return build(loaded, options);
+    if (error != CL_INVALID_BINARY)
+        return opencl_fail(device, "clCreateProgramWithBinary", error);
+    return is_known ? opencl_refuse(device, ACCEL_ERROR_INCOMPATIBLE,
+                                    "the program binary is from another device or driver")
+                    : opencl_refuse(device, ACCEL_ERROR_BAD_FORMAT,
+                                    "it is neither OpenCL C, in UTF-8, nor SPIR-V, nor a program "
+                                    "binary from this driver");
+}
+
+/* Some drivers take quotes for a part of the path, so there are none unless it has a blank. */
+static char *options_for_source(const accel_module_loader *loader)
+{
+    const char *name = loader->file->name;
+    int length = accel_header_directory_length(loader->file);
+    const char *quote = memchr(name, ' ', (size_t)length) ? "\"" : "";
+    char *options;
+    return asprintf(&options, DESCRIBE_PARAMETERS " %s%s%.*s%s %s", length ? "-I " : "", quote,
+                    length, name, quote, loader->build_options) < 0
+               ? NULL
+               : options;
+}
+
+static accel_status load_compiled(void *user, char *code, size_t bytes)
+{
+    const loading *l = user;
+    opencl_module *loaded = l->module;
+    accel_status status =
+        load_binary(loaded, (accel_bytes){(const uint8_t *)code, bytes}, true, DESCRIBE_PARAMETERS);
+    free(code);
+    if (status != ACCEL_OK && loaded->program) {
+        loaded->device->cl.clReleaseProgram(loaded->program);
+        loaded->program = NULL;
+    }
+    return status;
+}
+
+static accel_status build_source(void *user, accel_bytes *out_code)
+{
+    loading *l = user;
+    opencl_module *loaded = l->module;
+    char *options = options_for_source(l->loader);
+    accel_status status =
+        options ? create_from_source(loaded->device, l->loader->file, &loaded->program)
+                : opencl_fail_memory(loaded->device);
+    if (status == ACCEL_OK) {
+        status = build(loaded, options);
+        read_log(loaded, l->loader->log, l->loader->log_bytes);
+    }
+    free(options);
+    if (status == ACCEL_OK && out_code)
+        *out_code = l->binary = opencl_read_binary(loaded);
+    return status;
+}
+
+static accel_status load_source(opencl_module *loaded, accel_module_loader *loader)
+{
+    static const char *const variables[] = {"POCL_EXTRA_BUILD_FLAGS", "AMD_OCL_BUILD_OPTIONS",
+                                            "AMD_OCL_BUILD_OPTIONS_APPEND", NULL};
+    accel_compiler compiler = {loaded->device->identity, variables, load_compiled, build_source};
+    loading l = {loaded, loader, {0}};
+    accel_status status = accel_load_source(loader, &compiler, &l);
+    free((void *)l.binary.start);
+    return status;
+}
+
+/* NVIDIA's binaries are PTX, which is text. */
+static bool is_source(const accel_module_loader *loader)
+{
+    const accel_module_file *file = loader->file;
+    return accel_is_text(file) && !opencl_is_binary(file) &&
+           (loader->format || !strstr(file->data, "\n.target sm_"));
+}
+
+static accel_status load_program(opencl_module *loaded, accel_module_loader *loader)
+{
+    const opencl_opened *device = loaded->device;
+    const accel_module_file *file = loader->file;
+    bool is_spirv = accel_is_spirv(file->data, file->bytes);
+    if (!device->has_compiler && (is_spirv || is_source(loader)))
+        return opencl_refuse(device, ACCEL_ERROR_UNSUPPORTED, "its driver has no compiler");
+    if (is_source(loader))
+        return load_source(loaded, loader);
+    accel_status status = is_spirv
+                              ? create_from_spirv(device, file->data, file->bytes, &loaded->program)
+                              : load_binary(loaded, (accel_bytes){file->data, file->bytes},
+                                            loader->format, loader->build_options);
+    if (status == ACCEL_OK && is_spirv)
+        status = build(loaded, loader->build_options);
+    if (loaded->program)
+        read_log(loaded, loader->log, loader->log_bytes);
+    return status;
+}
+
+static accel_status load(void *opened, accel_module_loader *loader, void **out_module)
 {
     const opencl_opened *device = opened;
-    if (!device->has_compiler)
-        return opencl_refuse(device, ACCEL_ERROR_UNSUPPORTED, "its driver has no compiler");
     opencl_module *loaded = calloc(1, sizeof *loaded);
     if (!loaded)
         return opencl_fail_memory(device);
     loaded->device = device;
-    bool is_source = !accel_is_spirv(image, bytes);
-    accel_status status = is_source ? create_from_source(device, image, bytes, &loaded->program)
-                                    : create_from_spirv(device, image, bytes, &loaded->program);
-    if (status == ACCEL_OK) {
-        status = build(loaded, is_source, build_options);
-        read_log(loaded, log, log_bytes);
-    }
+    accel_status status = load_program(loaded, loader);
     if (status == ACCEL_OK)
         *out_module = loaded;
     else
         opencl_destroy_module(loaded);
     return status;
 }
+
+const accel_module_table opencl_module_table = {
+    .struct_size = sizeof opencl_module_table,
+    .formats = (const char *const[]){ACCEL_FORMAT_OPENCL_BINARY, ACCEL_FORMAT_KERNEL_SPIRV,
+                                     ACCEL_FORMAT_OPENCL_C, NULL},
+    .identify = identify,
+    .rule_out = rule_out,
+    .load = load,
+};
 
 void opencl_destroy_module(void *handle)
 {

@@ -54,6 +54,17 @@ accel_status vulkan_load_module(void *opened, const void *image, size_t bytes,
     return status;
 }
 
+static const char *identify(const accel_module_file *file)
+{
+    return accel_spirv_starts_as_shader(file->data, file->bytes) ? ACCEL_FORMAT_VULKAN_SPIRV : NULL;
+}
+
+const accel_module_table vulkan_module_table = {
+    .struct_size = sizeof vulkan_module_table,
+    .formats = (const char *const[]){ACCEL_FORMAT_VULKAN_SPIRV, NULL},
+    .identify = identify,
+};
+
 static accel_status check_shape(const kernel *k, const vulkan_shape *shape)
 {
     const vulkan_device *device = k->module->device;

@@ -198,7 +198,8 @@ typedef struct accel_compute_table {
 
     /* The image is untrusted: read nothing past bytes, and let no vendor's loader do so. It is
      * aligned for any type, has a NUL after its end, and lasts until destroy_module. build_options
-     * is never NULL. Write the compiler's log into log, as a string. */
+     * is never NULL. Write the compiler's log into log, as a string. It may be NULL if the module
+     * table has load. */
     accel_status (*load_module)(void *device, const void *image, size_t bytes,
                                 const char *build_options, char *log, size_t log_bytes,
                                 void **out_module);

@@ -5,7 +5,8 @@
  * the host's and lasts until the step returns, and one thread calls at a time. The others, and the
  * accel_fail_* functions, can be called anywhere. The kit keeps no state.
  *
- * The other headers in <accel/sdk/>, which are for formats and models, are included apart. */
+ * The other headers in <accel/sdk/>, which are for formats, source and models, are included
+ * apart. */
 #ifndef ACCEL_SDK_H
 #define ACCEL_SDK_H
 

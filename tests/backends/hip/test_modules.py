@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.amd import assert_fields, use_hip
+from support.kernels import CUDA, assert_ran, save, use_images
 from support.paths import SOURCE
 
 pytestmark = pytest.mark.usefixtures("compiler")
@@ -155,3 +156,16 @@ def test_without_hiprtc_only_compiling_fails(machine, library, load, images, tmp
     error = use_hip(machine, "load", "-", "accel_test_empty")["error"]
     assert "needs libhiprtc.so.7, but it was not found; install" in error
     assert load(images["object"]) == WIDE
+
+
+def test_cuda_source_is_compiled_once(machine, library, tmp_path):
+    for cached in "no", "yes":
+        fields = use_images(machine, "gpu", save(tmp_path / "k.cu", CUDA))
+        assert_ran(fields, route="hip", format="cuda-c++", cached=cached)
+    assert machine.calls().count("hiprtcCompileProgram") == 1
+
+
+def test_of_several_code_objects_the_gpus_own_is_loaded(machine, library, tmp_path):
+    files = [save(tmp_path / arch, build(arch, bundle=False)) for arch in ("gfx1030", "gfx90a")]
+    fields = use_images(machine, "gpu", save(tmp_path / "k.hip", CUDA), *files)
+    assert_fields(fields, name=str(files[1]), format="code-object")

@@ -8,6 +8,7 @@ import pytest
 
 from support.amd import MI210, RX6900XT, assert_fields, use_hip
 from support.fence import only
+from support.kernels import CUDA, assert_ran, save, use_images
 from support.paths import BUILD, require, sanitizer_flags
 from support.python import Python, variables
 
@@ -68,6 +69,17 @@ def test_a_granted_gpu_conforms(machine, amd, pair, release):
     output = machine.run_live([ACCEL_RUN, "--select", "hip group=1", "--", CONFORM]).stdout
     assert re.findall(r"^(hip:\d) .*: \d+ passed", output, re.M) == ["hip:0"], output
     assert {"accel_test_saxpy", "accel_test_index", "accel_test_reverse"} <= set(machine.calls())
+
+
+@integration
+def test_cuda_source_is_compiled_once_and_an_error_has_its_line(machine, amd, pair, release):
+    amd.run_for_real(release, opened=pair[:1])
+    source = save(machine.directory / "k.cu", '#include "more.h"\n' + CUDA)
+    save(source.with_name("more.h"), "#define MORE 1\n")
+    for cached in "no", "yes":
+        assert_ran(use_images(machine, f"pci:{A}", source), format="cuda-c++", cached=cached)
+    save(source, CUDA.replace("a * x", "oops * x"))
+    assert "k.cu:3:" in use_images(machine, f"pci:{A}", source)["error"]
 
 
 @integration

@@ -205,3 +205,12 @@ def test_no_call_waits_for_a_stalled_gpu(xe, model, case):
 def test_events_are_timed(xe):
     forward, backward = (int(line[0]) for line in xe.gpu(B580).case("timing", "gpu", 200)[1:])
     assert forward == -backward > 0
+
+
+def test_pinned_memory_is_imported(xe):
+    xe.gpus(B580, B580).case("pins", "03:00.0+04:00.0")
+
+
+def test_opencl_pins_the_callers_own_pages(xe):
+    lines = xe.gpu(B580).run([BUILD / "tests" / "opencl_steps", "opencl", "pin"]).stdout
+    assert lines.splitlines()[1] == "ok\tlocked: pinned"

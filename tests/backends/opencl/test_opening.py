@@ -99,6 +99,23 @@ def test_host_memory_is_reached_through_objects_that_are_released(machine):
     assert results[1] == ("ok", "abaXYbab")
 
 
+@pytest.mark.parametrize(
+    ("extension", "fault", "result", "unmaps"),
+    [
+        ("cl_intel_mem_force_host_memory", None, "locked", 2),
+        ("cl_amd_device_attribute_query", None, "locked", 2),
+        ("cl_intel_mem_force_host_memory", "clEnqueueMapBuffer", "locked", 0),
+        ("cl_khr_fp64", None, "loose", 0),
+    ],
+)
+def test_memory_is_pinned_where_the_driver_makes_no_copy(machine, extension, fault, result, unmaps):
+    install_icd(machine, [device(opens=1, extensions=extension)])
+    if fault:
+        machine.plant(fault, "error -12")
+    assert steps(machine, "opencl", "pin", "pin")[1:] == [("ok", f"{result}: pinned")] * 2
+    assert machine.calls().count("clEnqueueUnmapMemObject") == unmaps
+
+
 @pytest.mark.parametrize("fault", [None, "clGetKernelArgInfo"])
 def test_parameters_are_found_with_or_without_the_drivers_help(machine, fault):
     install_icd(machine, [device(opens=1)])

@@ -2,6 +2,7 @@
  * have no path between them. The process's variable FLAW plants one fault. */
 #include "compute.h"
 
+#include <accel/plugin/modules.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -242,6 +243,21 @@ static accel_status load_module(void *device, const void *image, size_t bytes,
     return cpu->load_module(device, image, bytes, build_options, log, log_bytes, out_module);
 }
 
+static const char *identify(const accel_module_file *file)
+{
+    const char *format = ax_cpu_module_table.identify(file);
+    return has("misnames-format") && format ? "other"
+           : has("claims-any-image")        ? ACCEL_FORMAT_CPU
+                                            : format;
+}
+
+static accel_status load_from_cache(void *device, accel_module_loader *loader, void **out_module)
+{
+    loader->from_cache = 1;
+    return load_module(device, loader->file->data, loader->file->bytes, "", loader->log,
+                       loader->log_bytes, out_module);
+}
+
 static accel_status create_kernel(void *loaded, const char *name, accel_compute_kernel *kernel)
 {
     if (has("is-lax")) { /* every name is a kernel, which tells nothing of its arguments */
@@ -295,9 +311,9 @@ const accel_plugin *accel_plugin_entry(const accel_host *host)
     static const accel_probe_table probing = {.struct_size = sizeof probing, .probe = probe};
     static accel_device_table opening;
     static accel_compute_table computing;
-    static const accel_plugin plugin = {ACCEL_PLUGIN_HEADER,  .name = "flawed",  .scan = scan,
-                                        .number = number,     .probe = &probing, .device = &opening,
-                                        .compute = &computing};
+    static accel_plugin plugin = {ACCEL_PLUGIN_HEADER,  .name = "flawed",  .scan = scan,
+                                  .number = number,     .probe = &probing, .device = &opening,
+                                  .compute = &computing};
     (void)host;
     if (opening.open)
         return &plugin;
@@ -323,6 +339,11 @@ const accel_plugin *accel_plugin_entry(const accel_host *host)
     computing.after_peer = NULL;
     computing.elapsed = elapsed;
     computing.load_module = load_module;
+    static accel_module_table modules;
+    modules = ax_cpu_module_table;
+    modules.identify = identify;
+    modules.load = has("always-caches") ? load_from_cache : NULL;
+    plugin.modules = has("names-no-format") ? NULL : &modules;
     computing.create_kernel = create_kernel;
     computing.launch = has("lacks-launch") ? NULL : launch;
     computing.copy_rows = copy_rows;

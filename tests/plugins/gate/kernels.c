@@ -3,14 +3,14 @@
 #include <unistd.h>
 
 /* Holds its queue until the host sets the word. */
-ACCEL_CPU_KERNEL(gate, sizeof(atomic_int *))
+ACCEL_CPU_KERNEL(gate, sizeof(uintptr_t))
 {
     while (!*ACCEL_CPU_ARGUMENT(0, atomic_int *))
         usleep(200);
 }
 
 /* Ends only if all of its blocks run at the same time. */
-ACCEL_CPU_KERNEL(meet, sizeof(atomic_int *))
+ACCEL_CPU_KERNEL(meet, sizeof(uintptr_t))
 {
     atomic_int *arrived = ACCEL_CPU_ARGUMENT(0, atomic_int *);
     for (++*arrived; *arrived < (int)block->grid[0];)

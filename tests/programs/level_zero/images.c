@@ -23,7 +23,7 @@ static void reverse(const rig *r, accel_module *loaded)
 void load(rig *rigs, char **words)
 {
     char log[256];
-    accel_module_options options = {sizeof options, 0, *words, log, sizeof log};
+    accel_module_options options = {sizeof options, 0, *words, log, sizeof log, 0, 0};
     while (*++words) {
         accel_module *loaded;
         accel_status status = accel_module_load(rigs->device, *words, &options, &loaded);

@@ -4,6 +4,7 @@
  *     NAME=VALUE   before SELECTOR: changes a variable between the listing and the opening
  *     fill, wait, poll, shared
  *     host         fills host memory and writes into it, and prints what is read back
+ *     pin          copies through the device from pinned memory to itself, and prints that
  *     PATH         loads an image, and checks its accel_test_reverse */
 #include <accel/accel.h>
 #include <stdio.h>
@@ -68,6 +69,24 @@ static void use_host_memory(void)
     accel_buffer_release(host);
 }
 
+static void use_pinned_memory(void)
+{
+    static char mine[200] = "???pinned";
+    accel_buffer *pinned = NULL;
+    accel_status status = accel_buffer_pin(device, mine + 3, 150, 0, &pinned);
+    if (status == ACCEL_OK)
+        status = accel_queue_copy(queue, buffer, 0, pinned, 0, 8);
+    if (status == ACCEL_OK)
+        status = accel_queue_copy(queue, pinned, 100, buffer, 0, 8);
+    accel_buffer_release(pinned);
+    char text[32];
+    snprintf(text, sizeof text, "%s: %.8s",
+             accel_device_capabilities(device)->features & ACCEL_FEATURE_PINNING ? "locked"
+                                                                                 : "loose",
+             mine + 103);
+    report(status, text);
+}
+
 static void step(const char *word)
 {
     accel_buffer *shared = NULL;
@@ -81,6 +100,8 @@ static void step(const char *word)
         report(accel_buffer_create(device, ACCEL_MEMORY_SHARED, 4, &shared), "");
     else if (strcmp(word, "host") == 0)
         use_host_memory();
+    else if (strcmp(word, "pin") == 0)
+        use_pinned_memory();
     else
         reverse(word);
     accel_buffer_release(shared);

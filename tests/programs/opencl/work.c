@@ -106,7 +106,7 @@ static void a_failed_build_gives_its_log(void **state)
     (void)state;
     char log[4096];
     accel_module *broken = NULL;
-    accel_module_options options = {sizeof options, 0, NULL, log, sizeof log};
+    accel_module_options options = {sizeof options, 0, NULL, log, sizeof log, 0, 0};
     GIVES(ACCEL_ERROR_BAD_FORMAT, "SCALE",
           accel_module_load_memory(devices[0], source, sizeof source, &options, &broken));
     assert_non_null(strstr(log, "undeclared identifier"));

@@ -124,7 +124,7 @@ cl_int clEnqueueCopyBufferRect(cl_command_queue queue, cl_mem from, cl_mem to,
     return end_transfer(queue, to, CL_FALSE, out_event);
 }
 
-/* Only a buffer with CL_MEM_ALLOC_HOST_PTR can be used through its mapping. */
+/* Only a buffer in host memory can be used through its mapping. */
 void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags,
                          size_t offset, size_t bytes, cl_uint wait_count, const cl_event *waits,
                          cl_event *out_event, cl_int *out_error)

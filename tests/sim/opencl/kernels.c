@@ -35,6 +35,39 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     return (cl_program)program;
 }
 
+/* A binary is this mark, and then the source with its NUL. */
+static const char mark[] = "\1simcl";
+
+cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl_device_id *devices,
+                                     const size_t *lengths, const unsigned char **binaries,
+                                     cl_int *out_statuses, cl_int *out_error)
+{
+    (void)count, (void)devices;
+    bool is_ours = *lengths > sizeof mark && !memcmp(*binaries, mark, sizeof mark) &&
+                   !(*binaries)[*lengths - 1];
+    *out_error = CL_INVALID_BINARY;
+    object *program = is_ours ? create_object(__func__, context, out_error) : NULL;
+    if (program)
+        program->text = strdup((const char *)*binaries + sizeof mark);
+    if (out_statuses)
+        *out_statuses = *out_error;
+    return (cl_program)program;
+}
+
+cl_int clGetProgramInfo(cl_program program, cl_program_info name, size_t room, void *out,
+                        size_t *out_bytes)
+{
+    SIM_ENTER(cl_int);
+    const char *text = ((object *)program)->text;
+    size_t bytes = strlen(text) + 1;
+    if (name == CL_PROGRAM_BINARY_SIZES)
+        return answer(&(size_t){sizeof mark + bytes}, sizeof(size_t), room, out, out_bytes);
+    if (name != CL_PROGRAM_BINARIES || room < sizeof(char *))
+        return CL_INVALID_VALUE;
+    memcpy(mempcpy(*(char **)out, mark, sizeof mark), text, bytes);
+    return CL_SUCCESS;
+}
+
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
                       const char *options, void (*notify)(cl_program, void *), void *user_data)
 {

@@ -128,7 +128,13 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void
     if (!bytes || !storage != !(flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)))
         sim_violation("a buffer is empty, or its flags and its storage disagree");
     object *buffer = create_object(__func__, context, out_error);
-    if (buffer) {
+    if (buffer && flags & CL_MEM_USE_HOST_PTR) {
+        if ((uintptr_t)storage % 64 || bytes % 64)
+            sim_violation("a buffer over memory that is not whole cache lines is a second copy");
+        buffer->memory = (sim_memory){.address = storage, .kind = SIM_REGISTERED};
+        if (!sim_register(buffer->device, storage, bytes, 0))
+            sim_violation("two buffers are over the same memory");
+    } else if (buffer) {
         buffer->memory.kind = flags & CL_MEM_ALLOC_HOST_PTR ? SIM_HOST : SIM_DEVICE;
         buffer->memory.address = sim_allocate(buffer->device, buffer->memory.kind, bytes, 0);
     }
@@ -203,6 +209,8 @@ const cl_icd_dispatch dispatch = {
     .clEnqueueBarrierWithWaitList = clEnqueueBarrierWithWaitList,
     .clWaitForEvents = clWaitForEvents,
     .clCreateProgramWithSource = clCreateProgramWithSource,
+    .clCreateProgramWithBinary = clCreateProgramWithBinary,
+    .clGetProgramInfo = clGetProgramInfo,
     .clBuildProgram = clBuildProgram,
     .clGetProgramBuildInfo = clGetProgramBuildInfo,
     .clCreateKernel = clCreateKernel,

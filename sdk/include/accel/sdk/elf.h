@@ -31,6 +31,9 @@ typedef struct accel_elf_note {
 /* Whether bytes start as an ELF file of any kind does. */
 bool accel_is_elf(accel_bytes bytes);
 
+/* The e_machine of a little-endian one, which nothing has checked; else 0. */
+unsigned accel_elf_machine(accel_bytes bytes);
+
 /* Checks that the tables, and every section, name and segment, lie within bytes.
  *   empty_types  NULL, or ends with 0: the vendor's types of section that, like SHT_NOBITS, have a
  *                size and no bytes. It must last as long as out_elf.

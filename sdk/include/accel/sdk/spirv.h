@@ -4,6 +4,7 @@
 #define ACCEL_SDK_SPIRV_H
 
 #include <accel/plugin/compute.h>
+#include <accel/plugin/modules.h>
 #include <accel/plugin/runtime.h>
 #include <accel/plugin/spirv.h>
 

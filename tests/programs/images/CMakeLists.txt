@@ -1,0 +1,2 @@
+add_executable(images images.c)
+target_link_libraries(images PRIVATE accel)
