@@ -38,7 +38,7 @@ static accel_status open_in(accel_device *device, void *native_context)
     device->opened_in = ax_fork_generation;
     device->open_us = ax_now_us() - start_us;
     if (device->is_open)
-        ax_registry_add(&device->registration, device->info->id, &device->has_model);
+        ax_registry_add(&device->registration, device->info->id, &device->model_count);
     else
         plugin->device.close(device->opened);
     return status;

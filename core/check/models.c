@@ -143,10 +143,17 @@ ax_model_fit ax_fit_model(ax_scan *scan, const accel_device_info *info,
         }
     }
     if (fit.route_count)
-        return (ax_model_fit){fit.routes, fit.route_count, ACCEL_OK, NULL, NULL};
+        return (ax_model_fit){fit.routes, fit.route_count, ACCEL_OK, NULL, NULL, true};
+    fit.is_reached = count > 0;
     if (!count)
         explain_no_route(scan, info, file, runtime, &fit);
     return fit;
+}
+
+const char *ax_explain_no_file(ax_arena *arena, const char *extension, const char *absent)
+{
+    return ax_format(arena, "there is no %s%sfile for it%s%s", extension ? extension : "",
+                     extension ? " " : "", absent ? "; " : "", absent ? absent : "");
 }
 
 bool ax_contents_is_model(const accel_contents *contents)

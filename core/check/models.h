@@ -41,11 +41,17 @@ typedef struct ax_model_fit {
     accel_status status;
     const char *reason;
     const char *remedy;
+    bool is_reached; /* by a plugin that knows the format */
 } ax_model_fit;
 
 /* Some plugin must know the file's format. The answer lives in the scan's arena. */
 ax_model_fit ax_fit_model(ax_scan *scan, const accel_device_info *info,
                           const accel_model_file *file, const char *runtime);
+
+/* Why a device is left out of a mixed set that has no file of its format. extension is that
+ * format's, and absent says what is wrong with the files that could not be read; either may be
+ * NULL. */
+const char *ax_explain_no_file(ax_arena *arena, const char *extension, const char *absent);
 
 /* Whether the contents are of one model, which was asked for by its path. */
 bool ax_contents_is_model(const accel_contents *contents);

@@ -79,7 +79,7 @@ static accel_status add(ax_watcher *watcher, accel_event *event)
                            ax_errno_text(error));
         watcher->is_running = true;
     }
-    if ((event->descriptor = ax_beacon_open()) < 0)
+    if ((event->descriptor = ax_beacon_open(true)) < 0)
         return ax_fail(ACCEL_ERROR_IO, "no descriptor can be made for the event: %s",
                        ax_errno_text(errno));
     event->has_descriptor = true;

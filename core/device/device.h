@@ -22,8 +22,8 @@ struct accel_device {
     bool is_open;
     int64_t open_us;
     void *opened;
-    uint32_t opened_in;    /* the fork generation */
-    atomic_bool has_model; /* if it can hold only one */
+    uint32_t opened_in;      /* the fork generation */
+    atomic_uint model_count; /* if it is an NPU */
     ax_registration registration;
     ax_claim *lease; /* NULL if it has none */
 };

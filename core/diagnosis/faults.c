@@ -58,6 +58,9 @@ static accel_severity severity_of(const ax_case *c, const accel_reason *fault)
     if (fault->state == ACCEL_STATE_HIDDEN || fault->state == ACCEL_STATE_UNKNOWN ||
         ax_equal(fault->code, "no-plugin") || ax_equal(fault->code, "leased"))
         return ACCEL_SEVERITY_NOTE;
+    /* An NPU serves one process at a time, so that is how one at work looks. */
+    if (info->kind == ACCEL_KIND_NPU && ax_equal(fault->code, "in-use"))
+        return ACCEL_SEVERITY_NOTE;
     if (fault->state == ACCEL_STATE_BUSY)
         return ACCEL_SEVERITY_WARNING;
     bool lacks_runtime =

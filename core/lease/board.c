@@ -7,6 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+const accel_reason ax_lost_by_holder = {
+    sizeof ax_lost_by_holder, ACCEL_STATE_FAILED, "device-lost",
+    "it has stopped answering the program that uses it, which keeps trying it again",
+    "That program's log has the cause. If the device does not come back, check its cooling, power "
+    "and seating, and see sudo dmesg."};
+
 ax_requester ax_requester_of(ax_arena *arena, const accel_context *context)
 {
     ax_requester requester = {.mode = ACCEL_LEASE_NONE};
@@ -65,7 +71,9 @@ static bool is_ancestor(const ax_requester *requester, uint64_t token)
 /* Within one process, only two exclusive leases are in each other's way. */
 ax_occupancy ax_card_occupancy(const ax_card *card, const char *id, const ax_requester *requester)
 {
-    ax_occupancy occupancy = {.may_end_soon = card->may_end_soon, .is_unknown = card->error != 0};
+    ax_occupancy occupancy = {.may_end_soon = card->may_end_soon,
+                              .is_unknown = card->error != 0,
+                              .is_lost = card->is_lost};
     for (size_t i = 0; i < card->count; i++) {
         const ax_slot *slot = card->slots[i];
         if (!ax_slot_touches(slot, id))

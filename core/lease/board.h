@@ -34,6 +34,7 @@ typedef struct ax_card {
     int error;         /* if not 0, there may be more slots than were seen */
     bool is_blank;     /* its file has no header yet */
     bool is_vacant;    /* every slot can be taken */
+    bool is_lost;      /* a holder says that it has stopped working */
     bool may_end_soon; /* see ax_occupancy */
 } ax_card;
 
@@ -46,7 +47,11 @@ typedef struct ax_occupancy {
     /* A holder cannot be told from a job that has only just ended, so a second look may do. */
     bool may_end_soon;
     bool is_unknown; /* the card's file could not be read */
+    bool is_lost;
 } ax_occupancy;
+
+/* The fault of a device that its holder has lost. */
+extern const accel_reason ax_lost_by_holder;
 
 ax_occupancy ax_card_occupancy(const ax_card *card, const char *id, const ax_requester *requester);
 

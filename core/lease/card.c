@@ -172,6 +172,7 @@ ax_card ax_card_read(ax_board *board, int fd, bool may_tidy)
     r.has_locks = ax_range_is_locked(fd, ax_slot_offset(0), 0, &error);
     r.card.is_vacant = !r.has_locks;
     if (r.has_locks) {
+        r.card.is_lost = ax_range_is_locked(fd, AX_LOSS_OFFSET, 1, &error);
         r.now_us = ax_wall_clock_us();
         r.queues = board->requester->mode != ACCEL_LEASE_NONE && !ax_registry_holds_any();
     }

@@ -51,6 +51,16 @@ void ax_claim_store(const ax_claim *claim, const ax_slot *slot)
     ax_write_at(claim->guard.fd, slot, sizeof *slot, ax_slot_offset(claim->position));
 }
 
+void ax_claim_show_loss(const ax_claim *claim, bool is_lost)
+{
+    if (!claim || claim->guard.fd < 0 || *claim->slot.partition)
+        return;
+    if (is_lost)
+        ax_byte_lock(claim->guard.fd, AX_LOSS_OFFSET);
+    else
+        ax_range_unlock(claim->guard.fd, AX_LOSS_OFFSET, 1);
+}
+
 static int open_gate(const accel_context *context, ax_guard *gate)
 {
     int fd;
@@ -113,7 +123,7 @@ static int check_bid(const attempt *a, size_t i)
     if (a->t->arena->failed)
         return ENOMEM;
     ax_occupancy now = ax_card_occupancy(&a->cards[i], bid->id, a->t->requester);
-    return now.blocker || now.lease_count > bid->expected.lease_count ||
+    return now.blocker || now.is_lost || now.lease_count > bid->expected.lease_count ||
                    (now.sharer && !bid->expected.sharer)
                ? AX_ECHANGED
                : 0;

@@ -30,6 +30,9 @@ bool ax_claim_is_lost(const ax_claim *claim);
 /* Stores a changed copy of the slot, as far as that can be done. */
 void ax_claim_store(const ax_claim *claim, const ax_slot *slot);
 
+/* Tells other processes whether the holder has lost the card. Takes NULL too. */
+void ax_claim_show_loss(const ax_claim *claim, bool is_lost);
+
 /* One device of a transaction. */
 typedef struct ax_bid {
     const char *id;

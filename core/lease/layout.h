@@ -17,6 +17,7 @@ enum {
     AX_SLOT_BYTES = 128, /* the header fills the room of one slot */
     AX_HALF_SLOT_BYTES = AX_SLOT_BYTES / 2,
     AX_MAX_SLOTS = 4096,
+    AX_LOSS_OFFSET = 0, /* a holder that has lost the card has a read lock on this byte */
     /* A waiter that has given no sign of life for this long is stopped, and is not waited for. */
     AX_WAITER_LIFE_US = 5 * 1000 * 1000,
 };

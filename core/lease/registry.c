@@ -42,10 +42,10 @@ static void enter(void)
     take_lock();
 }
 
-void ax_registry_add(ax_registration *registration, const char *id, const atomic_bool *has_model)
+void ax_registry_add(ax_registration *registration, const char *id, const atomic_uint *model_count)
 {
     enter();
-    *registration = (ax_registration){id, has_model, first};
+    *registration = (ax_registration){id, model_count, first};
     first = registration;
     drop_lock();
 }
@@ -69,7 +69,7 @@ ax_local_use ax_registry_use_of(const char *id)
     enter();
     for (const ax_registration *r = first; r && use != AX_FULL_HERE; r = r->next)
         if (ax_equal(r->id, id))
-            use = *r->has_model ? AX_FULL_HERE : AX_OPEN_HERE;
+            use = *r->model_count ? AX_FULL_HERE : AX_OPEN_HERE;
     drop_lock();
     return use;
 }

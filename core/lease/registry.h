@@ -10,11 +10,11 @@
 /* Owned by its device, so that registering cannot fail. */
 typedef struct ax_registration {
     const char *id;
-    const atomic_bool *has_model; /* if the device can hold only one */
+    const atomic_uint *model_count; /* if the device is an NPU */
     struct ax_registration *next;
 } ax_registration;
 
-void ax_registry_add(ax_registration *registration, const char *id, const atomic_bool *has_model);
+void ax_registry_add(ax_registration *registration, const char *id, const atomic_uint *model_count);
 
 /* False if it was not registered in this process, but before a fork. */
 bool ax_registry_remove(const ax_registration *registration);
@@ -22,7 +22,7 @@ bool ax_registry_remove(const ax_registration *registration);
 typedef enum ax_local_use {
     AX_CLOSED_HERE,
     AX_OPEN_HERE,
-    AX_FULL_HERE, /* it has the one model that it can hold */
+    AX_FULL_HERE, /* it is an NPU with a model, which another would take turns with */
 } ax_local_use;
 
 ax_local_use ax_registry_use_of(const char *id);

@@ -70,9 +70,13 @@ accel_status ax_check_address(const accel_model *model, const accel_tensor *tens
     return ACCEL_OK;
 }
 
-accel_status ax_check_pixels(const accel_model *model, const accel_tensor *tensor, int64_t channels)
+accel_status ax_check_pixels(const accel_model *model, const ax_port *port, int64_t channels)
 {
-    if (channels >= 1 && channels <= (int64_t)AX_COUNT_OF(model->options.pixel_mean))
+    const accel_tensor *tensor = &port->tensor;
+    if (port->byte_conflict)
+        return ax_refuse_tensor(model, tensor, true, "%s", port->byte_conflict);
+    if (!model->normalizes ||
+        (channels >= 1 && channels <= (int64_t)AX_COUNT_OF(model->options.pixel_mean)))
         return ACCEL_OK;
     return ax_refuse_tensor(model, tensor, true,
                             "is not an image of 1 to 4 channels, as pixel_mean and pixel_std need");

@@ -39,15 +39,18 @@ void ax_load_free(ax_load *load)
 
 /* Unless its runtime goes by the path, a plugin gets a copy, so that what was checked is what the
  * vendor gets. */
-accel_status ax_model_take_file(accel_model *model, const ax_load *load)
+accel_status ax_source_take_file(ax_source *source, ax_arena *arena, const ax_load *load)
 {
-    const char *path = load->file.path;
+    const char *path = ax_copy(arena, load->file.path);
+    if (arena->failed)
+        return ax_fail_memory();
     char *data = NULL;
     size_t bytes = load->file.bytes;
     accel_status status = ACCEL_OK;
-    model->file_is_mapped = path && (model->plugin->model.flags & ACCEL_MODEL_READS_PATH);
-    if (model->file_is_mapped) {
-        status = ax_model_file_map(path, &model->file);
+    source->is_mapped = path && (source->plugin->model.flags & ACCEL_MODEL_READS_PATH);
+    if (source->is_mapped) {
+        ax_file_look(path, true, &source->facts);
+        status = ax_model_file_map(path, &source->file);
     } else {
         if (path)
             status = ax_read_file(path, AX_MAX_MODEL_BYTES, &data, &bytes);
@@ -55,19 +58,30 @@ accel_status ax_model_take_file(accel_model *model, const ax_load *load)
             memcpy(data, load->file.data, bytes);
         else
             status = ax_fail_memory();
-        model->file = (accel_model_file){sizeof model->file, 0, (uint8_t *)data, bytes, path};
+        source->file = (accel_model_file){sizeof source->file, 0, (uint8_t *)data, bytes, path};
     }
-    if (status == ACCEL_OK && !(model->file.bytes && ax_recognizes(model->plugin, &model->file)))
-        return ax_fail(ACCEL_ERROR_IO, "%s changed while it was being loaded", model->name);
+    if (status == ACCEL_OK && !(source->file.bytes && ax_recognizes(source->plugin, &source->file)))
+        return ax_fail(ACCEL_ERROR_IO, "%s changed while it was being loaded", load->name);
     return status;
 }
 
-void ax_model_drop_file(accel_model *model)
+void ax_source_drop_file(ax_source *source)
 {
-    if (model->file_is_mapped)
-        ax_model_file_unmap(&model->file);
-    free((void *)model->file.data);
-    model->file = (accel_model_file){0};
+    if (source->is_mapped)
+        ax_model_file_unmap(&source->file);
+    free((void *)source->file.data);
+    source->file = (accel_model_file){0};
+}
+
+accel_status ax_source_check_file(const ax_source *source)
+{
+    const ax_file_facts *then = &source->facts;
+    ax_file_facts now;
+    if (!source->is_mapped ||
+        (!ax_file_look(source->file.path, true, &now) && now.inode == then->inode &&
+         now.size_bytes == then->size_bytes && now.modified_ns == then->modified_ns))
+        return ACCEL_OK;
+    return ax_fail(ACCEL_ERROR_IO, "%s has changed since it was loaded", source->name);
 }
 
 static accel_status not_of_format(const char *name, const accel_model_file *file,

@@ -34,9 +34,10 @@ accel_status ax_check_inputs(const accel_model *model, const accel_input *inputs
     for (size_t i = 0; status == ACCEL_OK && inputs && i < count; i++) {
         const accel_tensor *tensor = &model->inputs.items[i]->tensor;
         status = check_buffer(model, model->inputs.items[i], true, &inputs[i]);
-        if (status == ACCEL_OK && ax_pixel_options(model, inputs[i].type))
-            status = ax_check_pixels(
-                model, tensor, tensor->layout ? tensor->shape[ax_channel_dimension(tensor)] : 0);
+        if (status == ACCEL_OK && inputs[i].type == ACCEL_TYPE_UINT8)
+            status =
+                ax_check_pixels(model, model->inputs.items[i],
+                                tensor->layout ? tensor->shape[ax_channel_dimension(tensor)] : 0);
     }
     return status;
 }
@@ -58,7 +59,13 @@ accel_status ax_check_outputs(const accel_model *model, accel_output *outputs, s
 void ax_job_fill(const accel_model *model, ax_job *job, const accel_input *inputs,
                  const accel_output *outputs)
 {
+    outputs = model->repeats ? NULL : outputs;
+    job->is_repeatable = !outputs;
     for (size_t i = 0; i < model->inputs.count; i++) {
+        if (model->is_mixed) {
+            ax_job_keep_input(model, job, i, &inputs[i]);
+            continue;
+        }
         const ax_port *port = model->inputs.items[i];
         const accel_tensor *tensor = &port->tensor;
         const accel_model_options *pixels = ax_pixel_options(model, inputs[i].type);

@@ -13,8 +13,11 @@ static size_t aligned(size_t bytes)
 static size_t room_for(const accel_model *model, size_t buffer)
 {
     size_t inputs = model->inputs.count;
-    return aligned(buffer < inputs ? model->inputs.items[buffer]->tensor.bytes
-                                   : model->outputs.items[buffer - inputs]->tensor.bytes);
+    if (buffer >= inputs)
+        return aligned(model->outputs.items[buffer - inputs]->tensor.bytes);
+    const accel_tensor *tensor = &model->inputs.items[buffer]->tensor;
+    size_t as_floats = tensor->count * sizeof(float);
+    return aligned(model->is_mixed && as_floats > tensor->bytes ? as_floats : tensor->bytes);
 }
 
 ax_job *ax_job_create(const accel_model *model)
@@ -43,6 +46,39 @@ ax_job *ax_job_create(const accel_model *model)
     for (size_t i = 0; i < count; next += room_for(model, i++))
         job->buffers[i] = next;
     return job;
+}
+
+static void use_own_outputs(const accel_model *model, ax_job *job)
+{
+    for (size_t i = 0, at = model->inputs.count; i < model->outputs.count; i++, at++)
+        job->in_use[at] = model->outputs.items[i]->is_sized ? job->buffers[at] : NULL;
+}
+
+void ax_job_copy(const accel_model *model, ax_job *twin, const ax_job *job)
+{
+    for (size_t i = 0; i < model->inputs.count; i++) {
+        twin->values[i] = job->values[i];
+        twin->values[i].data = twin->in_use[i] =
+            memcpy(twin->buffers[i], job->values[i].data, job->values[i].bytes);
+    }
+    use_own_outputs(model, twin);
+    twin->done = job->done;
+    twin->stream = job->stream;
+    twin->place = job->place;
+    twin->is_repeatable = true;
+    twin->result = job->result;
+    twin->submitted_us = job->submitted_us;
+    twin->started_us = job->started_us;
+}
+
+void ax_job_fill_zeros(const accel_model *model, ax_job *job)
+{
+    for (size_t i = 0; i < model->inputs.count; i++) {
+        const ax_port *port = model->inputs.items[i];
+        job->values[i] = port->in_frame;
+        job->values[i].data = job->in_use[i] = memset(job->buffers[i], 0, port->tensor.bytes);
+    }
+    use_own_outputs(model, job);
 }
 
 void accel_value_release(accel_value *values, size_t count)
@@ -112,7 +148,8 @@ accel_status ax_job_run_values(const ax_lane *lane, ax_job *job, accel_value *ou
         outputs[i] = model->outputs.items[i]->in_frame;
         outputs[i].data = rooms[i];
     }
-    accel_status status = model->plugin->model.run_values(lane->loaded, job->values, outputs);
+    accel_status status =
+        lane->source->plugin->model.run_values(lane->loaded, job->values, outputs);
     for (size_t i = 0; status == ACCEL_OK && i < count; i++) {
         if (rooms[i] && outputs[i].data == rooms[i] && !outputs[i].release)
             continue;
@@ -127,16 +164,31 @@ accel_status ax_job_run_values(const ax_lane *lane, ax_job *job, accel_value *ou
 accel_status ax_job_run(const ax_lane *lane, ax_job *job)
 {
     const accel_model *model = lane->model;
-    if (model->plugin->model.run_values)
+    if (model->is_mixed)
+        return ax_adapter_run(lane, job);
+    if (model->runs_values)
         return ax_job_run_values(lane, job, job->values + model->inputs.count);
     ax_job_reset_counts(model, job);
-    return model->plugin->model.run(lane->loaded, &job->frame);
+    return lane->source->plugin->model.run(lane->loaded, &job->frame);
+}
+
+accel_status ax_job_send(const ax_lane *lane, ax_job *job)
+{
+    ax_job_reset_counts(lane->model, job);
+    return lane->model->is_mixed ? ax_adapter_send(lane, job)
+                                 : lane->source->plugin->model.send(lane->loaded, &job->frame);
+}
+
+accel_status ax_job_collect(const ax_lane *lane, ax_job *job)
+{
+    return lane->model->is_mixed ? ax_adapter_collect(lane, job)
+                                 : lane->source->plugin->model.collect(lane->loaded, &job->frame);
 }
 
 accel_value ax_job_result(const accel_model *model, const ax_job *job, size_t position)
 {
     const accel_value *own = &job->values[model->inputs.count + position];
-    if (model->plugin->model.run_values)
+    if (model->runs_values)
         return *own;
     const ax_port *port = model->outputs.items[position];
     accel_value value = port->in_frame;

@@ -1,111 +1,182 @@
-/* The threads that call a plugin: one for each device, or two for a device with a pipeline. */
+/* The threads that call a plugin: one for each device, or two for a device with a pipeline. The
+ * first also unloads its copy and loads it again, for another model's turn or after a loss. */
 #include "base/error.h"
-#include "model/model.h"
+#include "model/schedule.h"
+#include "os/parallel.h"
+#include "os/system.h"
 
-#include <signal.h>
-
-typedef accel_status frame_fn(void *model, const accel_model_frame *frame);
-
-static accel_status call(ax_lane *lane, frame_fn *function, const ax_job *job)
+/* Calls the plugin without the lock. hand shows the timer which job that is for. */
+static accel_status call(ax_lane *lane, accel_status (*function)(const ax_lane *, ax_job *),
+                         ax_job **hand, ax_job *job)
 {
-    pthread_mutex_unlock(&lane->model->lock);
-    accel_status status = function(lane->loaded, &job->frame);
-    pthread_mutex_lock(&lane->model->lock);
+    *hand = job;
+    pthread_mutex_unlock(lane->model->lock);
+    accel_status status = function(lane, job);
+    pthread_mutex_lock(lane->model->lock);
+    *hand = NULL;
     return status;
-}
-
-void ax_lane_finish(ax_lane *lane, ax_job *job, accel_status status)
-{
-    accel_model *model = lane->model;
-    bool is_newly_lost = ax_schedule_finish(lane, job, status);
-    if (model->stopping)
-        ax_lane_wake(lane);
-    if (!is_newly_lost)
-        return;
-    pthread_mutex_unlock(&model->lock);
-    ax_log(lane->scan.context, ACCEL_LOG_WARNING, "%s", lane->failure);
-    if (model->plugin->model.interrupt)
-        model->plugin->model.interrupt(lane->loaded);
-    pthread_mutex_lock(&model->lock);
 }
 
 void ax_lane_run(ax_lane *lane, ax_job *job)
 {
-    pthread_mutex_unlock(&lane->model->lock);
-    accel_status status = ax_job_run(lane, job);
-    pthread_mutex_lock(&lane->model->lock);
-    ax_lane_finish(lane, job, status);
+    ax_schedule_finish(lane, job, call(lane, ax_job_run, &lane->sending, job));
 }
 
 static void send_job(ax_lane *lane, ax_job *job)
 {
-    ax_job_reset_counts(lane->model, job);
-    accel_status status = call(lane, lane->model->plugin->model.send, job);
-    if (status != ACCEL_OK || lane->lost) {
-        ax_lane_finish(lane, job, lane->lost ? ACCEL_ERROR_DEVICE : status);
+    accel_status status = call(lane, ax_job_send, &lane->sending, job);
+    if (status != ACCEL_OK || lane->state == AX_LANE_BROKEN) {
+        ax_schedule_finish(lane, job, status == ACCEL_OK ? ACCEL_ERROR_DEVICE : status);
         return;
     }
     ax_jobs_push(&lane->sent, job);
     pthread_cond_signal(&lane->has_sent);
 }
 
-static void collect_job(ax_lane *lane, ax_job *job)
+/* Whichever thread is free does this. It counts as busy, so that the copy stays loaded. */
+static bool interrupt(ax_lane *lane)
 {
-    ax_lane_finish(lane, job, call(lane, lane->model->plugin->model.collect, job));
+    if (!lane->needs_interrupt)
+        return false;
+    lane->needs_interrupt = false;
+    if (lane->source->plugin->model.interrupt) {
+        lane->busy++;
+        pthread_mutex_unlock(lane->model->lock);
+        lane->source->plugin->model.interrupt(lane->loaded);
+        pthread_mutex_lock(lane->model->lock);
+        lane->busy--;
+    }
+    ax_lane_wake(lane);
+    return true;
 }
 
-static void serve(ax_lane *lane, ax_jobs *jobs, pthread_cond_t *has_job,
-                  void (*handle)(ax_lane *lane, ax_job *job))
+static void unload(ax_lane *lane)
 {
-    accel_model *model = lane->model;
-    ax_set_error("the %s backend gave no reason", model->plugin->name);
-    pthread_mutex_lock(&model->lock);
-    while (!model->stopping || (lane->busy && !lane->lost)) {
-        if (jobs->first)
-            handle(lane, ax_jobs_pop(jobs));
-        else
-            pthread_cond_wait(has_job, &model->lock);
+    int64_t start_us = ax_now_us();
+    lane->is_changing = true;
+    pthread_mutex_unlock(lane->model->lock);
+    ax_lane_unload_copy(lane);
+    pthread_mutex_lock(lane->model->lock);
+    lane->is_changing = false;
+    lane->unload_us = lane->failure ? 0 : ax_now_us() - start_us;
+    lane->state = AX_LANE_EMPTY;
+    ax_module_notice(lane);
+}
+
+accel_status ax_lane_fill(ax_lane *lane)
+{
+    int64_t start_us = ax_now_us();
+    lane->state = AX_LANE_LOADING;
+    lane->is_changing = true;
+    pthread_mutex_unlock(lane->model->lock);
+    accel_status status = ax_lane_load_copy(lane);
+    pthread_mutex_lock(lane->model->lock);
+    lane->is_changing = false;
+    lane->load_us = ax_now_us() - start_us;
+    if (status != ACCEL_OK)
+        lane->state = AX_LANE_EMPTY;
+    return status;
+}
+
+static void reload(ax_lane *lane)
+{
+    if (ax_lane_fill(lane) != ACCEL_OK) {
+        ax_set_error("the model could not be loaded again: %s", accel_last_error());
+        ax_lane_lose(lane);
+        ax_dispatch(lane->model, ax_now_us());
+    } else if (!lane->model->stopping) {
+        lane->state = AX_LANE_ON_TRIAL;
+        if (!lane->failure || !ax_schedule_trial(lane))
+            ax_lane_admit(lane);
     }
-    pthread_mutex_unlock(&model->lock);
+}
+
+/* Loads an empty lane if it may be, and otherwise waits for that. */
+static void await_turn(ax_lane *lane)
+{
+    int64_t now = ax_now_us();
+    bool is_wanted = !lane->failure || ax_lane_is_due(lane, now);
+    if (is_wanted && lane->module)
+        ax_modules_review(now);
+    if (is_wanted && ax_module_admits(lane))
+        reload(lane);
+    else
+        ax_model_wait(lane->model, &lane->has_assigned,
+                      lane->failure && lane->retry_us > now ? lane->retry_us : INT64_MAX);
+}
+
+static bool is_done(const ax_lane *lane)
+{
+    return lane->model->stopping && !lane->busy;
+}
+
+static void lock_for(const ax_lane *lane)
+{
+    ax_set_error("the %s backend gave no reason", lane->source->plugin->name);
+    pthread_mutex_lock(lane->model->lock);
 }
 
 static void *feed(void *argument)
 {
     ax_lane *lane = argument;
-    serve(lane, &lane->assigned, &lane->has_assigned,
-          ax_has_pipeline(lane->model) ? send_job : ax_lane_run);
+    lock_for(lane);
+    for (;;) {
+        if (ax_lane_tell(lane) || interrupt(lane))
+            continue;
+        if (is_done(lane))
+            break;
+        if (lane->assigned.first)
+            (ax_has_pipeline(lane) ? send_job : ax_lane_run)(lane, ax_jobs_pop(&lane->assigned));
+        else if (!lane->busy && (lane->state == AX_LANE_LEAVING || lane->state == AX_LANE_BROKEN))
+            unload(lane);
+        else if (lane->state == AX_LANE_EMPTY)
+            await_turn(lane);
+        else
+            pthread_cond_wait(&lane->has_assigned, lane->model->lock);
+    }
+    pthread_mutex_unlock(lane->model->lock);
     if (lane->thread_count > 1)
         pthread_join(lane->threads[1], NULL);
-    ax_lane_unload(lane);
+    ax_lane_end(lane);
     return NULL;
 }
 
 static void *drain(void *argument)
 {
     ax_lane *lane = argument;
-    serve(lane, &lane->sent, &lane->has_sent, collect_job);
+    lock_for(lane);
+    while (!is_done(lane)) {
+        if (ax_lane_tell(lane) || interrupt(lane))
+            continue;
+        ax_job *job = ax_jobs_pop(&lane->sent);
+        if (job)
+            ax_schedule_finish(lane, job, call(lane, ax_job_collect, &lane->collecting, job));
+        else
+            pthread_cond_wait(&lane->has_sent, lane->model->lock);
+    }
+    pthread_mutex_unlock(lane->model->lock);
     return NULL;
 }
 
-accel_status ax_lane_start(ax_lane *lane)
+accel_status ax_model_start_thread(pthread_t *out_thread, void *(*work)(void *), void *argument)
 {
-    /* The program's signals belong to its own threads. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    size_t wanted = ax_has_pipeline(lane->model) ? 2 : 1;
-    int error = 0;
-    while (!error && lane->thread_count < wanted) {
-        pthread_t *thread = &lane->threads[lane->thread_count];
-        error = pthread_create(thread, NULL, lane->thread_count ? drain : feed, lane);
-        lane->thread_count += !error;
-    }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = ax_start_thread(out_thread, work, argument);
     if (error)
         return ax_fail(ACCEL_ERROR_OUT_OF_MEMORY, "cannot start a thread: %s",
                        ax_errno_text(error));
     return ACCEL_OK;
+}
+
+accel_status ax_lane_start(ax_lane *lane)
+{
+    size_t wanted = ax_has_pipeline(lane) ? 2 : 1;
+    accel_status status = ACCEL_OK;
+    while (status == ACCEL_OK && lane->thread_count < wanted) {
+        status = ax_model_start_thread(&lane->threads[lane->thread_count],
+                                       lane->thread_count ? drain : feed, lane);
+        lane->thread_count += status == ACCEL_OK;
+    }
+    return status;
 }
 
 void ax_lane_wake(ax_lane *lane)

@@ -20,7 +20,7 @@ accel_device *const *accel_selection_devices(const accel_selection *selection)
 
 const char *accel_model_backend(const accel_model *model)
 {
-    return model ? model->plugin->name : NULL;
+    return model ? model->lanes->source->plugin->name : NULL;
 }
 
 size_t accel_model_input_count(const accel_model *model)
@@ -90,8 +90,7 @@ uint64_t accel_model_device_frame_count(const accel_model *model, size_t positio
 
 const char *accel_model_device_failure(const accel_model *model, size_t position)
 {
-    bool lost = position < accel_model_device_count(model) && model->lanes[position].lost;
-    return lost ? model->lanes[position].failure : NULL;
+    return position < accel_model_device_count(model) ? model->lanes[position].failure : NULL;
 }
 
 accel_status ax_model_check_process(const accel_model *model)
@@ -113,12 +112,12 @@ int64_t ax_model_deadline(int64_t timeout_ms)
 bool ax_model_wait(accel_model *model, pthread_cond_t *condition, int64_t deadline_us)
 {
     if (deadline_us == INT64_MAX) {
-        pthread_cond_wait(condition, &model->lock);
+        pthread_cond_wait(condition, model->lock);
         return true;
     }
     if (ax_now_us() >= deadline_us)
         return false;
     struct timespec until = {deadline_us / 1000000, deadline_us % 1000000 * 1000};
-    pthread_cond_clockwait(condition, &model->lock, CLOCK_MONOTONIC, &until);
+    pthread_cond_clockwait(condition, model->lock, CLOCK_MONOTONIC, &until);
     return true;
 }

@@ -81,10 +81,11 @@ accel_status ax_load_check_backends(ax_load *load, const accel_context *context)
     return status;
 }
 
-accel_status ax_model_read_settings(accel_model *model, const char *const **out_values)
+accel_status ax_model_read_settings(accel_model *model, const ax_plugin *plugin,
+                                    const char *const **out_values)
 {
     ax_arena *arena = &model->arena;
-    const char *const *keys = model->plugin->model.settings;
+    const char *const *keys = plugin->model.settings;
     size_t count = 0;
     while (keys && keys[count])
         count++;
@@ -94,7 +95,7 @@ accel_status ax_model_read_settings(accel_model *model, const char *const **out_
     for (const char *const *item = model->options.settings; item && *item; item++) {
         const char *equals = strchr(*item, '=');
         const char *dot = strchr(*item, '.');
-        if (!ax_equal_folded(ax_trimmed(arena, *item, (size_t)(dot - *item)), model->plugin->name))
+        if (!ax_equal_folded(ax_trimmed(arena, *item, (size_t)(dot - *item)), plugin->name))
             continue;
         const char *key = ax_trimmed(arena, dot + 1, (size_t)(equals - dot - 1));
         size_t at = 0;
@@ -105,7 +106,7 @@ accel_status ax_model_read_settings(accel_model *model, const char *const **out_
             return arena->failed
                        ? ax_fail_memory()
                        : ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "%s has no setting \"%.64s\"%s",
-                                 model->plugin->name, key, help);
+                                 plugin->name, key, help);
         }
         values[at] = ax_trimmed(arena, equals + 1, strlen(equals + 1));
     }

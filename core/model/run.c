@@ -4,7 +4,8 @@
  * device the caller takes the lane with one atomic operation, and the scheduler never hears of the
  * job. */
 #include "base/error.h"
-#include "model/model.h"
+#include "model/schedule.h"
+#include "os/system.h"
 
 #include <inttypes.h>
 
@@ -21,19 +22,19 @@ static inline void leave_lane(accel_model *model)
 {
     if (atomic_fetch_sub(&model->demand, AX_DIRECT) == AX_DIRECT)
         return;
-    pthread_mutex_lock(&model->lock);
-    ax_schedule_resume(model);
-    pthread_mutex_unlock(&model->lock);
+    pthread_mutex_lock(model->lock);
+    ax_dispatch(model, ax_now_us());
+    pthread_mutex_unlock(model->lock);
 }
 
 static accel_status fail_directly(accel_model *model, ax_job *job, accel_status status)
 {
     job->done = &model->run_done;
-    pthread_mutex_lock(&model->lock);
+    pthread_mutex_lock(model->lock);
     ax_schedule_adopt(model->lanes, job);
-    ax_lane_finish(model->lanes, job, status);
+    ax_schedule_finish(model->lanes, job, status);
     status = ax_schedule_status(model);
-    pthread_mutex_unlock(&model->lock);
+    pthread_mutex_unlock(model->lock);
     status = status == ACCEL_OK ? ax_job_status(model, job) : status;
     job->failed = false;
     return status;
@@ -43,8 +44,9 @@ static accel_status fail_directly(accel_model *model, ax_job *job, accel_status 
 static inline accel_status run_directly(accel_model *model, ax_job *job, accel_value *outputs)
 {
     ax_lane *lane = model->lanes;
-    if (lane->lost)
-        return ax_schedule_status(model);
+    const char *failure = lane->failure;
+    if (failure)
+        return ax_fail_lost(model, failure);
     accel_status status = outputs ? ax_job_run_values(lane, job, outputs) : ax_job_run(lane, job);
     if (status != ACCEL_OK)
         return fail_directly(model, job, status);
@@ -53,19 +55,24 @@ static inline accel_status run_directly(accel_model *model, ax_job *job, accel_v
     return ACCEL_OK;
 }
 
-static accel_status run_scheduled(accel_model *model, ax_job *job, int64_t timeout_ms)
+static accel_status run_scheduled(accel_model *model, ax_job **place, int64_t timeout_ms)
 {
+    ax_job *job = *place;
     job->done = &model->run_done;
+    job->stream = NULL;
+    job->place = place;
     ax_lane *lane = ax_schedule_directly(model, job);
     if (lane)
         ax_lane_run(lane, job);
     else
         ax_schedule(model, job);
     int64_t deadline_us = ax_model_deadline(timeout_ms);
-    while (job->state != AX_JOB_DONE) {
+    while ((job = *place)->state != AX_JOB_DONE) {
         /* A device that has the frame may be using the caller's buffers. */
         if (!ax_model_wait(model, job->done,
-                           job->state == AX_JOB_WAITING ? deadline_us : INT64_MAX)) {
+                           job->state == AX_JOB_WAITING && job->result.device_position < 0
+                               ? deadline_us
+                               : INT64_MAX)) {
             ax_schedule_cancel(model, job);
             return ax_fail(ACCEL_ERROR_TIMEOUT, "no device was free for %s within %" PRId64 " ms",
                            model->name, timeout_ms);
@@ -79,19 +86,20 @@ static ax_job *take_job(accel_model *model)
     ax_job *job = take_lane(model);
     if (job)
         return job;
-    pthread_mutex_lock(&model->lock);
+    pthread_mutex_lock(model->lock);
     job = ax_jobs_pop(&model->spare);
-    pthread_mutex_unlock(&model->lock);
+    pthread_mutex_unlock(model->lock);
     return job ? job : ax_job_create(model);
 }
 
-static accel_status run_job(accel_model *model, ax_job *job, int64_t timeout_ms)
+/* The job may come back as its twin. */
+static accel_status run_job(accel_model *model, ax_job **job, int64_t timeout_ms)
 {
-    if (job == model->direct_job)
-        return run_directly(model, job, NULL);
-    pthread_mutex_lock(&model->lock);
+    if (*job == model->direct_job)
+        return run_directly(model, *job, NULL);
+    pthread_mutex_lock(model->lock);
     accel_status status = run_scheduled(model, job, timeout_ms);
-    pthread_mutex_unlock(&model->lock);
+    pthread_mutex_unlock(model->lock);
     return status;
 }
 
@@ -102,9 +110,9 @@ static inline void give_back(accel_model *model, ax_job *job)
         leave_lane(model);
         return;
     }
-    pthread_mutex_lock(&model->lock);
+    pthread_mutex_lock(model->lock);
     ax_jobs_push(&model->spare, job);
-    pthread_mutex_unlock(&model->lock);
+    pthread_mutex_unlock(model->lock);
 }
 
 static inline bool is_as_tensor(const ax_port *port, const void *data, accel_type type,
@@ -155,7 +163,7 @@ static accel_status check_and_run(accel_model *model, const accel_input *inputs,
     if (!job)
         return ax_fail_memory();
     ax_job_fill(model, job, inputs, outputs);
-    status = run_job(model, job, timeout_ms);
+    status = run_job(model, &job, timeout_ms);
     if (status == ACCEL_OK)
         status = ax_job_deliver(model, job, outputs);
     give_back(model, job);
@@ -238,7 +246,7 @@ static accel_status check_and_run_values(accel_model *model, const accel_value *
         return ax_fail_memory();
     status = ax_job_fill_values(model, job, inputs, true);
     if (status == ACCEL_OK)
-        status = run_job(model, job, timeout_ms);
+        status = run_job(model, &job, timeout_ms);
     if (status == ACCEL_OK)
         status = ax_job_deliver_values(model, job, outputs);
     give_back(model, job);
@@ -253,9 +261,9 @@ accel_status accel_model_run_values(accel_model *model, const accel_value *input
         return ax_fail_null("model");
     bool is_whole = inputs && outputs && input_count == model->inputs.count &&
                     output_count == model->outputs.count && !ax_model_is_inherited(model);
-    ax_job *job = is_whole && model->plugin->model.run_values ? take_lane(model) : NULL;
+    ax_job *job = is_whole && model->runs_values ? take_lane(model) : NULL;
     accel_status status;
-    if (job && !model->lanes->lost && borrow_values(model, job, inputs)) {
+    if (job && !model->lanes->failure && borrow_values(model, job, inputs)) {
         status = run_directly(model, job, outputs);
         job->holds_memory = false;
         leave_lane(model);

@@ -1,8 +1,10 @@
 /* A stream is a ring of jobs. A frame's place in the ring is its place in the order, whichever
  * device runs it and however often. */
 #include "base/error.h"
-#include "model/model.h"
+#include "model/schedule.h"
+#include "os/beacon.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +18,8 @@ struct accel_stream {
     size_t oldest;
     atomic_size_t pending;
     bool finished;
+    bool is_lit;
+    int beacon; /* -1 until it is first asked for */
     size_t capacity;
     ax_job *ring[];
 };
@@ -47,11 +51,14 @@ accel_status accel_stream_create(accel_model *model, const accel_stream_options 
     if (!stream)
         return ax_fail_memory();
     stream->references = 1;
+    stream->beacon = -1;
     stream->model = accel_model_retain(model);
     pthread_cond_init(&stream->has_room, NULL);
     pthread_cond_init(&stream->has_result, NULL);
     for (ax_job *job; stream->capacity < capacity && (job = ax_job_create(model));) {
         job->done = &stream->has_result;
+        job->stream = stream;
+        job->place = &stream->ring[stream->capacity];
         stream->ring[stream->capacity++] = job;
     }
     if (stream->capacity < capacity) {
@@ -77,6 +84,7 @@ static int64_t withdraw(accel_stream *stream)
     int64_t deadline_us = 0;
     for (size_t i = 0; i < stream->pending; i++) {
         ax_job *job = stream->ring[(stream->oldest + i) % stream->capacity];
+        ax_schedule_keep_alone(model, job);
         if (job->state == AX_JOB_WAITING)
             ax_schedule_cancel(model, job);
         if (job->state != AX_JOB_RUNNING)
@@ -93,7 +101,7 @@ void accel_stream_release(accel_stream *stream)
     if (!stream || ax_model_is_inherited(stream->model) || !ax_count_down(&stream->references))
         return;
     accel_model *model = stream->model;
-    pthread_mutex_lock(&model->lock);
+    pthread_mutex_lock(model->lock);
     while (ax_model_wait(model, &stream->has_result, withdraw(stream)))
         ;
     for (size_t i = 0; i < stream->capacity; i++) {
@@ -102,7 +110,9 @@ void accel_stream_release(accel_stream *stream)
         else
             ax_job_free(stream->ring[i]);
     }
-    pthread_mutex_unlock(&model->lock);
+    pthread_mutex_unlock(model->lock);
+    if (stream->beacon >= 0)
+        ax_beacon_close(stream->beacon);
     pthread_cond_destroy(&stream->has_room);
     pthread_cond_destroy(&stream->has_result);
     free(stream);
@@ -117,6 +127,36 @@ size_t accel_stream_capacity(const accel_stream *stream)
 size_t accel_stream_pending(const accel_stream *stream)
 {
     return stream ? stream->pending : 0;
+}
+
+void ax_stream_show_readiness(accel_stream *stream)
+{
+    bool is_ready =
+        stream->pending ? stream->ring[stream->oldest]->state == AX_JOB_DONE : stream->finished;
+    if (stream->beacon < 0 || is_ready == stream->is_lit)
+        return;
+    stream->is_lit = is_ready;
+    (is_ready ? ax_beacon_light : ax_beacon_dim)(stream->beacon);
+}
+
+accel_status accel_stream_descriptor(accel_stream *stream, int *out_fd)
+{
+    if (!out_fd)
+        return ax_fail_null("out_fd");
+    *out_fd = -1;
+    accel_status status = stream ? ax_model_check_process(stream->model) : ax_fail_null("stream");
+    if (status != ACCEL_OK)
+        return status;
+    pthread_mutex_lock(stream->model->lock);
+    if (stream->beacon < 0)
+        stream->beacon = ax_beacon_open(false);
+    int error = stream->beacon < 0 ? errno : 0;
+    ax_stream_show_readiness(stream);
+    *out_fd = stream->beacon;
+    pthread_mutex_unlock(stream->model->lock);
+    return error ? ax_fail(ACCEL_ERROR_IO, "cannot make a descriptor for the stream: %s",
+                           ax_errno_text(error))
+                 : ACCEL_OK;
 }
 
 static accel_status take_free(accel_stream *stream, int64_t timeout_ms, ax_job **out_job)
@@ -148,9 +188,9 @@ static accel_status begin_submit(accel_stream *stream, accel_status status, uint
         status = ax_model_check_process(model);
     if (status != ACCEL_OK)
         return status;
-    pthread_mutex_lock(&model->lock);
+    pthread_mutex_lock(model->lock);
     status = take_free(stream, timeout_ms, out_job);
-    pthread_mutex_unlock(&model->lock);
+    pthread_mutex_unlock(model->lock);
     if (*out_job)
         (*out_job)->result.tag = tag;
     return status;
@@ -159,12 +199,12 @@ static accel_status begin_submit(accel_stream *stream, accel_status status, uint
 /* The job has its place in the order, so one that could not be filled is received as failed. */
 static accel_status end_submit(accel_stream *stream, ax_job *job, accel_status filled)
 {
-    pthread_mutex_lock(&stream->model->lock);
+    pthread_mutex_lock(stream->model->lock);
     if (filled == ACCEL_OK)
         ax_schedule(stream->model, job);
     else
         ax_schedule_failed(stream->model, job);
-    pthread_mutex_unlock(&stream->model->lock);
+    pthread_mutex_unlock(stream->model->lock);
     return ACCEL_OK;
 }
 
@@ -204,6 +244,7 @@ static accel_status take_done(accel_stream *stream, int64_t timeout_ms, ax_job *
             job->state = AX_JOB_HELD;
             stream->oldest = (stream->oldest + 1) % stream->capacity;
             stream->pending--;
+            ax_stream_show_readiness(stream);
             *out_job = job;
             return ACCEL_OK;
         }
@@ -242,19 +283,19 @@ static accel_status receive(accel_stream *stream, accel_output *frames, accel_va
         return status;
 
     ax_job *job = NULL;
-    pthread_mutex_lock(&model->lock);
+    pthread_mutex_lock(model->lock);
     status = take_done(stream, timeout_ms, &job);
-    pthread_mutex_unlock(&model->lock);
+    pthread_mutex_unlock(model->lock);
     if (!job)
         return status;
     write_result(out_result, job->result);
     status =
         frames ? ax_job_deliver(model, job, frames) : ax_job_deliver_values(model, job, values);
     ax_job_clear(job);
-    pthread_mutex_lock(&model->lock);
+    pthread_mutex_lock(model->lock);
     job->state = AX_JOB_FREE;
     pthread_cond_broadcast(&stream->has_room);
-    pthread_mutex_unlock(&model->lock);
+    pthread_mutex_unlock(model->lock);
     return status == ACCEL_OK ? status : ACCEL_ERROR_DEVICE;
 }
 
@@ -275,9 +316,10 @@ void accel_stream_finish(accel_stream *stream)
 {
     if (!stream || ax_model_is_inherited(stream->model))
         return;
-    pthread_mutex_lock(&stream->model->lock);
+    pthread_mutex_lock(stream->model->lock);
     stream->finished = true;
+    ax_stream_show_readiness(stream);
     pthread_cond_broadcast(&stream->has_room);
     pthread_cond_broadcast(&stream->has_result);
-    pthread_mutex_unlock(&stream->model->lock);
+    pthread_mutex_unlock(stream->model->lock);
 }

@@ -48,6 +48,12 @@ const char *accel_layout_name(accel_layout layout)
     return (size_t)layout < AX_COUNT_OF(names) ? names[layout] : "unknown";
 }
 
+bool ax_is_real(accel_type type)
+{
+    return type == ACCEL_TYPE_FLOAT32 || type == ACCEL_TYPE_FLOAT16 ||
+           type == ACCEL_TYPE_BFLOAT16 || type == ACCEL_TYPE_FLOAT64;
+}
+
 size_t ax_alignment_of(accel_type type)
 {
     return type == ACCEL_TYPE_DETECTION ? sizeof(float) : types[type].bytes;
@@ -77,9 +83,8 @@ accel_tensor ax_shaped(const accel_tensor *tensor, const accel_value *value)
 }
 
 /* Only a plugin that runs values may leave a size open, or have a tensor with nothing in it. */
-static const char *read_shape(accel_model *model, accel_tensor *tensor)
+static const char *read_shape(ax_arena *arena, bool may_be_open, accel_tensor *tensor)
 {
-    bool may_be_open = model->plugin->model.run_values;
     if (!accel_type_bytes(tensor->type))
         return "has a type that this library does not know";
     if (tensor->rank > ACCEL_MAX_RANK)
@@ -93,7 +98,7 @@ static const char *read_shape(accel_model *model, accel_tensor *tensor)
         int64_t size = i < tensor->rank ? tensor->shape[i] : 0;
         if (i < tensor->rank && size < 1 && !may_be_open)
             return "has a dimension of no size";
-        name = ax_escaped(&model->arena, name, MAX_NAME_BYTES);
+        name = ax_escaped(arena, name, MAX_NAME_BYTES);
         tensor->open_dimensions[i] = name ? name : size < 0 ? "?" : NULL;
         tensor->shape[i] = size < 0 ? ACCEL_UNKNOWN : size;
     }
@@ -115,10 +120,9 @@ static const char *defect_of(const accel_tensor *tensor, bool is_input)
     return NULL;
 }
 
-const char *ax_tensors_add(accel_model *model, ax_tensors *tensors, const accel_tensor *described,
-                           bool is_input)
+const char *ax_tensors_add(ax_arena *arena, const ax_plugin *plugin, ax_tensors *tensors,
+                           const accel_tensor *described, bool is_input)
 {
-    ax_arena *arena = &model->arena;
     const char *side = is_input ? "input" : "output";
     if (tensors->count == AX_MAX_TENSORS)
         return ax_format(arena, "it has more than the limit of %d %ss", AX_MAX_TENSORS, side);
@@ -132,7 +136,7 @@ const char *ax_tensors_add(accel_model *model, ax_tensors *tensors, const accel_
     tensor->name = ax_escaped(arena, tensor->name, MAX_NAME_BYTES);
     if (!tensor->name)
         tensor->name = ax_format(arena, "%s%zu", side, tensors->count);
-    const char *defect = read_shape(model, tensor);
+    const char *defect = read_shape(arena, plugin->model.run_values, tensor);
     defect = defect ? defect : defect_of(tensor, is_input);
     if (defect)
         return ax_format(arena, "its %s \"%s\" %s", side, tensor->name, defect);
@@ -165,8 +169,7 @@ static bool size_output(accel_tensor *tensor, const ax_tensors *inputs, bool has
     return is_assumed;
 }
 
-/* False if it is too large. */
-static bool measure_port(ax_port *port)
+bool ax_port_measure(ax_port *port)
 {
     accel_tensor *tensor = &port->tensor;
     port->element_bytes = accel_type_bytes(tensor->type);
@@ -185,7 +188,7 @@ static bool measure_port(ax_port *port)
     return true;
 }
 
-const char *ax_tensors_settle(accel_model *model, const ax_tensors *inputs,
+const char *ax_tensors_settle(ax_arena *arena, const ax_plugin *plugin, const ax_tensors *inputs,
                               const ax_tensors *outputs)
 {
     bool has_batch = false;
@@ -197,16 +200,24 @@ const char *ax_tensors_settle(accel_model *model, const ax_tensors *inputs,
             tensor->shape[0] = 1;
         has_batch |= is_input && tensor->open_dimensions[0] && tensor->shape[0] == 1;
         bool is_assumed = !is_input && size_output(tensor, inputs, has_batch);
-        if (!measure_port(port))
-            return ax_format(&model->arena, "its %s \"%s\" is larger than the limit of 2 GiB",
+        if (!ax_port_measure(port))
+            return ax_format(arena, "its %s \"%s\" is larger than the limit of 2 GiB",
                              is_input ? "input" : "output", tensor->name);
-        if (is_input || !model->plugin->model.run_values)
+        if (is_input || !plugin->model.run_values)
             continue;
         if (is_assumed || !port->is_sized)
             tensor->flags |= ACCEL_TENSOR_VARIABLE;
         port->is_sized = tensor->bytes && !(tensor->flags & ACCEL_TENSOR_VARIABLE);
     }
     return NULL;
+}
+
+bool ax_has_sized_inputs(const accel_model *model)
+{
+    for (size_t i = 0; i < model->inputs.count; i++)
+        if (!model->inputs.items[i]->is_sized)
+            return false;
+    return true;
 }
 
 bool ax_tensors_equal(const ax_tensors *a, const ax_tensors *b)

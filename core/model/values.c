@@ -6,16 +6,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-static bool is_real(accel_type type)
-{
-    return type == ACCEL_TYPE_FLOAT32 || type == ACCEL_TYPE_FLOAT16 ||
-           type == ACCEL_TYPE_BFLOAT16 || type == ACCEL_TYPE_FLOAT64;
-}
-
 /* Token numbers and masks are not converted: a float in their place is a mistake. */
 static bool takes_type(const accel_tensor *tensor, accel_type type)
 {
-    bool converts = is_real(tensor->type) || tensor->scale != 0 || tensor->layout;
+    bool converts = ax_is_real(tensor->type) || tensor->scale != 0 || tensor->layout;
     return type == tensor->type || (type == ACCEL_TYPE_FLOAT32 && converts) ||
            (type == ACCEL_TYPE_UINT8 && (converts || tensor->type == ACCEL_TYPE_BOOL));
 }
@@ -66,10 +60,9 @@ static accel_status check_value(const accel_model *model, const ax_port *port,
                                 accel_type_name(value->type), value->bytes);
     accel_status status =
         bytes ? ax_check_address(model, tensor, true, value->data, value->type) : ACCEL_OK;
-    if (status == ACCEL_OK && ax_pixel_options(model, value->type))
+    if (status == ACCEL_OK && value->type == ACCEL_TYPE_UINT8)
         status = ax_check_pixels(
-            model, tensor,
-            tensor->layout ? size_in(tensor, value, ax_channel_dimension(tensor)) : 0);
+            model, port, tensor->layout ? size_in(tensor, value, ax_channel_dimension(tensor)) : 0);
     return status;
 }
 
@@ -163,6 +156,11 @@ accel_status ax_blame_sizes(const accel_model *model, const accel_value *inputs,
 static bool fill_input(const accel_model *model, ax_job *job, size_t position,
                        const accel_value *given, bool waits)
 {
+    if (model->is_mixed) {
+        ax_job_keep_input(model, job, position,
+                          &(accel_input){given->data, given->bytes, given->type, given->layout});
+        return true;
+    }
     const ax_port *port = model->inputs.items[position];
     const accel_model_options *pixels = ax_pixel_options(model, given->type);
     accel_value *value = &job->values[position];
@@ -200,10 +198,18 @@ accel_status ax_job_fill_values(const accel_model *model, ax_job *job, const acc
                                 bool waits)
 {
     size_t count = model->inputs.count;
+    /* A larger batch than a frame's takes longer than usual, and is not late for that. */
+    job->is_repeatable = !waits || model->repeats;
+    for (size_t i = 0; i < count; i++) {
+        const accel_value *given = value_for(model, inputs, count, i);
+        job->is_repeatable &=
+            given->bytes <= model->inputs.items[i]->tensor.count * accel_type_bytes(given->type);
+    }
     for (size_t i = 0; i < count; i++)
-        if (!fill_input(model, job, i, value_for(model, inputs, count, i), waits))
+        if (!fill_input(model, job, i, value_for(model, inputs, count, i),
+                        waits && !job->is_repeatable))
             return ax_fail_memory();
-    bool has_own_memory = model->plugin->model.run_values;
+    bool has_own_memory = model->runs_values;
     for (size_t i = 0, at = count; i < model->outputs.count; i++, at++) {
         const accel_tensor *tensor = &model->outputs.items[i]->tensor;
         job->in_use[at] = has_own_memory ? NULL : job->buffers[at];

@@ -107,6 +107,8 @@ int ax_file_look(const char *path, bool follow, ax_file_facts *out_facts)
         .device = status.st_dev,
         .inode = status.st_ino,
         .size_bytes = (uint64_t)status.st_size,
+        .modified_ns =
+            (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec,
         .is_regular = S_ISREG(status.st_mode),
         .is_directory = S_ISDIR(status.st_mode),
         .is_link = S_ISLNK(status.st_mode),

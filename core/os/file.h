@@ -22,6 +22,7 @@ typedef struct ax_file_facts {
     uint64_t device;
     uint64_t inode;
     uint64_t size_bytes;
+    uint64_t modified_ns;
     bool is_regular;
     bool is_directory;
     bool is_link;

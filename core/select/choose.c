@@ -84,6 +84,7 @@ static void judge_all(ax_arena *arena, const accel_inventory *inventory, ax_atte
         *match = ax_judge(inventory, attempt->choice, entry, &occupancy, ax_accepted(request),
                           request->route);
         ax_choose_runtime(arena, inventory, attempt->choice, request, i, match);
+        match->mixes = request->model && request->model->paths;
         match->is_makeshift = entry->info.integrated == 1 && ax_is_leasable(&entry->info) &&
                               !asks_for(inventory, attempt->choice, &entry->info);
         if (request->avoids_outsiders && request->board)
@@ -97,6 +98,8 @@ static void judge_all(ax_arena *arena, const accel_inventory *inventory, ax_atte
 /* A backend that only lists devices has several vendors', which no one runtime could drive. */
 bool ax_go_together(const ax_match *a, const ax_match *b)
 {
+    if (a->mixes)
+        return true;
     return ax_equal(a->route->backend, b->route->backend) &&
            (!a->is_for_model || a->entry->backend == b->entry->backend) &&
            (a->entry->backend->plugin->table.role != ACCEL_ROLE_LISTING ||

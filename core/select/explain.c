@@ -268,6 +268,18 @@ static bool has_better_match(const explainer *s)
     return false;
 }
 
+/* A mask is somebody's decision, and so is what a rank or an integrated device is kept from. */
+static bool leaves_some_out(const explainer *s)
+{
+    for (size_t i = 0; s->request->count == ACCEL_COUNT_ALL && i < s->attempt->match_count; i++) {
+        const ax_match *match = &s->attempt->matches[i];
+        if (match->grade <= AX_UNUSABLE && match->grade != AX_NOT_NOW && !match->aside &&
+            match->entry->info.state != ACCEL_STATE_HIDDEN && !is_picked(s->attempt, match))
+            return true;
+    }
+    return false;
+}
+
 static bool has_accelerator(const accel_inventory *inventory)
 {
     return inventory->device_count && inventory->devices[0]->info.kind != ACCEL_KIND_CPU;
@@ -279,11 +291,14 @@ void ax_explain(ax_text *text, ax_arena *arena, const accel_inventory *inventory
     explainer s = {text, arena, inventory, attempt, request};
     const char *source = attempt->choice->source;
     size_t listed = attempt->wanted ? 0 : attempt->listed;
-    if (attempt->met && attempt->pick_count >= listed && !has_better_match(&s))
+    bool is_whole = attempt->met && attempt->pick_count >= listed;
+    if (is_whole && !has_better_match(&s) && !leaves_some_out(&s))
         return;
     if (text->length)
         ax_text_add(text, "\n", 1);
-    if (attempt->met && attempt->pick_count >= listed)
+    if (is_whole && !has_better_match(&s))
+        ax_text_printf(text, "not every device that matches \"%s\" is in the set:", source);
+    else if (is_whole)
         ax_text_printf(text, "\"%s\" was met, but not by its best match:", source);
     else if (attempt->met)
         ax_text_printf(text, "\"%s\" lists %zu devices, but only %zu can be used.", source, listed,

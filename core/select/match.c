@@ -122,7 +122,8 @@ static truth has_index(const subject *s, const accel_route *route, const ax_alte
 /* What an inventory says of leases may be out of date, so only the occupancy counts. */
 static bool is_lease(const accel_reason *fault)
 {
-    return ax_equal(fault->code, "leased") || ax_equal(fault->code, AX_LEASES_UNKNOWN);
+    return ax_equal(fault->code, "leased") || ax_equal(fault->code, AX_LEASES_UNKNOWN) ||
+           ax_equal(fault->message, ax_lost_by_holder.message);
 }
 
 static truth is_idle(const subject *s)
@@ -282,6 +283,13 @@ static ax_grade grade_for(const accel_reason *fault)
     return fault->state == ACCEL_STATE_UNKNOWN ? AX_UNDECIDED : AX_UNUSABLE;
 }
 
+/* The kernel does not always say who has a device. */
+static bool is_own_use(const subject *s, const accel_reason *fault)
+{
+    return ax_equal(fault->code, "in-use") && s->inventory->scan.context->root.live &&
+           ax_registry_use_of(s->info->id) == AX_FULL_HERE;
+}
+
 static void judge_faults(const subject *s, const char *wanted, ax_match *match)
 {
     static const accel_reason unreached = {
@@ -297,7 +305,7 @@ static void judge_faults(const subject *s, const char *wanted, ax_match *match)
     match->route = route;
     const accel_reason *fault;
     for (size_t position = 0; (fault = ax_route_next_fault(route, &position));) {
-        if (is_lease(fault))
+        if (is_lease(fault) || is_own_use(s, fault))
             continue;
         match->lacks_runtime |= grade_for(fault) == AX_NO_RUNTIME;
         if (grade_for(fault) > match->grade) {
@@ -308,6 +316,11 @@ static void judge_faults(const subject *s, const char *wanted, ax_match *match)
     if (s->occupancy->blocker && match->grade < AX_TAKEN) {
         match->grade = AX_TAKEN;
         match->fault = NULL;
+    }
+    /* It may come back, so it can be waited for. */
+    if (s->occupancy->is_lost && match->grade <= AX_TAKEN) {
+        match->grade = AX_TAKEN;
+        match->fault = &ax_lost_by_holder;
     }
 }
 

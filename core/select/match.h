@@ -34,6 +34,7 @@ typedef struct ax_match {
     ax_local_use local_use;
     bool lacks_runtime;
     bool is_for_model; /* its route was chosen to run one */
+    bool mixes;        /* that model has a file for each vendor */
     bool is_makeshift; /* it is integrated, and the choice does not ask for that */
 } ax_match;
 

@@ -92,7 +92,7 @@ static accel_status find_routes(ax_runs *runs, ax_arena *arena, const accel_inve
         ax_model_fit fit = ax_fit_model(&scan, &inventory->devices[i]->info, &file, model->runtime);
         for (size_t r = 0; r < fit.route_count; r++)
             AX_APPEND(arena, fitness[i].routes, fitness[i].route_count, fit.routes[r]);
-        if (fit.route_count || fitness[i].reason)
+        if (fit.route_count || fitness[i].reason || (model->paths && !fit.is_reached))
             continue;
         fitness[i].reason = ax_format(arena, "cannot run %s: %s%s%s", model->name, fit.reason,
                                       fit.remedy ? "; " : "", fit.remedy ? fit.remedy : "");
@@ -105,12 +105,31 @@ static accel_status find_routes(ax_runs *runs, ax_arena *arena, const accel_inve
     return status;
 }
 
+static accel_status find_mixed_routes(ax_runs *runs, ax_arena *arena,
+                                      const accel_inventory *inventory,
+                                      const ax_wanted_model *model, ax_fitness *fitness)
+{
+    ax_wanted_model one = *model;
+    accel_status status = ACCEL_OK;
+    for (size_t i = 0; status == ACCEL_OK && i < model->path_count; i++) {
+        one.name = one.path = model->paths[i];
+        status = find_routes(runs, arena, inventory, &one, fitness);
+    }
+    for (size_t i = 0; i < inventory->device_count; i++)
+        if (!fitness[i].route_count && !fitness[i].reason)
+            fitness[i].reason = ax_explain_no_file(
+                arena, inventory->devices[i]->backend->plugin->model.extension, model->absent);
+    return status;
+}
+
 accel_status ax_runs_judge_model(ax_runs *runs, ax_arena *arena, const accel_inventory *inventory,
                                  const ax_wanted_model *model, const ax_fitness **out_fitness)
 {
     ax_fitness *fitness = ax_alloc(arena, inventory->device_count, sizeof *fitness);
     *out_fitness = fitness;
-    return fitness ? find_routes(runs, arena, inventory, model, fitness) : ax_fail_memory();
+    if (!fitness)
+        return ax_fail_memory();
+    return (model->paths ? find_mixed_routes : find_routes)(runs, arena, inventory, model, fitness);
 }
 
 accel_status ax_runs_judge_images(ax_arena *arena, const accel_inventory *inventory,
@@ -213,8 +232,8 @@ static accel_status judge_all(ax_runs *runs, ax_arena *arena, const accel_invent
         status = judge(arena, contents, &inventory->devices[i]->info, &fitness[i]);
     const accel_file_info *first = accel_contents_file(contents, 0);
     if (status == ACCEL_OK && ax_contents_is_model(contents))
-        status = find_routes(runs, arena, inventory, &(ax_wanted_model){a->text, a->text, NULL},
-                             fitness);
+        status = find_routes(runs, arena, inventory,
+                             &(ax_wanted_model){.path = a->text, .name = a->text}, fitness);
     else if (status == ACCEL_OK && (!first || !first->problem))
         status = find_image_routes(runs, arena, inventory, a->text, first, fitness);
     note_portable_code(runs, inventory, contents);

@@ -37,6 +37,10 @@ typedef struct ax_wanted_model {
     const char *path;
     const char *name;
     const char *runtime; /* NULL for any */
+    /* For a mixed set, in place of path: its files, and what is wrong with any others. */
+    const char *const *paths;
+    size_t path_count;
+    const char *absent;
 } ax_wanted_model;
 
 /* Its fitness for each of the inventory's devices. */

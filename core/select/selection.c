@@ -15,8 +15,9 @@ static bool could_be_met_later(const accel_inventory *inventory, const ax_attemp
         size_t hopeful = 0;
         for (size_t i = 0; i < inventory->device_count; i++) {
             const ax_match *j = &attempt->matches[i];
-            hopeful += ax_equal(j->route->backend, inventory->backends[b].info.name) &&
-                       ax_is_hopeful(j, request);
+            hopeful +=
+                (j->mixes || ax_equal(j->route->backend, inventory->backends[b].info.name)) &&
+                ax_is_hopeful(j, request);
         }
         if (hopeful && hopeful >= attempt->wanted && hopeful > attempt->pick_count)
             return true;

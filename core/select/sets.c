@@ -8,13 +8,17 @@ enum {
     MAX_PAIRS = 1 << 14, /* compared, after which no other seed is tried */
 };
 
-/* A device that is open already costs least, unless it holds only one model: then whoever opened it
- * has most likely a use for it. Lower is better. */
+/* A device that is open already costs least, unless it is an NPU, on which models take turns: then
+ * whoever opened it has most likely a use for it. Lower is better. */
 static int local_rank(const ax_match *candidate)
 {
     if (candidate->local_use != AX_OPEN_HERE)
         return candidate->local_use == AX_FULL_HERE ? 3 : 1;
-    return candidate->entry->backend->plugin->model.flags & ACCEL_MODEL_ONE_PER_DEVICE ? 2 : 0;
+    const ax_entry *entry = candidate->entry;
+    return entry->info.kind == ACCEL_KIND_NPU ||
+                   (entry->backend->plugin->model.flags & ACCEL_MODEL_ONE_PER_DEVICE)
+               ? 2
+               : 0;
 }
 
 /* What counts before free memory, and is never given up for a better set. Lower is better. */

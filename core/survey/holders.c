@@ -113,6 +113,9 @@ void ax_show_leases(accel_inventory *inventory)
         if (blocker)
             ax_add_fault(&entry->info, ACCEL_STATE_BUSY, "leased", ax_describe_slot(arena, blocker),
                          AX_LEASED_REMEDY);
+        if (card->is_lost)
+            ax_add_fault(&entry->info, ax_lost_by_holder.state, ax_lost_by_holder.code,
+                         ax_lost_by_holder.message, ax_lost_by_holder.remedy);
         if (card->error)
             add_unknown_fault(&board, &entry->info, card);
     }

@@ -77,9 +77,10 @@ accel_model_acquire(accel_context *context, const char *path, const char *select
 /* Loads a model onto every one of the devices, or onto none. They are open devices of one backend:
  * pass &device and 1, or accel_selection_devices() and accel_selection_count(). The file is checked
  * against each device before any vendor's code sees it, and after a failure the devices are still
- * usable. options may be NULL. Blocks while the devices are programmed.
+ * usable. A device that has a model already takes turns between them. options may be NULL. Blocks
+ * while the devices are programmed.
  * Errors: IO; BAD_FORMAT (damaged or foreign); INCOMPATIBLE (for another chip); UNSUPPORTED;
- * BUSY (the device has a model already); INVALID_ARGUMENT; DEVICE. */
+ * BUSY (another process or a stalled runtime has it); INVALID_ARGUMENT; DEVICE. */
 ACCEL_API ACCEL_MUST_USE accel_status accel_model_load(accel_device *const *devices,
                                                        size_t device_count, const char *path,
                                                        const accel_model_options *options,
@@ -92,6 +93,31 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_model_load_memory(accel_device *cons
                                                               const accel_model_options *options,
                                                               accel_model **out_model);
 
+/* ---- Mixed sets: one model over devices of different vendors ---- */
+
+/* One of a model's files. This struct will never grow, so it can form arrays. */
+typedef struct accel_model_source {
+    const char *path;
+    /* If any of these is set, they stand for this file in place of those of accel_model_options. */
+    float pixel_mean[4];
+    float pixel_std[4];
+} accel_model_source;
+
+/* As accel_model_acquire and accel_model_load, with the same network in up to 64 files. The devices
+ * may be of any backends, and each gets the first file that it can run. One that has none, or whose
+ * file is missing or damaged, is left out, and accel_model_explanation says why. Where the files in
+ * use differ in a tensor's type or quantisation, the model's is FLOAT32.
+ * Errors: as those two; INCOMPATIBLE, which says how, if the files' tensors do not agree. */
+ACCEL_API ACCEL_MUST_USE accel_status accel_model_acquire_mixed(
+    accel_context *context, const accel_model_source *sources, size_t source_count,
+    const char *selector, int32_t count, const accel_acquire_options *acquire_options,
+    const accel_model_options *options, accel_model **out_model);
+ACCEL_API ACCEL_MUST_USE accel_status accel_model_load_mixed(
+    accel_device *const *devices, size_t device_count, const accel_model_source *sources,
+    size_t source_count, const accel_model_options *options, accel_model **out_model);
+
+/* ---- A loaded model ---- */
+
 /* The devices of an acquired set, as an array that belongs to it; NULL if it was not acquired. */
 ACCEL_API accel_device *const *accel_selection_devices(const accel_selection *selection);
 
@@ -101,7 +127,8 @@ ACCEL_API accel_device *const *accel_selection_devices(const accel_selection *se
 ACCEL_API accel_model *accel_model_retain(accel_model *model);
 ACCEL_API void accel_model_release(accel_model *model);
 
-/* The backend that runs it, which for the CPU is one of its routes. */
+/* The backend that runs it, which for the CPU is one of its routes. In a mixed set, the first
+ * device's; accel_model_placement has each one's. */
 ACCEL_API const char *accel_model_backend(const accel_model *model);
 
 ACCEL_API size_t accel_model_input_count(const accel_model *model);
@@ -138,11 +165,11 @@ ACCEL_API const accel_placement *accel_model_placement(const accel_model *model,
 ACCEL_API size_t accel_model_device_count(const accel_model *model);
 ACCEL_API accel_device *accel_model_device(const accel_model *model, size_t position);
 
-/* How many frames that device has completed. */
+/* How many results that device has given. */
 ACCEL_API uint64_t accel_model_device_frame_count(const accel_model *model, size_t position);
 
-/* Why that device was lost, or NULL while it works. A lost device gets no more of this model's
- * frames, and those that it held are run on the others. */
+/* Why that device was lost, or NULL while it works. The text lasts as long as the model. A
+ * lost device's frames are run on the others, and it is tried again until it works. */
 ACCEL_API const char *accel_model_device_failure(const accel_model *model, size_t position);
 
 /* ---- Frames ---- */
@@ -167,9 +194,9 @@ typedef struct accel_output {
 } accel_output;
 
 /* Runs one frame on the device that will be free first, and blocks until it is done. timeout_ms
- * limits only the wait for a device; use a stream to limit the whole. Copies nothing that needs no
- * conversion. Errors: INVALID_ARGUMENT (a count, size or type), TIMEOUT, DEVICE (the frame failed),
- * DEVICE_LOST (every one is). */
+ * limits only the wait for a device; use a stream to limit the whole. On one device it copies
+ * nothing that needs no conversion. Errors: INVALID_ARGUMENT (a count, size or type), TIMEOUT,
+ * DEVICE (the frame failed), DEVICE_LOST (every one is). */
 ACCEL_API ACCEL_MUST_USE accel_status accel_model_run(accel_model *model, const accel_input *inputs,
                                                       size_t input_count, accel_output *outputs,
                                                       size_t output_count, int64_t timeout_ms);
@@ -181,8 +208,8 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_model_run(accel_model *model, const 
  * that is quantised or of 16-bit floats, or UINT8 for an image. outputs is overwritten with a value
  * for each output, in its true shape and its tensor's type; a quantised one comes as FLOAT32. Their
  * data is the caller's, to read and write, until accel_value_release, even once the model is gone;
- * their names last as long as the model. After a failure there is nothing to release. Copies
- * nothing that needs no conversion. Errors: as accel_model_run, and OUT_OF_MEMORY. */
+ * their names last as long as the model. After a failure there is nothing to release. It
+ * copies as accel_model_run does. Errors: as accel_model_run, and OUT_OF_MEMORY. */
 ACCEL_API ACCEL_MUST_USE accel_status
 accel_model_run_values(accel_model *model, const accel_value *inputs, size_t input_count,
                        accel_value *outputs, size_t output_count, int64_t timeout_ms);
@@ -255,6 +282,12 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_stream_receive_values(accel_stream *
                                                                   size_t output_count,
                                                                   int64_t timeout_ms,
                                                                   accel_frame_result *out_result);
+
+/* A descriptor for poll, select or epoll. It is readable for as long as a receive would not wait:
+ * the oldest frame is done, or the stream is finished and empty. It belongs to the stream, so
+ * neither read nor close it. After a failure it is -1. Errors: IO (the process has no descriptor
+ * left). */
+ACCEL_API ACCEL_MUST_USE accel_status accel_stream_descriptor(accel_stream *stream, int *out_fd);
 
 /* Says that no more frames will come, and wakes the threads that wait in vain. Those already
  * submitted can still be received. */

@@ -1,7 +1,7 @@
-/* The model table. Each loaded copy has a virtual device of its own with just one module in it: the
- * C API cannot take a network off one, and refuses several 8Ls in one. */
+/* The model table. */
 #include "backend.h"
 #include "hef.h"
+#include "module.h"
 #include "streams.h"
 
 #include <accel/plugin/model.h>
@@ -25,9 +25,7 @@ typedef struct loaded_model {
     hailo_library library;
     uint32_t depth;
     float thresholds[SETTING_IOU + 1]; /* by setting, for those that were given */
-    void *hef;
-    void *vdevice;
-    void *group;
+    hailo_network network;
     hailo_side inputs;
     hailo_side outputs;
 } loaded_model;
@@ -117,34 +115,11 @@ static accel_status prepare(const accel_host *host, const accel_model_loader *lo
         status = check_for(host, hailo_arch_of(&identity),
                            HAILO_RELEASE(library->release.major, library->release.minor), file);
     if (status == ACCEL_OK)
-        status = hailo_check(library, "hailo_create_hef_buffer",
-                             library->create_hef_buffer(&model->hef, file->data, file->bytes));
+        status = hailo_network_read(library, file->data, file->bytes, &model->network);
     if (status == ACCEL_OK)
-        status = hailo_describe_streams(library, model->hef, &model->inputs, &model->outputs);
+        status = hailo_describe_streams(library, model->network.file->hef, &model->inputs,
+                                        &model->outputs);
     return status;
-}
-
-/* HailoRT's scheduler, which is on by default, activates the network. */
-static accel_status configure(const accel_device_info *info, loaded_model *model)
-{
-    const hailo_library *library = &model->library;
-    hailo_device_id id = hailo_id_of(info);
-    hailo_vdevice_params params = {0};
-    hailo_status result = library->init_vdevice_params(&params);
-    params.device_count = 1;
-    params.device_ids = &id;
-    if (result == HAILO_SUCCESS)
-        result = library->create_vdevice(&params, &model->vdevice);
-    if (result == HAILO_DEVICE_IN_USE)
-        return hailo_fail_in_use(library->host, info);
-    if (result != HAILO_SUCCESS)
-        return hailo_check(library, "hailo_create_vdevice", result);
-
-    void *groups[HAILO_MAX_NETWORK_GROUPS] = {0};
-    size_t count = ACCEL_LENGTH_OF(groups);
-    result = library->configure_vdevice(model->vdevice, model->hef, NULL, groups, &count);
-    model->group = groups[0];
-    return hailo_check(library, "hailo_configure_vdevice", result);
 }
 
 static accel_status set_threshold(const loaded_model *model, int setting)
@@ -168,10 +143,7 @@ static void unload(void *loaded)
     loaded_model *model = loaded;
     hailo_close_streams(&model->inputs);
     hailo_close_streams(&model->outputs);
-    if (model->vdevice)
-        model->library.release_vdevice(model->vdevice);
-    if (model->hef)
-        model->library.release_hef(model->hef);
+    hailo_network_release(&model->library, &model->network);
 }
 
 static accel_status load(const accel_host *host, const accel_model_loader *loader, void **out_model)
@@ -183,10 +155,10 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
     if (status == ACCEL_OK)
         status = prepare(host, loader, model);
     if (status == ACCEL_OK)
-        status = configure(loader->info, model);
+        status = hailo_network_configure(&model->library, loader->info, &model->network);
     hailo_side *sides[] = {&model->inputs, &model->outputs};
     for (size_t i = 0; status == ACCEL_OK && i < ACCEL_LENGTH_OF(sides); i++)
-        status = hailo_open_streams(&model->library, model->group, loader->frame_timeout_ms,
+        status = hailo_open_streams(&model->library, model->network.group, loader->frame_timeout_ms,
                                     model->depth, sides[i]);
     for (int i = SETTING_SCORE; status == ACCEL_OK && i <= SETTING_IOU; i++)
         status = loader->settings[i] ? set_threshold(model, i) : ACCEL_OK;
@@ -248,13 +220,11 @@ static accel_status collect_frame(void *loaded, const accel_model_frame *frame)
 static void interrupt(void *loaded)
 {
     const loaded_model *model = loaded;
-    model->library.shutdown_network_group(model->group);
+    model->library.shutdown_network_group(model->network.group);
 }
 
 const accel_model_table hailo_model_table = {
     .struct_size = sizeof hailo_model_table,
-    /* Not every release copies the file. */
-    .flags = ACCEL_MODEL_ONE_PER_DEVICE | ACCEL_MODEL_KEEPS_FILE,
     .format = "Hailo HEF",
     .extension = ".hef",
     .settings = settings,

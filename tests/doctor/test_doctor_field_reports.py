@@ -262,7 +262,7 @@ def test_two_programs_want_one_hailo(machine):
         return machine.run_live(["sh", "-c", script, "sh", *command])
 
     result = while_held(ACCEL_DOCTOR, "--json")
-    assert Report(result).verdicts == ["warning in-use"]
+    assert Report(result).verdicts == ["note in-use"]
     Report(result).find("in-use", f"pid {int(result.stderr)} (sh)", device=f"pci:{addresses[0]}")
     chosen = while_held(ACCEL_DOCTOR.with_name("accel-ls"), "--select", "hailo", "-n", "1").stdout
     assert addresses[1] in chosen and addresses[0] not in chosen

@@ -90,7 +90,7 @@ def test_a_memryx_module_that_another_process_holds(machine):
     assert [v for v in diagnose(machine, live=True).verdicts if "note" not in v] == []
     with memryx.locked(0):
         report = diagnose(machine, live=True)
-    assert report.verdicts[0] == "warning in-use"
+    assert "note in-use" in report.verdicts and report.verdicts[0].startswith("note")
     assert report.find("in-use")["message"].count(f"pid {os.getpid()} (") == 1
 
 

@@ -76,11 +76,6 @@ def test_a_failure_on_one_device_unloads_the_others(tmp_path):
         assert outcome.errors[0].message.endswith("on sleepy:1: the download failed")
 
 
-def test_a_device_holds_one_model_at_a_time(tmp_path):
-    _, second = run_models([sleepy_model(tmp_path)] * 2, env=sleepy([0]), keep=1)
-    assert second.errors[0].status == "busy"
-
-
 def test_a_model_for_an_absent_npu_on_the_cpu(tmp_path):
     (error,) = run_model(sleepy_model(tmp_path), env=sleepy([]), select="npu else cpu").errors
     assert "needs the sleepy backend, which does not reach cpu:0" in error.message

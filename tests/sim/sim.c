@@ -96,6 +96,16 @@ long long sim_number(const char *name, const char *section, int nth, const char 
     return text ? (long long)strtoull(text, NULL, 0) : fallback;
 }
 
+bool sim_is_down(const char *name, int nth)
+{
+    char suffix[32];
+    snprintf(suffix, sizeof suffix, ".down.%d", nth);
+    FILE *file = open_file(name, suffix, "re");
+    if (file)
+        fclose(file);
+    return file != NULL;
+}
+
 static void act(const char *function, const char *action, long long argument)
 {
     if (strcmp(action, "crash") == 0) {

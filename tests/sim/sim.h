@@ -4,6 +4,7 @@
  *     NAME.profile   "[section]" lines, each followed by "key=value" lines (read)
  *     faults         "FUNCTION ACTION [ARGUMENT]" lines (read)
  *     countdown      a sim_countdown, which all processes share (mapped)
+ *     NAME.down.N    while this exists, the Nth device of the profile finishes no frame (read)
  *     calls          "PID FUNCTION" for each call (appended)
  *     violations     each misuse of the API, which fails the test (appended) */
 #ifndef SIM_H
@@ -20,6 +21,8 @@ const char *sim_text(const char *name, const char *section, int nth, const char 
                      const char *fallback);
 long long sim_number(const char *name, const char *section, int nth, const char *key,
                      long long fallback);
+
+bool sim_is_down(const char *name, int nth);
 
 /* Records a call and carries out any fault planted on it: crash, abort, exit STATUS, hang (deaf to
  * SIGTERM), sleep MS, print (on stdout and stderr), or error CODE. For the last it returns true. */

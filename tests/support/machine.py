@@ -200,6 +200,10 @@ class Machine:
         with (self.sim_dir / "faults").open("a") as faults:
             faults.write(f"{function} {action}\n")
 
+    def down_file(self, simulator, nth=0):
+        """While this file exists, that simulated device finishes no frame."""
+        return self.sim_dir / f"{simulator}.down.{nth}"
+
     def calls(self):
         """The simulated functions that have been called, in order."""
         log = self.sim_dir / "calls"

@@ -85,7 +85,7 @@ typedef struct accel_model_frame {
 } accel_model_frame;
 
 enum {
-    /* A device holds one model at a time. The host refuses a second as BUSY. */
+    /* A device holds one model at a time. The host gives several turns, with unload and load. */
     ACCEL_MODEL_ONE_PER_DEVICE = 1 << 0,
     /* The runtime goes on reading the file's data after load. */
     ACCEL_MODEL_KEEPS_FILE = 1 << 1,
@@ -121,7 +121,8 @@ typedef struct accel_model_table {
      * memory.
      *
      * DEVICE, DEVICE_LOST or TIMEOUT means that the device is lost: it gets no more calls but
-     * interrupt and unload, and its frames are run elsewhere. Any other error fails that frame
+     * interrupt and unload, and its frames are run elsewhere; later the host loads a new copy
+     * there. Any other error fails that frame
      * alone, and must leave the order of the rest intact. */
     accel_status (*run)(void *model, const accel_model_frame *frame);
     accel_status (*send)(void *model, const accel_model_frame *frame);

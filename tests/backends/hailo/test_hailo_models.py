@@ -211,8 +211,14 @@ def test_the_frames_of_a_module_that_stops_are_run_on_the_other(modules):
     machine = modules({"die_after": 1}, {"frame_us": 1000})
     outcome = run_on(machine, hef(), frame_timeout_ms=300)
     assert [frame.outputs[0] for frame in outcome.frames] == FRAMES
-    assert 'reading "net/fc1" failed with HAILO_TIMEOUT' in outcome.devices[0].failure
-    assert machine.calls().count("hailo_shutdown_network_group") == 1
+    assert outcome.devices[0].frames <= 1 < outcome.devices[1].frames
+
+
+def test_a_module_that_stops_is_lost_at_the_timeout(modules):
+    machine = modules({"die_after": 1})
+    outcome = run_on(machine, hef(), frame_timeout_ms=300)
+    assert 'reading "net/fc1" failed with HAILO_TIMEOUT' in outcome.errors[0].message
+    assert "hailo_shutdown_network_group" in machine.calls()
 
 
 def test_the_examples(modules):

@@ -196,8 +196,12 @@ def test_a_stalled_modules_frames_are_run_elsewhere(machine):
     memryx = Memryx(machine, {"stall_after": 1}, {"period_us": 2000})
     outcome = memryx.run(frames=PACKED, frame_timeout_ms=1000)
     assert results(outcome) == FRAMES
-    assert "gave no result on port 0 for 1000 ms" in outcome.devices[0].failure
     assert machine.calls().count("memx_set_abort_read") == 1
+
+
+def test_a_stalled_module_is_lost_at_the_timeout(machine):
+    outcome = Memryx(machine, {"stall_after": 1}).run(frames=PACKED, frame_timeout_ms=300)
+    assert "gave no result on port 0 for 300 ms" in outcome.errors[0].message
 
 
 def test_a_module_that_takes_no_input_holds_up_no_release_and_no_exit(machine):

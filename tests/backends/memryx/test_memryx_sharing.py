@@ -69,9 +69,9 @@ def test_two_processes_run_two_models_on_two_modules(two):
     assert "(model_run)" in held["reason"]["message"]
 
 
-def test_one_process_shares_its_lock_but_not_its_model_or_libmemxs_contexts(two):
+def test_one_process_shares_its_lock_and_its_module_but_not_libmemxs_contexts(two):
     result = two.machine.run_live([BUILD / "tests" / "memryx_twice", two.model()])
-    assert result.stdout.split() == ["ok", "busy", "ready", "ok"]
+    assert result.stdout.split() == ["ok", "ok", "ready", "ok"]
 
 
 def test_a_new_lock_file_serves_every_user(two):

@@ -5,6 +5,11 @@
  *     SLEEPY_DIE=0,20            the frame, from 1, at which each device dies; 0 for never
  *     SLEEPY_STALL_MS=0,9000     how long each device blocks, heedless of any timeout, in its first
  *                                frame; or with SLEEPY_STALL_IN_UNLOAD=1, in unload
+ *     SLEEPY_LOAD_US=20000       how long a load takes
+ *     SLEEPY_DOWN=PATH           while PATH.N exists, device N fails each frame
+ *     SLEEPY_HICCUP=0,500        one frame in so many, by chance, takes each device
+ *                                SLEEPY_HICCUP_US longer; and one such in SLEEPY_HICCUP_KILLS=0,9
+ *                                loses it. SLEEPY_SEED decides which
  *     SLEEPY_BREAK=WHAT          do wrong: load, names, check, short, stale, swap, leak or second
  *
  * A model is the text "SLEEPY key=value ... END", with the keys id, chips, type, layout, scale,
@@ -24,6 +29,7 @@
 enum {
     MAX_DEPTH = 64,
     MAX_DETECTIONS = 3,
+    MAX_DEVICES = 256,
 };
 
 typedef struct copy {
@@ -36,6 +42,11 @@ typedef struct copy {
     size_t dies_at;
     size_t depth;
     long stall_ms;
+    const char *down_file;
+    long hiccup_odds;
+    long hiccup_us;
+    long kill_odds;
+    unsigned *seed;
     bool stalls_in_unload;
     bool stale;
     bool swaps;
@@ -153,6 +164,26 @@ static size_t describe(const accel_host *host, const accel_model_loader *loader)
     return bytes;
 }
 
+static void pause_for(long us)
+{
+    if (us > 0)
+        nanosleep(&(struct timespec){us / 1000000, us % 1000000 * 1000}, NULL);
+}
+
+/* A device's luck goes on from one load to the next. */
+static void read_faults(const accel_host *host, int32_t group, copy *c)
+{
+    static unsigned seeds[MAX_DEVICES];
+    const char *down = host->getenv(host, "SLEEPY_DOWN");
+    c->down_file = down ? host->format(host, "%s.%d", down, group) : NULL;
+    c->hiccup_odds = listed(host, "SLEEPY_HICCUP", group);
+    c->hiccup_us = listed(host, "SLEEPY_HICCUP_US", 0);
+    c->kill_odds = listed(host, "SLEEPY_HICCUP_KILLS", group);
+    c->seed = &seeds[group % MAX_DEVICES];
+    if (c->hiccup_odds > 0 && !*c->seed)
+        *c->seed = (unsigned)(listed(host, "SLEEPY_SEED", 0) * MAX_DEVICES + group);
+}
+
 static accel_status load(const accel_host *host, const accel_model_loader *loader, void **out_model)
 {
     int32_t group = loader->info->group_id;
@@ -177,6 +208,8 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
     c->depth = depth > 0 ? (size_t)depth : 1;
     c->stall_ms = listed(host, "SLEEPY_STALL_MS", group);
     c->stalls_in_unload = listed(host, "SLEEPY_STALL_IN_UNLOAD", 0) > 0;
+    read_faults(host, group, c);
+    pause_for(listed(host, "SLEEPY_LOAD_US", 0));
     c->stale = breaks(host, "stale");
     c->swaps = breaks(host, "swap");
     c->falls_short = breaks(host, "short");
@@ -191,17 +224,26 @@ static accel_status load(const accel_host *host, const accel_model_loader *loade
     return ACCEL_OK;
 }
 
-static void stall(const copy *c)
+static bool happens(const copy *c, long odds)
 {
-    if (c->stall_ms > 0)
-        nanosleep(&(struct timespec){c->stall_ms / 1000, c->stall_ms % 1000 * 1000000}, NULL);
+    return odds > 0 && rand_r(c->seed) % odds == 0;
+}
+
+static bool survives(const copy *c)
+{
+    if (c->collected + 1 == c->dies_at || (c->down_file && access(c->down_file, F_OK) == 0))
+        return false;
+    if (!happens(c, c->hiccup_odds))
+        return true;
+    pause_for(c->hiccup_us);
+    return !happens(c, c->kill_odds);
 }
 
 static void unload(void *model)
 {
     copy *c = model;
     if (c->stalls_in_unload)
-        stall(c);
+        pause_for(c->stall_ms * 1000);
     REQUIRE(!c->sending && !c->collecting && (c->interrupted || c->sent == c->collected));
     free(c->held);
     free(c);
@@ -239,12 +281,12 @@ static accel_status collect_frame(void *model, const accel_model_frame *frame)
     copy *c = model;
     REQUIRE(c->collecting++ == 0 && c->collected < c->sent);
     if (!c->stalls_in_unload && !c->collected)
-        stall(c);
+        pause_for(c->stall_ms * 1000);
     size_t slot = c->collected % c->depth;
     struct timespec due = {c->due_ns[slot] / 1000000000, c->due_ns[slot] % 1000000000};
     while (c->period_ns && clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR) {
     }
-    bool dies = c->collected + 1 == c->dies_at;
+    bool dies = !survives(c);
     slot = c->swaps ? (c->sent - 1) % c->depth : slot;
     if (dies)
         memset(frame->outputs[0], 0xAB, c->bytes);

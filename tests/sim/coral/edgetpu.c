@@ -75,12 +75,14 @@ struct edgetpu_device *edgetpu_list_devices(size_t *num_devices)
 {
     int count = fails(__func__) ? 0 : sim_count("coral", "device");
     struct edgetpu_device *list = count ? calloc((size_t)count, sizeof *list) : NULL;
-    for (int i = 0; i < count; i++) {
-        list[count - 1 - i] = (struct edgetpu_device){number(i, "type", 0), path_of(i)};
+    *num_devices = 0;
+    for (int i = count - 1; i >= 0; i--) {
+        if (sim_is_down("coral", i)) /* which is to be unplugged */
+            continue;
+        list[(*num_devices)++] = (struct edgetpu_device){number(i, "type", 0), path_of(i)};
         if (number(i, "type", 0) == EDGETPU_APEX_USB && number(i, "taken_by", 0))
             set_usb_claim(i, true);
     }
-    *num_devices = (size_t)count;
     return list;
 }
 
@@ -95,7 +97,7 @@ bool execute(int device)
     bool is_alive = devices[device].frames++ < number(device, "die_after", INT64_MAX);
     usleep((useconds_t)number(device, "frame_us", 0));
     pthread_mutex_unlock(&devices[device].lock);
-    return is_alive;
+    return is_alive && !sim_is_down("coral", device);
 }
 
 static void set_attribute(int device, const char *name, long long value)

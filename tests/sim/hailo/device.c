@@ -22,7 +22,8 @@ struct _hailo_vdevice {
     int module;
     int claim;
     bool has_scheduler;
-    hailo_configured_network_group group;
+    hailo_configured_network_group groups;
+    _Atomic int64_t free_us;
 };
 
 __attribute__((constructor)) static void start_logger(void)
@@ -155,7 +156,7 @@ hailo_status hailo_create_vdevice(hailo_vdevice_params_t *params, hailo_vdevice 
     if (fd < 0)
         return HAILO_DEVICE_IN_USE;
     *vdevice = malloc(sizeof **vdevice);
-    **vdevice = (struct _hailo_vdevice){module, fd, params->scheduling_algorithm != 0, NULL};
+    **vdevice = (struct _hailo_vdevice){module, fd, params->scheduling_algorithm != 0, NULL, 0};
     return HAILO_SUCCESS;
 }
 
@@ -165,9 +166,9 @@ hailo_status hailo_configure_vdevice(hailo_vdevice vdevice, hailo_hef hef,
                                      size_t *number_of_network_groups)
 {
     SIM_ENTER(hailo_status);
-    if (params || vdevice->group || hef->data[1] != 'H')
-        sim_violation(
-            "a virtual device was configured twice, with parameters, or from a lost file");
+    if (params || (vdevice->groups && !vdevice->has_scheduler) || hef->data[1] != 'H')
+        sim_violation("a virtual device was configured twice with no scheduler, with parameters, "
+                      "or from a lost file");
     long long arch = module_number(vdevice->module, "arch", ARCH_8);
     if (arch != ARCH_8 && arch != ARCH_8L)
         return HAILO_NOT_IMPLEMENTED;
@@ -176,7 +177,10 @@ hailo_status hailo_configure_vdevice(hailo_vdevice vdevice, hailo_hef hef,
     if (*number_of_network_groups < (size_t)hef->groups)
         return HAILO_INSUFFICIENT_BUFFER;
 
-    hailo_configured_network_group group = vdevice->group = calloc(1, sizeof *group);
+    hailo_configured_network_group group = calloc(1, sizeof *group);
+    group->next = vdevice->groups;
+    vdevice->groups = group;
+    group->free_us = &vdevice->free_us;
     group->hef = *hef;
     group->module = vdevice->module;
     group->is_active = vdevice->has_scheduler;
@@ -191,13 +195,16 @@ hailo_status hailo_configure_vdevice(hailo_vdevice vdevice, hailo_hef hef,
 hailo_status hailo_release_vdevice(hailo_vdevice vdevice)
 {
     SIM_ENTER(hailo_status);
-    for (size_t i = 0; vdevice->group && i < MAX_STREAMS; i++) {
-        if (vdevice->group->streams[i].is_open)
-            sim_violation("a virtual device was released before its streams");
-        free(vdevice->group->streams[i].queued);
+    for (hailo_configured_network_group group; (group = vdevice->groups);) {
+        for (size_t i = 0; i < MAX_STREAMS; i++) {
+            if (group->streams[i].is_open || group->hef.data[1] != 'H')
+                sim_violation("a virtual device was released before its streams, or after a file");
+            free(group->streams[i].queued);
+        }
+        vdevice->groups = group->next;
+        free(group);
     }
     close(vdevice->claim);
-    free(vdevice->group);
     free(vdevice);
     return HAILO_SUCCESS;
 }

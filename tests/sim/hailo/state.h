@@ -47,7 +47,10 @@ typedef struct stream {
 
 struct _hailo_configured_network_group {
     struct _hailo_hef hef;
+    hailo_configured_network_group next; /* on its virtual device */
+    _Atomic int64_t *free_us;            /* when that has done the frames of all its networks */
     int module;
+    bool is_stalled;
     bool is_active;
     bool is_shut_down;
     pthread_mutex_t lock;

@@ -154,8 +154,9 @@ static int64_t ready_us(const stream *s)
     if ((int)s->info.direction == INPUT)
         return s->frames < least_frames(group, OUTPUT) + s->params.queue_size ? 0 : INT64_MAX;
     bool is_dead = (long long)s->frames >= module_number(group->module, "die_after", INT64_MAX);
-    return s->frames < group->started && !is_dead ? group->done_us[s->frames % MAX_QUEUE]
-                                                  : INT64_MAX;
+    group->is_stalled |= is_dead || sim_is_down("hailo", group->module);
+    return s->frames < group->started && !group->is_stalled ? group->done_us[s->frames % MAX_QUEUE]
+                                                            : INT64_MAX;
 }
 
 static hailo_status await(const stream *s, size_t bytes)
@@ -191,9 +192,13 @@ static void take_frame(stream *s, const void *buffer)
     }
     network group = s->group;
     if (least_frames(group, INPUT) > group->started) {
-        int64_t free_us = group->done_us[(group->started + MAX_QUEUE - 1) % MAX_QUEUE];
-        group->done_us[group->started++ % MAX_QUEUE] =
-            (free_us > now_us() ? free_us : now_us()) + module_number(group->module, "frame_us", 0);
+        int64_t frame_us = module_number(group->module, "frame_us", 0);
+        int64_t free_us = *group->free_us;
+        int64_t done_us;
+        do
+            done_us = (free_us > now_us() ? free_us : now_us()) + frame_us;
+        while (!atomic_compare_exchange_weak(group->free_us, &free_us, done_us));
+        group->done_us[group->started++ % MAX_QUEUE] = done_us;
     }
 }
 

@@ -32,7 +32,8 @@ static int64_t passes_at(const sim_context *context, const sim_flow *flow, bool 
     const sim_model *model = &context->model;
     if (is_input)
         return flow->frames - sim_fewest_frames(model->outputs) < context->capacity ? 0 : INT64_MAX;
-    if (flow->frames >= sim_fewest_frames(model->inputs) || flow->frames == context->stall_after)
+    if (flow->frames >= sim_fewest_frames(model->inputs) || flow->frames == context->stall_after ||
+        sim_is_down("memx", context->module->section))
         return INT64_MAX;
     return context->ready_us[flow->frames % context->capacity];
 }
