@@ -57,9 +57,10 @@ class Python:
         require(Path(interpreter).exists(), str(interpreter))
         self.machine = machine
         self.interpreter = interpreter
+        self.launcher = []  # words to put before it
 
     def run(self, *arguments, env=None, live=False, **options):
-        command = [self.interpreter, "-X", "dev", *arguments]
+        command = [*self.launcher, self.interpreter, "-X", "dev", *arguments]
         env = variables() | (env or {})
         if live:
             return self.machine.run_live(command, env, **options)

@@ -55,8 +55,9 @@ __all__ = [
     "FinishedError", "ForkedError", "Holder", "Image", "IncompatibleError", "InvalidArgumentError",
     "Inventory", "Judgement", "LayerCheck", "Link", "Model", "NoMatchError", "Node",
     "OutOfMemoryError", "PciHop", "Placement", "Reason", "Result", "Route", "Selection",
-    "SelectorError", "Stream", "Tensor", "TimedOutError", "TooLateError", "UnsupportedError",
-    "acquire", "acquire_set", "check", "diagnose", "load", "reserve", "scan", "select",
+    "SelectorError", "Source", "Stream", "Tensor", "TimedOutError", "TooLateError",
+    "UnsupportedError", "acquire", "acquire_set", "check", "diagnose", "load", "reserve", "scan",
+    "select",
 ]  # fmt: skip
 
 # What a scan does not need is imported on first use; typing alone would take longer than the scan.
@@ -65,15 +66,17 @@ if TYPE_CHECKING:
     from ._buffer import Buffer
     from ._check import check
     from ._device import Device, DeviceSet, acquire, acquire_set
-    from ._model import Model, Result, Stream, load
+    from ._model import Model, Source, load
     from ._reserve import reserve
+    from ._stream import Result, Stream
 else:
     _LAZY = {
         "_buffer": ["Buffer"],
         "_check": ["check"],
         "_device": ["Device", "DeviceSet", "acquire", "acquire_set"],
-        "_model": ["Model", "Result", "Stream", "load"],
+        "_model": ["Model", "Source", "load"],
         "_reserve": ["reserve"],
+        "_stream": ["Result", "Stream"],
     }
 
     def __getattr__(name):

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from time import monotonic
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
-from . import _calls, _native
+from . import _native
 from ._arrays import Array, np
-from ._calls import SLICE_MS, choice, deadline_ms, interruptible, milliseconds, whole_number
+from ._calls import SLICE_MS, choice, deadline_ms, interruptible, milliseconds
 from ._device import Device, request
-from ._errors import DeviceError, FinishedError, InvalidArgumentError, TimedOutError
+from ._errors import InvalidArgumentError, TimedOutError
 from ._ports import LAYOUTS, Port, dtypes_for, in_order
 from ._records import Tensor
 from ._resource import Resource
+from ._stream import Stream
 
 if TYPE_CHECKING:
     from ._calls import Path
     from ._inventory import Count
-    from ._native import Described, Frame, ModelOptions
+    from ._native import Described, Frame, ModelOptions, Sources
 
 Layout = Literal["nhwc", "nchw"] | None
 Precision = Literal["model", "reduced"]
@@ -33,6 +34,35 @@ def _per_channel(values: float | Sequence[float], name: str) -> tuple[float, ...
     if not 1 <= len(numbers) <= 4:
         raise InvalidArgumentError(f"{name} must have 1 to 4 numbers, not {len(numbers)}")
     return (*numbers, 0, 0)[:4] if len(numbers) > 1 else (*numbers,) * 4
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file of a mixed set, with a pixel_mean and pixel_std in place of the model's."""
+
+    path: Path
+    pixel_mean: PerChannel = 0
+    pixel_std: PerChannel = 0
+
+
+def _files(given: object) -> bytes | Sources | None:
+    """A path, or the files of a mixed set; None for anything else."""
+    if isinstance(given, str | os.PathLike):
+        return os.fsencode(given)
+    items = [given] if isinstance(given, Source) else given
+    if not isinstance(items, list | tuple | Iterator):
+        return None
+    sources = [item if isinstance(item, Source) else Source(item) for item in items]
+    if not all(isinstance(source.path, str | os.PathLike) for source in sources):
+        raise InvalidArgumentError("each file of a mixed set is a path, or a Source with one")
+    return tuple(
+        (
+            os.fsencode(source.path),
+            _per_channel(source.pixel_mean, "pixel_mean"),
+            _per_channel(source.pixel_std, "pixel_std"),
+        )
+        for source in sources
+    )
 
 
 def _options(
@@ -66,8 +96,9 @@ def _tensor(described: Described) -> Tensor:
 class Model(Resource):
     """A model that is loaded onto one device, or onto each of several.
 
-    source is a path, or the file's bytes. Arrays go in and come out in layout, if one is given
-    and the tensor is an image. Quantised outputs come as float32 unless raw is set. With pixel_mean
+    source is a path, the file's bytes, or a list with a file for each vendor of a mixed set, which
+    leaves out the devices that have none. Arrays go in and come out in layout, if one is given and
+    the tensor is an image. Quantised outputs come as float32 unless raw is set. With pixel_mean
     or pixel_std, a uint8 input becomes (byte - mean) / std. settings maps "BACKEND.KEY" to a value.
     runtime names the backend that is to run it. With precision="reduced" that may compute in a
     faster type than the model's. With cache=False no compiled model is read or kept.
@@ -76,7 +107,7 @@ class Model(Resource):
     def __init__(
         self,
         devices: Device | Iterable[Device],
-        source: Path | bytes | bytearray | memoryview,
+        source: Path | bytes | bytearray | memoryview | Sequence[Path | Source],
         *,
         layout: Layout = None,
         raw: bool = False,
@@ -92,16 +123,15 @@ class Model(Resource):
         if not all(isinstance(device, Device) for device in given):
             raise InvalidArgumentError("a model needs the devices of acquire() or acquire_set()")
         arranged = choice(layout or "plain", "layout", LAYOUTS)
-        path, data = (
-            (os.fsencode(source), b"") if isinstance(source, str | os.PathLike) else (None, source)
-        )
+        files = _files(source)
+        data = source if files is None else b""
         options = _options(
             raw, pixel_mean, pixel_std, settings, frame_timeout, runtime, precision, cache
         )
         handles = tuple(device._handle for device in given)
-        self._adopt(
-            interruptible(_native.model_load, handles, path, data, options), arranged, given
-        )
+        handle = interruptible(_native.model_load, handles, files, data, options)
+        used = {placement.device.id for placement in _native.model_describe(handle)[0]}
+        self._adopt(handle, arranged, tuple(device for device in given if device.info.id in used))
 
     def _adopt(self, handle: _native.Handle, layout: int, devices: tuple[Device, ...]) -> None:
         self.devices = devices
@@ -129,7 +159,7 @@ class Model(Resource):
 
     @property
     def frames(self) -> list[int]:
-        """How many frames each device has completed."""
+        """How many results each device has given."""
         return [frames for frames, _ in _native.model_progress(self._handle)]
 
     @property
@@ -200,10 +230,10 @@ class Model(Resource):
 
 
 def load(
-    path: Path,
+    path: Path | Sequence[Path | Source],
     select: str | None = None,
     *,
-    count: Count = 1,
+    count: Count = None,
     layout: Layout = None,
     raw: bool = False,
     pixel_mean: PerChannel = 0,
@@ -217,18 +247,21 @@ def load(
 ) -> Model:
     """Chooses among the devices that can run the file, acquires the best, and loads it there.
 
+    A list of files, one for each vendor, makes a mixed set; count is then "all" by default, not 1.
     select is by default ACCEL_DEVICES, else "gpu else npu else cpu". The other options are those of
     Model and of acquire_set. The devices are held until the model is closed or collected.
     """
-    if not isinstance(path, str | os.PathLike):
+    files = _files(path)
+    if files is None:
         raise InvalidArgumentError("load() takes a path; give a model's bytes to Model()")
+    if count is None:
+        count = 1 if isinstance(files, bytes) else "all"
     arranged = choice(layout or "plain", "layout", LAYOUTS)
     options = _options(
         raw, pixel_mean, pixel_std, settings, frame_timeout, runtime, precision, cache
     )
-    encoded = os.fsencode(path)
     handle = request(
-        lambda *asked: _native.model_acquire(asked, encoded, options), select, count, **acquiring
+        lambda *asked: _native.model_acquire(asked, files, options), select, count, **acquiring
     )
     placements, _, explanation = _native.model_describe(handle)
     devices = tuple(
@@ -239,65 +272,3 @@ def load(
     model._adopt(handle, arranged, devices)
     model._own_devices = devices
     return model
-
-
-class Result(NamedTuple):
-    outputs: list[Array]
-    tag: int
-    device: Device
-    latency: float  # seconds from its submission until its device was done
-
-
-class Stream(Resource):
-    """Frames go in through submit, and come back in that order. Iterating ends after finish()."""
-
-    def __init__(self, model: Model, capacity: int | None = None) -> None:
-        wanted = 0 if capacity is None else whole_number(capacity, "capacity", 1)
-        handle = _native.stream_create(model._handle, wanted)
-        self.capacity = _native.stream_fill(handle)[1]
-        self._model = model
-        self._tags = itertools.count()
-        super().__init__(handle, model)
-
-    @property
-    def pending(self) -> int:
-        """Frames submitted and not yet received. At capacity, submit blocks."""
-        return _native.stream_fill(self._handle)[0]
-
-    def submit(self, *inputs: object, tag: int | None = None, timeout: float | None = None) -> int:
-        """Copies a frame into the stream. Returns its tag, which by default counts from 0."""
-        frame = self._model._read(inputs)
-        number = next(self._tags) if tag is None else whole_number(tag, "tag", 0, 2**64 - 1)
-        _calls.sliced(
-            lambda ms: _native.stream_submit(self._handle, frame, number, ms),
-            timeout,
-            "the stream had no room",
-        )
-        return number
-
-    def receive(self, timeout: float | None = None) -> Result:
-        """The oldest frame's result. If that frame failed, raises DeviceError with its tag."""
-        model = self._model
-        failure, outputs, tag, position, latency_us = _calls.sliced(
-            lambda ms: _native.stream_receive(self._handle, model._numpy, len(model._out), ms),
-            timeout,
-            "no result came",
-        )
-        if failure is not None:
-            error = DeviceError(failure)
-            error.tag = tag
-            raise error
-        return Result(model._present(outputs), tag, model.devices[position], latency_us / 1e6)
-
-    def finish(self) -> None:
-        """Says that no more frames will come."""
-        _native.stream_finish(self._handle)
-
-    def __iter__(self) -> Stream:
-        return self
-
-    def __next__(self) -> Result:
-        try:
-            return self.receive()
-        except FinishedError:
-            raise StopIteration from None

@@ -29,15 +29,45 @@ static const char **read_options(PyObject *tuple, accel_model_options *options)
     return texts;
 }
 
+/* The files of a mixed set. They borrow from the tuple that they were read from. */
+typedef struct sources {
+    accel_model_source *items;
+    size_t count;
+} sources;
+
+static void free_sources(sources *s)
+{
+    PyMem_Free(s->items);
+}
+
+/* files is a tuple of sources, or else a path or None. */
+static bool read_files(PyObject *files, const char **out_path, sources *out)
+{
+    if (!PyTuple_Check(files))
+        return py_to_text(files, out_path);
+    out->count = (size_t)PyTuple_Size(files);
+    if (!(out->items = PyMem_Calloc(out->count + 1, sizeof *out->items)))
+        return PyErr_NoMemory();
+    for (size_t i = 0; i < out->count; i++) {
+        float *mean = out->items[i].pixel_mean, *std = out->items[i].pixel_std;
+        if (!PyArg_Parse(PyTuple_GetItem(files, (Py_ssize_t)i), "(y(ffff)(ffff))",
+                         &out->items[i].path, mean, mean + 1, mean + 2, mean + 3, std, std + 1,
+                         std + 2, std + 3))
+            return false;
+    }
+    return true;
+}
+
 FUNCTION(model_acquire)
 {
-    PyObject *request, *tuple;
-    const char *path;
+    PyObject *request, *files, *tuple;
+    const char *path = NULL;
+    UNTIL_RETURN(free_sources) sources mixed = {0};
     py_request r;
     accel_model_options options = ACCEL_MODEL_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "O!yO!", &PyTuple_Type, &request, &path, &PyTuple_Type,
+    if (!PyArg_ParseTuple(arguments, "O!OO!", &PyTuple_Type, &request, &files, &PyTuple_Type,
                           &tuple) ||
-        !py_read_request(request, &r))
+        !py_read_request(request, &r) || !read_files(files, &path, &mixed))
         return NULL;
     UNTIL_RETURN(py_free_texts) const char **settings = read_options(tuple, &options);
     if (!settings)
@@ -45,8 +75,11 @@ FUNCTION(model_acquire)
     BORROW(context, r.context);
     accel_model *model;
     accel_status status;
-    WITHOUT_GIL(status = accel_model_acquire(context, path, r.selector, r.count, &r.options,
-                                             &options, &model));
+    WITHOUT_GIL(status = mixed.items ? accel_model_acquire_mixed(context, mixed.items, mixed.count,
+                                                                 r.selector, r.count, &r.options,
+                                                                 &options, &model)
+                                     : accel_model_acquire(context, path, r.selector, r.count,
+                                                           &r.options, &options, &model));
     if (PyErr_Occurred()) { /* from a signal's handler, on the way into the callback */
         WITHOUT_GIL(accel_model_release(model));
         return NULL;
@@ -54,15 +87,17 @@ FUNCTION(model_acquire)
     return py_adopt(status, KIND_model, model);
 }
 
-/* Loads from path, or if that is None from data. */
+/* Loads from files, or if that is None from data. */
 FUNCTION(model_load)
 {
-    PyObject *handles, *tuple;
-    const char *path;
+    PyObject *handles, *files, *tuple;
+    const char *path = NULL;
+    UNTIL_RETURN(free_sources) sources mixed = {0};
     UNTIL_RETURN(PyBuffer_Release) Py_buffer data = {0};
     accel_model_options options = ACCEL_MODEL_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "O!O&y*O!", &PyTuple_Type, &handles, py_to_text, &path, &data,
-                          &PyTuple_Type, &tuple))
+    if (!PyArg_ParseTuple(arguments, "O!Oy*O!", &PyTuple_Type, &handles, &files, &data,
+                          &PyTuple_Type, &tuple) ||
+        !read_files(files, &path, &mixed))
         return NULL;
     UNTIL_RETURN(py_free_texts) const char **settings = read_options(tuple, &options);
     if (!settings)
@@ -75,9 +110,11 @@ FUNCTION(model_load)
     if (!PyErr_Occurred()) {
         accel_model *model;
         accel_status status;
-        WITHOUT_GIL(status = path ? accel_model_load(devices, count, path, &options, &model)
-                                  : accel_model_load_memory(devices, count, data.buf,
-                                                            (size_t)data.len, &options, &model));
+        WITHOUT_GIL(status = mixed.items ? accel_model_load_mixed(devices, count, mixed.items,
+                                                                  mixed.count, &options, &model)
+                             : path      ? accel_model_load(devices, count, path, &options, &model)
+                                         : accel_model_load_memory(devices, count, data.buf,
+                                                                   (size_t)data.len, &options, &model));
         result = py_adopt(status, KIND_model, model);
     }
     for (size_t i = 0; i < count; i++)
@@ -199,6 +236,17 @@ FUNCTION(stream_fill)
                          (Py_ssize_t)accel_stream_capacity(stream));
 }
 
+FUNCTION(stream_descriptor)
+{
+    PyObject *handle;
+    if (!PyArg_ParseTuple(arguments, "O", &handle))
+        return NULL;
+    BORROW(stream, handle);
+    int fd;
+    accel_status status = accel_stream_descriptor(stream, &fd);
+    return status ? py_fail(status) : PyLong_FromLong(fd);
+}
+
 FUNCTION(stream_submit)
 {
     PyObject *handle, *inputs;
@@ -248,17 +296,11 @@ FUNCTION(stream_finish)
 }
 
 PyMethodDef py_model_functions[] = {
-    ENTRY(model_acquire),
-    ENTRY(model_tensors),
-    ENTRY(model_devices),
-    ENTRY(model_load),
-    ENTRY(model_describe),
-    ENTRY(model_progress),
-    ENTRY(model_run),
-    ENTRY(stream_create),
-    ENTRY(stream_fill),
-    ENTRY(stream_submit),
-    ENTRY(stream_receive),
-    ENTRY(stream_finish),
-    {0},
+    ENTRY(model_acquire),  ENTRY(model_tensors),
+    ENTRY(model_devices),  ENTRY(model_load),
+    ENTRY(model_describe), ENTRY(model_progress),
+    ENTRY(model_run),      ENTRY(stream_create),
+    ENTRY(stream_fill),    ENTRY(stream_descriptor),
+    ENTRY(stream_submit),  ENTRY(stream_receive),
+    ENTRY(stream_finish),  {0},
 };
