@@ -66,6 +66,12 @@ EACH_BACKEND = """
     printf("%s %zu\\n", path, accel_model_device_count(model));
     accel_model_release(model); accel_selection_release(set);
 """
+MIXED = """
+    accel_model *model;
+    SAMPLE
+    printf("%zu\\n", accel_model_device_count(model));
+    accel_model_release(model);
+"""
 STREAM = """
     accel_device *device; accel_model *model; accel_stream *stream;
     OK(accel_acquire(context, "npu", NULL, &device));
@@ -137,6 +143,7 @@ FRAMES = {
     "leases: Leases": (LEASE, scenes.server, "2\n"),
     "models: One frame": (ONE_FRAME, scenes.server, "pci:0000:5f:00.0 42\n"),
     "models: One model file for each backend": (EACH_BACKEND, scenes.server, "models/resnet.dfp 2"),
+    "models: Mixed sets": (MIXED, scenes.server, "2\n"),
     "models: Streams": (STREAM, scenes.server, "100\n"),
 }
 PLUGIN = "plugin-models: The table"

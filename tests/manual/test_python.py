@@ -20,6 +20,7 @@ EXPECTED = {
     "import lightning": (r"2 gpu of 2\n",),
     "model.run(": (r"(0\n){100}",),
     "stream.submit(": (r"7 pci:0000:5e:00.0 .*array(?s:.*)",),
+    "submit_async(": (r"0\n(\d+\n){48}49\n",),
     "np.from_dlpack": (r"6\.0 \[0 0 0 0 0 0\] 0x\w+\n",),
     "NoMatchError": (r"no-match (?s:.*)mem>=4T(?s:.*)",),
     "@ray.remote": (r"5\n", "import numpy as np\n", RAY_TASK),
