@@ -6,6 +6,7 @@
 enum {
     DEVICE,
     GROUP,
+    KIND,
     NAME,
     ARCH,
     MEMORY,
@@ -57,6 +58,9 @@ static void fill_row(table_row *row, const ls_view *view, run devices)
     const char *partition = devices.count == 1 ? strchr(info->id, '/') : NULL;
     if (view->routes[devices.first]->device_index >= 0)
         row->cells[DEVICE] = ls_range_of(view, devices.first, devices.count);
+    else if (!info->pci)
+        row->cells[DEVICE] = info->id;
+    row->cells[KIND] = accel_kind_name(info->kind);
     if (info->group_id >= 0)
         row->cells[GROUP] = tool_format("%d", info->group_id);
     row->cells[NAME] = info->name;
@@ -85,12 +89,13 @@ static const char *state_with_reason(const accel_device_info *info)
 static void drop_domains(table *t)
 {
     static const char usual[] = "0000:";
+    size_t pci = t->column_count - 1 - (STATE - PCI);
     for (size_t i = 1; i < t->row_count; i++)
-        if (t->rows[i].cells[PCI] && strncmp(t->rows[i].cells[PCI], usual, strlen(usual)) != 0)
+        if (t->rows[i].cells[pci] && strncmp(t->rows[i].cells[pci], usual, strlen(usual)) != 0)
             return;
     for (size_t i = 1; i < t->row_count; i++)
-        if (t->rows[i].cells[PCI])
-            t->rows[i].cells[PCI] += strlen(usual);
+        if (t->rows[i].cells[pci])
+            t->rows[i].cells[pci] += strlen(usual);
 }
 
 static const char *with_stop(const char *message)
@@ -168,9 +173,17 @@ static bool has_accelerator(const accel_inventory *inventory)
     return false;
 }
 
+static bool has_npu(const ls_view *view)
+{
+    for (size_t i = 0; i < view->count; i++)
+        if (view->devices[i]->kind == ACCEL_KIND_NPU)
+            return true;
+    return false;
+}
+
 void ls_print_devices(const ls_view *view, const ls_options *options)
 {
-    static const char *const headings[] = {"DEVICE", "GROUP", "NAME",  "ARCH",
+    static const char *const headings[] = {"DEVICE", "GROUP", "KIND",  "NAME", "ARCH",
                                            "MEMORY", "PCI",   "STATE", NULL};
     bool fold = view->count > FOLD_ABOVE && !options->wide;
     run *runs = tool_alloc(view->count, sizeof *runs);
@@ -188,8 +201,10 @@ void ls_print_devices(const ls_view *view, const ls_options *options)
         fill_row(row, view, runs[i]);
         row->cells[STATE] = state_with_reason(view->devices[runs[i].first]);
     }
+    if (!has_npu(view))
+        table_drop_column(&t, KIND);
     for (size_t i = 0, fits = table_fits(&t, columns); i < count && !fits; i++)
-        t.rows[i + 1].cells[STATE] = ls_state(view->devices[runs[i].first]);
+        t.rows[i + 1].cells[t.column_count - 1] = ls_state(view->devices[runs[i].first]);
     if (table_is_cramped(&t, columns))
         drop_domains(&t);
     table_print(&t, columns);

@@ -48,6 +48,15 @@ table table_create(const char *const *headings, size_t flexible, size_t capacity
     return t;
 }
 
+void table_drop_column(table *t, size_t column)
+{
+    t->column_count--;
+    t->flexible -= t->flexible > column;
+    for (table_row *row = t->rows; row < t->rows + t->row_count; row++)
+        memmove(row->cells + column, row->cells + column + 1,
+                (t->column_count - column) * sizeof *row->cells);
+}
+
 /* Fills in each column's width and returns their sum. */
 static size_t measure(const table *t, bool brief, size_t *widths)
 {

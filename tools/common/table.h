@@ -32,6 +32,9 @@ typedef struct table {
 /* Room for a heading and up to capacity rows. headings ends with NULL. */
 table table_create(const char *const *headings, size_t flexible, size_t capacity);
 
+/* The columns after it move up. */
+void table_drop_column(table *t, size_t column);
+
 /* Whether it fits in this many columns with nothing cut or squeezed. */
 bool table_fits(const table *t, size_t columns);
 /* Whether it fits only by cutting the flexible column so short that it says little. */
