@@ -154,6 +154,8 @@ static void pick_from_one_backend(ax_arena *arena, ax_attempt *attempt, const ax
             size = spread_over_items(family, size);
         else if (listed && attempt->wanted)
             spread_over_items(family, size);
+        else if (!request->ranks)
+            size = ax_keep_aligned_run(attempt, family, size);
         attempt->met = size >= attempt->wanted && size;
         if (attempt->met && attempt->wanted) {
             if (!listed)

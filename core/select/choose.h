@@ -38,6 +38,7 @@ typedef struct ax_request {
     bool patient;                  /* it will wait rather than fall back */
     bool avoids_outsiders;         /* it needs a board */
     bool shuns_integrated;         /* unless the choice asks for one */
+    bool is_built_in;              /* the caller gave no selector */
     bool holds_gate;               /* so nothing may be probed for now */
     const ax_ranks *ranks;         /* they need a board */
     ax_board *board;               /* NULL to go by the leases that the inventory shows */
@@ -131,6 +132,10 @@ int ax_compare_by_use(const void *a, const void *b);
 
 /* Reorders ranked candidates so that the first wanted of them make the best set. */
 void ax_arrange_set(ax_arena *arena, const ax_match **candidates, size_t count, size_t wanted);
+
+/* Where ACCEL_PROPERTY_ALIGNED_SETS asks for it, leaves only the best run among ranked candidates,
+ * which is short if one must be waited for. Returns how many are left. */
+size_t ax_keep_aligned_run(const ax_attempt *attempt, const ax_match **candidates, size_t count);
 
 /* ---- explain.c ---- */
 

@@ -53,8 +53,24 @@ void ax_set_aside(ax_match *match, const char *why)
     match->aside = why;
 }
 
+/* Nearly every board has a GPU, and whoever names nothing on one with an NPU means the NPU. */
+static void pass_over_undriven_gpus(ax_attempt *attempt)
+{
+    ax_match *end = attempt->matches + attempt->match_count;
+    bool has_npu = false;
+    for (const ax_match *match = attempt->matches; match < end; match++)
+        has_npu |= match->entry->info.kind == ACCEL_KIND_NPU &&
+                   match->entry->info.state != ACCEL_STATE_HIDDEN;
+    for (ax_match *match = attempt->matches; has_npu && match < end; match++)
+        if (match->grade <= AX_NOT_NOW && match->entry->info.kind == ACCEL_KIND_GPU &&
+            match->lacks_runtime && match->entry->backend->plugin->table.role == ACCEL_ROLE_LISTING)
+            ax_set_aside(match, "it has no plugin, so beside an NPU it is taken only if asked for");
+}
+
 void ax_keep_best_class(ax_attempt *attempt, const ax_request *request)
 {
+    if (request->is_built_in)
+        pass_over_undriven_gpus(attempt);
     size_t needed = attempt->wanted ? attempt->wanted : 1;
     ax_family best = ax_best_family(attempt, request, needed);
     ax_match *end = attempt->matches + attempt->match_count;

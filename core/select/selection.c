@@ -54,6 +54,7 @@ static accel_status choose(accel_selection *selection, const ax_request *request
     if (status == ACCEL_OK)
         status = ax_runs_judge(request->runs, arena, inventory, &selector);
     ax_request current = *request;
+    current.is_built_in = status == ACCEL_OK && selector.is_built_in;
     if (status == ACCEL_OK && request->model)
         status =
             ax_runs_judge_model(request->runs, arena, inventory, request->model, &current.fitness);

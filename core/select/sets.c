@@ -167,3 +167,45 @@ void ax_arrange_set(ax_arena *arena, const ax_match **candidates, size_t count, 
         if (best.members[i])
             candidates[placed++] = candidates[i];
 }
+
+static bool share_run(const ax_match *a, const ax_match *b, size_t length)
+{
+    return b->entry->info.group_id >= 0 && ax_go_together(a, b) &&
+           (size_t)a->entry->info.group_id / length == (size_t)b->entry->info.group_id / length;
+}
+
+/* How much of member's run is free; 0 if the run will never be whole. */
+static size_t free_in_run(const ax_attempt *attempt, const ax_match *member,
+                          const ax_match *const *candidates, size_t count)
+{
+    size_t hopeful = 0;
+    for (const ax_match *m = attempt->matches; m < attempt->matches + attempt->match_count; m++)
+        hopeful += m->grade <= AX_NOT_NOW && share_run(member, m, attempt->wanted);
+    size_t found = 0;
+    for (size_t i = 0; hopeful == attempt->wanted && i < count; i++)
+        found += share_run(member, candidates[i], attempt->wanted);
+    return found;
+}
+
+size_t ax_keep_aligned_run(const ax_attempt *attempt, const ax_match **candidates, size_t count)
+{
+    size_t wanted = attempt->wanted;
+    if (wanted < 2 || wanted & (wanted - 1) || count < wanted ||
+        !accel_device_info_property(&candidates[0]->entry->info, ACCEL_PROPERTY_ALIGNED_SETS))
+        return count;
+    const ax_match *best = NULL;
+    size_t most = 0;
+    for (size_t i = 0; i < count && most < wanted; i++) {
+        size_t found = free_in_run(attempt, candidates[i], candidates, count);
+        best = found > most ? candidates[i] : best;
+        most = found > most ? found : most;
+    }
+    /* With no run to wait for, the hand-over says what is wrong. */
+    if (!best)
+        return count;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (share_run(best, candidates[i], wanted))
+            candidates[kept++] = candidates[i];
+    return kept;
+}

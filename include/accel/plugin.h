@@ -105,6 +105,10 @@ enum {
  * takes the other nodes away instead, which needs them to be in a folder of /dev. */
 #define ACCEL_PROPERTY_NODE_REFUSAL_IS_FATAL "node_refusal_is_fatal"
 
+/* Set to "yes" if two, four or eight such devices work together only when their group_ids are a run
+ * that starts at a multiple of that count. A request for so many is then given such a run. */
+#define ACCEL_PROPERTY_ALIGNED_SETS "aligned_sets"
+
 /* The fields of accel_backend_info that a plugin sets, for set_backend_text. */
 typedef int32_t accel_backend_field;
 enum {
