@@ -31,6 +31,16 @@ static const char *node_directory(const accel_host *host, const vulkan_physical 
                            drm->hasRender ? drm->renderMinor : drm->primaryMinor);
 }
 
+/* An Adreno's node is that of the display controller, whose driver's name starts with msm. */
+static const accel_platform_device *gpu_behind(const accel_host *host,
+                                               const accel_platform_device *part)
+{
+    static const char *const ids[] = {"qcom,adreno", NULL};
+    const accel_platform_device *gpu =
+        accel_starts_with(part->driver, "msm") ? host->platform_next(host, ids, NULL) : NULL;
+    return gpu ? gpu : part;
+}
+
 /* The nearest device above the node, since a virtio GPU's hangs below its PCI function. */
 static const accel_entry *add_by_node(const accel_host *host, const char *directory,
                                       const char *vendor)
@@ -41,7 +51,7 @@ static const accel_entry *add_by_node(const accel_host *host, const char *direct
             return host->add_pci_entry(host, ACCEL_KIND_GPU, vendor, NULL, function);
         const accel_platform_device *part = host->platform_find(host, slash + 1);
         if (part)
-            return host->add_platform_entry(host, ACCEL_KIND_GPU, vendor, part);
+            return host->add_platform_entry(host, ACCEL_KIND_GPU, vendor, gpu_behind(host, part));
         directory = host->format(host, "%.*s", (int)(slash - directory), directory);
     }
     return NULL;

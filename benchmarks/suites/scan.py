@@ -57,7 +57,9 @@ def rows(scratch: Path) -> Iterator[Row]:
 
     ours, pci, floor, hwloc = side_by_side(scan_of(root), lspci, loop, lstopo, env=env)
     yield Row("accel-ls, 517 functions", ours, pci, "lspci -n", "s", "capture", at_most=0.2)
-    yield Row("floor: read each class file", floor, pci, "lspci -n", "s", "capture")
+    yield Row(
+        "accel-ls, 517 functions", ours, floor, "reading each class", "s", "capture", at_most=1.25
+    )
     yield Row("accel-ls, 517 functions", ours, hwloc, "lstopo", "s", "capture", at_most=1)
     resident = peak_resident_bytes(scan_of(root))
     yield Row("peak resident memory", resident, 5e6, "limit", "B", "capture", at_most=1)

@@ -1,13 +1,34 @@
-/* The generic plugin: names the accelerators that no other plugin serves. */
+/* The generic plugin: the accelerators that accel lists, leases and hands over, but cannot drive.
+ */
 #include "backend.h"
+
+static const accel_telemetry_table telemetry = {
+    .struct_size = sizeof telemetry,
+    .read = accel_read_hwmon,
+};
+
+static const accel_handover_table handover = {
+    .struct_size = sizeof handover,
+    .hand_over = generic_hand_over,
+};
+
+static const accel_diagnosis_table diagnosis = {
+    .struct_size = sizeof diagnosis,
+    .examine_backend = generic_examine_masks,
+};
 
 static const accel_plugin plugin = {
     ACCEL_PLUGIN_HEADER,
     .name = "generic",
-    .description = "Accelerators that have no plugin, by name only",
+    .description = "Accelerators for programs that bring their own runtime",
     .vendors = generic_vendors,
+    .variables = generic_variables,
     .role = ACCEL_ROLE_LISTING,
     .scan = generic_scan,
+    .number = generic_number,
+    .telemetry = &telemetry,
+    .handover = &handover,
+    .diagnosis = &diagnosis,
 };
 
 const accel_plugin *accel_plugin_entry(const accel_host *host)

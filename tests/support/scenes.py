@@ -8,6 +8,7 @@ import tarfile
 import pytest
 
 from support import llama, onnx
+from support.cards import axelera
 from support.dfp import FLOAT32, Port, dfp
 from support.doctor import set_link
 from support.hef import hef
@@ -48,7 +49,7 @@ def with_pocl(machine):
 
 
 def with_axelera(machine):
-    machine.pci("0000:01:00.0", 0x1F9D, 0x1100, 0x120000, "axl")
+    axelera(machine, [0])
 
 
 def two_hailos(machine):

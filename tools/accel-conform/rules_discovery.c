@@ -113,7 +113,8 @@ static void check_numbers(accel_inventory *inventory, const accel_device_info *a
             continue;
         expect(a->device_index < 0 || a->device_index != b->device_index,
                "%s and %s have the same device_index", a->id, b->id);
-        if (a->pci && b->pci && a->kind == b->kind && a->group_id >= 0 && b->group_id >= 0)
+        if (a->pci && b->pci && a->kind == b->kind && tool_same_text(a->vendor, b->vendor) &&
+            a->group_id >= 0 && b->group_id >= 0)
             expect(tool_same_text(a->pci, b->pci) == (a->group_id == b->group_id),
                    "%s and %s have the group_ids %d and %d", a->id, b->id, a->group_id,
                    b->group_id);

@@ -1,13 +1,38 @@
-/* --format cdi: a Container Device Interface spec for the NPUs. GPUs need their vendors' libraries
- * mounted too, and their vendors' tools write specs that do that. */
+/* --format cdi: a Container Device Interface spec for the NPUs, or for a selection of GPUs
+ * on a chip. Other GPUs need their vendors' libraries mounted too, and their vendors' tools write
+ * specs that do that. */
 #include "json.h"
 #include "ls.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-static bool is_wanted(const accel_device_info *info)
+static bool has_no_plugin(const accel_device_info *info)
 {
-    return info->kind == ACCEL_KIND_NPU && ls_node_of(info);
+    for (size_t i = 0; i < info->fault_count; i++)
+        if (tool_same_text(info->faults[i]->code, "no-plugin"))
+            return true;
+    return false;
+}
+
+static bool needs_only_nodes(const accel_device_info *info)
+{
+    const char *node = ls_node_of(info);
+    return info->kind == ACCEL_KIND_NPU || has_no_plugin(info) ||
+           (!info->pci && node && strncmp(node, "/dev/dri/", strlen("/dev/dri/")) == 0);
+}
+
+/* A spec is for one kind. */
+static accel_kind kind_of(const ls_view *view)
+{
+    accel_kind kind = ACCEL_KIND_NPU;
+    for (size_t i = 0; i < view->count; i++) {
+        if (view->devices[i]->kind == ACCEL_KIND_NPU)
+            return ACCEL_KIND_NPU;
+        if (view->devices[i]->kind == ACCEL_KIND_GPU && needs_only_nodes(view->devices[i]))
+            kind = ACCEL_KIND_GPU;
+    }
+    return kind;
 }
 
 /* Of the first count devices. */
@@ -59,11 +84,14 @@ static void write_mount(json *out, const char *lock_dir)
     json_close(out, '}');
 }
 
-/* The backend and the module's number; or where that tells nothing, its place in the list. */
+/* The backend and the module's number; or where that tells nothing, its place in the list. Devices
+ * with no plugin are counted by vendor. */
 static const char *name_of(const accel_device_info *info, size_t position)
 {
     return info->group_id >= 0 && info->partition < 0
-               ? tool_format("%s%d", info->backend, info->group_id)
+               ? tool_format("%s%d",
+                             has_no_plugin(info) && info->vendor ? info->vendor : info->backend,
+                             info->group_id)
                : tool_format("%s-%zu", info->backend, position);
 }
 
@@ -71,10 +99,13 @@ int ls_print_cdi(const ls_view *view, const accel_context *context)
 {
     const accel_device_info **devices = tool_alloc(view->count, sizeof *devices);
     size_t count = 0;
+    accel_kind kind = kind_of(view);
     for (size_t i = 0; i < view->count; i++) {
-        if (is_wanted(view->devices[i]))
+        if (view->devices[i]->kind != kind || !needs_only_nodes(view->devices[i]))
+            continue;
+        if (view->devices[i]->node_count)
             devices[count++] = view->devices[i];
-        else if (view->devices[i]->kind == ACCEL_KIND_NPU)
+        else
             tool_note("%s is left out: its device node is not known", view->devices[i]->id);
     }
     if (!count) {
@@ -91,7 +122,7 @@ int ls_print_cdi(const ls_view *view, const accel_context *context)
     json out = {0};
     json_open(&out, NULL, '{');
     json_text(&out, "cdiVersion", "0.5.0");
-    json_text(&out, "kind", "accel.local/npu");
+    json_text(&out, "kind", tool_format("accel.local/%s", accel_kind_name(kind)));
     json_open(&out, "devices", '[');
     for (size_t i = 0; i < count; i++)
         write_device(&out, name_of(devices[i], i), &devices[i], 1);

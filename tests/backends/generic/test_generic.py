@@ -6,11 +6,6 @@ from support.npus import accel_class_node, coral_module
 A = "0000:c5:00.1"
 
 
-@pytest.fixture
-def host(machine):
-    return machine.complete()
-
-
 @pytest.mark.parametrize(
     ("ids", "driver", "vendor", "name"),
     [
