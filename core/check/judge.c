@@ -241,6 +241,15 @@ static void judge_model_on(accel_check *check, const accel_file_info *file,
     }
     if (j.device) {
         ax_judge_model(&check->scan, model, &j);
+    } else if (aim->plugin && aim->plugin->model.load &&
+               aim->plugin->images.kind == ACCEL_KIND_NPU) {
+        /* Such a chip runs only what its own compiler wrote, whatever else is installed. */
+        j.verdict = ACCEL_VERDICT_NO;
+        j.reason = ax_format(&check->scan.arena, "It is a model that was not compiled for %s.",
+                             aim->target.arch);
+        j.remedy = ax_format(&check->scan.arena,
+                             "Give it to that chip's compiler, and use the %s file that it writes.",
+                             aim->plugin->model.extension);
     } else {
         j.verdict = ACCEL_VERDICT_UNKNOWN;
         j.reason = "It is a model, and whether it runs depends on the runtimes that are installed.";

@@ -179,3 +179,4 @@ def test_an_onnx_file_is_not_approved_for_a_memryx_module(machine, tmp_path):
     assert "needs the onnxruntime" in run(command, status=1).stdout
     command = [ACCEL_LS, "--root", machine.root, "--count", "--select", f"npu runs={path}"]
     assert run(command, status=None).stdout == "0\n"
+    assert "use the .dfp file" in run([ACCEL_CHECK, "--arch", "mx3", path], status=1).stdout

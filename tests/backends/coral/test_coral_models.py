@@ -123,7 +123,8 @@ def test_accel_check(tmp_path):
     assert [judged(good, arch)["verdict"] for arch in ("EdgeTPU", "hailo8")] == ["native", "no"]
     assert judged(write(tmp_path / "cut", whole[:-1]), "edgetpu")["verdict"] == "unknown"
     plain = write(tmp_path / "plain", PLAIN)
-    assert check(plain, "--arch", "edgetpu")["verdict"] == "no-device-code"
+    assert "not compiled for edgetpu" in judged(plain, "edgetpu")["reason"]
+    assert [judged(plain, arch)["verdict"] for arch in ("edgetpu", "sm_80")] == ["no", "unknown"]
     for n in range(300):
         at = rng.randrange(8, len(whole))
         write(tmp_path / f"{n}.tflite", whole[:at] + rng.randbytes(2) + whole[at + 2 :])
