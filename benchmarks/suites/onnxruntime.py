@@ -54,20 +54,22 @@ def from_c(scratch: Path, resnet: Path, minilm: Path, tiny: Path) -> Iterator[Ro
     source = SOURCE / "benchmarks" / "model" / "onnx.c"
     run([need_program("cc"), "-O2", *folders, source, "-o", program, "-laccel", "-lonnxruntime"])
 
-    def rates(model: Path, form: str, calls: int) -> list[float]:
-        printed = run([program, model, form, "45", str(calls)], ONLY).stdout
+    def rates(model: Path, form: str, rounds: int, calls: int) -> list[float]:
+        printed = run([program, model, form, str(rounds), str(calls)], ONLY).stdout
         return [1 / float(word) for word in printed.split()]
 
     for name, model, form, call in (
         ("ResNet-18", resnet, "frames", "accel_model_run"),
         ("MiniLM at three lengths", minilm, "values", "accel_model_run_values"),
     ):
-        measured = rates(model, form, 3)
+        measured = rates(model, form, 45, 3)
         for unit, (direct, *ours) in ("calls/s", measured[:3]), ("calls/CPU-s", measured[3:]):
             for how, rate in zip((call, "a stream"), ours, strict=True):
                 yield Row(f"{name}, {how}", rate, direct, PEER, unit, "real", at_least=0.98)
     for form, call in ("frames", "accel_model_run"), ("values", "accel_model_run_values"):
-        direct, single, *_ = rates(tiny, form, 1000)
+        # Where a process's heap happens to lie moves so short a call by several percent.
+        processes = [rates(tiny, form, 150, 100) for _ in range(9)]
+        direct, single, *_ = sorted(processes, key=lambda each: each[1] / each[0])[4]
         what = f"one Add of 4 floats, {call}"
         yield Row(what, single, direct, PEER, "calls/s", "real", at_least=0.95)
 

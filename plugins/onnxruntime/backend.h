@@ -47,6 +47,7 @@ typedef struct ort_runtime {
     bool is_recent; /* else those functions are NULL */
     const char *version;
     OrtEnv *environment;
+    OrtRunOptions *run_options; /* given none, the runtime would make them for each call */
     OrtMemoryInfo *memory;
 } ort_runtime;
 

@@ -93,6 +93,8 @@ static const char *start(const accel_host *host)
                          : ort->CreateEnv(ORT_LOGGING_LEVEL_FATAL, "accel", &runtime.environment);
     if (!result)
         result = ort->DisableTelemetryEvents(ort->environment);
+    if (!result && !ort->run_options)
+        result = ort->CreateRunOptions(&runtime.run_options);
     if (!result)
         result = ort->CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &runtime.memory);
     host->log(host, ACCEL_LOG_DEBUG, "loaded ONNX Runtime %s", ort->version);

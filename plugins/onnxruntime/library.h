@@ -31,6 +31,7 @@
     X(36, OrtStatus *, SessionGetInputName, (const OrtSession *, size_t, OrtAllocator *, char **)) \
     X(37, OrtStatus *, SessionGetOutputName,                                                       \
       (const OrtSession *, size_t, OrtAllocator *, char **))                                       \
+    X(39, OrtStatus *, CreateRunOptions, (OrtRunOptions **))                                       \
     X(49, OrtStatus *, CreateTensorWithDataAsOrtValue,                                             \
       (const OrtMemoryInfo *, void *, size_t, const int64_t *, size_t, ONNXTensorElementDataType,  \
        OrtValue **))                                                                               \

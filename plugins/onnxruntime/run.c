@@ -125,8 +125,9 @@ accel_status ort_run(void *loaded, const accel_value *inputs, accel_value *outpu
     bool is_webgpu = model->provider == &ort_providers[PROVIDER_WEBGPU];
     if (is_webgpu)
         ort_webgpu_lock();
-    result = ort->Run(model->session, NULL, in->names, (const OrtValue *const *)in->values,
-                      in->count, out->names, out->count, out->values);
+    result =
+        ort->Run(model->session, ort->run_options, in->names, (const OrtValue *const *)in->values,
+                 in->count, out->names, out->count, out->values);
     if (is_webgpu)
         ort_webgpu_unlock();
 
