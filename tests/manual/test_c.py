@@ -54,6 +54,11 @@ LEASE = """
     printf("%zu\\n", accel_selection_count(set));
     accel_selection_release(set);
 """
+ANY_DEVICE = """
+    int64_t length = 3, ids[] = {101, 7592, 102}, mask[] = {1, 1, 1}, types[3] = {0};
+#define use(data, rank, shape) assert(data && rank == 3 && shape[1] == length && shape[2] == 384)
+    SAMPLE
+"""
 ONE_FRAME = """
     static uint8_t pixels[224 * 224 * 3] = {[999] = 42};
     SAMPLE
@@ -141,6 +146,7 @@ FRAMES = {
     "backends/opencl: Compute": (OPENCL_KERNEL, scenes.with_pocl, "2 1\n"),
     "compute: Memory, queues and kernels": (SAXPY, scenes.server, "2997\n"),
     "leases: Leases": (LEASE, scenes.server, "2\n"),
+    "models: One model, any device": (ANY_DEVICE, scenes.with_onnx_runtime, "cpu:0 ("),
     "models: One frame": (ONE_FRAME, scenes.server, "pci:0000:5f:00.0 42\n"),
     "models: One model file for each backend": (EACH_BACKEND, scenes.server, "models/resnet.dfp 2"),
     "models: Mixed sets": (MIXED, scenes.server, "2\n"),
@@ -148,7 +154,12 @@ FRAMES = {
 }
 PLUGIN = "plugin-models: The table"
 SAMPLES = [(f"{sample.page}: {sample.heading}", sample.text) for sample in samples_of("c")]
-PROGRAMS = [pytest.param(name, text, id=name) for name, text in SAMPLES if name != PLUGIN]
+SLOW = {"models: One model, any device": pytest.mark.integration}
+PROGRAMS = [
+    pytest.param(name, text, id=name, marks=SLOW.get(name, ()))
+    for name, text in SAMPLES
+    if name != PLUGIN
+]
 
 
 def compile_c(source, output, *flags):

@@ -4,12 +4,13 @@ import re
 
 import pytest
 
-from support import scenes
+from support import onnx, scenes
 from support.manual import samples_of
 from support.python import Python
 
 SAMPLES = samples_of("python")
 RAY_TASK = "print(len(infer([np.ones((2, 2, 3), 'float32')] * 5)))"
+ON_THE_CPU = r"cpu:0 .*through onnxruntime \(CPU\)\n(?s:.*)onnxruntime-gpu(?s:.*)"
 # Words that single out a sample: what it must print, and any code to put before and after it.
 EXPECTED = {
     "print(libaccel.scan())": (r"(?s).*memryx.*\nNVIDIA A100-SXM4-80GB cuda:0\n",),
@@ -18,7 +19,9 @@ EXPECTED = {
     "device.telemetry()": (r"\d+ 0 27\.0 67\.03\n",),
     "import torch": (r"cuda:0 of 1\n",),
     "import lightning": (r"2 gpu of 2\n",),
-    "model.run(": (r"(0\n){100}",),
+    "resnet18.onnx": (ON_THE_CPU,),
+    "embedder.onnx": (r"\(1, 5, 384\)\n\(1, 17, 384\)\n\(1, 64, 384\)\n" + ON_THE_CPU,),
+    "model.map(": (r"(0\n){100}",),
     "stream.submit(": (r"7 pci:0000:5e:00.0 .*array(?s:.*)",),
     "submit_async(": (r"0\n(\d+\n){48}49\n",),
     "np.from_dlpack": (r"6\.0 \[0 0 0 0 0 0\] 0x\w+\n",),
@@ -32,14 +35,24 @@ def imports_before(sample):
     return "".join(re.findall(r"^import (?:libaccel|numpy as np)\n", earlier, re.M))
 
 
-@pytest.mark.parametrize("sample", SAMPLES, ids=str)
+def case(sample):
+    marks = [pytest.mark.integration] if ".onnx" in sample.text else []
+    return pytest.param(sample, marks=marks)
+
+
+@pytest.mark.parametrize("sample", map(case, SAMPLES), ids=str)
 def test_sample(machine, sample):
     keys = [key for key in EXPECTED if key in sample.text]
     assert len(keys) == 1, f"say in EXPECTED what {sample} prints"
     pattern, before, after = (*EXPECTED[keys[0]], "", "")[:3]
-    scenes.server(machine)
+    if ".onnx" in sample.text:
+        scenes.with_onnx_runtime(machine)
+        python = Python(machine, onnx.VENV / "bin" / "python")
+    else:
+        scenes.server(machine)
+        python = Python(machine)
     script = imports_before(sample) + before + sample.text + after
-    printed = Python(machine).run("-c", script, live=True, cwd=machine.directory).stdout
+    printed = python.run("-c", script, live=True, cwd=machine.directory).stdout
     assert re.fullmatch(pattern, printed), printed
 
 

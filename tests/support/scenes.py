@@ -44,6 +44,15 @@ def one_gpu(machine):
     server(machine, cards=1)
 
 
+def with_onnx_runtime(machine):
+    """It has no provider for the GPUs."""
+    require(onnx.CLASSIFIER.exists() and onnx.EMBEDDER.exists(), "the classifier and the embedder")
+    server(machine)
+    (machine.directory / "resnet18.onnx").symlink_to(onnx.CLASSIFIER / "resnet18.onnx")
+    (machine.directory / "embedder.onnx").symlink_to(onnx.EMBEDDER / "minilm.onnx")
+    machine.env["VIRTUAL_ENV"] = onnx.VENV
+
+
 def with_pocl(machine):
     server(install_pocl(machine))
 

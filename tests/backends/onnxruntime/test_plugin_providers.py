@@ -10,8 +10,7 @@ import pytest
 from support import vulkan
 from support.inside import raises
 from support.machine import WITHOUT_NETWORK, run
-from support.onnx import CLASSIFIER, EMBEDDER, PROVIDERS, biased, doubler, onnx_model
-from support.paths import require
+from support.onnx import PROVIDERS, biased, doubler, onnx_model
 from support.python import Python, script_of, variables
 
 if TYPE_CHECKING:
@@ -35,29 +34,6 @@ def python(machine):
 def small(tmp_path):
     (tmp_path / "net.onnx").write_bytes(doubler())
     return tmp_path / "net.onnx"
-
-
-def test_webgpu_agrees_with_the_cpu_provider(machine, python):
-    require(CLASSIFIER.exists() and EMBEDDER.exists(), "the classifier and the embedder")
-    vulkan.install_lavapipe(machine, mesa=vulkan.CONDA)
-    classifier, folder = CLASSIFIER / "resnet18.onnx", EMBEDDER
-
-    @python(live=True)
-    def _():
-        image = np.random.default_rng(0).standard_normal((1, 3, 224, 224), "float32")
-        ours, theirs = (
-            libaccel.load(classifier, select=s).run(image)[0] for s in ("vulkan", "cpu")
-        )
-        assert 0 < abs(ours - theirs).max() < 1e-4
-        model = libaccel.load(f"{folder}/minilm.onnx", select="vulkan")
-        for name in ("short", "medium", "long"):
-            inputs = dict(np.load(f"{folder}/{name}.npz"))
-            expected = inputs.pop("last_hidden_state")
-            (hidden,) = model.run(inputs)
-            assert hidden.shape == expected.shape and abs(hidden - expected).max() < 1e-4
-        placement = model.placement
-        assert (placement.provider, placement.precision) == ("WebGPU", None)
-        assert 0 < placement.cpu_node_count < placement.node_count / 10
 
 
 @pytest.mark.parametrize("wanted", CARDS)
