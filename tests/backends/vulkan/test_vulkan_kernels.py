@@ -94,12 +94,14 @@ def test_the_calling_convention(machine, tmp_path, mesa):
 
 @pytest.mark.integration
 @pytest.mark.parametrize("mesa", RELEASES)
-def test_the_manuals_slang(machine, tmp_path, mesa):
+@pytest.mark.parametrize("debugging", ["-g0", "-g"])
+def test_the_manuals_slang(machine, tmp_path, mesa, debugging):
+    """An older validator finds fault with Slang's debugging information."""
     libraries = list(DOWNLOADS.glob("slang/lib/*/site-packages/slangpy/libslang-compiler.so*"))
     require(libraries, "Slang")
     (sample,) = samples_of("slang")
     (tmp_path / "scale.slang").write_text(sample.text)
-    options = ["-target", "spirv", "-fvk-use-entrypoint-name"]
+    options = ["-target", "spirv", "-fvk-use-entrypoint-name", debugging]
     made = run([sys.executable, "-c", SLANGC, libraries[0], "scale.slang", *options], cwd=tmp_path)
     (tmp_path / "scale.spv").write_bytes(bytes.fromhex(made.stdout))
     case = [tmp_path / "scale.spv", "scale", 64, 0, "buffer", 3, 10], "ok", "10 20 30 4"
