@@ -20,7 +20,6 @@ typedef struct cpu_job {
     accel_launch launch;
     void *const *arguments;
     uint64_t block_count;
-    uint64_t run_length;
     _Atomic uint64_t next_block;
     atomic_int helper_count; /* rises only under the device's lock */
 } cpu_job;

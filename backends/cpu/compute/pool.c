@@ -6,7 +6,7 @@
 
 enum {
     STACK_BYTES = 8 << 20,
-    RUNS_PER_PROCESSOR = 16, /* enough to even out blocks of unequal cost */
+    SHARES_PER_PROCESSOR = 2,
     /* A sleep and a wake cost more than a short kernel, so threads first spin for this long. */
     SPIN_NS = 50000,
 };
@@ -38,25 +38,46 @@ int ax_cpu_start_thread(pthread_t *thread, void *(*function)(void *), void *argu
     return error;
 }
 
-static void run_blocks(cpu_job *job)
+/* Runs the blocks from first up to end, a row of the grid at a time. */
+static void run_range(const cpu_job *job, uint64_t first, uint64_t end)
 {
     _Alignas(64) char shared[CPU_MAX_SHARED_BYTES];
     const uint32_t *grid = job->launch.grid;
     const uint32_t *size = job->launch.block;
+    accel_cpu_kernel_fn *function = job->function;
+    void *const *arguments = job->arguments;
     accel_cpu_block block = {
         sizeof block, {0}, {grid[0], grid[1], grid[2]}, {size[0], size[1], size[2]}, shared};
-    for (uint64_t n;
-         (n = atomic_fetch_add(&job->next_block, job->run_length)) < job->block_count;) {
-        uint64_t left =
-            job->block_count - n < job->run_length ? job->block_count - n : job->run_length;
-        block.position[0] = (uint32_t)(n % grid[0]);
-        block.position[1] = (uint32_t)(n / grid[0] % grid[1]);
-        block.position[2] = (uint32_t)(n / grid[0] / grid[1]);
-        while (left--) {
-            job->function(&block, job->arguments);
-            for (int i = 0; i < 3 && ++block.position[i] == grid[i]; i++)
-                block.position[i] = 0;
+    uint32_t x = 0;
+    if (first) {
+        x = (uint32_t)(first % grid[0]);
+        block.position[1] = (uint32_t)(first / grid[0] % grid[1]);
+        block.position[2] = (uint32_t)(first / grid[0] / grid[1]);
+    }
+    for (uint64_t left = end - first; left; x = 0) {
+        uint32_t row_end = left < block.grid[0] - x ? x + (uint32_t)left : block.grid[0];
+        for (left -= row_end - x; x < row_end; x++) {
+            block.position[0] = x;
+            function(&block, arguments);
         }
+        if (++block.position[1] == block.grid[1]) {
+            block.position[1] = 0;
+            block.position[2]++;
+        }
+    }
+}
+
+/* Each run is a share of what is left. So there are few, and the threads still end together. */
+static void take_runs(const cpu_device *device, cpu_job *job)
+{
+    uint64_t count = job->block_count,
+             shares = SHARES_PER_PROCESSOR * (uint64_t)device->processor_count;
+    for (uint64_t end = job->next_block; end < count;) {
+        uint64_t length = (count - end) / shares + 1;
+        uint64_t first = atomic_fetch_add(&job->next_block, length);
+        end = first + length;
+        if (first < count)
+            run_range(job, first, end < count ? end : count);
     }
 }
 
@@ -120,7 +141,7 @@ static void *help(void *argument)
             job->helper_count++;
         pthread_mutex_unlock(&device->lock);
         if (job) {
-            run_blocks(job);
+            take_runs(device, job);
             leave(device, job);
         }
         for (int64_t deadline_ns = 0; !has_others && seen == device->posted_count;)
@@ -149,9 +170,8 @@ void ax_cpu_run_job(cpu_device *device, cpu_job *job)
 {
     const uint32_t *grid = job->launch.grid;
     job->block_count = (uint64_t)grid[0] * grid[1] * grid[2];
-    job->run_length = job->block_count / RUNS_PER_PROCESSOR / (uint64_t)device->processor_count + 1;
     if (job->block_count == 1 || device->processor_count == 1) {
-        run_blocks(job);
+        run_range(job, 0, job->block_count);
         return;
     }
     lock(device);
@@ -165,7 +185,7 @@ void ax_cpu_run_job(cpu_device *device, cpu_job *job)
     pthread_cond_broadcast(&device->job_posted);
     pthread_mutex_unlock(&device->lock);
 
-    run_blocks(job);
+    take_runs(device, job);
 
     lock(device);
     cpu_job **link = &device->jobs;
