@@ -25,6 +25,7 @@ EXPECTED = {
     "stream.submit(": (r"7 pci:0000:5e:00.0 .*array(?s:.*)",),
     "submit_async(": (r"0\n(\d+\n){48}49\n",),
     "np.from_dlpack": (r"6\.0 \[0 0 0 0 0 0\] 0x\w+\n",),
+    "RecordedList": (r"\[0\. 2\. 4\. 6\.\] \[24\. 24\. 24\. 24\.\]\n",),
     "NoMatchError": (r"no-match (?s:.*)mem>=4T(?s:.*)",),
     "@ray.remote": (r"5\n", "import numpy as np\n", RAY_TASK),
 }
@@ -49,7 +50,7 @@ def test_sample(machine, sample):
         scenes.with_onnx_runtime(machine)
         python = Python(machine, onnx.VENV / "bin" / "python")
     else:
-        scenes.server(machine)
+        (scenes.with_pocl if "kernel void" in sample.text else scenes.server)(machine)
         python = Python(machine)
     script = imports_before(sample) + before + sample.text + after
     printed = python.run("-c", script, live=True, cwd=machine.directory).stdout

@@ -20,6 +20,7 @@ from ._errors import (
     IncompatibleError,
     InvalidArgumentError,
     NoMatchError,
+    NotFoundError,
     OutOfMemoryError,
     SelectorError,
     TimedOutError,
@@ -51,13 +52,13 @@ __version__ = VERSION
 __all__ = [
     "ArrayShapeError", "ArrayTypeError", "BackendInfo", "BadFormatError", "Buffer", "BusyError",
     "Check", "ClosedError", "Context", "Device", "DeviceError", "DeviceInfo", "DeviceLostError",
-    "DeviceSet", "Diagnosis", "Error", "ExchangeError", "FileError", "FileInfo", "Finding",
-    "FinishedError", "ForkedError", "Holder", "Image", "IncompatibleError", "InvalidArgumentError",
-    "Inventory", "Judgement", "LayerCheck", "Link", "Model", "NoMatchError", "Node",
-    "OutOfMemoryError", "PciHop", "Placement", "Reason", "Result", "Route", "Selection",
-    "SelectorError", "Source", "Stream", "Tensor", "TimedOutError", "TooLateError",
-    "UnsupportedError", "acquire", "acquire_set", "check", "diagnose", "load", "reserve", "scan",
-    "select",
+    "DeviceSet", "Diagnosis", "Error", "Event", "ExchangeError", "FileError", "FileInfo", "Finding",
+    "FinishedError", "ForkedError", "Holder", "Image", "ImageSet", "IncompatibleError",
+    "InvalidArgumentError", "Inventory", "Judgement", "Kernel", "LayerCheck", "Link", "Model",
+    "Module", "NoMatchError", "Node", "NotFoundError", "OutOfMemoryError", "PciHop", "Placement",
+    "Queue", "Reason", "RecordedList", "Result", "Route", "Selection", "SelectorError", "Source",
+    "Stream", "Tensor", "TimedOutError", "TooLateError", "UnsupportedError", "acquire",
+    "acquire_set", "check", "diagnose", "load", "reserve", "scan", "select",
 ]  # fmt: skip
 
 # What a scan does not need is imported on first use; typing alone would take longer than the scan.
@@ -66,7 +67,9 @@ if TYPE_CHECKING:
     from ._buffer import Buffer
     from ._check import check
     from ._device import Device, DeviceSet, acquire, acquire_set
+    from ._kernel import ImageSet, Kernel, Module
     from ._model import Model, Source, load
+    from ._queue import Event, Queue, RecordedList
     from ._reserve import reserve
     from ._stream import Result, Stream
 else:
@@ -74,7 +77,9 @@ else:
         "_buffer": ["Buffer"],
         "_check": ["check"],
         "_device": ["Device", "DeviceSet", "acquire", "acquire_set"],
+        "_kernel": ["ImageSet", "Kernel", "Module"],
         "_model": ["Model", "Source", "load"],
+        "_queue": ["Event", "Queue", "RecordedList"],
         "_reserve": ["reserve"],
         "_stream": ["Result", "Stream"],
     }

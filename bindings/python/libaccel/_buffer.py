@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
 from ._calls import choice, interruptible, whole_number
-from ._device import Device
+from ._device import Device, handle_of
 from ._errors import ArrayTypeError, ExchangeError, InvalidArgumentError
 from ._resource import Resource
 from ._runtimes import finish_all_work
+from ._usage import TensorUsage, Usage
 
 if TYPE_CHECKING:
     from ._arrays import Array
@@ -44,10 +45,9 @@ def _type_name(dtype: object) -> str:
 
 
 def _queue_of(device: Device) -> Resource:
-    if not isinstance(device, Device):
-        raise InvalidArgumentError("a buffer needs a device from acquire() or acquire_set()")
+    handle = handle_of(device, "a buffer")
     if not device._queue or device.closed:
-        device._queue = Resource(interruptible(_native.queue_create, device._handle))
+        device._queue = Resource(interruptible(_native.queue_create, handle, 0))
         device._children.add(device._queue)
     return device._queue
 
@@ -66,6 +66,23 @@ def _capsule_of(tensor: Any, **options: object) -> Any:
         return tensor.__dlpack__(max_version=(1, 0), **options)
     except TypeError:  # a producer from before version 1
         return tensor.__dlpack__(**options)
+
+
+def import_tensor(tensor: Any, **options: object) -> tuple[object, int, list[int], str, bool]:
+    """What keeps a contiguous tensor alive; its address, shape and type; and if it is read-only."""
+    capsule = _capsule_of(tensor, **options)
+    owner, address, element, shape, is_dense, read_only = _native.dlpack_import(capsule)
+    dtype = next((name for name, known in TYPES.items() if (*known, 1) == element), None)
+    if not dtype:
+        raise ArrayTypeError(f"DLPack's element type {element} is not supported")
+    if not is_dense and all(shape):
+        raise ExchangeError("the tensor is not contiguous", "Pass a contiguous copy of it.")
+    return owner, address, shape, dtype, bool(read_only)
+
+
+def _copy(queue: _native.Handle, to: Buffer, source: Buffer) -> None:
+    _native.command_copy(queue, to._handle, source._handle)
+    _native.queue_wait(queue)
 
 
 class Buffer(Resource):
@@ -92,13 +109,14 @@ class Buffer(Resource):
         self, device: Device, shape: Sequence[int], dtype: object, read_only: bool
     ) -> None:
         self.device = device
-        self.shape = tuple(whole_number(size, "each size", 1, sys.maxsize) for size in shape)
+        self.shape = tuple(whole_number(size, "each size", 0, sys.maxsize) for size in shape)
         self.dtype = _type_name(dtype)
         self.read_only = read_only
         size = math.prod(self.shape) * TYPES[self.dtype][1] // 8
-        self.nbytes = whole_number(size, "the number of bytes", 1, sys.maxsize)
+        self.nbytes = whole_number(size, "the number of bytes", 0, sys.maxsize)
         self._queue = _queue_of(device)._handle
         self._is_shared = False  # with a framework that cannot be asked about its work
+        self._usage = Usage()
 
     @classmethod
     def from_dlpack(cls, device: Device, tensor: Any) -> Buffer:
@@ -111,16 +129,13 @@ class Buffer(Resource):
         if not on_host and place != _own_memory(device):
             raise ExchangeError(f"the tensor is on DLPack device {place}, not on {device.info.id}")
         stream = {} if on_host else {"stream": _native.queue_native(queue)}
-        capsule = _capsule_of(tensor, **stream)
-        owner, address, element, shape, is_dense, read_only = _native.dlpack_import(capsule)
-        dtype = next((name for name, known in TYPES.items() if (*known, 1) == element), None)
-        if not dtype:
-            raise ArrayTypeError(f"DLPack's element type {element} is not supported")
+        owner, address, shape, dtype, read_only = import_tensor(tensor, **stream)
+        if not all(shape):  # such a tensor may have no address
+            return cls(device, shape, dtype)
         self = cls.__new__(cls)
-        self._describe(device, shape, dtype, bool(read_only))
-        if not is_dense:
-            raise ExchangeError("the tensor is not contiguous", "Pass a contiguous copy of it.")
-        request = (device._handle, address, self.nbytes, on_host, self.read_only, owner)
+        self._describe(device, shape, dtype, read_only)
+        self._usage = TensorUsage(owner)
+        request = (device._handle, address, self.nbytes, on_host, self.read_only, self._usage)
         Resource.__init__(self, interruptible(_native.buffer_adopt, *request), device)
         if on_host:  # it may be the end of a copy from the device that is still under way
             self._is_shared = True
@@ -148,6 +163,26 @@ class Buffer(Resource):
             context = _native.device_context(self.device._handle)
             interruptible(finish_all_work, self.device.route.backend, context, place[1])
 
+    def _wait_for_all(self) -> None:
+        self._wait_for_frameworks()
+        self._usage.wait()
+
+    def _close(self) -> None:
+        super()._close()
+        self._usage = Usage()
+
+    def _check_writable(self) -> None:
+        if self.read_only:
+            raise InvalidArgumentError("the buffer shares a tensor that is read-only")
+
+    def _check_source(self, source: Buffer | Array) -> None:
+        from ._arrays import check_shape
+
+        self._check_writable()
+        if str(source.dtype) != self.dtype:
+            raise ArrayTypeError(f"the source must be of {self.dtype}, not {source.dtype}")
+        check_shape(source.shape, self.shape, "the source")
+
     def __repr__(self) -> str:
         return f"<Buffer {self.dtype}{list(self.shape)} on {self.device.info.id}>"
 
@@ -158,18 +193,14 @@ class Buffer(Resource):
 
     def write(self, source: object) -> None:
         """Copies in an array, or a buffer of any device, that has this shape and type."""
-        from ._arrays import as_array, check_shape, dense
+        from ._arrays import as_array, dense
 
-        if self.read_only:
-            raise InvalidArgumentError("the buffer shares a tensor that is read-only")
         data = source if isinstance(source, Buffer) else as_array(source, "the source")
-        if str(data.dtype) != self.dtype:
-            raise ArrayTypeError(f"the source must be of {self.dtype}, not {data.dtype}")
-        check_shape(data.shape, self.shape, "the source")
-        self._wait_for_frameworks()
+        self._check_source(data)
+        self._wait_for_all()
         if isinstance(data, Buffer):
-            data._wait_for_frameworks()
-            interruptible(_native.buffer_copy, self._queue, self._handle, data._handle)
+            data._wait_for_all()
+            interruptible(_copy, self._queue, self, data)
         else:
             interruptible(_native.buffer_write, self._queue, self._handle, dense(data))
 
@@ -181,13 +212,13 @@ class Buffer(Resource):
             array = np.empty(self.shape, self.dtype)
         except TypeError as error:
             raise ArrayTypeError(f"NumPy has no {self.dtype}", "Use DLPack instead.") from error
-        self._wait_for_frameworks()
+        self._wait_for_all()
         interruptible(_native.buffer_read, self._queue, self._handle, array)
         return array
 
     def _location(self) -> tuple[int, tuple[int, int]]:
         host, native = _native.buffer_addresses(self._handle)
-        place = HOST if host else _own_memory(self.device)
+        place = HOST if host or not self.nbytes else _own_memory(self.device)
         if not place:
             raise ExchangeError(
                 f"DLPack cannot carry the device memory of {self.device.route.backend}",
@@ -210,12 +241,12 @@ class Buffer(Resource):
         wanted = place if dl_device is None else tuple(map(int, dl_device))
         if wanted != place and (wanted != HOST or copy is False):
             raise ExchangeError(f"the buffer is on DLPack device {place}, not {wanted}")
-        self._wait_for_frameworks()
+        self._wait_for_all()
         if copy or wanted != place:
             twin = Buffer(
                 self.device, self.shape, self.dtype, memory="host" if wanted == HOST else "device"
             )
-            interruptible(_native.buffer_copy, self._queue, twin._handle, self._handle)
+            interruptible(_copy, self._queue, twin, self)
             return twin.__dlpack__(max_version=max_version)
         versioned = max_version is not None and max_version[0] >= 1
         if self.read_only and not versioned:

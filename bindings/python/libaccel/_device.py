@@ -7,7 +7,7 @@ from weakref import WeakSet
 
 from . import _hip, _masks, _native
 from ._calls import choice, interruptible, milliseconds, whole_number
-from ._errors import BusyError, NoMatchError, TooLateError, UnsupportedError
+from ._errors import BusyError, InvalidArgumentError, NoMatchError, TooLateError, UnsupportedError
 from ._inventory import Context, Inventory, add_remedy, native_count, open_context, scan
 from ._resource import Resource
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import TypedDict, Unpack
 
     from ._inventory import Count
+    from ._kernel import Images, ImageSet
     from ._records import DeviceInfo, Lease
 
     class Options(TypedDict, total=False):
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
         on_wait: Callable[[str], object] | None
         open: bool
         route: str | None
+        images: Images | None
         rank: tuple[int, int] | None
         context: Context | None
 
@@ -55,6 +57,7 @@ class Device(Resource):
         self._context = context
         self._sampled: Inventory | None = None
         self._queue: Resource | None = None  # for its buffers
+        self._images: ImageSet | None = None  # those that it was acquired for
         self._dlpack_number: int | None = None
         self._outlives_references = True
         if self.is_open and info.kind == "gpu":
@@ -170,6 +173,12 @@ class Device(Resource):
         return next((info for info in devices if info.id == self.info.id), None)
 
 
+def handle_of(device: Device, what: str) -> _native.Handle:
+    if not isinstance(device, Device):
+        raise InvalidArgumentError(f"{what} needs a device from acquire() or acquire_set()")
+    return device._handle
+
+
 class DeviceSet(Resource):
     """Devices of one backend that were acquired together, best first."""
 
@@ -253,6 +262,7 @@ def acquire_set(
     on_wait: Callable[[str], object] | None = None,
     open: bool = True,
     route: str | None = None,
+    images: Images | None = None,
     rank: tuple[int, int] | None = None,
     context: Context | None = None,
 ) -> DeviceSet:
@@ -263,9 +273,15 @@ def acquire_set(
     thread. With open=False no runtime is loaded. rank is (local rank, number of local ranks).
     allow_busy lets an exclusive lease take a device on which others compute without a lease.
     route is the backend to open the devices through, by whichever name the selector finds them.
+    With images, only devices and routes that can load one of those kernel images are taken.
     """
+    if images is not None:
+        from ._kernel import as_image_set
+
+        images = as_image_set(images)
+    wanted = None if images is None else images._handle
     handle = request(
-        _native.acquire_set,
+        lambda *asked: _native.acquire_set(asked, wanted),
         selector,
         count,
         lease=lease,
@@ -277,7 +293,10 @@ def acquire_set(
         rank=rank,
         context=context,
     )
-    return DeviceSet(handle, context)
+    devices = DeviceSet(handle, context)
+    for device in devices:
+        device._images = images
+    return devices
 
 
 def request(

@@ -95,12 +95,18 @@ class DeviceLostError(DeviceError):
     code = "device-lost"
 
 
+class NotFoundError(Error, LookupError):
+    """A module has no kernel of that name."""
+
+    code = "not-found"
+
+
 class TimedOutError(Error, TimeoutError):
     code = "timeout"
 
 
 class IncompatibleError(Error):
-    """A model was compiled for another device."""
+    """A model or a kernel was compiled for another device."""
 
     code = "incompatible"
 

@@ -1,45 +1,6 @@
 /* Buffers, and copies that are done when they return. */
 #include "native.h"
 
-FUNCTION(queue_create)
-{
-    PyObject *handle;
-    if (!PyArg_ParseTuple(arguments, "O", &handle))
-        return NULL;
-    BORROW(device, handle);
-    accel_queue *queue;
-    accel_status status;
-    WITHOUT_GIL(status = accel_queue_create(device, NULL, &queue));
-    return py_adopt(status, KIND_queue, queue);
-}
-
-FUNCTION(queue_native)
-{
-    PyObject *handle;
-    if (!PyArg_ParseTuple(arguments, "O", &handle))
-        return NULL;
-    BORROW(queue, handle);
-    return PyLong_FromVoidPtr(accel_queue_native(queue));
-}
-
-/* Waits for the work that gave status. There is no limit, as it may be using the caller's memory.
- */
-static PyObject *finish(accel_queue *queue, accel_status status)
-{
-    if (!status)
-        WITHOUT_GIL(status = accel_queue_wait(queue, ACCEL_FOREVER));
-    return status ? py_fail(status) : Py_NewRef(Py_None);
-}
-
-FUNCTION(queue_wait)
-{
-    PyObject *handle;
-    if (!PyArg_ParseTuple(arguments, "O", &handle))
-        return NULL;
-    BORROW(queue, handle);
-    return finish(queue, ACCEL_OK);
-}
-
 FUNCTION(buffer_create)
 {
     PyObject *handle;
@@ -73,18 +34,12 @@ FUNCTION(buffer_adopt)
     WITHOUT_GIL(status =
                     on_host ? accel_buffer_pin(device, memory, (size_t)bytes, flags, &buffer)
                             : accel_buffer_wrap(device, (uintptr_t)memory, (size_t)bytes, &buffer));
-    PyObject *result = py_adopt(status, KIND_buffer, buffer);
-    if (result)
-        ((py_handle *)result)->owner = Py_NewRef(owner);
-    return result;
+    return py_own(py_adopt(status, KIND_buffer, buffer), owner);
 }
 
 FUNCTION(buffer_addresses)
 {
-    PyObject *handle;
-    if (!PyArg_ParseTuple(arguments, "O", &handle))
-        return NULL;
-    BORROW(buffer, handle);
+    BORROW_ONLY_ARGUMENT(buffer);
     return Py_BuildValue("NK", PyLong_FromVoidPtr(accel_buffer_host_pointer(buffer)),
                          (unsigned long long)accel_buffer_native(buffer));
 }
@@ -101,7 +56,9 @@ static PyObject *transfer(PyObject *arguments, bool to_host)
     accel_status status;
     WITHOUT_GIL(status = to_host ? accel_queue_read(queue, host.buf, buffer, 0, bytes)
                                  : accel_queue_write(queue, buffer, 0, host.buf, bytes));
-    return finish(queue, status);
+    if (status)
+        return py_fail(status);
+    RETURN_OUTCOME(accel_queue_wait(queue, ACCEL_FOREVER)); /* it uses the caller's memory */
 }
 
 FUNCTION(buffer_read)
@@ -114,26 +71,7 @@ FUNCTION(buffer_write)
     return transfer(arguments, false);
 }
 
-FUNCTION(buffer_copy)
-{
-    PyObject *queue_handle, *to, *from;
-    if (!PyArg_ParseTuple(arguments, "OOO", &queue_handle, &to, &from))
-        return NULL;
-    BORROW(buffer, to);
-    BORROW(queue, queue_handle);
-    UNTIL_RETURN(py_give_back) py_handle *source = py_borrow(from, KIND_buffer);
-    if (!source)
-        return NULL;
-    size_t bytes = accel_buffer_bytes(buffer);
-    accel_status status;
-    WITHOUT_GIL(status = accel_queue_copy(queue, buffer, 0, source->pointer, 0, bytes));
-    return finish(queue, status);
-}
-
 PyMethodDef py_buffer_functions[] = {
-    ENTRY(queue_create), ENTRY(queue_native),
-    ENTRY(queue_wait),   ENTRY(buffer_create),
-    ENTRY(buffer_adopt), ENTRY(buffer_addresses),
-    ENTRY(buffer_read),  ENTRY(buffer_write),
-    ENTRY(buffer_copy),  {0},
+    ENTRY(buffer_create), ENTRY(buffer_adopt), ENTRY(buffer_addresses),
+    ENTRY(buffer_read),   ENTRY(buffer_write), {0},
 };

@@ -28,9 +28,15 @@ bool py_read_request(PyObject *tuple, py_request *r)
 FUNCTION(acquire_set)
 {
     py_request r;
-    if (!py_read_request(arguments, &r))
+    PyObject *request, *images;
+    if (!PyArg_ParseTuple(arguments, "O!O", &PyTuple_Type, &request, &images) ||
+        !py_read_request(request, &r))
         return NULL;
     BORROW(context, r.context);
+    UNTIL_RETURN(py_give_back) py_handle *set = NULL;
+    if (images != Py_None && !(set = py_borrow(images, KIND_image_set)))
+        return NULL;
+    r.options.images = set ? set->pointer : NULL;
     accel_selection *selection;
     accel_status status;
     WITHOUT_GIL(status = accel_acquire_set(context, r.selector, r.count, &r.options, &selection));

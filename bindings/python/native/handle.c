@@ -44,10 +44,22 @@ PyObject *py_adopt(accel_status status, py_kind kind, void *pointer)
     return &handle->base;
 }
 
+PyObject *py_own(PyObject *handle, PyObject *owner)
+{
+    if (handle)
+        ((py_handle *)handle)->owner = Py_NewRef(owner);
+    return handle;
+}
+
+bool py_is_handle(PyObject *object, py_kind kind)
+{
+    return Py_TYPE(object) == handle_type && ((py_handle *)object)->kind == kind;
+}
+
 py_handle *py_borrow(PyObject *object, py_kind kind)
 {
     py_handle *handle = (py_handle *)object;
-    if (Py_TYPE(object) != handle_type || handle->kind != kind) {
+    if (!py_is_handle(object, kind)) {
         PyErr_Format(PyExc_TypeError, "expected the handle of a %s", kind_names[kind]);
         return NULL;
     }

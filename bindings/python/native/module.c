@@ -76,6 +76,8 @@ static const struct {
     CONSTANT(ACQUIRE_ALLOW_BUSY),
     CONSTANT(LOAD_NO_CACHE),
     CONSTANT(LOAD_RAW_OUTPUTS),
+    CONSTANT(MODULE_NO_CACHE),
+    CONSTANT(QUEUE_TIMING),
     CONSTANT(CONTENTS_NO_FOLLOW),
     CONSTANT(CHECK_OWN_VENDOR),
 };
@@ -83,7 +85,8 @@ static const struct {
 static int fill(PyObject *module)
 {
     PyMethodDef *tables[] = {py_inventory_functions, py_device_functions, py_check_functions,
-                             py_model_functions,     py_buffer_functions, py_dlpack_functions};
+                             py_model_functions,     py_buffer_functions, py_dlpack_functions,
+                             py_queue_functions,     py_kernel_functions};
     for (size_t i = 0; i < sizeof tables / sizeof(PyMethodDef *); i++)
         if (PyModule_AddFunctions(module, tables[i]))
             return -1;

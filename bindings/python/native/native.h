@@ -13,8 +13,11 @@
 
 /* ---- Handles ---- */
 
+/* clang-format off */
 #define HANDLE_KINDS(X)                                                                            \
-    X(context) X(inventory) X(selection) X(device) X(contents) X(model) X(stream) X(buffer) X(queue)
+    X(context) X(inventory) X(selection) X(device) X(contents) X(model) X(stream) X(buffer)        \
+    X(queue) X(event) X(list) X(image_set) X(module) X(kernel)
+/* clang-format on */
 
 #define AS_ENUMERATOR(type) KIND_##type,
 typedef enum py_kind {
@@ -37,6 +40,11 @@ bool py_add_handle_type(PyObject *module);
 /* Takes over the reference in pointer, or raises the error of status. */
 PyObject *py_adopt(accel_status status, py_kind kind, void *pointer);
 
+/* Gives the handle, which may be NULL, its owner, and returns it. */
+PyObject *py_own(PyObject *handle, PyObject *owner);
+
+bool py_is_handle(PyObject *object, py_kind kind);
+
 /* Raises ClosedError if it has been closed. */
 py_handle *py_borrow(PyObject *object, py_kind kind);
 void py_give_back(py_handle **loan);
@@ -50,6 +58,12 @@ void py_give_back(py_handle **loan);
         return NULL;                                                                               \
     accel_##type *type = type##_loan->pointer /* NOLINT(bugprone-macro-parentheses) */
 
+#define BORROW_ONLY_ARGUMENT(type)                                                                 \
+    PyObject *only;                                                                                \
+    if (!PyArg_ParseTuple(arguments, "O", &only))                                                  \
+        return NULL;                                                                               \
+    BORROW(type, only)
+
 /* ---- Calls ---- */
 
 #define WITHOUT_GIL(statement)                                                                     \
@@ -57,6 +71,14 @@ void py_give_back(py_handle **loan);
         PyThreadState *saved = PyEval_SaveThread();                                                \
         statement;                                                                                 \
         PyEval_RestoreThread(saved);                                                               \
+    } while (0)
+
+/* Makes a call that gives a status, and returns None or raises. */
+#define RETURN_OUTCOME(call)                                                                       \
+    do {                                                                                           \
+        accel_status outcome;                                                                      \
+        WITHOUT_GIL(outcome = (call));                                                             \
+        return outcome ? py_fail(outcome) : Py_NewRef(Py_None);                                    \
     } while (0)
 
 /* Raise the exception for a status, with the library's message or another. Both return NULL. */
@@ -82,7 +104,8 @@ bool py_read_request(PyObject *tuple, py_request *out_request);
 
 /* Each file's functions. */
 extern PyMethodDef py_inventory_functions[], py_device_functions[], py_check_functions[],
-    py_model_functions[], py_buffer_functions[], py_dlpack_functions[];
+    py_model_functions[], py_buffer_functions[], py_dlpack_functions[], py_queue_functions[],
+    py_kernel_functions[];
 
 /* A function's definition, and its entry in such a table. */
 #define FUNCTION(name) static PyObject *name(PyObject *Py_UNUSED(module), PyObject *arguments)
