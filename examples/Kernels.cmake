@@ -1,10 +1,12 @@
 # add_example_kernels(NAME) builds NAME.BACKEND beside the programs, from each of kernel.c, .cl, .cu,
-# .hip and .comp that the current folder has and that this machine has a compiler for.
+# .hip and .comp that the current folder has and that this machine has a compiler for. If there are
+# several kernels, their names follow; kernel.comp is then compiled with each defined in capitals.
 
 set(ACCEL_HIP_ARCHS "gfx90a;gfx1030" CACHE STRING "The AMD GPUs that examples are built for")
 find_program(ACCEL_NVCC nvcc PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
 find_program(ACCEL_HIP_CLANG NAMES amdclang clang PATHS /opt/rocm/bin)
 find_program(ACCEL_GLSLANG NAMES glslangValidator glslang)
+find_program(ACCEL_SPIRV_LINK spirv-link)
 
 # llvm-spirv reads the bitcode of its own release of clang.
 foreach(release RANGE 14 22)
@@ -33,7 +35,6 @@ function(add_example_kernels name)
   target_link_libraries(example-${name}-cpu PRIVATE accel::headers)
   set_target_properties(example-${name}-cpu PROPERTIES PREFIX "" OUTPUT_NAME ${name} SUFFIX .cpu
                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-  configure_file(kernel.cl ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name}.opencl COPYONLY)
 
   if(ACCEL_NVCC) # the fatbin also holds PTX, which the driver compiles for any later card
     compile_example_kernel(${name} cuda ${kernel}.cu ${ACCEL_NVCC} -fatbin -arch=sm_75 ${kernel}.cu)
@@ -43,9 +44,17 @@ function(add_example_kernels name)
     compile_example_kernel(${name} hip ${kernel}.hip ${ACCEL_HIP_CLANG} -O2 -x hip --cuda-device-only
                            ${archs} -nogpulib -nogpuinc ${kernel}.hip)
   endif()
-  if(ACCEL_GLSLANG)
-    compile_example_kernel(${name} vulkan ${kernel}.comp ${ACCEL_GLSLANG} --quiet
-                           --target-env vulkan1.2 -e ${name} --source-entrypoint main ${kernel}.comp)
+  set(glslang ${ACCEL_GLSLANG} --quiet --target-env vulkan1.2 --source-entrypoint main)
+  if(ACCEL_GLSLANG AND NOT ARGN)
+    compile_example_kernel(${name} vulkan ${kernel}.comp ${glslang} -e ${name} ${kernel}.comp)
+  elseif(ACCEL_GLSLANG AND ACCEL_SPIRV_LINK)
+    foreach(entry IN LISTS ARGN)
+      string(TOUPPER ${entry} macro)
+      list(APPEND compile ${glslang} -e ${entry} -D${macro} ${kernel}.comp -o ${entry}.spv &&)
+      list(APPEND parts ${entry}.spv)
+    endforeach()
+    compile_example_kernel(${name} vulkan ${kernel}.comp ${compile}
+                           ${ACCEL_SPIRV_LINK} --target-env vulkan1.2 ${parts})
   endif()
   if(spirv_release)
     compile_example_kernel(${name} level_zero ${kernel}.cl

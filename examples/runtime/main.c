@@ -1,129 +1,123 @@
-/* A small inference runtime: four dense layers, pipelined over two devices of any vendors, and
- * checked against plain C. Usage: runtime [FIRST_SELECTOR [SECOND_SELECTOR]] */
-#include "stage.h"
+/* Continues a sequence of token ids greedily, on the best device that the selector names and that
+ * can load one of the kernels' images. */
+#include "transformer.h"
 
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 enum {
-    LAYERS = 2 * LAYERS_PER_STAGE,
-    BATCHES = 24,
+    FIRST_ID = 4, /* among the arguments */
 };
 
-static layer layers[LAYERS];
-static batch inputs[BATCHES];
-static batch outputs[BATCHES];
-
-/* From -1 to 1, and the same in every run. */
-static float draw(void)
+__attribute__((format(printf, 1, 2))) static _Noreturn void refuse(const char *format, ...)
 {
-    static uint32_t state = 1;
-    state = state * 1664525 + 1013904223;
-    return (float)(state >> 8) / (1 << 23) - 1;
+    va_list values;
+    va_start(values, format);
+    fputs("runtime: ", stderr);
+    vfprintf(stderr, format, values);
+    fputs("\nusage: runtime WEIGHTS SELECTOR COUNT ID...\n", stderr);
+    va_end(values);
+    exit(2);
 }
 
-static void invent_network(void)
+static uint32_t read_number(const char *text, const char *what, uint32_t most)
 {
-    for (int unit = 0; unit < WIDTH; unit++) {
-        for (layer *l = layers; l < layers + LAYERS; l++) {
-            l->biases[unit] = draw() / 4;
-            for (int i = 0; i < WIDTH; i++)
-                l->weights[i][unit] = draw() / 4;
-        }
-        for (int row = 0; row < BATCHES * ROWS; row++)
-            inputs[row / ROWS][row % ROWS][unit] = draw();
+    char *end;
+    long long number = strtoll(text, &end, 10);
+    if (end == text || end[strspn(end, " \t\r\n")] || number < 0 || number > most)
+        refuse("%s must be a whole number from 0 to %u, not '%s'", what, most, text);
+    return (uint32_t)number;
+}
+
+/* The images are in a folder beside the program. */
+static accel_image_set *read_images(void)
+{
+    char program[PATH_MAX] = "", folder[PATH_MAX + 32];
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+        refuse("cannot find this program's folder: %s", strerror(errno));
+    snprintf(folder, sizeof folder, "%s/runtime-kernels", dirname(program));
+    accel_image_set *images = NULL;
+    check(accel_image_set_create(&images));
+    check(accel_image_set_add(images, folder, NULL));
+    return images;
+}
+
+static void explain(const char *explanation)
+{
+    if (explanation)
+        fprintf(stderr, "%s\n", explanation);
+}
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* The prompt has been fed. Its time is left out of the rate. */
+static void generate(transformer *model, uint32_t count)
+{
+    double start = 0;
+    for (uint32_t made = 1; made <= count; made++) {
+        uint32_t token = transformer_predict(model);
+        if (made == 1)
+            start = seconds_now();
+        if (made < count)
+            transformer_feed(model, token);
+        printf(made < count ? "%u " : "%u\n", token);
+        fflush(stdout);
     }
-}
-
-/* Holds a queue back until the event, if there is one, and uses the event up. */
-static void order(accel_queue *later, accel_event **event)
-{
-    if (*event)
-        check(accel_queue_after(later, *event));
-    accel_event_release(*event);
-    *event = NULL;
-}
-
-/* The first stage is kept one batch ahead, so it works while the second does. */
-static void run_pipeline(const stage *first, const stage *second)
-{
-    accel_buffer *in = NULL;
-    accel_buffer *out = NULL;
-    accel_event *produced[SLOTS] = {NULL};
-    accel_event *consumed[SLOTS] = {NULL};
-    check(accel_buffer_pin(first->device, inputs, sizeof inputs, ACCEL_PIN_READ_ONLY, &in));
-    check(accel_buffer_pin(second->device, outputs, sizeof outputs, 0, &out));
-    for (size_t step = 0; step <= BATCHES; step++) {
-        if (step < BATCHES) {
-            int slot = (int)(step % SLOTS);
-            order(first->queue, &consumed[slot]);
-            stage_run(first, slot, in, step * sizeof(batch));
-            check(accel_queue_record(first->queue, &produced[slot]));
-        }
-        if (step > 0) {
-            int slot = (int)((step - 1) % SLOTS);
-            order(second->queue, &produced[slot]);
-            stage_run(second, slot, first->values[slot][LAYERS_PER_STAGE], 0);
-            check(accel_queue_record(second->queue, &consumed[slot]));
-            check(accel_queue_copy(second->queue, out, (step - 1) * sizeof(batch),
-                                   second->values[slot][LAYERS_PER_STAGE], 0, sizeof(batch)));
-        }
-    }
-    check(accel_queue_wait(second->queue, 60000));
-    for (int slot = 0; slot < SLOTS; slot++)
-        accel_event_release(consumed[slot]);
-    accel_buffer_release(out);
-    accel_buffer_release(in);
-}
-
-/* Devices round differently, so a row is right if it is within 1e-4 of the reference. */
-static int is_right(const float *input, const float *output)
-{
-    float values[WIDTH];
-    memcpy(values, input, sizeof values);
-    for (const layer *l = layers; l < layers + LAYERS; l++) {
-        double sums[WIDTH];
-        for (int unit = 0; unit < WIDTH; unit++) {
-            sums[unit] = l->biases[unit];
-            for (int i = 0; i < WIDTH; i++)
-                sums[unit] += (double)values[i] * l->weights[i][unit];
-        }
-        for (int unit = 0; unit < WIDTH; unit++)
-            values[unit] = sums[unit] > 0 ? (float)sums[unit] : 0;
-    }
-    for (int unit = 0; unit < WIDTH; unit++)
-        if (!(output[unit] > values[unit] - 1e-4F && output[unit] < values[unit] + 1e-4F))
-            return 0;
-    return 1;
+    if (count > 1)
+        fprintf(stderr, "%.1f tokens a second\n", (count - 1) / (seconds_now() - start));
 }
 
 int main(int argc, char **argv)
 {
-    accel_context *context = NULL;
-    stage stages[2];
-    invent_network();
-    check(accel_context_create(NULL, &context));
-    for (size_t i = 0; i < 2; i++) {
-        /* By default the second stage takes a GPU other than the first's. */
-        char selector[512];
-        const char *taken = i ? accel_device_get_info(stages[0].device)->id : "cpu";
-        snprintf(selector, sizeof selector, "gpu !%s else cpu", taken);
-        accel_device *device = NULL;
-        check(accel_acquire(context, (size_t)argc > i + 1 ? argv[i + 1] : selector, NULL, &device));
-        if (accel_device_explanation(device))
-            fprintf(stderr, "%s\n", accel_device_explanation(device));
-        stages[i] = stage_create(device, argv[0], layers + i * LAYERS_PER_STAGE);
-    }
-    run_pipeline(&stages[0], &stages[1]);
+    if (argc <= FIRST_ID)
+        refuse("it needs at least one token id to continue from");
+    weights file;
+    const char *problem = weights_open(argv[1], &file);
+    if (problem)
+        refuse("cannot use %s: %s", argv[1], problem);
+    const header h = *file.header;
+    uint32_t length = (uint32_t)(argc - FIRST_ID), count = read_number(argv[3], "COUNT", h.context);
+    if ((uint64_t)length + count > h.context)
+        refuse("%u ids and %u more are past the model's context of %u", length, count, h.context);
+    for (int i = FIRST_ID; i < argc; i++)
+        read_number(argv[i], "an ID", h.vocabulary - 1);
 
-    int right = 0;
-    for (int row = 0; row < BATCHES * ROWS; row++)
-        right += is_right(inputs[row / ROWS][row % ROWS], outputs[row / ROWS][row % ROWS]);
-    printf("%s then %s: %d of %d rows are right\n", accel_device_get_info(stages[0].device)->id,
-           accel_device_get_info(stages[1].device)->id, right, BATCHES * ROWS);
-    stage_release(&stages[0]);
-    stage_release(&stages[1]);
+    accel_image_set *images = read_images();
+    accel_acquire_options options = ACCEL_ACQUIRE_OPTIONS_INIT;
+    options.images = images;
+    accel_context *context = NULL;
+    accel_device *device = NULL;
+    accel_module *kernels = NULL;
+    check(accel_context_create(NULL, &context));
+    check(accel_acquire(context, argv[2], &options, &device));
+    check(accel_module_load_set(device, images, NULL, &kernels));
+    explain(accel_device_explanation(device));
+    explain(accel_module_get_info(kernels)->explanation);
+    fprintf(stderr, "%s through %s, with %s\n", accel_device_get_info(device)->id,
+            accel_device_route(device)->backend, accel_module_get_info(kernels)->name);
+
+    transformer *model = transformer_create(device, kernels, &file, length + count);
+    weights_close(&file);
+    for (int i = FIRST_ID; count && i < argc; i++)
+        transformer_feed(model, read_number(argv[i], "an ID", h.vocabulary - 1));
+    generate(model, count);
+
+    transformer_release(model);
+    accel_module_release(kernels);
+    accel_device_release(device);
     accel_context_release(context);
-    return right == BATCHES * ROWS ? EXIT_SUCCESS : EXIT_FAILURE;
+    accel_image_set_release(images);
+    return ferror(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -20,7 +20,17 @@ sys.dont_write_bytecode = True
 from steps import SOURCE, STEPS, Check, Failed, Skipped, Step  # noqa: E402
 
 # What only a real device can show comes first, in case the time runs out.
-MODULES = ("tools", "nvidia", "jobs", "toolkit", "vendors", "vulkan", "models", "timing")
+MODULES = (
+    "tools",
+    "nvidia",
+    "jobs",
+    "toolkit",
+    "vendors",
+    "vulkan",
+    "language",
+    "models",
+    "timing",
+)
 TOTAL_SECONDS = 480
 PACKING_SECONDS = 10
 SKIPPED_STATUS = 77

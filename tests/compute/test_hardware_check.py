@@ -98,9 +98,17 @@ def test_the_cpu_and_pocl(machine):
     summary, report = check(install_pocl(machine))
     for step in ("accel-conform", "accel-bench", "the same devices as clinfo", "beside OpenCL"):
         assert summary[step] == "passed"
+    assert summary["a transformer on every route"] == "passed"
     assert summary["the same cards as nvidia-smi"] == "skipped"
     assert re.search(r"^opencl:0 \(.*\): \d+ passed", report, re.M)
     assert re.search(r"^launch .* times$", report, re.M)
+
+
+def test_a_route_that_cannot_run_the_transformer_fails(machine):
+    install_pocl(machine).env["POCL_EXTRA_BUILD_FLAGS"] = "-Dgate=unused"
+    summary, report = check(machine, "--only=transformer", status=1)
+    assert summary["a transformer on every route"] == "FAILED"
+    assert "expected the CPU's tokens on opencl:0 opencl" in report
 
 
 def test_a_model_on_two_runtimes(machine):

@@ -26,7 +26,11 @@ NEVER_RUN = {
     r": (hipcc|ocloc|clinfo|nvidia-smi) ": "names a vendor's own tool",
     r"^(README|benchmarks): (lspci|lstopo|flock|unzip|cuobjdump) ": "a peer, which make bench runs",
 }
-RUN_ELSEWHERE = {r": pip (install (\.|-v|git\+URL)|wheel \.)$": "tests/python/test_python_pip.py"}
+RUN_ELSEWHERE = {
+    r": pip (install (\.|-v|git\+URL)|wheel \.)$": "tests/python/test_python_pip.py",
+    r"^embedding: (pip install|hf download) ": "scripts/integration.d/runtime.sh",
+    r"^embedding: .* smollm2\.weights": "tests/embedding/test_runtime.py",
+}
 DIAGRAMS = r"^architecture: "
 
 SCENES = {
@@ -37,7 +41,6 @@ SCENES = {
     r"^backends/coral: ": scenes.two_corals,
     r"^backends/generic: ": scenes.with_axelera,
     r"^backends/hailo: ": scenes.two_hailos,
-    r"^embedding: \S+/runtime ": scenes.with_pocl,
     r"^embedding: ": scenes.other_runtimes,
     r"^install: (cmake|cpack) ": scenes.checkout,
     r"^(install|plugins): ": scenes.installed,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from support import language
 from support.amd import MI210, RX6900XT, assert_fields, use_hip
 from support.fence import only
 from support.kernels import CUDA, assert_ran, save, use_images
@@ -90,10 +91,12 @@ def test_two_gpus_conform(machine, amd, pair, release):
 
 
 @integration
-def test_the_runtime_example_spans_two_gpus(machine, amd, pair, release):
+def test_the_transformer_example(machine, amd, pair, release):
+    """hiprtc compiles its kernels, and the example's CPU kernels play them."""
     amd.run_for_real(release)
-    output = machine.run_live([example("runtime"), "hip:1", "hip:0"]).stdout
-    assert output == f"pci:{B} then pci:{A}: 384 of 384 rows are right\n"
+    machine.profile("twins", [("image", {"path": language.KERNELS / "runtime.cpu"})])
+    command = [language.RUNTIME, language.write_weights(machine), "hip:1", *language.REQUEST]
+    language.check_tokens(machine.run_live(command, timeout=300).stdout)
 
 
 @integration

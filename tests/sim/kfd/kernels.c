@@ -2,6 +2,8 @@
 #include "device.h"
 #include "kfd.h"
 
+#include <accel/cpu_kernel.h>
+#include <dlfcn.h>
 #include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,20 +55,31 @@ static const char *find_symbol(uint64_t descriptor)
     return NULL;
 }
 
-/* The layer of examples/runtime. */
-static void play_dense(size_t width, size_t rows, const uint64_t *addresses)
+/* Plays a kernel with the one of that name in an image for the cpu backend, if the profile names
+ * one. Arguments of eight bytes are taken to be addresses. */
+static bool play_twin(const char *name, const sim_kernel *shape, char *at)
 {
-    const float *weights = translate(addresses[0], (width + 1) * width * sizeof(float));
-    const float *in = translate(addresses[1], rows * width * sizeof(float));
-    float *out = translate(addresses[2], rows * width * sizeof(float));
-    for (size_t row = 0; row < rows; row++, in += width) {
-        for (size_t unit = 0; unit < width; unit++) {
-            float sum = weights[width * width + unit];
-            for (size_t i = 0; i < width; i++)
-                sum += in[i] * weights[i * width + unit];
-            *out++ = sum > 0 ? sum : 0;
+    const char *path = sim_text("twins", "image", 0, "path", NULL);
+    void *image = path ? dlopen(path, RTLD_NOW) : NULL;
+    char symbol[300];
+    snprintf(symbol, sizeof symbol, "accel_cpu_kernel_%s", name);
+    const accel_cpu_kernel *twin = image ? dlsym(image, symbol) : NULL;
+    if (!twin)
+        return false;
+    void *addresses[16], *arguments[16];
+    for (size_t i = 0, offset = 0, bytes; (bytes = twin->argument_bytes[i]); i++, offset += bytes) {
+        offset = (offset + bytes - 1) / bytes * bytes;
+        arguments[i] = at + offset;
+        if (bytes == sizeof(uint64_t)) {
+            addresses[i] = translate(*(uint64_t *)arguments[i], 1);
+            arguments[i] = &addresses[i];
         }
     }
+    accel_cpu_block block = {.struct_size = sizeof block};
+    for (block.position[1] = 0; block.position[1] < shape->grid[1]; block.position[1]++)
+        for (block.position[0] = 0; block.position[0] < shape->grid[0]; block.position[0]++)
+            twin->function(&block, arguments);
+    return true;
 }
 
 void play_kernel(const hsa_kernel_dispatch_packet_t *packet)
@@ -85,11 +98,6 @@ void play_kernel(const hsa_kernel_dispatch_packet_t *packet)
     sim_enter(name, &planted); /* so that a test can see which kernels ran */
     if (strcmp(name, "accel_test_empty") == 0)
         return;
-    if (strcmp(name, "dense") == 0) {
-        play_dense(packet->grid_size_x, packet->grid_size_y,
-                   translate(arguments, 3 * sizeof(uint64_t)));
-        return;
-    }
 
     sim_kernel kernel = {
         .block = {packet->workgroup_size_x, packet->workgroup_size_y, packet->workgroup_size_z},
@@ -99,6 +107,8 @@ void play_kernel(const hsa_kernel_dispatch_packet_t *packet)
     for (int axis = 0; axis < 3; axis++)
         kernel.grid[axis] /= kernel.block[axis]; /* the packet counts threads */
     char *at = translate(arguments, 1);
+    if (play_twin(name, &kernel, at))
+        return;
     void *const saxpy[] = {at, at + 4, at + 8, at + 16};
     void *const others[] = {at, at + 8};
     sim_bind_kernel(&kernel, name, strstr(name, "saxpy") ? saxpy : others);
