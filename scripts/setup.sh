@@ -173,6 +173,8 @@ fuzz)
     ;;
 bench)
     packages hyperfine time unzip valgrind pciutils hwloc-nox clinfo
+    # This llama.cpp has code for each processor; conda-forge's has no AVX, and is no fair peer.
+    unstable llama-unstable llama.cpp-tools
     ;;
 integration)
     for list in scripts/integration.d/${2:-*}.sh; do
