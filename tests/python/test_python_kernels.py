@@ -60,6 +60,17 @@ def test_launches_and_lists_take_buffers_and_arrays(machine, python, backend):
             y[:] = value
             queue.submit(steps)
             assert total.read()[7:9].tolist() == [3 * value + 0.5, 0.5]
+        for start in (0, 1):  # a window that slides over what it replaces
+            steps.set_argument(1, 2, x[start : start + 8])
+            queue.submit(steps)
+            assert total.read()[0] == 3 * start + 0.5
+
+        saxpy, mapped = libaccel.Module(device).kernel("saxpy"), np.frombuffer(x.tobytes(), x.dtype)
+        steps = libaccel.RecordedList(device)
+        for start in (0, 1):  # read-only arrays may overlap
+            steps.launch(saxpy, np.uint32(8), two, mapped[start:], y, threads=8)
+        queue.submit(steps)
+        assert y[:2].tolist() == [4, 8] and libaccel.Buffer.from_dlpack(device, mapped).read_only
 
 
 def test_a_gpus_tensor_is_used_where_it_is(machine, python):

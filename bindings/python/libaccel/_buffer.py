@@ -70,7 +70,14 @@ def _capsule_of(tensor: Any, **options: object) -> Any:
 
 def import_tensor(tensor: Any, **options: object) -> tuple[object, int, list[int], str, bool]:
     """What keeps a contiguous tensor alive; its address, shape and type; and if it is read-only."""
-    capsule = _capsule_of(tensor, **options)
+    try:
+        capsule = _capsule_of(tensor, **options)
+    except BufferError:  # NumPy before 2.1 exports no array that is read-only
+        numpy = sys.modules.get("numpy")
+        if not (numpy and isinstance(tensor, numpy.ndarray) and tensor.flags.c_contiguous):
+            raise
+        name, is_writable = _type_name(tensor.dtype), tensor.flags.writeable
+        return tensor, tensor.ctypes.data, list(tensor.shape), name, not is_writable
     owner, address, element, shape, is_dense, read_only = _native.dlpack_import(capsule)
     dtype = next((name for name, known in TYPES.items() if (*known, 1) == element), None)
     if not dtype:

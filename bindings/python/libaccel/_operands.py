@@ -96,7 +96,8 @@ def _stand_in(device: Device, tensor: Any, others: Iterable[Operand]) -> Operand
         start, size = other.on_host.address, other.buffer.nbytes
         if (start, size) == (address, buffer.nbytes) and other.on_host.read_only <= read_only:
             return other
-        if max(start, address) < min(start + size, address + buffer.nbytes):
+        overlaps = max(start, address) < min(start + size, address + buffer.nbytes)
+        if overlaps and not (read_only and other.on_host.read_only):
             raise InvalidArgumentError(
                 f"two arrays overlap, and each must be copied to {device.info.id}",
                 "Pass the whole array, with an offset.",

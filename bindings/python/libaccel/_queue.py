@@ -211,9 +211,15 @@ class RecordedList(_Commands[int]):
     def set_argument(self, step: int, position: int, argument: object) -> None:
         """Changes one argument of a launch, for the runs that are submitted from now on."""
         step, position = whole_number(step, "step", 0), whole_number(position, "position", 0)
-        value, operand = convert(self.device, argument, position, self._earlier_operands())
         with self._lock:
             steps = self._steps
+            others = (
+                operand
+                for number, operands in enumerate(steps)
+                for place, operand in operands.items()
+                if (number, place) != (step, position)
+            )
+            value, operand = convert(self.device, argument, position, others)
             _native.list_set_argument(self._handle, step, position, (value,))
             if steps[step].pop(position, None) or operand:
                 self._distinct = None
