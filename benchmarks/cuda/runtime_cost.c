@@ -1,6 +1,6 @@
-/* cuda-runtime-cost ROUNDS: replays a list of 300 launches, and allocates from a pool and releases,
- * that many times. It is meant for the library that does nothing; the functions named loop_* are
- * what to count. */
+/* cuda-runtime-cost ROUNDS: queues 300 launches as a list and singly, and allocates from a pool and
+ * releases, that many times. It is meant for the library that does nothing; the functions named
+ * loop_* are what to count. */
 #include "rig.h"
 
 enum {
@@ -8,12 +8,19 @@ enum {
     SCRATCH_BYTES = 1 << 20,
 };
 
+static const accel_launch single = ACCEL_LAUNCH_1D(1, 1);
 static accel_queue *queue;
 
 static __attribute__((noinline)) void loop_replay(accel_list *list, long count)
 {
     while (count--)
         MUST(accel_queue_submit(queue, list));
+}
+
+static __attribute__((noinline)) void loop_singly(long count)
+{
+    for (count *= LISTED; count--;)
+        MUST(accel_queue_launch(queue, rig.empty, &single, NULL, 0));
 }
 
 static inline void borrow(size_t bytes)
@@ -48,11 +55,12 @@ int main(int argc, char **argv)
     MUST(accel_queue_create(rig.device, NULL, &queue));
     MUST(accel_list_create(rig.device, &list));
     for (int i = 0; i < LISTED; i++)
-        MUST(accel_list_launch(list, rig.empty, &(accel_launch)ACCEL_LAUNCH_1D(1, 1), NULL, 0));
+        MUST(accel_list_launch(list, rig.empty, &single, NULL, 0));
     MUST(accel_queue_submit(queue, list));
     borrow(SCRATCH_BYTES);
 
     loop_replay(list, rounds);
+    loop_singly(rounds);
     loop_same_size(rounds);
     loop_smaller(rounds);
 

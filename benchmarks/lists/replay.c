@@ -83,10 +83,12 @@ static void compare_with_graph(accel_device *device, int is_cuda, int turns)
     bind(&vendor.launch, is_cuda ? "cuGraphLaunch" : "hipGraphLaunch");
     bind(&vendor.destroy_instance, is_cuda ? "cuGraphExecDestroy" : "hipGraphExecDestroy");
     bind(&vendor.destroy_graph, is_cuda ? "cuGraphDestroy" : "hipGraphDestroy");
+    int (*push_context)(void *) = NULL;
+    int (*pop_context)(void **) = NULL;
     if (is_cuda) {
-        int (*set_context)(void *);
-        bind(&set_context, "cuCtxSetCurrent");
-        MUST(set_context(accel_device_native_context(device)));
+        bind(&push_context, "cuCtxPushCurrent_v2");
+        bind(&pop_context, "cuCtxPopCurrent_v2");
+        MUST(push_context(accel_device_native_context(device)));
     }
     void *graph;
     MUST(accel_queue_create(device, NULL, &vendor.queue));
@@ -101,6 +103,8 @@ static void compare_with_graph(accel_device *device, int is_cuda, int turns)
 
     MUST(vendor.destroy_instance(vendor.instance));
     MUST(vendor.destroy_graph(graph));
+    if (is_cuda)
+        MUST(pop_context(&(void *){NULL}));
     accel_queue_release(vendor.queue);
 }
 

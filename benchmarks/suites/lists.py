@@ -14,7 +14,7 @@ from support.machine import Machine
 REPLAY = PROGRAMS / "list-replay"
 SINGLY = "300 launches"
 POOL_BUDGET = 200
-ROUNDS = 10_000
+ROUNDS = 1000
 
 
 def read_seconds(text: str) -> dict[str, tuple[float, float]]:
@@ -44,9 +44,9 @@ def over_nothing(scratch: Path) -> Iterator[Row]:
         yield Row(what, ours, POOL_BUDGET, "budget", "instructions", "simulated", at_most=1)
     ours, called = count(machine, "loop_replay")
     assert "cuGraphLaunch" in called and "cuLaunchKernel" not in called, called
-    yield Row(
-        "a replay on CUDA, all but the driver", ours, 300, "launches", "instructions", "simulated"
-    )
+    singly, _ = count(machine, "loop_singly")
+    what = "a replay, CUDA without its driver"
+    yield Row(what, ours, singly, SINGLY, "instructions", "simulated")
 
 
 def on_this_machine(scratch: Path) -> Iterator[Row]:
@@ -55,7 +55,7 @@ def on_this_machine(scratch: Path) -> Iterator[Row]:
     yield Row("a replay, CPU", *seconds["singly"], SINGLY, "s", "real")
     seconds = read_seconds(run([REPLAY, "vulkan:0"], env | lavapipe(scratch)).stdout)
     yield Row("a replay, lavapipe", *seconds["singly"], SINGLY, "s", "real", at_most=0.2)
-    for device in re.findall(r"\b(?:cuda|hip):0\b", run([ACCEL_LS], env).stdout):
+    for device in sorted(set(re.findall(r"\b(?:cuda|hip):0\b", run([ACCEL_LS], env).stdout))):
         seconds = read_seconds(run([REPLAY, device], env).stdout)
         yield Row(f"a replay, {device}", *seconds["singly"], SINGLY, "s", "real")
         if "graph" in seconds:

@@ -33,7 +33,8 @@ def rows(scratch: Path) -> Iterator[Row]:
     yield Row("1000 launches and a wait, lavapipe", ours, peer, by_hand, "s", "real", at_most=1.1)
     ours, peer = seconds["replay"]
     what = "replaying 300 launches, lavapipe"
-    yield Row(what, ours, peer, "vkQueueSubmit", "s", "real", at_most=1.05)
+    yield Row(what, ours, peer, "vkQueueSubmit with a fence", "s", "real", at_most=1.05)
+    yield Row(what, *seconds["timeline"], "the same with a timeline", "s", "real")
     for name in ("upload", "download"):
         ours, peer = (COPY_GIB / time for time in seconds[name])
         yield Row(f"64 MiB {name}, lavapipe", ours, peer, "Vulkan", "GiB/s", "real", at_least=0.98)

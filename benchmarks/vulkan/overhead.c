@@ -2,8 +2,8 @@
  * on one VkDevice. Prints "NAME OURS NATIVE" for each kind of work, as medians in seconds.
  *
  * The plain side records one command buffer, submits it and waits for a fence. It has the barriers
- * that put its commands in order and show their results to the host. For "replay" it has recorded
- * beforehand, and only the submission is timed. */
+ * that put its commands in order and show their results to the host. For "replay" and "timeline" it
+ * has recorded beforehand, and only the submission is timed. */
 #include "../turns.h"
 
 #include <accel/vulkan.h>
@@ -30,6 +30,8 @@ static VkQueue native_queue;
 static VkCommandPool pool;
 static VkCommandBuffer commands;
 static VkFence fence;
+static VkSemaphore timeline;
+static uint64_t submitted;
 static VkShaderModule shader;
 static VkPipelineLayout layout;
 static VkPipeline pipeline;
@@ -93,6 +95,26 @@ static void await_natively(void)
     MUST(vkResetFences(native_device, 1, &fence));
 }
 
+/* A fence cannot order other queues, so what has events signals a timeline instead. */
+static void submit_on_timeline(void)
+{
+    submitted++;
+    VkTimelineSemaphoreSubmitInfo value = {TYPE(TIMELINE_SEMAPHORE_SUBMIT_INFO),
+                                           .signalSemaphoreValueCount = 1,
+                                           .pSignalSemaphoreValues = &submitted};
+    VkSubmitInfo submit = {TYPE(SUBMIT_INFO),         .pNext = &value,
+                           .commandBufferCount = 1,   .pCommandBuffers = &commands,
+                           .signalSemaphoreCount = 1, .pSignalSemaphores = &timeline};
+    MUST(vkQueueSubmit(native_queue, 1, &submit, NULL));
+}
+
+static void await_timeline(void)
+{
+    VkSemaphoreWaitInfo wait = {TYPE(SEMAPHORE_WAIT_INFO), .semaphoreCount = 1,
+                                .pSemaphores = &timeline, .pValues = &submitted};
+    MUST(vkWaitSemaphores(native_device, &wait, UINT64_MAX));
+}
+
 static void record_natively(int count, VkCommandBufferUsageFlags usage)
 {
     const VkPipelineStageFlags stage = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
@@ -153,6 +175,11 @@ static void prepare_natively(const accel_vulkan_context *context, const void *im
                                        .commandBufferCount = 1};
     MUST(vkAllocateCommandBuffers(native_device, &one, &commands));
     MUST(vkCreateFence(native_device, &(VkFenceCreateInfo){TYPE(FENCE_CREATE_INFO)}, NULL, &fence));
+    VkSemaphoreTypeCreateInfo type = {TYPE(SEMAPHORE_TYPE_CREATE_INFO),
+                                      .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    MUST(vkCreateSemaphore(native_device,
+                           &(VkSemaphoreCreateInfo){TYPE(SEMAPHORE_CREATE_INFO), .pNext = &type},
+                           NULL, &timeline));
     VkShaderModuleCreateInfo spirv = {TYPE(SHADER_MODULE_CREATE_INFO), .codeSize = bytes,
                                       .pCode = image};
     MUST(vkCreateShaderModule(native_device, &spirv, NULL, &shader));
@@ -199,8 +226,11 @@ int main(int argc, char **argv)
     record_natively(LISTED, 0);
     compare_parts("replay", (contender){replay, await},
                   (contender){submit_natively, await_natively}, turns, 1);
+    compare_parts("timeline", (contender){replay, await},
+                  (contender){submit_on_timeline, await_timeline}, turns, 1);
 
     accel_list_release(list);
+    vkDestroySemaphore(native_device, timeline, NULL);
     vkDestroyPipeline(native_device, pipeline, NULL);
     vkDestroyPipelineLayout(native_device, layout, NULL);
     vkDestroyShaderModule(native_device, shader, NULL);

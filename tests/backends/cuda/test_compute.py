@@ -72,6 +72,8 @@ def test_the_comparison_for_real_cards_runs(machine):
     add_cards(machine, [T4])
     lines = machine.run_live([BUILD / "benchmarks" / "cuda-overhead", "cuda:0", 1]).stdout
     assert lines.split()[::3] == ["launch", "timeout", "upload", "download"]
+    lines = machine.run_live([BUILD / "benchmarks" / "list-replay", "cuda:0", 1]).stdout
+    assert lines.split()[::3] == ["singly", "graph"]
 
 
 @pytest.mark.parametrize("model", [A100, LINKED])

@@ -6,7 +6,7 @@
 
 enum {
     MAX_GRAPHS = 16,
-    MAX_NODES = 64,
+    MAX_NODES = 300,
     MAX_BRANCHES = 8,
 };
 

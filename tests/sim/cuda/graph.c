@@ -28,6 +28,8 @@ static chain *make_chain(handle_kind kind)
 
 static CUresult destroy_chain(const char *function, handle_kind kind, void *handle)
 {
+    if (captured_nodes(handle, &(size_t){0}))
+        return CUDA_SUCCESS;
     TRY(check_handle(function, kind, handle));
     free(((chain *)handle)->nodes);
     drop_handle(handle);
