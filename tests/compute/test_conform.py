@@ -106,6 +106,7 @@ def test_every_rule_is_in_the_guide():
         ("list-drops-steps", "L2", "with changes between"),
         ("list-drops-steps", "L3", "were released"),
         ("list-drops-steps", "L4", "several threads"),
+        ("list-fails", "L5", "no room for a graph"),
     ],
 )
 def test_a_planted_fault_fails_its_rule(flaw, rule, words):

@@ -41,6 +41,26 @@ SAXPY = """
     accel_kernel_release(kernel); accel_module_release(module); accel_queue_release(queue);
     accel_buffer_release(on_x); accel_buffer_release(on_y); accel_device_release(device);
 """
+LIST = """
+    uint32_t n = 1;
+    float a = 2, x = 1, y = 0;
+    accel_device *device; accel_queue *queue; accel_buffer *on_x, *on_y;
+    accel_module *module; accel_kernel *kernel;
+    OK(accel_acquire(context, "cpu", NULL, &device));
+    OK(accel_queue_create(device, NULL, &queue));
+    OK(accel_buffer_pin(device, &x, sizeof x, 0, &on_x));
+    OK(accel_buffer_pin(device, &y, sizeof y, 0, &on_y));
+    OK(accel_module_load(device, "build/examples/saxpy.cpu", NULL, &module));
+    OK(accel_kernel_create(module, "saxpy", &kernel));
+    accel_launch launch = ACCEL_LAUNCH_THREADS(n, 1, 1);
+    accel_argument arguments[] = {ACCEL_ARGUMENT_VALUE(n), ACCEL_ARGUMENT_VALUE(a),
+                                  ACCEL_ARGUMENT_BUFFER(on_x), ACCEL_ARGUMENT_BUFFER(on_y)};
+    SAMPLE
+    OK(accel_queue_wait(queue, ACCEL_FOREVER));
+    printf("%g\\n", y);
+    accel_kernel_release(kernel); accel_module_release(module); accel_queue_release(queue);
+    accel_buffer_release(on_x); accel_buffer_release(on_y); accel_device_release(device);
+"""
 CHECK = """
     const char *path = "libkernels.so";
     accel_device *device;
@@ -145,6 +165,7 @@ FRAMES = {
     "accel-doctor: In a program": ("SAMPLE", scenes.half_upgraded, "/usr/lib/libcuda.so.535"),
     "backends/opencl: Compute": (OPENCL_KERNEL, scenes.with_pocl, "2 1\n"),
     "compute: Memory, queues and kernels": (SAXPY, scenes.server, "2997\n"),
+    "compute: Recorded lists": (LIST, scenes.server, "401\n"),
     "leases: Leases": (LEASE, scenes.server, "2\n"),
     "models: One model, any device": (ANY_DEVICE, scenes.with_onnx_runtime, "cpu:0 ("),
     "models: One frame": (ONE_FRAME, scenes.server, "pci:0000:5f:00.0 42\n"),

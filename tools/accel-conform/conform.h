@@ -127,6 +127,8 @@ void check_error(accel_status actual, accel_status expected, const char *what);
 
 accel_status create_context(const conform_options *options, const char *root,
                             accel_context **out_context);
+/* One that gives log its warnings and errors. */
+accel_context *context_with_log(const subject *s, accel_log_fn *log, void *user);
 /* One with only this backend. environment is NULL for the process's own. */
 accel_context *context_of_one(const subject *s, const char *backend,
                               const char *const *environment);

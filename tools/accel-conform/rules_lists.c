@@ -1,6 +1,7 @@
 /* The rules for recorded lists. */
 #include "conform.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 enum {
@@ -140,10 +141,37 @@ static void threads_and_queues_share_a_list(const subject *s)
                     "the sum of runs from several threads and queues");
 }
 
+static void fail_if_watched(void *is_watched, accel_log_level level, const char *message)
+{
+    (void)level;
+    expect(!*(atomic_bool *)is_watched, "%s", message);
+}
+
+/* The host gives right results without them, and only warns. */
+static void native_lists_are_made(const subject *s)
+{
+    static atomic_bool is_watched;
+    if (!computes(s))
+        return;
+    subject logged = *s;
+    logged.context = context_with_log(s, fail_if_watched, &is_watched);
+    logged.device = keep_device(acquire_target(&logged, s->target));
+    accel_context_release(logged.context);
+    bench b = new_bench(&logged);
+    must(accel_list_fill(b.list, b.x, 0, BYTES, "list", 4));
+    must(accel_list_copy(b.list, b.y, 0, b.x, 0, BYTES));
+    add(&b, 1, 1, b.x, b.y);
+    is_watched = true;
+    must(accel_queue_submit(b.queue, b.list));
+    is_watched = false;
+    must(accel_queue_wait(b.queue, WAIT_MS));
+}
+
 const rule list_rules[] = {
     {"L1", "a list's steps run in order, each time that it is submitted", steps_run_in_order},
     {"L2", "a change to a list reaches only later runs", changes_reach_only_later_runs},
     {"L3", "a list keeps what it uses, and can be released early", lists_keep_what_they_use},
     {"L4", "threads and queues can share a list", threads_and_queues_share_a_list},
+    {"L5", "the vendor's runtime takes the lists that it is given", native_lists_are_made},
     {0},
 };

@@ -21,6 +21,17 @@ accel_status create_context(const conform_options *options, const char *root,
     return accel_context_create(&settings, out_context);
 }
 
+accel_context *context_with_log(const subject *s, accel_log_fn *log, void *user)
+{
+    accel_context_options settings = settings_for(s->options, s->options->root);
+    settings.log = log;
+    settings.log_user = user;
+    settings.log_level = ACCEL_LOG_WARNING;
+    accel_context *context = NULL;
+    must(accel_context_create(&settings, &context));
+    return context;
+}
+
 accel_context *context_of_one(const subject *s, const char *backend, const char *const *environment)
 {
     accel_context_options settings = settings_for(s->options, s->options->root);

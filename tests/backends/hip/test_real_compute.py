@@ -84,6 +84,15 @@ def test_cuda_source_is_compiled_once_and_an_error_has_its_line(machine, amd, pa
 
 
 @integration
+def test_lists_are_graphs_from_hip_6_3_on(machine, amd, pair, release):
+    amd.run_for_real(release, opened=pair[:1])
+    command = [ACCEL_RUN, "--select", "hip:0", "--", CONFORM, "--rules", "L1,R2"]
+    log = machine.run_live(command, {"AMD_LOG_LEVEL": "3"}).stderr
+    assert log.count("hipGraphLaunch: Returned hipSuccess") == (3 if release == "6.3" else 0)
+    assert "hipMemcpy2DAsync: Returned hipSuccess" in log
+
+
+@integration
 def test_two_gpus_conform(machine, amd, pair, release):
     amd.run_for_real(release)
     output = machine.run_live([CONFORM, "--select", "hip"], timeout=600).stdout

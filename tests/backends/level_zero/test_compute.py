@@ -188,7 +188,13 @@ def test_a_card_that_hangs_times_out_and_polling_it_uses_nothing_up(intel):
 
 @pytest.mark.parametrize("model, api", [(B580, 13), (B580, 6), (METEOR_LAKE, 13)])
 @pytest.mark.parametrize(
-    "case", [["stalled_transfers", 64], ["stalled_launch"], ["through_own_memory", 100_000]]
+    "case",
+    [
+        ["stalled_transfers", 64],
+        ["stalled_launch"],
+        ["stalled_list"],
+        ["through_own_memory", 100_000],
+    ],
 )
 def test_no_call_waits_for_a_stalled_gpu(intel, model, api, case):
     intel.gpu(model)

@@ -182,9 +182,9 @@ def test_the_page_cache_is_free_to_an_integrated_gpu(xe, tmp_path):
 
 @pytest.mark.parametrize("model", [B580, LUNAR_LAKE])
 def test_the_rules_that_need_no_kernel_to_run(xe, model):
-    rules = "O1,O2,B1,B4,B5,B6,Q2,Q4,Q5,K1,K6"
+    rules = "O1,O2,B1,B4,B5,B6,Q2,Q4,Q5,K1,K6,L5"
     command = [BUILD / "bin" / "accel-conform", "--select", "level_zero", "--rules", rules]
-    assert xe.gpu(model).run(command).stdout.endswith(": 11 passed\n")
+    assert xe.gpu(model).run(command).stdout.endswith(": 12 passed\n")
 
 
 @pytest.mark.parametrize("model", [B580, LUNAR_LAKE])
@@ -200,6 +200,11 @@ def test_the_rules_that_need_no_kernel_to_run(xe, model):
 )
 def test_no_call_waits_for_a_stalled_gpu(xe, model, case):
     xe.gpu(model).case(case[0], "gpu", *case[1:])
+
+
+@pytest.mark.parametrize("model", [B580, LUNAR_LAKE])
+def test_a_regular_command_list_runs_in_order(xe, model):
+    assert xe.gpu(model).case("stalled_list", "gpu")[1] == ["native"]
 
 
 def test_events_are_timed(xe):

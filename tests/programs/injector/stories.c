@@ -170,6 +170,37 @@ static accel_status load_saxpy(accel_device *device, accel_kernel **out_kernel)
     return status;
 }
 
+/* Makes y what it was, twice, by way of a pool, a list and a descriptor. */
+static accel_status pass_through(accel_queue *queue, accel_kernel *kernel, accel_buffer *y)
+{
+    const size_t bytes = FLOATS * sizeof(float);
+    const accel_strides alternate = {
+        sizeof alternate, 0, 4, FLOATS / 2, 1, 4, 8, .from_offset = 4, .from_row_stride = 8};
+    accel_buffer *scratch = NULL;
+    accel_list *list = NULL;
+    accel_event *event = NULL;
+    accel_status status = accel_queue_allocate(queue, bytes, &scratch);
+    uint32_t n = FLOATS;
+    float factor = 1;
+    accel_argument arguments[] = {ACCEL_ARGUMENT_VALUE(n), ACCEL_ARGUMENT_VALUE(factor),
+                                  ACCEL_ARGUMENT_BUFFER(scratch), ACCEL_ARGUMENT_BUFFER(y)};
+    THEN(accel_list_create(accel_queue_device(queue), &list));
+    THEN(accel_list_copy(list, scratch, 0, y, 0, bytes));
+    THEN(accel_list_fill(list, y, 0, bytes, "", 1));
+    THEN(accel_list_launch(list, kernel, &(accel_launch)ACCEL_LAUNCH_THREADS(FLOATS, 1, 1),
+                           arguments, 4));
+    THEN(accel_list_copy_strided(list, y, scratch, &alternate));
+    accel_buffer_release(scratch);
+    THEN(accel_queue_submit(queue, list));
+    THEN(accel_list_set_launch(list, 2, &(accel_launch)ACCEL_LAUNCH_1D(2, 32)));
+    THEN(accel_queue_submit(queue, list));
+    accel_list_release(list);
+    THEN(accel_queue_record(queue, &event));
+    THEN(accel_event_descriptor(event, &(int){0}));
+    accel_event_release(event);
+    return status;
+}
+
 /* Two openings: the first computes y = 2x + 1, and the second fetches it. */
 static accel_status compute(outcome *out)
 {
@@ -202,6 +233,7 @@ static accel_status compute(outcome *out)
     THEN(accel_queue_fill(queues[0], buffers[1], 0, sizeof x, &(float){1}, sizeof(float)));
     THEN(
         accel_queue_launch(queues[0], kernel, &(accel_launch)ACCEL_LAUNCH_1D(2, 32), arguments, 4));
+    THEN(pass_through(queues[0], kernel, buffers[1]));
     accel_kernel_release(kernel); /* while it may still be running */
     accel_buffer_release(buffers[0]);
     THEN(accel_queue_record(queues[0], &event));

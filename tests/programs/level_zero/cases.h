@@ -41,7 +41,8 @@ void set_flag(const char *name, bool on);
 typedef void test_case(rig *rigs, char **words);
 test_case host_uses_ours, we_use_the_hosts, foreign_objects;
 test_case copies, events, hang, loss, memory, pins, threads, timing;
-test_case stalled_transfers, stalled_launch, through_own_memory, late_failure, give_up;
+test_case stalled_transfers, stalled_launch, stalled_list, through_own_memory;
+test_case late_failure, give_up;
 test_case load, cuts, carried, bad_launches, odd_kernels;
 
 #endif

@@ -104,6 +104,7 @@ static test_case *find_case(const char *name)
     CASE(timing);
     CASE(stalled_transfers);
     CASE(stalled_launch);
+    CASE(stalled_list);
     CASE(through_own_memory);
     CASE(late_failure);
     CASE(give_up);

@@ -133,6 +133,29 @@ void stalled_launch(rig *rigs, char **words)
     drop_rig(&other);
 }
 
+/* The second run comes while the first is held up, and the list is released before either. */
+void stalled_list(rig *rigs, char **words)
+{
+    (void)words;
+    accel_list *list;
+    area to = make_area(rigs, ACCEL_MEMORY_DEVICE, BYTES, 1);
+    area from = make_area(rigs, ACCEL_MEMORY_DEVICE, BYTES, 2);
+    OK(accel_list_create(rigs->device, &list));
+    OK(accel_list_fill(list, to.buffer, 0, BYTES, "\3", 1));
+    OK(accel_list_copy(list, to.buffer, 0, from.buffer, 0, BYTES));
+    OK(accel_list_fill(list, from.buffer, 0, BYTES, "\4", 1));
+    accel_queue *queue = busy_queue(rigs);
+    OK(accel_queue_submit(queue, list));
+    OK(accel_queue_submit(queue, list));
+    accel_list_release(list);
+    resume(queue);
+    CHECK(holds(rigs, &to, 4));
+    puts(accel_device_capabilities(rigs->device)->features & ACCEL_FEATURE_NATIVE_LISTS ? "native"
+                                                                                        : "singly");
+    drop_area(&to);
+    drop_area(&from);
+}
+
 /* A copy from the caller's memory must see what another queue writes there first. */
 void through_own_memory(rig *rigs, char **words)
 {
