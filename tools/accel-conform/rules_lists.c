@@ -67,7 +67,8 @@ static void steps_run_in_order(const subject *s)
     must(accel_queue_copy(b.queue, b.x, 0, b.y, 0, BYTES));
     must(accel_queue_submit(b.queue, b.list));
     must(accel_event_wait(new_event(b.queue), WAIT_MS));
-    expect(memcmp(accel_buffer_host_pointer(on_host), new_floats(N, 9), BYTES) == 0,
+    const void *nines = new_floats(N, 9);
+    expect(memcmp(accel_buffer_host_pointer(on_host), nines, BYTES) == 0,
            "three runs, with a copy before the last, gave a wrong result");
     char *expected = (char *)new_floats(N, 6);
     for (size_t size = 1; size <= 4; size *= 2)

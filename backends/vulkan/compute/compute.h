@@ -172,11 +172,11 @@ const vulkan_memory *vulkan_host_buffer_at(vulkan_device *device, const void *st
                                            bool *out_overlaps);
 
 accel_status vulkan_allocate(void *device, accel_compute_memory *memory);
-accel_status vulkan_pin(void *device, accel_compute_memory *memory);
-accel_status vulkan_wrap_memory(void *device, accel_compute_memory *memory);
-accel_status vulkan_view(void *device, const accel_compute_memory *whole, size_t offset,
+accel_status vulkan_pin(void *opened, accel_compute_memory *memory);
+accel_status vulkan_wrap_memory(void *opened, accel_compute_memory *memory);
+accel_status vulkan_view(void *opened, const accel_compute_memory *whole, size_t offset,
                          accel_compute_memory *memory);
-void vulkan_free(void *device, accel_compute_memory *memory);
+void vulkan_free(void *opened, accel_compute_memory *memory);
 
 /* ---- batch.c ---- */
 
@@ -206,22 +206,22 @@ void vulkan_destroy_list(void *handle);
 
 /* ---- queue.c ---- */
 
-accel_status vulkan_create_queue(void *device, uint32_t flags, void **out_queue);
-accel_status vulkan_wrap_queue(void *device, void *native, uint32_t flags, void **out_queue);
-void *vulkan_native_queue(void *queue);
-void vulkan_destroy_queue(void *queue);
+accel_status vulkan_create_queue(void *opened, uint32_t flags, void **out_queue);
+accel_status vulkan_wrap_queue(void *opened, void *native, uint32_t flags, void **out_queue);
+void *vulkan_native_queue(void *handle);
+void vulkan_destroy_queue(void *handle);
 accel_status vulkan_finish_queue(void *queue);
-accel_status vulkan_query_queue(void *queue);
+accel_status vulkan_query_queue(void *handle);
 /* For closing. False if a wrapped queue's work is still not done, so that nothing may be freed. */
 bool vulkan_destroy_parked(vulkan_device *device);
 
 /* ---- transfer.c ---- */
 
-accel_status vulkan_fill(void *queue, const accel_compute_memory *to, size_t to_offset,
+accel_status vulkan_fill(void *handle, const accel_compute_memory *to, size_t to_offset,
                          size_t bytes, const void *pattern, size_t pattern_bytes);
-accel_status vulkan_write(void *queue, const accel_compute_memory *to, size_t to_offset,
+accel_status vulkan_write(void *handle, const accel_compute_memory *to, size_t to_offset,
                           const void *from, size_t bytes);
-accel_status vulkan_read(void *queue, void *to, const accel_compute_memory *from,
+accel_status vulkan_read(void *handle, void *to, const accel_compute_memory *from,
                          size_t from_offset, size_t bytes);
 accel_status vulkan_copy(void *queue, const accel_compute_memory *to, size_t to_offset,
                          const accel_compute_memory *from, size_t from_offset, size_t bytes);
@@ -233,24 +233,24 @@ void vulkan_record_transfer(const vulkan_device *device, VkCommandBuffer command
 
 /* ---- event.c ---- */
 
-accel_status vulkan_record(void *queue, void **out_event);
-accel_status vulkan_wrap_event(void *device, void *native, void **out_event);
+accel_status vulkan_record(void *handle, void **out_event);
+accel_status vulkan_wrap_event(void *opened, void *native, void **out_event);
 void *vulkan_native_event(void *event);
-void vulkan_destroy_event(void *event);
-accel_status vulkan_after(void *queue, void *event);
+void vulkan_destroy_event(void *handle);
+accel_status vulkan_after(void *on, void *handle);
 accel_status vulkan_finish_event(void *event);
 accel_status vulkan_query_event(void *event);
 accel_status vulkan_elapsed(void *start, void *end, int64_t *out_ns);
 
 /* ---- module.c ---- */
 
-accel_status vulkan_load_module(void *device, const void *image, size_t bytes,
+accel_status vulkan_load_module(void *opened, const void *image, size_t bytes,
                                 const char *build_options, char *log, size_t log_bytes,
                                 void **out_module);
-void vulkan_destroy_module(void *loaded);
-accel_status vulkan_create_kernel(void *loaded, const char *name, accel_compute_kernel *kernel);
-void vulkan_destroy_kernel(void *kernel);
-accel_status vulkan_launch(void *queue, void *kernel, const accel_launch *launch, void **values,
+void vulkan_destroy_module(void *handle);
+accel_status vulkan_create_kernel(void *handle, const char *name, accel_compute_kernel *made);
+void vulkan_destroy_kernel(void *handle);
+accel_status vulkan_launch(void *on, void *handle, const accel_launch *launch, void **values,
                            const accel_argument *arguments, size_t argument_count);
 /* bound is the command buffer's pipeline, and is kept so. */
 accel_status vulkan_record_launch(VkCommandBuffer commands, VkPipeline *bound,
