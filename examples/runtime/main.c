@@ -73,7 +73,10 @@ static void generate(transformer *model, uint32_t count)
         if (made < count)
             transformer_feed(model, token);
         printf(made < count ? "%u " : "%u\n", token);
-        fflush(stdout);
+        if (fflush(stdout) != 0) {
+            perror("runtime: cannot write the tokens");
+            exit(EXIT_FAILURE);
+        }
     }
     if (count > 1)
         fprintf(stderr, "%.1f tokens a second\n", (count - 1) / (seconds_now() - start));
@@ -119,5 +122,5 @@ int main(int argc, char **argv)
     accel_device_release(device);
     accel_context_release(context);
     accel_image_set_release(images);
-    return ferror(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+    return EXIT_SUCCESS;
 }
