@@ -399,7 +399,7 @@ static accel_status acquire(acquisition *a, accel_context *context)
     a->requester.since_us = a->since_us = ax_wall_clock_us();
     a->token_count = a->requester.ancestor_count;
     a->assuming = takes_leases(a) && !a->request.ranks && !a->token_count;
-    a->inventory = accel_inventory_retain(a->options.inventory);
+    accel_inventory *inventory = accel_inventory_retain(a->options.inventory);
     accel_status status = ACCEL_OK;
     if (a->request.ranks)
         status = ax_find_ranks(&a->arena, context, &a->options, &a->ranks, &a->starter);
@@ -407,8 +407,9 @@ static accel_status acquire(acquisition *a, accel_context *context)
         a->ranks.job = 0;
     if (a->arena.failed)
         status = ax_fail_memory();
-    if (status == ACCEL_OK && !a->inventory)
-        status = ax_inventory_for(context, &a->request, &a->inventory);
+    if (status == ACCEL_OK && !inventory)
+        status = ax_inventory_for(context, &a->request, &inventory);
+    a->inventory = inventory;
     while (status == ACCEL_OK && !a->result) {
         ax_arena arena = {0};
         status = try_once(a, &arena);
@@ -463,6 +464,15 @@ static accel_status check_options(const accel_acquire_options *options,
     return status == ACCEL_OK && options->route ? check_route(context, options->route) : status;
 }
 
+/* With something to run, the CPU is better than nothing. */
+static const char *selector_for_work(const accel_context *context)
+{
+    const char *setting = ax_context_setting(context, "ACCEL_DEVICES");
+    while (setting && ax_is_blank(*setting))
+        setting++;
+    return setting && *setting ? NULL : "gpu else npu else cpu";
+}
+
 accel_status ax_acquire(accel_context *context, const char *selector, int32_t count,
                         const accel_acquire_options *options, ax_purpose *purpose,
                         accel_selection **out_selection)
@@ -479,7 +489,8 @@ accel_status ax_acquire(accel_context *context, const char *selector, int32_t co
     uint32_t flags = a.options.flags;
     bool by_rank = flags & (ACCEL_ACQUIRE_BY_RANK | ACCEL_ACQUIRE_FIND_RANK);
     a.request = (ax_request){
-        .selector = selector,
+        .selector =
+            selector || !(purpose || a.options.images) ? selector : selector_for_work(context),
         .route = purpose ? NULL : a.options.route,
         .model = purpose ? &purpose->model : NULL,
         .images = a.options.images,

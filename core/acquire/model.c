@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-#define DEFAULT_SELECTOR "gpu else npu else cpu"
-
 typedef struct model_request {
     ax_purpose purpose; /* first, so that its function can find the rest */
     ax_load load;       /* of a mixed set, only the name and options */
@@ -69,9 +67,6 @@ static accel_status acquire_and_load(model_request *request, accel_context *cont
                                      const accel_acquire_options *options)
 {
     ax_load *load = &request->load;
-    const char *setting = ax_context_setting(context, "ACCEL_DEVICES");
-    if (!selector && !(setting && *ax_trimmed(&load->arena, setting, strlen(setting))))
-        selector = DEFAULT_SELECTOR;
     request->purpose.load = load_selection;
     request->purpose.model.name = load->name;
     request->purpose.model.runtime = load->options.runtime;

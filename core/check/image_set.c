@@ -60,10 +60,11 @@ static void drop_from(accel_image_set *set, size_t count)
         free((void *)set->images[--set->count]->file.data);
 }
 
-/* Takes over the file's data. */
-static accel_status add(accel_image_set *set, accel_module_file file,
-                        const accel_module_options *options)
+/* Takes over data. */
+static accel_status add(accel_image_set *set, const char *name, bool is_file, char *data,
+                        size_t bytes, const accel_module_options *options)
 {
+    accel_module_file file = {sizeof file, is_file, name, data, bytes};
     ax_arena *arena = &set->arena;
     accel_status status = ACCEL_OK;
     ax_image *image = NULL;
@@ -72,7 +73,9 @@ static accel_status add(accel_image_set *set, accel_module_file file,
     else if (set->count == MAX_IMAGES)
         status = ax_fail(ACCEL_ERROR_INVALID_ARGUMENT, "%s is past the limit of %d images in a set",
                          file.name, MAX_IMAGES);
-    else if ((image = ax_alloc(arena, 1, sizeof *image))) {
+    else if (!(image = ax_alloc(arena, 1, sizeof *image)))
+        status = ax_fail_memory();
+    else {
         file.name = ax_copy(arena, file.name);
         *image = (ax_image){file, ax_copy(arena, options->build_options), options->flags};
         if (!arena->failed)
@@ -84,7 +87,7 @@ static accel_status add(accel_image_set *set, accel_module_file file,
     if (status == ACCEL_OK)
         set->stamp = new_stamp();
     else
-        free((void *)file.data);
+        free(data);
     return status;
 }
 
@@ -94,8 +97,7 @@ static accel_status add_file(accel_image_set *set, const char *path,
     char *data = NULL;
     size_t bytes = 0;
     accel_status status = ax_read_file(path, AX_MAX_IMAGE_BYTES, &data, &bytes);
-    accel_module_file file = {sizeof file, true, path, data, bytes};
-    return status == ACCEL_OK ? add(set, file, options) : status;
+    return status == ACCEL_OK ? add(set, path, true, data, bytes, options) : status;
 }
 
 /* Hidden files, editors' backups and headers. */
@@ -160,9 +162,8 @@ accel_status accel_image_set_add_memory(accel_image_set *set, const char *name, 
     accel_status status = ax_read_module_options(&ours, options);
     if (status == ACCEL_OK)
         status = ax_copy_image(image, bytes, &copy);
-    accel_module_file file = {sizeof file, false, name && *name ? name : AX_UNNAMED_IMAGE, copy,
-                              bytes};
-    return status == ACCEL_OK ? add(set, file, &ours) : status;
+    name = name && *name ? name : AX_UNNAMED_IMAGE;
+    return status == ACCEL_OK ? add(set, name, false, copy, bytes, &ours) : status;
 }
 
 accel_image_set *accel_image_set_retain(accel_image_set *set)

@@ -37,7 +37,11 @@ static accel_status load_ranked(accel_device *device, ax_arena *arena, const ax_
 {
     accel_status first = ACCEL_OK;
     const char *failures = NULL;
-    for (size_t i = 0; i < count && !(i && ranked[i]->obstacle); i++) {
+    for (size_t i = 0; i < count; i++) {
+        if (i && ranked[i]->obstacle) {
+            failures = ax_format(arena, "%s\n%s", failures, ranked[i]->obstacle);
+            continue;
+        }
         accel_status status = load_candidate(device, arena, ranked[i]->image, options, out_module);
         if (status == ACCEL_OK && failures) {
             accel_module *loaded = *out_module;

@@ -139,14 +139,20 @@ accel_status ax_runs_judge_images(ax_arena *arena, const accel_inventory *invent
     accel_context *context = inventory->scan.context;
     ax_fitness *fitness = ax_alloc(arena, inventory->device_count, sizeof *fitness);
     *out_fitness = fitness;
+    const char *taker = ""; /* which the selector may have left out */
     for (size_t i = 0; fitness && i < inventory->device_count; i++) {
         const accel_device_info *info = &inventory->devices[i]->info;
         fitness[i].routes =
             ax_image_routes(arena, context, set, info, backend, &fitness[i].route_count);
-        if (!fitness[i].route_count)
-            fitness[i].reason = ax_format(arena, "no image fits: %s",
-                                          ax_explain_no_image(arena, context, set, info, backend));
+        if (fitness[i].route_count && info->state == ACCEL_STATE_READY && !*taker)
+            taker = ax_format(arena, " There is one for %s.", info->id);
     }
+    for (size_t i = 0; fitness && i < inventory->device_count; i++)
+        if (!fitness[i].route_count)
+            fitness[i].reason = ax_format(
+                arena, "no image fits: %s%s",
+                ax_explain_no_image(arena, context, set, &inventory->devices[i]->info, backend),
+                taker);
     return arena->failed ? ax_fail_memory() : ACCEL_OK;
 }
 

@@ -58,7 +58,8 @@ typedef struct accel_acquire_options {
     const char *route;
     /* Take only a device, and a route to it, that loads one of these; may be NULL. Unless nothing
      * is opened, that is proved by loading it, and accel_module_load_set then costs nothing. If
-     * there is no such device and an image is at fault, the error is BAD_FORMAT. */
+     * there is no such device and an image is at fault, the error is BAD_FORMAT. The default
+     * selector then ends in "else cpu". */
     const accel_image_set *images;
 } accel_acquire_options;
 

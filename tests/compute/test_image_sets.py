@@ -46,6 +46,23 @@ def test_a_gpu_with_no_image_is_passed_over(machine, for_cpu, for_opencl, how):
     assert "cuDevicePrimaryCtxRetain" not in machine.calls()
 
 
+def test_the_default_selector_goes_on_to_the_cpu_unless_the_user_has_set_one(machine, for_cpu):
+    assert_ran(use_images(machine, "", for_cpu), id="cpu:0")
+    assert use_images(machine, "", for_cpu, env={"ACCEL_DEVICES": "gpu"})["status"] == "no-match"
+
+
+def test_glsl_gets_its_remedy(machine, tmp_path):
+    fields = use_images(install_lavapipe(machine), "vulkan", save(tmp_path / "k.comp", GLSL))
+    assert "k.comp: compile it with glslangValidator" in fields["error"]
+
+
+def test_a_failure_tells_of_the_images_that_were_not_tried_too(machine, tmp_path):
+    add_cards(machine, [T4])
+    broken = save(tmp_path / "broken.ptx", PTX.format(75)[:-3])
+    error = use_images(machine, "gpu", broken, ptx(tmp_path, 80))["error"]
+    assert "broken.ptx" in error and "80.ptx, built for" in error
+
+
 def test_opencl_c_alone_reaches_a_card_through_its_opencl_route(machine, for_cpu, for_opencl):
     _, card = add_cards(machine, [A100, T4])
     install_icd(machine, [device(pci=card.pci, opens=1)])
@@ -136,6 +153,11 @@ def test_with_no_image_for_any_device_each_says_what_it_needs(machine, tmp_path,
     ):
         assert words in fields["error"]
     assert "\x1b" not in fields["error"]
+
+
+def test_a_device_outside_the_selector_that_has_an_image_is_named(machine, for_opencl):
+    error = use_images(install_pocl(machine), "gpu else cpu", for_opencl)["error"]
+    assert "There is one for opencl:0." in error
 
 
 def test_a_device_that_was_acquired_without_the_set_says_what_it_needs(machine, tmp_path):

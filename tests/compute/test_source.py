@@ -35,7 +35,7 @@ def was_cached(machine, *words, **options):
 @pytest.mark.parametrize("icd", RELEASES)
 def test_a_cached_module_follows_its_header_and_keeps_its_log(machine, tmp_path, icd):
     install_pocl(machine, icd)
-    source = save(tmp_path / "kernels" / "k.cl", WITH_HEADER + '#warning "mind this"\n')
+    source = save(tmp_path / "my kernels" / "k.cl", WITH_HEADER + '#warning "mind this"\n')
     for more, cached in (1, "no"), (1, "yes"), (2, "no"):
         save(source.with_name("more.h"), f"#define MORE {more}\n")
         fields = use_images(machine, "opencl", source)

@@ -10,7 +10,7 @@ from collections import Counter
 
 import pytest
 
-from support import acme, intel, npus, nvidia, opencl
+from support import acme, intel, kernels, npus, nvidia, opencl
 from support.amd import AmdMachine
 from support.dfp import dfp
 from support.hef import hef
@@ -152,6 +152,15 @@ def test_compute(machine, vendor):
         f"{name}:1",
         code=code,
     )
+
+
+def test_a_set_of_images_and_the_cache(machine, tmp_path):
+    name, code = install(machine, opencl_icd)
+    kernels.save(tmp_path / "kernels" / "k.cl", '#include "k.h"\n' + kernels.OPENCL)
+    kernels.save(tmp_path / "kernels" / "k.h", "\n")
+    kernels.save(tmp_path / "kernels" / "k.cu", kernels.CUDA)
+    kinds = "memory,exhausted,interrupted,vendor"
+    inject(machine, kinds, "images", f"{name}:0", tmp_path / "kernels", code=code)
 
 
 @pytest.mark.parametrize("depth", [0, 2])

@@ -15,6 +15,7 @@ enum {
 
 typedef struct nvrtc {
     accel_rtc rtc;
+    int (*version)(int *major, int *minor);
     int (*ptx_size)(void *program, size_t *bytes);
     int (*ptx)(void *program, char *ptx);
     int (*arch_count)(int *count);
@@ -29,6 +30,7 @@ static const accel_symbol symbols[] = {
     ACCEL_REQUIRED(nvrtc, rtc.code_size, "nvrtcGetCUBINSize"),
     ACCEL_REQUIRED(nvrtc, rtc.code, "nvrtcGetCUBIN"),
     ACCEL_REQUIRED(nvrtc, rtc.destroy, "nvrtcDestroyProgram"),
+    ACCEL_REQUIRED(nvrtc, version, "nvrtcVersion"),
     ACCEL_REQUIRED(nvrtc, ptx_size, "nvrtcGetPTXSize"),
     ACCEL_REQUIRED(nvrtc, ptx, "nvrtcGetPTX"),
     ACCEL_REQUIRED(nvrtc, arch_count, "nvrtcGetNumSupportedArchs"),
@@ -136,6 +138,14 @@ static bool find_headers(const char *path, char out_option[PATH_MAX])
     return false;
 }
 
+/* It would keep a second copy, and one that ACCEL_MODULE_NO_CACHE does not turn off. */
+static bool has_own_cache(const nvrtc *compiler)
+{
+    int major = 0;
+    int minor = 0;
+    return compiler->version(&major, &minor) == 0 && major * 100 + minor >= 1209;
+}
+
 /* For a card that is newer than the compiler it makes PTX, which the driver compiles in turn. */
 static accel_status compile_with(const cuda_device *device, nvrtc *compiler, const char *path,
                                  int arch, const accel_module_loader *loader, char **out_code,
@@ -153,8 +163,11 @@ static accel_status compile_with(const cuda_device *device, nvrtc *compiler, con
     rtc->name = "NVRTC";
     rtc->target = strchr(target, '=') + 1;
     rtc->program_name = loader->file->name;
-    rtc->options[0] = target;
-    rtc->options[1] = find_headers(path, headers) ? headers : NULL;
+    const char **option = rtc->options;
+    *option++ = target;
+    if (has_own_cache(compiler))
+        *option++ = "--no-cache";
+    *option = find_headers(path, headers) ? headers : NULL;
     load_builtins(path);
     return accel_rtc_compile(device->host, rtc, loader, out_code, out_bytes);
 }

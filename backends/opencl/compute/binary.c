@@ -7,7 +7,8 @@
 #define POCL_MAGIC "poclbin" /* with its NUL */
 
 enum {
-    POCL_KNOWN_VERSION = 9,
+    POCL_OLDEST_VERSION = 9, /* of the format, which PoCL 3 writes */
+    POCL_NEWEST_VERSION = 11,
     POCL_HASH_BYTES = 41,
 };
 
@@ -16,8 +17,7 @@ static bool is_pocl(accel_bytes image)
     return image.size >= sizeof POCL_MAGIC && !memcmp(image.start, POCL_MAGIC, sizeof POCL_MAGIC);
 }
 
-/* A header, the program's files as a path and a content each, and a sized record for each kernel.
- */
+/* A header, the program's files, and a sized record for each kernel. */
 static bool is_whole_pocl(accel_bytes rest)
 {
     accel_take(&rest, sizeof POCL_MAGIC + sizeof(uint64_t));
@@ -26,10 +26,13 @@ static bool is_whole_pocl(accel_bytes rest)
     accel_take(&rest, sizeof(uint64_t));
     uint64_t file_count = accel_take_little(&rest, 4);
     accel_take(&rest, POCL_HASH_BYTES);
-    if (version != POCL_KNOWN_VERSION)
+    if (version < POCL_OLDEST_VERSION || version > POCL_NEWEST_VERSION)
         return rest.start;
-    for (uint64_t i = 0; rest.start && i < 2 * file_count; i++)
-        accel_take(&rest, accel_take_little(&rest, 4));
+    bool is_oldest = version == POCL_OLDEST_VERSION;
+    accel_take(&rest, is_oldest ? 0 : sizeof(uint64_t));
+    /* There a file's path and content are sized apart, and later together. */
+    for (uint64_t i = 0; rest.start && i < (is_oldest ? 2 : 1) * file_count; i++)
+        accel_take(&rest, accel_take_little(&rest, is_oldest ? 4 : 8));
     for (uint64_t i = 0; rest.start && i < kernel_count; i++)
         accel_take(&rest, accel_take_little(&rest, 8) - sizeof(uint64_t));
     return rest.start;

@@ -1,9 +1,12 @@
 /* Programs, from OpenCL C, SPIR-V or a driver's own binary. */
 #include "compute.h"
 
+#include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Only with this must a driver describe the parameters of kernels in source. */
 #define DESCRIBE_PARAMETERS "-cl-kernel-arg-info"
@@ -112,15 +115,19 @@ static accel_status load_binary(opencl_module *loaded, accel_bytes image, bool i
                                     "binary from this driver");
 }
 
-/* Some drivers take quotes for a part of the path, so there are none unless it has a blank. */
-static char *options_for_source(const accel_module_loader *loader)
+/* Drivers differ on quotes, and some split at every blank. So a directory whose name would need
+ * quoting is named by a descriptor, which the caller closes unless it is -1. */
+static char *options_for_source(const accel_module_loader *loader, int *out_fd)
 {
-    const char *name = loader->file->name;
-    int length = accel_header_directory_length(loader->file);
-    const char *quote = memchr(name, ' ', (size_t)length) ? "\"" : "";
+    char directory[PATH_MAX];
+    snprintf(directory, sizeof directory, "%.*s", accel_header_directory_length(loader->file),
+             loader->file->name);
+    *out_fd = strpbrk(directory, " \t\r\n\"'\\") ? open(directory, O_PATH | O_CLOEXEC) : -1;
+    if (*out_fd >= 0)
+        snprintf(directory, sizeof directory, "/proc/self/fd/%d", *out_fd);
     char *options;
-    return asprintf(&options, DESCRIBE_PARAMETERS " %s%s%.*s%s %s", length ? "-I " : "", quote,
-                    length, name, quote, loader->build_options) < 0
+    return asprintf(&options, DESCRIBE_PARAMETERS " %s%s %s", *directory ? "-I " : "", directory,
+                    loader->build_options) < 0
                ? NULL
                : options;
 }
@@ -143,7 +150,8 @@ static accel_status build_source(void *user, accel_bytes *out_code)
 {
     loading *l = user;
     opencl_module *loaded = l->module;
-    char *options = options_for_source(l->loader);
+    int directory;
+    char *options = options_for_source(l->loader, &directory);
     accel_status status =
         options ? create_from_source(loaded->device, l->loader->file, &loaded->program)
                 : opencl_fail_memory(loaded->device);
@@ -152,6 +160,8 @@ static accel_status build_source(void *user, accel_bytes *out_code)
         read_log(loaded, l->loader->log, l->loader->log_bytes);
     }
     free(options);
+    if (directory >= 0)
+        close(directory);
     if (status == ACCEL_OK && out_code)
         *out_code = l->binary = opencl_read_binary(loaded);
     return status;

@@ -54,15 +54,27 @@ accel_status vulkan_load_module(void *opened, const void *image, size_t bytes,
     return status;
 }
 
+/* GLSL is named only so that its remedy can be told. */
 static const char *identify(const accel_module_file *file)
 {
-    return accel_spirv_starts_as_shader(file->data, file->bytes) ? ACCEL_FORMAT_VULKAN_SPIRV : NULL;
+    if (accel_spirv_starts_as_shader(file->data, file->bytes))
+        return ACCEL_FORMAT_VULKAN_SPIRV;
+    return accel_has_suffix(file->name, ".comp") || accel_has_suffix(file->name, ".glsl") ? "glsl"
+                                                                                          : NULL;
+}
+
+static const char *rule_out(const accel_entry *entry, const char *format)
+{
+    (void)entry;
+    return strcmp(format, "glsl") == 0 ? "compile it with glslangValidator --target-env vulkan1.2"
+                                       : NULL;
 }
 
 const accel_module_table vulkan_module_table = {
     .struct_size = sizeof vulkan_module_table,
     .formats = (const char *const[]){ACCEL_FORMAT_VULKAN_SPIRV, NULL},
     .identify = identify,
+    .rule_out = rule_out,
 };
 
 static accel_status check_shape(const kernel *k, const vulkan_shape *shape)

@@ -39,7 +39,8 @@ typedef struct accel_module_table {
     /* All that some device of this plugin takes, the best first, and then NULL. describe may put
      * fewer in a device's capabilities. */
     const char *const *formats;
-    /* Which of those a file has or is meant to have, by its bytes and name; else NULL. */
+    /* Which of those a file has or is meant to have, by its bytes and name; else NULL. It may
+     * give another name, if rule_out then says what to do with such a file. */
     const char *(*identify)(const accel_module_file *file);
     /* Optional: NULL if an entry's device may take the format, else why not, as a static phrase.
      * It goes by the entry alone, and loads no vendor code. */

@@ -213,7 +213,7 @@ def test_events_are_timed(xe):
 
 
 def test_pinned_memory_is_imported(xe):
-    xe.gpus(B580, B580).case("pins", "03:00.0+04:00.0")
+    xe.gpu(B580).case("pins", "03:00.0+03:00.0")
 
 
 def test_opencl_pins_the_callers_own_pages(xe):

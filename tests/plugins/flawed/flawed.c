@@ -99,7 +99,8 @@ static accel_status allocate(void *device, accel_compute_memory *memory)
 {
     if (has("first-is-full") && is_first(device))
         return cpu_fail_memory((cpu_device *)device);
-    if (has("has-one-mebibyte") && (used_bytes += memory->bytes) > 1 << 20) {
+    if (has("has-one-mebibyte") &&
+        atomic_fetch_add(&used_bytes, memory->bytes) + memory->bytes > 1 << 20) {
         used_bytes -= memory->bytes;
         return cpu_fail_memory((cpu_device *)device);
     }

@@ -1,10 +1,10 @@
 /* Acquires a device for some images, loads the best, and runs its accel_test_saxpy on 1 and 10.
  * Prints "key=value" fields, each ended by a NUL.
  *
- * Usage: images SELECTOR [WORD]...   A word is an image's path, or one of:
- *     -o OPTIONS  build options for the images that follow     --memory    add those from memory
- *     -l OPTIONS  build options for the load                   --no-cache  cache none of those
- *     -r BACKEND  the route                                    --dry-run   choose only
+ * Usage: images SELECTOR [WORD]...   An empty selector is NULL. A word is an image's path, or one
+ * of: -o OPTIONS  build options for the images that follow     --memory    add those from memory -l
+ * OPTIONS  build options for the load                   --no-cache  cache none of those -r BACKEND
+ * the route                                    --dry-run   choose only
  *     --apart     acquire without the set                      --no-load   stop after acquiring
  *     --alone     load the last path by itself */
 #include <accel/accel.h>
@@ -140,7 +140,7 @@ int main(int argc, char **argv)
     r.acquiring.images = r.set;
     accel_status status = read_words(argv + 2, &r);
     if (status == ACCEL_OK)
-        status = accel_acquire(context, argv[1], &r.acquiring, &device);
+        status = accel_acquire(context, *argv[1] ? argv[1] : NULL, &r.acquiring, &device);
     if (status == ACCEL_OK) {
         print("id", accel_device_get_info(device)->id);
         print("route", accel_device_route(device)->backend);

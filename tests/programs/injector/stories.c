@@ -255,6 +255,30 @@ static accel_status compute(outcome *out)
     return status;
 }
 
+static accel_status load_images(outcome *out)
+{
+    accel_image_set *images = NULL;
+    accel_device *device = NULL;
+    accel_module *module = NULL;
+    accel_kernel *kernel = NULL;
+    accel_status status = accel_image_set_create(&images);
+    THEN(accel_image_set_add(images, given.file, NULL));
+    accel_acquire_options how = ACCEL_ACQUIRE_OPTIONS_INIT;
+    how.flags = ACCEL_ACQUIRE_NO_PROBE;
+    how.inventory = given.inventory;
+    how.images = images;
+    THEN(accel_acquire(given.context, given.selector, &how, &device));
+    THEN(accel_module_load_set(device, images, NULL, &module));
+    THEN(accel_kernel_create(module, "accel_test_saxpy", &kernel));
+    if (status == ACCEL_OK)
+        note(out, "%s", accel_module_get_info(module)->format);
+    accel_kernel_release(kernel);
+    accel_module_release(module);
+    accel_device_release(device);
+    accel_image_set_release(images);
+    return status;
+}
+
 /* The model's first output echoes its one input. */
 static accel_status run_model(outcome *out)
 {
@@ -295,10 +319,11 @@ static const struct story {
     bool has_rival;
 } stories[] =
     {
-        {"scan", scan, false},         {"probe", probe, false},
-        {"snapshot", snapshot, false}, {"lease", lease, true},
-        {"wait", wait_in_vain, true},  {"first-lease", first_lease, false},
-        {"compute", compute, false},   {"model", run_model, false},
+        {"scan", scan, false},          {"probe", probe, false},
+        {"snapshot", snapshot, false},  {"lease", lease, true},
+        {"wait", wait_in_vain, true},   {"first-lease", first_lease, false},
+        {"compute", compute, false},    {"model", run_model, false},
+        {"images", load_images, false},
 },
   *story;
 

@@ -1,9 +1,7 @@
 /* What the driver itself says of pinned memory. It needs a loader that wraps no handle. */
 #include "cases.h"
 
-enum {
-    PAGE = 4096
-};
+#define PAGE ((size_t)4096)
 
 static ze_driver_handle_t driver;
 

@@ -58,7 +58,7 @@ typedef struct accel_rtc {
     const char *name;         /* the compiler's, for messages */
     const char *target;       /* likewise */
     const char *program_name; /* for create */
-    const char *options[3];   /* that come before the caller's, and then NULL */
+    const char *options[4];   /* that come before the caller's, and then NULL */
 } accel_rtc;
 
 /* Compiles the loader's file, and writes its log. The code is from malloc, with a NUL after it. */
