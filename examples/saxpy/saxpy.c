@@ -1,6 +1,7 @@
-/* y = a * x + y, on any backend. Only the kernel's file differs between them.
+/* y = a * x + y, on any device for which there is an image.
  * Usage: saxpy [SELECTOR] */
 #include <accel/accel.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,16 +19,28 @@ static void check(accel_status status)
     }
 }
 
-/* The build puts one file for each backend beside the program, where it has that compiler. */
-static accel_kernel *load_kernel(accel_device *device, const char *program)
+/* The build puts an image beside the program for each compiler that it has. */
+static accel_image_set *find_images(const char *program)
 {
     const char *slash = strrchr(program, '/');
-    char path[4096];
-    snprintf(path, sizeof path, "%.*ssaxpy.%s", slash ? (int)(slash + 1 - program) : 0, program,
-             accel_device_route(device)->backend);
+    char pattern[4096];
+    snprintf(pattern, sizeof pattern, "%.*ssaxpy.*", slash ? (int)(slash + 1 - program) : 0,
+             program);
+    glob_t found;
+    glob(pattern, GLOB_NOCHECK, NULL, &found);
+    accel_image_set *images = NULL;
+    check(accel_image_set_create(&images));
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        check(accel_image_set_add(images, found.gl_pathv[i], NULL));
+    globfree(&found);
+    return images;
+}
+
+static accel_kernel *load_kernel(accel_device *device, const accel_image_set *images)
+{
     accel_module *module = NULL;
     accel_kernel *kernel = NULL;
-    check(accel_module_load(device, path, NULL, &module));
+    check(accel_module_load_set(device, images, NULL, &module));
     check(accel_kernel_create(module, "saxpy", &kernel));
     accel_module_release(module); /* the kernel keeps it alive */
     return kernel;
@@ -70,11 +83,15 @@ int main(int argc, char **argv)
 
     accel_context *context = NULL;
     accel_device *device = NULL;
+    accel_image_set *images = find_images(argv[0]);
+    accel_acquire_options options = ACCEL_ACQUIRE_OPTIONS_INIT;
+    options.images = images;
     check(accel_context_create(NULL, &context));
-    check(accel_acquire(context, argc > 1 ? argv[1] : "gpu else cpu", NULL, &device));
+    check(accel_acquire(context, argc > 1 ? argv[1] : "gpu else cpu", &options, &device));
     if (accel_device_explanation(device))
         fprintf(stderr, "%s\n", accel_device_explanation(device));
-    accel_kernel *kernel = load_kernel(device, argv[0]);
+    accel_kernel *kernel = load_kernel(device, images);
+    accel_image_set_release(images);
     saxpy(device, kernel, 2.5F, x, y);
 
     int right = 0;

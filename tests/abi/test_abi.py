@@ -103,8 +103,9 @@ def test_a_plugin_of_the_first_release_loads(tmp_path, first_headers):
 
 
 def test_a_program_of_the_first_release_runs(tmp_path, first_headers):
-    source = SOURCE / "examples" / "saxpy" / "saxpy.c"
     link = [f"-L{BUILD}/lib", "-laccel", f"-Wl,-rpath,{BUILD}/lib"]
-    run(["gcc", f"-I{first_headers}", source, *link, "-o", tmp_path / "saxpy"])
-    shutil.copy(BUILD / "examples" / "saxpy.cpu", tmp_path)
-    assert "1000003 of 1000003" in run([tmp_path / "saxpy", "cpu"]).stdout
+    program, kernel = tmp_path / "program", tmp_path / "kernel.so"
+    run(["gcc", f"-I{first_headers}", FIRST.with_name("first_program.c"), *link, "-o", program])
+    source = SOURCE / "examples" / "saxpy" / "kernel.c"
+    run(["gcc", f"-I{first_headers}", "-shared", "-fPIC", source, "-o", kernel])
+    assert run([program, kernel]).stdout == "10\n"

@@ -29,7 +29,9 @@ SAXPY = """
     size_t bytes = sizeof x;
     for (int i = 0; i < COUNT; i++)
         x[i] = y[i] = i;
-    const char *path = "build/examples/saxpy.cpu";
+    accel_image_set *images;
+    OK(accel_image_set_create(&images));
+    OK(accel_image_set_add(images, "build/examples/saxpy.cpu", NULL));
     accel_device *device; accel_queue *queue; accel_buffer *on_x, *on_y;
     accel_module *module; accel_kernel *kernel;
     OK(accel_acquire(context, "cpu", NULL, &device));
@@ -40,6 +42,13 @@ SAXPY = """
     printf("%g\\n", y[COUNT - 1]);
     accel_kernel_release(kernel); accel_module_release(module); accel_queue_release(queue);
     accel_buffer_release(on_x); accel_buffer_release(on_y); accel_device_release(device);
+    accel_image_set_release(images);
+"""
+IMAGES = """
+    const char *path = "build/examples/saxpy.cpu";
+    accel_device *device; accel_module *module;
+    SAMPLE
+    accel_module_release(module); accel_device_release(device);
 """
 LIST = """
     uint32_t n = 1;
@@ -165,6 +174,7 @@ FRAMES = {
     "accel-doctor: In a program": ("SAMPLE", scenes.half_upgraded, "/usr/lib/libcuda.so.535"),
     "backends/opencl: Compute": (OPENCL_KERNEL, scenes.with_pocl, "2 1\n"),
     "compute: Memory, queues and kernels": (SAXPY, scenes.server, "2997\n"),
+    "compute: Sets of images": (IMAGES, scenes.server, "cpu-object\n"),
     "compute: Recorded lists": (LIST, scenes.server, "401\n"),
     "leases: Leases": (LEASE, scenes.server, "2\n"),
     "models: One model, any device": (ANY_DEVICE, scenes.with_onnx_runtime, "cpu:0 ("),

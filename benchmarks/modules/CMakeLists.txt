@@ -1,0 +1,2 @@
+add_executable(module-load load.c)
+target_link_libraries(module-load PRIVATE accel)
