@@ -293,6 +293,10 @@ accel_status vulkan_submit_wait(vulkan_queue *queue, const accel_vulkan_event *e
     pthread_mutex_lock(&queue->lock);
     submit_accepted(queue);
     VkResult result = submit(queue, NULL, event);
+    /* Mesa still uses the awaited semaphore just after it has signalled ours. A second submission
+     * ends later, so the first can be destroyed once this queue is idle. */
+    if (result == VK_SUCCESS)
+        result = submit(queue, NULL, NULL);
     accel_status status = unlock(queue);
     return status == ACCEL_OK ? vulkan_check(queue->device, "vkQueueSubmit", result) : status;
 }
