@@ -4,6 +4,9 @@
 
 #include <accel/sdk.h>
 
+/* Of an entry that stands for what failed the probe: "platform" or "platform.device". */
+#define OPENCL_PLACE "place"
+
 #define OPENCL_LOADER "libOpenCL.so.1"
 
 void opencl_scan(const accel_host *host);

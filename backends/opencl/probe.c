@@ -137,16 +137,20 @@ static void add_device(const opencl_library *cl, const opencl_device *device, in
 }
 
 /* Nothing is known of a place before it is asked, so an entry of no kind stands in for it. The host
- * knows that by its position among those made, which is the same in the next helper. */
+ * knows that by its position among those made, which is the same in the next helper. One that has
+ * failed stays, for the diagnosis. */
 static bool ask_about_place(const accel_host *host, void *context, const char *place)
 {
     const char **left_out = context;
     const accel_entry *stand_in = host->add_entry(host, ACCEL_UNKNOWN, NULL);
     bool may_ask = accel_ask_about(host, stand_in);
-    host->remove_entry(host, stand_in);
-    if (!may_ask)
-        *left_out = *left_out ? host->format(host, "%s,%s", *left_out, place) : place;
-    return may_ask;
+    if (may_ask) {
+        host->remove_entry(host, stand_in);
+        return true;
+    }
+    host->set_property(stand_in, OPENCL_PLACE, place);
+    *left_out = *left_out ? host->format(host, "%s,%s", *left_out, place) : place;
+    return false;
 }
 
 void opencl_probe(const accel_host *host)
