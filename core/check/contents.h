@@ -95,6 +95,7 @@ typedef struct ax_source {
     ax_file *file;
     const ax_plugin *plugin; /* the one that is reading */
     const char *member;      /* of a static library */
+    bool is_archive;
     bool starts_container;
     const uint8_t *memory; /* all of it; else it is in fd from base on */
     int fd;

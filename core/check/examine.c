@@ -135,6 +135,7 @@ void ax_examine(ax_source *source, ax_allowance *allowance)
         break;
     case STATIC_LIBRARY:
     case ARCHIVE:
+        source->is_archive = true;
         ax_examine_archive(source, type == STATIC_LIBRARY, allowance);
         break;
     case DEVICE_CODE:
@@ -225,8 +226,8 @@ void ax_examine_job(ax_worker *worker, const ax_job *job, const void *bytes)
         ax_examine(&source, &(ax_allowance){ax_most_unpacked(job->size_bytes), 0, 0});
     if (source.fd >= 0)
         ax_file_close(source.fd);
-    bool is_program = source.reader.section_count > 0;
+    bool is_known = source.is_archive || source.reader.section_count > 0;
     ax_source_free(&source);
-    if (job->named && !bytes && !is_program && !file->info.problem)
+    if (job->named && !bytes && !is_known && !file->info.problem)
         examine_as_model(worker, file);
 }
