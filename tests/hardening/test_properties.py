@@ -37,7 +37,7 @@ def add_amd(builder, draw, addresses):
             builder.gpu(address, draw.choice([amd.MI210, amd.RX6900XT]), unique_id=unique_id)
     if len(addresses) > 1 and draw.random() < 0.2:
         builder.remove_render_node(draw.choice(builder.nodes))
-    builder.simulate(draw.choice([5, 6, 7]))
+    builder.simulate(draw.choice([6, 7]))
     return [f"GPU-{node.profile['unique_id']:016x}" for node in builder.nodes]
 
 

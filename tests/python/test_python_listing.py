@@ -76,9 +76,10 @@ def test_annotations_and_stubs_say_what_is_there(machine, python):
         assert all(getattr(libaccel, name) for name in libaccel.__all__)
         with open(f"{libaccel.__path__[0]}/_native.pyi") as stub:
             nodes = ast.parse(stub.read()).body
+        nodes = [n for n in nodes if not getattr(n, "value", None)]  # aliases are only the stub's
         declared = {n.target.id if hasattr(n, "target") else getattr(n, "name", "") for n in nodes}
         present = {name for name in dir(libaccel._native) if name[0] != "_"}
-        assert declared - {"", "Frame", "_Judged"} == present
+        assert declared - {""} == present
 
 
 def test_selecting(machine, python):

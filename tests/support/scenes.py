@@ -122,7 +122,7 @@ def installed(machine):
 def checkout(machine):
     needs_plain_build()
     built = shutil.ignore_patterns("build*", ".*", "hardware-report")
-    shutil.copytree(SOURCE, machine.directory, ignore=built, dirs_exist_ok=True)
+    shutil.copytree(SOURCE, machine.directory, symlinks=True, ignore=built, dirs_exist_ok=True)
     machine.env["CMAKE_BUILD_PARALLEL_LEVEL"] = len(os.sched_getaffinity(0))
 
 

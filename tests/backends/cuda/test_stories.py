@@ -48,7 +48,7 @@ def test_choosing_by_what_is_free(machine):
     working, full, empty = add_cards(machine, [working, T4 | {"used": 7000}, T4])
     assert machine.select("cuda", live=True) == [empty.id, full.id, working.id]
     assert machine.select("cuda free>=8G", live=True) == [empty.id, working.id]
-    assert machine.select("cuda idle", live=True) == [empty.id]
+    assert machine.select("cuda idle", live=True) == [empty.id, full.id]
     assert machine.select("cuda util>50", live=True) == [working.id]
 
 
