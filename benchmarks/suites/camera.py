@@ -66,7 +66,7 @@ def endurance(model: Path) -> Iterator[Row]:
     (report,) = stress([model], 1_000_000, env)
     what = f"results in order, through {report['losses']} losses and {report['returns']} returns"
     yield Row(what, report["frames"], 1_000_000, "submitted", "frames", "simulated", at_least=1)
-    command = [BUILD / "tests" / "model_stress", "npu"]
+    command: list[str | Path] = [BUILD / "tests" / "model_stress", "npu"]
     # Where the libraries happen to be mapped moves a run by a tenth.
     many, few = (
         median(peak_resident_bytes([*command, frames, "0", model], env) for _ in range(3))

@@ -83,7 +83,8 @@ def test_a_process_that_was_stopped_loses_no_module(python, tmp_path):
         with libaccel.load(path, frame_timeout=0.001) as model, model.stream() as stream:
             for _ in range(stream.capacity):
                 stream.submit(np.ones((2, 2, 3), "float32"))
-            subprocess.run("kill -STOP $PPID; sleep 2.2; kill -CONT $PPID", shell=True, check=True)
+            pause = "kill -STOP $PPID; sleep 2.2; kill -CONT $PPID"
+            subprocess.run(pause, shell=True, check=True, env={})  # with no sanitizer preloaded
             assert all(stream.receive().outputs for _ in range(stream.capacity))
 
 

@@ -106,7 +106,7 @@ static void receive(user *u)
     }
 }
 
-static void close_user(user *u, int64_t took_us)
+static void report(const user *u, int64_t took_us)
 {
     printf("{\"frames\": %" PRIu64 ", \"us\": %" PRId64 ", \"latency_us\": %" PRId64
            ", \"gap_us\": %" PRId64 ", \"losses\": %" PRIu64 ", \"returns\": %" PRIu64
@@ -115,6 +115,10 @@ static void close_user(user *u, int64_t took_us)
     for (size_t i = 0; i < accel_model_device_count(u->model); i++)
         printf("%s%" PRIu64, i ? ", " : "", accel_model_device_frame_count(u->model, i));
     puts("]}");
+}
+
+static void close_user(user *u)
+{
     accel_stream_release(u->stream);
     accel_model_release(u->model);
     free((void *)u->input.data);
@@ -155,7 +159,9 @@ int main(int argc, char **argv)
     }
     int64_t took_us = now_us() - start_us;
     for (int i = 0; i < count; i++)
-        close_user(&users[i], took_us);
+        report(&users[i], took_us);
+    for (int i = 0; i < count; i++)
+        close_user(&users[i]);
     accel_context_release(context);
     return 0;
 }
