@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 enum {
-    SWAPS_PER_TURN = 6, /* so swapping takes at most a seventh of the time */
+    SWAPS_PER_TURN = 5, /* so swapping takes at most a sixth of the time */
     IDLE_PER_SWAP = 4,  /* an idle owner gets this part of a swap's time to bring its next frame */
     SILENT_US = 500000, /* a module that finishes nothing for this long is not counted on */
 };

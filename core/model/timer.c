@@ -38,7 +38,7 @@ static int64_t late_us(const ax_lane *lane)
     if (!lane->model->repeats || !oldest || !usual_us || lane->failure)
         return INT64_MAX;
     return later(oldest->started_us + LATE_FACTOR * usual_us,
-                 lane->progress_us + later(LATE_FACTOR * lane->interval_us, LEAST_LATE_US));
+                 lane->progress_us + later(lane->interval_us * 3 / 2, LEAST_LATE_US));
 }
 
 /* Only an NPU's frames are known to be short. A release need not wait for frames that others ran.
