@@ -26,7 +26,6 @@
 typedef struct shot {
     int camera;
     uint64_t number;
-    uint8_t *pixels;
 } shot;
 
 typedef struct stage {
@@ -36,6 +35,7 @@ typedef struct stage {
     size_t width, height, bytes;
     accel_output *outputs;
     shot *shots;
+    uint8_t *pixels; /* of all the shots */
     uint64_t submitted;
     bool *is_lost; /* for each device */
 } stage;
@@ -104,8 +104,7 @@ static stage open_stage(accel_context *context, const char *name)
     s.bytes = image->count;
     check(accel_stream_create(s.model, NULL, &s.stream));
     s.shots = allocate(accel_stream_capacity(s.stream), sizeof *s.shots);
-    for (size_t i = 0; i < accel_stream_capacity(s.stream); i++)
-        s.shots[i].pixels = allocate(1, s.bytes);
+    s.pixels = allocate(accel_stream_capacity(s.stream), s.bytes);
     s.outputs = allocate(accel_model_output_count(s.model), sizeof *s.outputs);
     for (size_t i = 0; i < accel_model_output_count(s.model); i++) {
         const accel_tensor *tensor = accel_model_output(s.model, i);
@@ -119,11 +118,10 @@ static stage open_stage(accel_context *context, const char *name)
 
 static void close_stage(stage *s)
 {
-    for (size_t i = 0; i < accel_stream_capacity(s->stream); i++)
-        free(s->shots[i].pixels);
     for (size_t i = 0; i < accel_model_output_count(s->model); i++)
         free(s->outputs[i].data);
     free(s->shots);
+    free(s->pixels);
     free(s->outputs);
     free(s->is_lost);
     accel_stream_release(s->stream);
@@ -137,18 +135,19 @@ static bool has_room(const stage *s)
 
 /* Scales a frame of the size that `from` takes, and submits it. False if it must be dropped: the
  * stream is full, or for now every device is lost. */
-static bool submit(stage *s, const stage *from, const shot *given)
+static bool submit(stage *s, const stage *from, shot frame, const uint8_t *given)
 {
     if (!has_room(s))
         return false;
-    shot *own = &s->shots[s->submitted % accel_stream_capacity(s->stream)];
-    *own = (shot){given->camera, given->number, own->pixels};
+    size_t place = s->submitted % accel_stream_capacity(s->stream);
+    uint8_t *own = s->pixels + place * s->bytes;
+    s->shots[place] = frame;
     for (size_t y = 0; y < s->height; y++) {
-        const uint8_t *row = given->pixels + y * from->height / s->height * from->width * 3;
+        const uint8_t *row = given + y * from->height / s->height * from->width * 3;
         for (size_t x = 0; x < s->width; x++)
-            memcpy(own->pixels + (y * s->width + x) * 3, row + x * from->width / s->width * 3, 3);
+            memcpy(own + (y * s->width + x) * 3, row + x * from->width / s->width * 3, 3);
     }
-    accel_input input = {own->pixels, s->bytes, ACCEL_TYPE_UINT8, ACCEL_LAYOUT_NHWC};
+    accel_input input = {own, s->bytes, ACCEL_TYPE_UINT8, ACCEL_LAYOUT_NHWC};
     accel_status status = accel_stream_submit(s->stream, &input, 1, s->submitted, 0);
     if (status != ACCEL_ERROR_DEVICE_LOST)
         check(status);
@@ -206,6 +205,8 @@ static bool read_camera(camera *c, int number, int fd, stage *detector)
 {
     if (!c->is_live && !has_room(detector))
         return true; /* a file can wait */
+    if (!c->pixels)
+        c->pixels = allocate(1, detector->bytes);
     ssize_t got = read(fd, c->pixels + c->filled, detector->bytes - c->filled);
     if (got < 0 && errno == EAGAIN)
         return true;
@@ -219,7 +220,7 @@ static bool read_camera(camera *c, int number, int fd, stage *detector)
     }
     c->filled = (c->filled + (size_t)got) % detector->bytes;
     if (!c->filled)
-        c->dropped += !submit(detector, detector, &(shot){number, c->frames++, c->pixels});
+        c->dropped += !submit(detector, detector, (shot){number, c->frames++}, c->pixels);
     return true;
 }
 
@@ -239,7 +240,8 @@ static void record(stage *detector, stage *second, camera *cameras, struct pollf
             receive(second);
         const shot *found = watched[count].revents ? receive(detector) : NULL;
         if (found)
-            submit(second, detector, found);
+            submit(second, detector, *found,
+                   detector->pixels + (size_t)(found - detector->shots) * detector->bytes);
         for (int i = 0; i < count; i++) {
             if (watched[i].revents && !read_camera(&cameras[i], i, watched[i].fd, detector)) {
                 close(watched[i].fd);
@@ -275,7 +277,6 @@ int main(int argc, char **argv)
             exit(1);
         }
         cameras[i].is_live = !S_ISREG(facts.st_mode);
-        cameras[i].pixels = allocate(1, detector.bytes);
     }
     check(accel_stream_descriptor(detector.stream, &watched[count].fd));
     check(accel_stream_descriptor(second.stream, &watched[count + 1].fd));

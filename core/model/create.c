@@ -82,21 +82,28 @@ static accel_status load_lane(ax_lane *lane)
     return status;
 }
 
-/* Every device is checked before the first is touched. */
-static accel_status load_lanes(accel_model *model, const accel_device **out_refuser)
+static accel_status load_like_first(ax_lane *lane)
 {
-    accel_status status = ACCEL_OK;
-    for (size_t i = 0; status == ACCEL_OK && i < 2 * model->lane_count; i++) {
-        ax_lane *lane = &model->lanes[i % model->lane_count];
-        status = i < model->lane_count ? check_lane(lane) : load_lane(lane);
-        if (status == ACCEL_OK && i >= model->lane_count && lane->source == model->lanes->source &&
-            !ax_lane_has_tensors(model->lanes, &lane->inputs, &lane->outputs))
-            status =
-                ax_fail(ACCEL_ERROR_UNSUPPORTED, "it has other inputs or outputs there than on %s",
-                        model->lanes->device->info->id);
-        *out_refuser = status == ACCEL_OK ? NULL : lane->device;
-    }
+    const ax_lane *first = lane->model->lanes;
+    accel_status status = load_lane(lane);
+    if (status == ACCEL_OK && lane->source == first->source &&
+        !ax_lane_has_tensors(first, &lane->inputs, &lane->outputs))
+        return ax_fail(ACCEL_ERROR_UNSUPPORTED, "it has other inputs or outputs there than on %s",
+                       first->device->info->id);
     return status;
+}
+
+static accel_status for_each_lane(accel_model *model, accel_status (*step)(ax_lane *),
+                                  const accel_device **out_refuser)
+{
+    for (size_t i = 0; i < model->lane_count; i++) {
+        accel_status status = step(&model->lanes[i]);
+        if (status != ACCEL_OK) {
+            *out_refuser = model->lanes[i].device;
+            return status;
+        }
+    }
+    return ACCEL_OK;
 }
 
 static accel_status settle_tensors(accel_model *model)
@@ -167,8 +174,11 @@ accel_status ax_model_create(const ax_copy_plan *plans, size_t count,
     accel_status status = model->arena.failed ? ax_fail_memory() : ACCEL_OK;
     while (status == ACCEL_OK && model->lane_count < count)
         status = add_lane(model, plans);
+    /* Every device is checked before the first is touched. */
     if (status == ACCEL_OK)
-        status = load_lanes(model, out_refuser);
+        status = for_each_lane(model, check_lane, out_refuser);
+    if (status == ACCEL_OK)
+        status = for_each_lane(model, load_like_first, out_refuser);
     if (status == ACCEL_OK)
         status = settle_tensors(model);
     if (status == ACCEL_OK)

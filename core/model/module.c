@@ -29,7 +29,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ax_module *modules;
 
 #define EACH_LANE(lane, module)                                                                    \
-    for (ax_lane *lane = (module)->lanes; lane; (lane) = (lane)->sibling)
+    for (ax_lane * (lane) = (module)->lanes; (lane); (lane) = (lane)->sibling)
 
 static void take_lock(void)
 {

@@ -16,7 +16,7 @@ enum {
 };
 
 #define EACH_LANE(lane, model)                                                                     \
-    for (ax_lane *lane = (model)->lanes; (lane) < (model)->lanes + (model)->lane_count; (lane)++)
+    for (ax_lane * (lane) = (model)->lanes; (lane) < (model)->lanes + (model)->lane_count; (lane)++)
 
 void ax_jobs_push(ax_jobs *jobs, ax_job *job)
 {

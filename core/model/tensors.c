@@ -172,7 +172,7 @@ static bool size_output(accel_tensor *tensor, const ax_tensors *inputs, bool has
 bool ax_port_measure(ax_port *port)
 {
     accel_tensor *tensor = &port->tensor;
-    port->element_bytes = accel_type_bytes(tensor->type);
+    port->element_bytes = types[tensor->type].bytes;
     port->misalignment = ax_alignment_of(tensor->type) - 1;
     port->is_sized = !(tensor->flags & ACCEL_TENSOR_ANY_RANK);
     for (uint32_t i = 0; i < tensor->rank; i++)
