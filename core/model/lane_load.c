@@ -235,6 +235,8 @@ static accel_status load(ax_lane *lane)
 
 accel_status ax_lane_load_copy(ax_lane *lane)
 {
+    if (!lane->is_new)
+        ax_backend_init(&lane->backend, &lane->scan, lane->source->plugin);
     accel_status status = lane->is_new ? ACCEL_OK : ax_source_check_file(lane->source);
     if (status == ACCEL_OK)
         status = open_route(lane);
@@ -255,5 +257,4 @@ void ax_lane_unload_copy(ax_lane *lane)
     lane->is_loaded = lane->opened_route = false;
     ax_scan_free(&lane->scan);
     ax_scan_init(&lane->scan, ax_context_of(lane));
-    ax_backend_init(&lane->backend, &lane->scan, plugin);
 }
