@@ -97,11 +97,17 @@ def test_bench_names_a_hidden_module(tmp_path):
 
 @pytest.mark.parametrize(("die", "frames"), [("1,0", 30), ("1,1", 0)])
 def test_bench_fails_when_a_module_is_lost(tmp_path, die, frames):
-    env = sleepy([100, 100], 2, die=die)
+    env = sleepy([100, 20_000], 2, die=die)
     report = figures(sleepy_model(tmp_path), "--frames", 30, env=env, status=1)
     assert "fell off the bus" in report["devices"][0]["error"]
     assert report["devices"][0]["latency_us"]["p50"] is None
     assert report["total"]["frames"] == frames
+
+
+def test_bench_reports_a_loss_that_has_healed(tmp_path):
+    env = sleepy([2000, 20_000], 2, die="100,0")
+    report = figures(sleepy_model(tmp_path), "--frames", 180, env=env, status=1)
+    assert "fell off the bus" in report["devices"][0]["error"]
 
 
 def test_ids_narrow_a_selection_when_there_is_no_model():

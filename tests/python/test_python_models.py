@@ -186,7 +186,9 @@ def test_a_stream_gives_every_frame_back_once(tmp_path, python):
         results = list(stream)
         assert [(r.tag, r.outputs[0].max()) for r in results] == [(n, n) for n in range(10, 110)]
         assert all(r.device in modules and r.latency > 0 for r in results)
-        assert [bool(failure) for failure in model.failures] == [False, True]
+        while not model.failures[1]:  # it comes back, and is lost again
+            list(model.map([frame(9)] * 8))
+        assert model.failures[0] is None
 
 
 def test_ctrl_c_ends_every_wait_on_a_model(tmp_path, python):

@@ -104,6 +104,7 @@ def run_models(paths, frames=(), runner=run, env=None, settings=(), **options):
         mean="", std=""            numbers, separated by blanks
         memory=0                   1 to load from memory
         frame_timeout_ms=0
+        await_loss=0               1 to wait, after the frames, until the first device is lost
         ignore_daemon=0
         keep=0                     1 to leave each model loaded until the end
         then=None                  a shell command to run at the end, with the devices still held

@@ -116,6 +116,9 @@ int bench_model(accel_context *context, const bench_options *options);
 accel_status measure_model(accel_model *model, const bench_options *options,
                            const model_inputs *inputs, model_run *run);
 
+/* A device that was lost stays at fault in the report, though it may come back. */
+void note_losses(const accel_model *model, model_run *run);
+
 /* ACCEL_UNKNOWN if there are no times. */
 int64_t percentile_us(const latencies *times, int percent);
 

@@ -42,10 +42,10 @@ static bool read_outcome(const accel_model *model, model_run *run)
     bool has_worked = !run->error;
     if (run->error)
         tool_note("%s", run->error);
+    note_losses(model, run);
     for (size_t i = 0; i < run->device_count; i++) {
         const accel_placement *placement = accel_model_placement(model, i);
         device_figures *device = &run->devices[i];
-        device->error = copy_of(accel_model_device_failure(model, i));
         device->placement = copy_of(placement->summary);
         device->precision = copy_of(placement->precision);
         device->cpu_node_count = placement->cpu_node_count;

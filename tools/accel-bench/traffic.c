@@ -78,6 +78,15 @@ static void keep_results(const traffic *t, device_figures *device)
         device->outputs[i] = take_sample(accel_model_output(t->model, i), &t->results[i]);
 }
 
+void note_losses(const accel_model *model, model_run *run)
+{
+    for (size_t i = 0; i < run->device_count; i++) {
+        const char *failure = accel_model_device_failure(model, i);
+        if (failure && !run->devices[i].error)
+            run->devices[i].error = tool_format("%s", failure);
+    }
+}
+
 /* The frames that do not count are those whose results are compared. */
 static void receive(const traffic *t, bool counts)
 {
@@ -89,6 +98,7 @@ static void receive(const traffic *t, bool counts)
         as_frame
             ? accel_stream_receive(t->stream, t->frame_outputs, count, ACCEL_FOREVER, &result)
             : accel_stream_receive_values(t->stream, t->results, count, ACCEL_FOREVER, &result);
+    note_losses(t->model, run);
     if (status != ACCEL_OK) {
         if (!run->failed_frames++)
             run->error = tool_format("%s", accel_last_error());

@@ -71,7 +71,7 @@ def test_two_models_share_a_device(devices, tmp_path, bus):
 
 @BOTH
 def test_the_frames_of_a_device_that_fails_are_run_on_the_other(devices):
-    outcome = run_on(devices({"die_after": 0}, {"frame_us": 1000}), tflite())
+    outcome = run_on(devices({"die_after": 0}, {"frame_us": 1000}), tflite(), await_loss=1)
     assert outcome.errors == []
     assert [frame.outputs[0] for frame in outcome.frames] == FRAMES
     assert "The device is gone" in outcome.devices[0].failure

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     MAX_TENSORS = 32,
@@ -159,6 +160,8 @@ static void use(accel_model *model)
                                       tensor->layout ? number("output_layout", 0) : 0, 0};
     }
     (number("single", 0) ? run_frames : stream_frames)(&s);
+    while (number("await_loss", 0) && !accel_model_device_failure(model, 0))
+        usleep(1000);
     for (size_t i = 0; i < accel_model_device_count(model); i++) {
         const char *failure = accel_model_device_failure(model, i);
         printf("device\t%s\t%" PRIu64 "\t%s\n",
