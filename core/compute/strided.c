@@ -27,10 +27,12 @@ static accel_status check_side(const accel_buffer *buffer, bool is_target, accel
     size_t *plane_stride = is_target ? &s->to_plane_stride : &s->from_plane_stride;
     size_t extent = s->row_bytes;
     size_t plane_bytes = 0;
-    accel_status status = find_extent(side, "row", s->rows, row_stride, &extent);
+    /* First, since find_extent drops the stride of a single row. */
+    size_t pitch = *row_stride > extent ? *row_stride : extent;
     if (!*plane_stride)
         *plane_stride =
-            __builtin_mul_overflow(s->rows, *row_stride, &plane_bytes) ? SIZE_MAX : plane_bytes;
+            __builtin_mul_overflow(s->rows, pitch, &plane_bytes) ? SIZE_MAX : plane_bytes;
+    accel_status status = find_extent(side, "row", s->rows, row_stride, &extent);
     if (status == ACCEL_OK)
         status = find_extent(side, "plane", s->planes, plane_stride, &extent);
     return status == ACCEL_OK ? ax_check_range(buffer, is_target ? s->to_offset : s->from_offset,

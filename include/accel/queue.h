@@ -76,7 +76,8 @@ ACCEL_API ACCEL_MUST_USE accel_status accel_queue_copy(accel_queue *queue, accel
                                                        size_t from_offset, size_t bytes);
 
 /* Planes of rows of bytes, in two buffers. All sizes are in bytes. A stride runs from the start of
- * one row or plane to the start of the next; zero means that no gap lies between them. */
+ * one row or plane to the start of the next. Zero stands for row_bytes as a row's stride, and for
+ * rows times that stride as a plane's. */
 typedef struct accel_strides {
     uint32_t struct_size;
     uint32_t reserved;

@@ -259,6 +259,10 @@ static void strided_copies_agree_with_a_loop_over_bytes(void **state)
             roles[to] |= 1;
             roles[from] |= 2;
         }
+        if (round % 2) { /* zero stands for planes that follow one another */
+            s.to_plane_stride *= r[7] % 2;
+            s.from_plane_stride *= r[8] % 2;
+        }
         assert_ok(accel_queue_write(first->queue, first->buffer, 0, data, sizeof data));
         accel_status status =
             accel_queue_copy_strided(first->queue, first->buffer, first->buffer, &s);
