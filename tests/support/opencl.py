@@ -64,7 +64,7 @@ def vendors_directory(machine):
     return directory
 
 
-def install_icd(machine, *platforms):
+def install_icd(machine, *platforms, name="Platform"):
     """Installs the simulated driver. A platform is a list of devices, or an error code."""
     library = SIMULATORS / "opencl" / "libsimcl.so"
     require(library.exists(), "the OpenCL headers")
@@ -72,7 +72,7 @@ def install_icd(machine, *platforms):
     sections = []
     for number, platform in enumerate(platforms):
         error = platform if isinstance(platform, int) else 0
-        sections.append(("platform", {"name": f"Platform {number}", "error": error}))
+        sections.append(("platform", {"name": f"{name} {number}", "error": error}))
         if not error:
             sections += [("device", settings | {"platform": number}) for settings in platform]
     machine.profile("opencl", sections)

@@ -19,6 +19,7 @@ typedef struct opencl_opened {
     cl_command_queue mapping_queue; /* maps host buffers, behind no work of the caller's */
     int version;                    /* 120 for OpenCL 1.2 */
     bool has_compiler;
+    bool is_rusticl;
     uint32_t alignment_bytes;
     int64_t address_bits;
     clCreateProgramWithILKHR_fn create_from_spirv; /* NULL if it takes none */
@@ -87,6 +88,8 @@ accel_status opencl_create_queue(void *opened, uint32_t flags, void **out_queue)
 accel_status opencl_wrap_queue(void *opened, void *native, uint32_t flags, void **out_queue);
 void *opencl_native_queue(void *handle);
 void opencl_destroy_queue(void *handle);
+/* As clFinish is specified. */
+cl_int opencl_finish(const opencl_opened *device, cl_command_queue native);
 accel_status opencl_finish_queue(void *handle);
 accel_status opencl_query_queue(void *handle);
 /* A marker behind the work so far, for the caller to release. */

@@ -113,6 +113,8 @@ static accel_status open_in(const accel_host *host, const accel_device_info *inf
     if (status != ACCEL_OK)
         return status;
 
+    const char *platform = opencl_platform_text(cl, device->listed->platform, CL_PLATFORM_NAME);
+    device->is_rusticl = accel_starts_with(platform, "rusticl");
     cl_int error = CL_SUCCESS;
     device->mapping_queue = cl->clCreateCommandQueue(device->context, device->handle, 0, &error);
     if (!device->mapping_queue) {
@@ -132,7 +134,7 @@ static accel_status open_device(const accel_host *host, const accel_device_info 
 static void close_device(void *opened)
 {
     opencl_opened *device = opened;
-    device->cl.clFinish(device->mapping_queue);
+    opencl_finish(device, device->mapping_queue);
     device->cl.clReleaseCommandQueue(device->mapping_queue);
     device->cl.clReleaseContext(device->context);
 }

@@ -83,12 +83,29 @@ void opencl_destroy_queue(void *handle)
     free(queue);
 }
 
+/* The clFinish of early Rusticl does not wait for commands that have been flushed. */
+cl_int opencl_finish(const opencl_opened *device, cl_command_queue native)
+{
+    const opencl_library *cl = &device->cl;
+    if (!device->is_rusticl)
+        return cl->clFinish(native);
+    cl_event marker = NULL;
+    cl_int error = cl->clEnqueueMarkerWithWaitList(native, 0, NULL, &marker);
+    if (error != CL_SUCCESS)
+        return error;
+    error = cl->clFlush(native);
+    if (error == CL_SUCCESS)
+        error = cl->clWaitForEvents(1, &marker);
+    cl->clReleaseEvent(marker);
+    return error;
+}
+
 /* Two threads may set done_count back, which only costs a marker. */
 accel_status opencl_finish_queue(void *handle)
 {
     opencl_queue *queue = handle;
     uint64_t count = queue->queued_count;
-    cl_int error = queue->device->cl.clFinish(queue->handle);
+    cl_int error = opencl_finish(queue->device, queue->handle);
     if (error != CL_SUCCESS)
         return opencl_fail_work(queue->device, "clFinish", error);
     atomic_store_explicit(&queue->done_count, count, memory_order_release);

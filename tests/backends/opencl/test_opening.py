@@ -94,6 +94,11 @@ def test_a_driver_of_version_1_2_gets_no_newer_call(machine):
     assert statuses(results) == ["ok", "unsupported", "ok", "ok"]
 
 
+def test_a_wait_holds_where_clfinish_forgets_flushed_work(machine):
+    install_icd(machine, [device(opens=1, finish_misses_flushed=1)], name="rusticl")
+    assert steps(machine, "opencl", "host")[1] == ("ok", "abaXYbab")
+
+
 def test_host_memory_is_reached_through_objects_that_are_released(machine):
     results = steps(install_icd(machine, [device(opens=1)]), "opencl", "host")
     assert results[1] == ("ok", "abaXYbab")

@@ -177,7 +177,10 @@ cl_int clFlush(cl_command_queue queue)
 cl_int clFinish(cl_command_queue queue)
 {
     SIM_ENTER(cl_int);
-    return finish(queue);
+    const object *own = (object *)queue;
+    bool is_missed = own->flushed == own->queued &&
+                     sim_number("opencl", "device", own->device, "finish_misses_flushed", 0);
+    return is_missed ? CL_SUCCESS : finish(queue);
 }
 
 cl_int clWaitForEvents(cl_uint count, const cl_event *events)
