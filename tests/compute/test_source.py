@@ -77,6 +77,28 @@ def test_a_program_binary_runs_and_a_cut_one_is_refused(machine, tmp_path, sourc
     assert "another device or driver" in fields["passed_over"]
 
 
+UNMARKED = struct.pack("<8I", 1, 20, 4, 0x07230203, 0x10000, 0, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("release", "binary", "is_tried"),
+    [
+        ("22.3.6", UNMARKED, True),
+        ("22.3.6", UNMARKED[:-4], False),
+        ("22.3.6", b"\1\2\3", False),
+        ("22.3.6", b"rusticl\0\1\0\0\0", False),
+        ("25.0.7", b"rusticl\0\1\0\0\0", True),
+    ],
+    ids=["whole", "cut", "junk", "newer", "marked"],
+)
+def test_rusticl_gets_no_binary_that_it_would_abort_on(
+    machine, tmp_path, release, binary, is_tried
+):
+    install_icd(machine, [device(opens=1, driver_version=release)], name="rusticl")
+    assert use_images(machine, "opencl", save(tmp_path / "k.clbin", binary))["status"] != "ok"
+    assert ("clCreateProgramWithBinary" in machine.calls()) == is_tried
+
+
 def test_the_key_has_the_source_options_device_and_driver(simulated, source):
     def is_new(*words):
         return [was_cached(simulated, *words, source) for _ in range(2)] == [False, True]

@@ -4,12 +4,14 @@
 
 #include <accel/sdk/elf.h>
 
-#define POCL_MAGIC "poclbin" /* with its NUL */
+#define POCL_MAGIC "poclbin"    /* with its NUL */
+#define RUSTICL_MAGIC "rusticl" /* likewise */
 
 enum {
     POCL_OLDEST_VERSION = 9, /* of the format, which PoCL 3 writes */
     POCL_NEWEST_VERSION = 11,
     POCL_HASH_BYTES = 41,
+    RUSTICL_MARKS_SINCE = 24,
 };
 
 static bool is_pocl(accel_bytes image)
@@ -53,6 +55,25 @@ accel_status opencl_check_binary(const opencl_opened *device, accel_bytes image)
     return damage ? opencl_refuse(device, ACCEL_ERROR_BAD_FORMAT,
                                   "the program binary is truncated or damaged: %s", damage)
                   : ACCEL_OK;
+}
+
+/* Until its binaries got a mark, Rusticl trusted any bytes to be these: the format's version, the
+ * length of the SPIR-V, the binary's type, and the SPIR-V. */
+static bool is_unmarked_rusticl(accel_bytes rest)
+{
+    uint64_t version = accel_take_little(&rest, 4);
+    uint64_t bytes = accel_take_little(&rest, 4);
+    accel_take(&rest, 4);
+    return rest.start && version == 1 && bytes == rest.size &&
+           accel_is_spirv(rest.start, rest.size);
+}
+
+bool opencl_can_try_binary(const opencl_opened *device, accel_bytes image)
+{
+    if (!device->is_rusticl || is_unmarked_rusticl(image))
+        return true;
+    return device->driver_major >= RUSTICL_MARKS_SINCE && image.size >= sizeof RUSTICL_MAGIC &&
+           !memcmp(image.start, RUSTICL_MAGIC, sizeof RUSTICL_MAGIC);
 }
 
 accel_bytes opencl_read_binary(const opencl_module *loaded)

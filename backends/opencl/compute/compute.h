@@ -20,6 +20,7 @@ typedef struct opencl_opened {
     int version;                    /* 120 for OpenCL 1.2 */
     bool has_compiler;
     bool is_rusticl;
+    long driver_major;
     uint32_t alignment_bytes;
     int64_t address_bits;
     clCreateProgramWithILKHR_fn create_from_spirv; /* NULL if it takes none */
@@ -151,6 +152,8 @@ accel_status opencl_check_spirv(const opencl_opened *device, const void *image, 
 
 /* Whether a file is plainly a program binary; and whether one is whole, as far as can be told. */
 bool opencl_is_binary(const accel_module_file *file);
+/* False if it is not this driver's, and the driver would end the process over that. */
+bool opencl_can_try_binary(const opencl_opened *device, accel_bytes image);
 accel_status opencl_check_binary(const opencl_opened *device, accel_bytes image);
 /* A built program's binary, from malloc; {NULL, 0} if the driver gives none. */
 accel_bytes opencl_read_binary(const opencl_module *loaded);

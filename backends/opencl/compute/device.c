@@ -115,6 +115,8 @@ static accel_status open_in(const accel_host *host, const accel_device_info *inf
 
     const char *platform = opencl_platform_text(cl, device->listed->platform, CL_PLATFORM_NAME);
     device->is_rusticl = accel_starts_with(platform, "rusticl");
+    const char *release = opencl_device_text(cl, device->handle, CL_DRIVER_VERSION);
+    device->driver_major = release ? strtol(release, NULL, 10) : 0;
     cl_int error = CL_SUCCESS;
     device->mapping_queue = cl->clCreateCommandQueue(device->context, device->handle, 0, &error);
     if (!device->mapping_queue) {

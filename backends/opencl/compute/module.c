@@ -101,9 +101,10 @@ static accel_status load_binary(opencl_module *loaded, accel_bytes image, bool i
     accel_status status = opencl_check_binary(device, image);
     if (status != ACCEL_OK)
         return status;
-    cl_int error = CL_SUCCESS;
-    loaded->program = device->cl.clCreateProgramWithBinary(device->context, 1, &device->handle,
-                                                           &image.size, &image.start, NULL, &error);
+    cl_int error = CL_INVALID_BINARY;
+    if (opencl_can_try_binary(device, image))
+        loaded->program = device->cl.clCreateProgramWithBinary(
+            device->context, 1, &device->handle, &image.size, &image.start, NULL, &error);
     if (loaded->program)
         return build(loaded, options);
     if (error != CL_INVALID_BINARY)

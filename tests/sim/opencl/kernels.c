@@ -47,6 +47,8 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl
                    !(*binaries)[*lengths - 1];
     *out_error = CL_INVALID_BINARY;
     object *program = is_ours ? create_object(__func__, context, out_error) : NULL;
+    if (!is_ours)
+        sim_enter(__func__, &(long long){0});
     if (program)
         program->text = strdup((const char *)*binaries + sizeof mark);
     if (out_statuses)
