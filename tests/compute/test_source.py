@@ -114,6 +114,12 @@ def test_the_key_has_the_source_options_device_and_driver(simulated, source):
         assert is_new()
 
 
+def test_a_cached_binary_is_built_with_the_sources_options(machine, source):
+    install_icd(machine, [device(opens=1, needs_option="-cl-opt-disable")])
+    words = "-o", "-cl-opt-disable", source
+    assert not was_cached(machine, *words) and was_cached(machine, *words)
+
+
 def test_a_header_in_a_folder_of_the_options_counts(simulated, tmp_path):
     source = save(tmp_path / "k.cl", "#include <outer.h>\n" + OPENCL)
     save(tmp_path / "inc" / "outer.h", '#include "inner.h"\n')

@@ -137,8 +137,14 @@ static accel_status load_compiled(void *user, char *code, size_t bytes)
 {
     const loading *l = user;
     opencl_module *loaded = l->module;
+    /* A binary may be intermediate code, to which options such as a limit on registers apply. */
+    char *options = NULL;
+    if (asprintf(&options, DESCRIBE_PARAMETERS " %s", l->loader->build_options) < 0)
+        options = NULL;
     accel_status status =
-        load_binary(loaded, (accel_bytes){(const uint8_t *)code, bytes}, true, DESCRIBE_PARAMETERS);
+        options ? load_binary(loaded, (accel_bytes){(const uint8_t *)code, bytes}, true, options)
+                : opencl_fail_memory(loaded->device);
+    free(options);
     free(code);
     if (status != ACCEL_OK && loaded->program) {
         loaded->device->cl.clReleaseProgram(loaded->program);

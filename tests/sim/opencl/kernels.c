@@ -73,9 +73,12 @@ cl_int clGetProgramInfo(cl_program program, cl_program_info name, size_t room, v
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
                       const char *options, void (*notify)(cl_program, void *), void *user_data)
 {
-    (void)options, (void)notify, (void)user_data;
+    (void)notify, (void)user_data;
     SIM_ENTER(cl_int);
     object *own = (object *)program;
+    if (!strstr(options ? options : "",
+                sim_text("opencl", "device", own->device, "needs_option", "")))
+        return CL_INVALID_BUILD_OPTIONS;
     if (count && device_number(*devices) != own->device)
         return CL_INVALID_DEVICE;
     own->is_built = true;
