@@ -12,6 +12,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 #define BLANKS " \t\r\n"
@@ -206,6 +207,16 @@ static bool hash_headers(const accel_module_loader *loader, const accel_compiler
     scan(&s, file->data, beside);
     *out_hash = s.hash;
     return !s.is_lost;
+}
+
+uint64_t accel_header_stamp(const accel_module_loader *loader, const accel_compiler *compiler)
+{
+    uint64_t stamp;
+    if (hash_headers(loader, compiler, &stamp))
+        return stamp;
+    struct timespec now = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    return accel_hash((uint64_t)getpid(), &now, sizeof now);
 }
 
 /* False if there is to be no entry. */

@@ -91,9 +91,7 @@ UNMARKED = struct.pack("<8I", 1, 20, 4, 0x07230203, 0x10000, 0, 1, 0)
     ],
     ids=["whole", "cut", "junk", "newer", "marked"],
 )
-def test_rusticl_gets_no_binary_that_it_would_abort_on(
-    machine, tmp_path, release, binary, is_tried
-):
+def test_rusticl_gets_no_binary_that_would_abort_it(machine, tmp_path, release, binary, is_tried):
     install_icd(machine, [device(opens=1, driver_version=release)], name="rusticl")
     assert use_images(machine, "opencl", save(tmp_path / "k.clbin", binary))["status"] != "ok"
     assert ("clCreateProgramWithBinary" in machine.calls()) == is_tried
@@ -126,6 +124,17 @@ def test_a_header_in_a_folder_of_the_options_counts(simulated, tmp_path):
     for text, cached in ("1", False), ("1", True), ("2", False):
         save(tmp_path / "inc" / "inner.h", text)
         assert was_cached(simulated, "-o", f"-I {tmp_path}/inc", source) == cached
+
+
+def test_the_driver_gets_another_text_when_a_header_changes(simulated, tmp_path):
+    """Its own cache may know nothing else. A simulated binary is the text."""
+    source = save(tmp_path / "k.cl", '#include "more.h"\n' + OPENCL)
+    texts = []
+    for header in "1", "2", "1":
+        save(tmp_path / "more.h", header)
+        assert not was_cached(simulated, source)
+        texts.append(entries(simulated)[0].read_bytes()[:-4096])
+    assert texts[0] == texts[2] != texts[1]
 
 
 def test_source_whose_header_a_macro_names_is_always_compiled(simulated, tmp_path):

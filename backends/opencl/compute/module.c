@@ -2,6 +2,7 @@
 #include "compute.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@
 typedef struct loading {
     opencl_module *module;
     const accel_module_loader *loader;
+    const accel_compiler *compiler;
     accel_bytes binary; /* from malloc */
 } loading;
 
@@ -57,11 +59,17 @@ static accel_status create_from_spirv(const opencl_opened *device, const void *i
                : opencl_fail(device, "clCreateProgramWithIL", error);
 }
 
-static accel_status create_from_source(const opencl_opened *device, const accel_module_file *file,
-                                       cl_program *out_program)
+/* Drivers have caches of their own, and some would serve code from before a header changed. */
+static accel_status create_from_source(const loading *l, cl_program *out_program)
 {
-    char *text = accel_source_text(file);
-    if (!text)
+    const opencl_opened *device = l->module->device;
+    char *plain = accel_source_text(l->loader->file);
+    char *text = NULL;
+    int length = plain ? asprintf(&text, "%s\n// %" PRIx64 "\n", plain,
+                                  accel_header_stamp(l->loader, l->compiler))
+                       : -1;
+    free(plain);
+    if (length < 0)
         return opencl_fail_memory(device);
     cl_int error = CL_SUCCESS;
     *out_program = device->cl.clCreateProgramWithSource(device->context, 1, (const char **)&text,
@@ -160,8 +168,7 @@ static accel_status build_source(void *user, accel_bytes *out_code)
     int directory;
     char *options = options_for_source(l->loader, &directory);
     accel_status status =
-        options ? create_from_source(loaded->device, l->loader->file, &loaded->program)
-                : opencl_fail_memory(loaded->device);
+        options ? create_from_source(l, &loaded->program) : opencl_fail_memory(loaded->device);
     if (status == ACCEL_OK) {
         status = build(loaded, options);
         read_log(loaded, l->loader->log, l->loader->log_bytes);
@@ -179,7 +186,7 @@ static accel_status load_source(opencl_module *loaded, accel_module_loader *load
     static const char *const variables[] = {"POCL_EXTRA_BUILD_FLAGS", "AMD_OCL_BUILD_OPTIONS",
                                             "AMD_OCL_BUILD_OPTIONS_APPEND", NULL};
     accel_compiler compiler = {loaded->device->identity, variables, load_compiled, build_source};
-    loading l = {loaded, loader, {0}};
+    loading l = {loaded, loader, &compiler, {0}};
     accel_status status = accel_load_source(loader, &compiler, &l);
     free((void *)l.binary.start);
     return status;

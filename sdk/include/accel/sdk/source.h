@@ -44,6 +44,10 @@ typedef struct accel_compiler {
 accel_status accel_load_source(accel_module_loader *loader, const accel_compiler *compiler,
                                void *user);
 
+/* For a compiler whose own cache knows only the source's text, which must then include this: a
+ * number that changes whenever a header may have. It is 0 for source that has none. */
+uint64_t accel_header_stamp(const accel_module_loader *loader, const accel_compiler *compiler);
+
 /* The interface that NVRTC has, and that others copy. */
 typedef struct accel_rtc {
     int (*create)(void **program, const char *source, const char *name, int header_count,
