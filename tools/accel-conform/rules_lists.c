@@ -106,6 +106,7 @@ static void lists_keep_what_they_use(const subject *s)
         return;
     bench b = new_bench(s);
     add(&b, LONG_STEPS, 1, b.x, b.y);
+    must(accel_queue_submit(b.queue, b.list)); /* the list outlives this queue */
     accel_list_retain(b.list);
     accel_buffer_retain(b.y);
     release_kept();
@@ -114,7 +115,7 @@ static void lists_keep_what_they_use(const subject *s)
     must(accel_queue_submit(queue, b.list));
     must(accel_queue_submit(queue, b.list));
     accel_list_release(b.list);
-    expect_contents(queue, keep_buffer(b.y), new_floats(N, 2 * LONG_STEPS),
+    expect_contents(queue, keep_buffer(b.y), new_floats(N, 3 * LONG_STEPS),
                     "the result of a list whose handles were released");
 }
 
