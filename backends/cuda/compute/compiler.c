@@ -123,10 +123,11 @@ static int nearest_arch(const nvrtc *compiler, int capability)
 }
 
 /* A toolkit has its headers, such as cuda_fp16.h, beside its libraries. pip's CUDA 12 has them in
- * the runtime's package. */
+ * the runtime's package, and Debian has them in /usr/include. */
 static bool find_headers(const char *path, char out_option[PATH_MAX])
 {
-    static const char *const places[] = {"../include", "../../cuda_runtime/include"};
+    static const char *const places[] = {"../include", "../../cuda_runtime/include",
+                                         "../../include"};
     for (size_t i = 0; i < ACCEL_LENGTH_OF(places); i++) {
         snprintf(out_option, PATH_MAX, "-I%.*s/%s/cuda_fp16.h", directory_length(path), path,
                  places[i]);

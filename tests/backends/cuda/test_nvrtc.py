@@ -1,5 +1,7 @@
 """CUDA C++ through the real NVRTC, for simulated cards."""
 
+import shutil
+
 import pytest
 
 from support.kernels import CUDA, assert_ran, save, use_images
@@ -50,6 +52,21 @@ def test_a_compile_error_has_the_files_name_and_line(machine, tmp_path, cuda):
     assert "k.cu(3): error" in fields["error"] and "oops" in fields["error"]
     fields = use_images(machine, "cuda", "-o", "--no-such-option", save(source, CUDA))
     assert "--no-such-option" in fields["error"]
+
+
+@pytest.mark.integration
+def test_a_toolkits_headers_are_found_where_debian_puts_them(machine, tmp_path):
+    require((DOWNLOADS / "nvrtc").exists(), "NVIDIA's NVRTC wheels")
+    libraries = tmp_path / "usr" / "lib" / "x86_64-linux-gnu"
+    libraries.mkdir(parents=True)
+    for library in (DOWNLOADS / "nvrtc").glob("lib/*/*/nvidia/cu13/lib/libnvrtc*"):
+        shutil.copy(library, libraries)
+    save(tmp_path / "usr" / "include" / "cuda_fp16.h", "#define SCALE a\n")
+    save(tmp_path / "more.h", "")
+    add_cards(machine, [A100], cuda=13000)
+    machine.add_library_path(libraries)
+    assert_ran(use_images(machine, "cuda", save(tmp_path / "k.cu", WITH_HEADERS)))
+    shutil.rmtree(libraries)
 
 
 def test_without_a_compiler_the_error_names_its_package(machine, tmp_path):
