@@ -200,7 +200,7 @@ def test_bad_buffers(python):
                 return capsule
 
         device = libaccel.acquire("cpu")
-        for shape in (-1, (2, -1), (2**40, 2**40), 1.5, "4"):
+        for shape in (-1, (2, -1), (2**40, 2**40), 1.5, "4", np.array([2, 3])):
             with raises(libaccel.InvalidArgumentError, "whole number"):
                 libaccel.Buffer(device, shape)
         with raises(libaccel.OutOfMemoryError):

@@ -91,11 +91,15 @@ def deadline_ms(seconds: float | None, name: str) -> int:
 
 
 def whole_number(value: int, name: str, least: int, most: int = INT32_MAX) -> int:
-    if not hasattr(value, "__index__") or not least <= value <= most:
+    try:
+        number: int | None = value.__index__()
+    except (AttributeError, TypeError):  # an array has the method, and refuses
+        number = None
+    if number is None or not least <= number <= most:
         raise InvalidArgumentError(
             f"{name} must be a whole number from {least} to {most}, not {value!r}"
         )
-    return int(value)
+    return int(number)
 
 
 def choice(word: str, name: str, words: Sequence[str]) -> int:
