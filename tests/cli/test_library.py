@@ -63,7 +63,7 @@ def test_no_tool_searches_the_working_directory():
 def test_each_header_compiles_alone(tmp_path, compiler, language, standard):
     users = [tmp_path / f"{number}.c" for number in range(len(HEADERS))]
     for user, header in zip(users, HEADERS, strict=True):
-        user.write_text(f'#include "{header}"\n')
+        user.write_text(f'#include "{header}"\ntypedef int not_empty;\n')
     run([compiler, "-x", language, f"-std={standard}", "-fsyntax-only", *STRICT, *users])
 
 
