@@ -110,6 +110,13 @@ def test_bench_reports_a_loss_that_has_healed(tmp_path):
     assert "fell off the bus" in report["devices"][0]["error"]
 
 
+def test_bench_fails_when_a_module_stalls_in_a_short_run(tmp_path):
+    env = sleepy([1000, 1000], 2, stall_ms="0,3600000")
+    works, stalled = figures(sleepy_model(tmp_path), "--frames", 30, env=env, status=1)["devices"]
+    assert (works["frames"], works["error"]) == (30, None)
+    assert stalled["error"].startswith("sleepy:1 ")
+
+
 def test_ids_narrow_a_selection_when_there_is_no_model():
     report = figures("--device_ids=1,3", "--seconds=0")
     assert [device["id"] for device in report["devices"]] == ["sleepy:1", "sleepy:3"]

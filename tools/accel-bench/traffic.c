@@ -11,6 +11,12 @@ enum {
     BUCKETS = EXACT_US + MAX_SHIFT * HALF,
 };
 
+/* How long a device may give no result. A slow one is left idle for some 32 of its frames. */
+enum {
+    PATIENCE_MS = 3000,
+    PATIENCE_FRAMES = 64,
+};
+
 static void add_time(latencies *times, int64_t us)
 {
     int shift = 0;
@@ -124,6 +130,14 @@ static accel_status submit(const traffic *t)
                : accel_stream_submit_values(t->stream, t->inputs->values, count, 0, ACCEL_FOREVER);
 }
 
+static void feed(const traffic *t, bool counts)
+{
+    if (accel_stream_pending(t->stream) == accel_stream_capacity(t->stream))
+        receive(t, counts);
+    if (submit(t) != ACCEL_OK)
+        t->run->error = tool_format("%s", accel_last_error());
+}
+
 /* Submits until it has sent so many frames and the time is up, or until a frame fails. */
 static void stream_for(const traffic *t, int64_t frames, double seconds, bool counts)
 {
@@ -137,15 +151,42 @@ static void stream_for(const traffic *t, int64_t frames, double seconds, bool co
             tool_progress("%s %s: %lld frames", counts ? "measuring" : "warming up",
                           t->run->runtime, (long long)sent);
         shown_s = (int64_t)elapsed;
-        if (accel_stream_pending(t->stream) == accel_stream_capacity(t->stream))
-            receive(t, counts);
-        if (submit(t) != ACCEL_OK)
-            t->run->error = tool_format("%s", accel_last_error());
+        feed(t, counts);
     }
     while (accel_stream_pending(t->stream))
         receive(t, counts);
     t->run->seconds = (double)(tool_now_ns() - start_ns) / 1e9;
     tool_progress_end();
+}
+
+/* A stalled device's frames go to the others, and it is lost only much later. So frames go on,
+ * uncounted, until each device has given one more result. */
+static void call_roll(const traffic *t)
+{
+    model_run *run = t->run;
+    uint64_t before[MAX_MODEL_DEVICES];
+    int64_t slowest_us = 0;
+    for (size_t i = 0; i < run->device_count; i++) {
+        before[i] = accel_model_device_frame_count(t->model, i);
+        int64_t usual_us = percentile_us(&run->devices[i].times, 50);
+        slowest_us = usual_us > slowest_us ? usual_us : slowest_us;
+    }
+    int64_t patience_ms = PATIENCE_MS + PATIENCE_FRAMES * slowest_us / 1000;
+    int64_t end_ns = tool_now_ns() + patience_ms * 1000000;
+    size_t sent = 0;
+    for (size_t i = 0; i < run->device_count; i++) {
+        device_figures *device = &run->devices[i];
+        while (!run->error && !device->error &&
+               accel_model_device_frame_count(t->model, i) == before[i]) {
+            if (sent++ > PATIENCE_FRAMES * run->device_count && tool_now_ns() > end_ns)
+                device->error = tool_format("%s has stalled: it gave no result for %lld ms",
+                                            device->info->id, (long long)patience_ms);
+            else
+                feed(t, false);
+        }
+    }
+    while (accel_stream_pending(t->stream))
+        receive(t, false);
 }
 
 accel_status measure_model(accel_model *model, const bench_options *options,
@@ -163,6 +204,8 @@ accel_status measure_model(accel_model *model, const bench_options *options,
     stream_for(&t, 2 * (int64_t)run->device_count, 0, false);
     stream_for(&t, options->frames ? options->frames : 1, options->frames ? 0 : options->seconds,
                true);
+    if (run->device_count > 1)
+        call_roll(&t);
     accel_stream_release(t.stream);
     return ACCEL_OK;
 }
