@@ -48,7 +48,8 @@ static void mark_lost(ax_lane *lane, const char *cause)
                      : lane->pause_us < LONGEST_PAUSE_US ? 2 * lane->pause_us
                                                          : LONGEST_PAUSE_US;
     lane->retry_us = ax_now_us() + lane->pause_us;
-    if (lane->state != AX_LANE_EMPTY) {
+    lane->is_silent = false;
+    if (lane->state != AX_LANE_EMPTY && !lane->is_changing) {
         lane->state = AX_LANE_BROKEN;
         lane->needs_interrupt = true;
     }
@@ -57,19 +58,28 @@ static void mark_lost(ax_lane *lane, const char *cause)
     ax_lane_wake(lane);
 }
 
-void ax_lane_lose(ax_lane *lane)
+static void lose(ax_lane *lane, bool with_module)
 {
     char cause[AX_FAILURE_BYTES];
     accel_escape_text(accel_last_error(), cause, sizeof cause);
-    bool was_in_use = !lane->failure && lane->state != AX_LANE_EMPTY;
     mark_lost(lane, cause);
-    for (ax_lane *other = ax_module_lanes(lane); was_in_use && other; other = other->sibling) {
-        if (other->failure || other->is_new || other->is_changing || other->model->stopping)
+    for (ax_lane *other = ax_module_lanes(lane); with_module && other; other = other->sibling) {
+        if (other->failure || other->is_new || other->model->stopping)
             continue;
         mark_lost(other, cause);
         ax_dispatch(other->model, ax_now_us());
     }
     ax_module_notice(lane);
+}
+
+void ax_lane_lose(ax_lane *lane)
+{
+    lose(lane, !lane->failure && lane->state != AX_LANE_EMPTY);
+}
+
+void ax_lane_lose_module(ax_lane *lane)
+{
+    lose(lane, true);
 }
 
 bool ax_lane_is_due(const ax_lane *lane, int64_t now)

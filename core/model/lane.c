@@ -50,29 +50,38 @@ static bool interrupt(ax_lane *lane)
     return true;
 }
 
-static void unload(ax_lane *lane)
+void ax_lane_begin_change(ax_lane *lane)
 {
-    int64_t start_us = ax_now_us();
     lane->is_changing = true;
+    lane->change_us = ax_now_us();
     pthread_mutex_unlock(lane->model->lock);
-    ax_lane_unload_copy(lane);
+}
+
+/* A turn's length comes from these times, so one stall must not count in full. */
+static void end_change(ax_lane *lane, int64_t *usual_us)
+{
     pthread_mutex_lock(lane->model->lock);
     lane->is_changing = false;
-    lane->unload_us = lane->failure ? 0 : ax_now_us() - start_us;
+    int64_t took_us = ax_now_us() - lane->change_us;
+    if (!lane->failure)
+        *usual_us = *usual_us && took_us > 2 * *usual_us ? 2 * *usual_us : took_us;
+}
+
+static void unload(ax_lane *lane)
+{
+    ax_lane_begin_change(lane);
+    ax_lane_unload_copy(lane);
+    end_change(lane, &lane->unload_us);
     lane->state = AX_LANE_EMPTY;
     ax_module_notice(lane);
 }
 
 accel_status ax_lane_fill(ax_lane *lane)
 {
-    int64_t start_us = ax_now_us();
     lane->state = AX_LANE_LOADING;
-    lane->is_changing = true;
-    pthread_mutex_unlock(lane->model->lock);
+    ax_lane_begin_change(lane);
     accel_status status = ax_lane_load_copy(lane);
-    pthread_mutex_lock(lane->model->lock);
-    lane->is_changing = false;
-    lane->load_us = ax_now_us() - start_us;
+    end_change(lane, &lane->load_us);
     if (status != ACCEL_OK)
         lane->state = AX_LANE_EMPTY;
     return status;

@@ -177,8 +177,9 @@ typedef struct ax_lane {
 
     /* All the rest is under the model's lock. */
     ax_lane_state state;
-    bool is_new;      /* it has yet to be loaded for the first time */
-    bool is_changing; /* its copy is being loaded or unloaded */
+    bool is_new;       /* it has yet to be loaded for the first time */
+    bool is_changing;  /* its copy is being loaded or unloaded, */
+    int64_t change_us; /* since then */
     pthread_cond_t has_assigned;
     pthread_cond_t has_sent;
     ax_jobs assigned;
@@ -191,14 +192,17 @@ typedef struct ax_lane {
     int64_t latency_us;  /* the same from its start to its end, with no other in front of it */
     int64_t progress_us; /* when it last finished a frame, or ceased to be idle */
     int64_t overdue_us;  /* when it was last found to have made no progress for too long */
+    int64_t silent_us;   /* when its module was first found silent, */
+    int64_t blocked_us;  /* or blocked */
     bool is_stalled;     /* its oldest frame is late */
+    bool is_silent;      /* so late that other processes are told */
     _Atomic uint64_t frames;
 
     ax_module *module;       /* NULL unless the device is an NPU */
     struct ax_lane *sibling; /* the next model's lane on that module */
     int64_t ready_us;        /* when its turn began */
-    int64_t load_us;         /* what its last load took, */
-    int64_t unload_us;       /* and its last unload */
+    int64_t load_us;         /* what a load has been taking, */
+    int64_t unload_us;       /* and an unload */
 
     _Atomic(const char *) failure; /* from its loss until it has passed a trial */
     ax_arena notes;                /* for each different failure */

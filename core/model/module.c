@@ -14,6 +14,9 @@ enum {
     SWAPS_PER_TURN = 5, /* so swapping takes at most a sixth of the time */
     IDLE_PER_SWAP = 4,  /* an idle owner gets this part of a swap's time to bring its next frame */
     SILENT_US = 500000, /* a module that finishes nothing for this long is not counted on */
+    ALARM_US = 1000000, /* and after this long, and a few frames' time, others see it as lost */
+    ALARM_FRAMES = 4,
+    FIRST_LOAD_US = 10000000, /* allowed for a load that has never been timed */
 };
 
 struct ax_module {
@@ -63,10 +66,17 @@ static bool holds_one(const ax_module *module)
     return ax_holds_one_model(module->lanes->source->plugin);
 }
 
+static int64_t swap_us(const ax_lane *lane)
+{
+    return lane->is_new ? FIRST_LOAD_US : lane->load_us + lane->unload_us;
+}
+
 static bool is_silent(const ax_module *module, int64_t now)
 {
     EACH_LANE(lane, module)
-    if (lane->busy && now - lane->progress_us > SILENT_US + 2 * lane->latency_us)
+    if (lane->is_changing
+            ? holds_one(module) && now - lane->change_us > SILENT_US + swap_us(lane)
+            : lane->busy && now - lane->progress_us > SILENT_US + 2 * lane->latency_us)
         return true;
     return false;
 }
@@ -147,9 +157,8 @@ static bool would_be_fairer(const ax_lane *lane, const ax_lane *owner, int64_t n
 
 static int64_t turn_end_us(const ax_lane *owner)
 {
-    int64_t swap_us = owner->load_us + owner->unload_us;
-    int64_t end_us = owner->ready_us + SWAPS_PER_TURN * swap_us;
-    int64_t idle_end_us = owner->progress_us + swap_us / IDLE_PER_SWAP;
+    int64_t end_us = owner->ready_us + SWAPS_PER_TURN * swap_us(owner);
+    int64_t idle_end_us = owner->progress_us + swap_us(owner) / IDLE_PER_SWAP;
     return !owner->busy && idle_end_us < end_us ? idle_end_us : end_us;
 }
 
@@ -223,11 +232,53 @@ bool ax_module_is_spared(const ax_lane *lane)
     return has_own && count > module->lane_count;
 }
 
+int64_t ax_module_silent_us(const ax_lane *lane)
+{
+    int64_t since_us = 0;
+    int64_t frames_us = 0;
+    /* A frame may be waiting behind those of other models. */
+    EACH_LANE(other, lane->module)
+    {
+        int64_t usual_us =
+            other->busy && ax_has_sized_inputs(other->model) ? ax_usual_latency_us(other) : 0;
+        if (other->is_changing || (other->busy && !usual_us))
+            return INT64_MAX;
+        frames_us += usual_us;
+        since_us = other->progress_us > since_us ? other->progress_us : since_us;
+    }
+    return since_us + ALARM_US + ALARM_FRAMES * frames_us;
+}
+
+int64_t ax_module_blocked_us(const ax_lane *lane)
+{
+    const ax_lane *holder = holds_one(lane->module) ? lane->module->lanes : NULL;
+    while (holder && holder->state == AX_LANE_EMPTY)
+        holder = holder->sibling;
+    if (holder && holder->is_changing)
+        return ax_stall_deadline(lane->model, holder->change_us) + swap_us(holder);
+    return holder && holder != lane && holder->busy
+               ? ax_stall_deadline(holder->model, holder->progress_us)
+               : INT64_MAX;
+}
+
+/* A model that is coming or going says nothing for the module's health. */
+static bool seems_lost(const ax_module *module)
+{
+    bool has_failed = false;
+    bool has_worked = false;
+    EACH_LANE(lane, module)
+    {
+        if (lane->is_silent)
+            return true;
+        has_failed |= lane->failure != NULL;
+        has_worked |= !lane->failure && !lane->is_new && !lane->model->stopping;
+    }
+    return has_failed && !has_worked;
+}
+
 static void show_loss(ax_module *module)
 {
-    bool is_lost = true;
-    EACH_LANE(lane, module)
-    is_lost &= lane->failure != NULL;
+    bool is_lost = seems_lost(module);
     if (!is_lost && !module->shows_loss)
         return;
     EACH_LANE(lane, module)

@@ -38,6 +38,8 @@ static void drop_owner(accel_model *model)
 void ax_lane_end(ax_lane *lane)
 {
     accel_model *model = lane->model;
+    pthread_mutex_lock(model->lock);
+    ax_lane_begin_change(lane);
     ax_lane_unload_copy(lane);
     pthread_mutex_lock(model->lock);
     ax_module_leave(lane);

@@ -386,6 +386,10 @@ void ax_schedule_finish(ax_lane *lane, ax_job *job, accel_status status)
     }
     lane->progress_us = now;
     lane->is_stalled = false;
+    if (lane->is_silent) {
+        lane->is_silent = false;
+        ax_module_notice(lane);
+    }
     if (lane->state == AX_LANE_ON_TRIAL)
         ax_lane_admit(lane);
     ax_dispatch(model, now);

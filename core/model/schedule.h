@@ -51,6 +51,9 @@ accel_status ax_model_start_thread(pthread_t *out_thread, void *(*work)(void *),
 accel_status ax_lane_start(ax_lane *lane);
 void ax_lane_wake(ax_lane *lane);
 
+/* Drops the lock, for a load or an unload. */
+void ax_lane_begin_change(ax_lane *lane);
+
 /* Loads an empty lane's copy, dropping the lock meanwhile. */
 accel_status ax_lane_fill(ax_lane *lane);
 
@@ -62,6 +65,9 @@ void ax_lane_admit(ax_lane *lane);
 
 /* Marks it lost, for this thread's last error, and other models' lanes on its module too. */
 void ax_lane_lose(ax_lane *lane);
+
+/* The same for every lane of a module that none of them can get. */
+void ax_lane_lose_module(ax_lane *lane);
 
 /* Whether it is time to try a lost lane again. */
 bool ax_lane_is_due(const ax_lane *lane, int64_t now);
@@ -86,6 +92,11 @@ bool ax_module_admits(const ax_lane *lane);
 
 /* Whether a loaded lane should leave its module to another model. */
 bool ax_module_is_spared(const ax_lane *lane);
+
+/* When the lane's module will have been silent for far longer than its frames take; and when it
+ * will have kept the lane out for too long, in a call that does not return. Or INT64_MAX. */
+int64_t ax_module_silent_us(const ax_lane *lane);
+int64_t ax_module_blocked_us(const ax_lane *lane);
 
 /* After a change of the lane's state. */
 void ax_module_notice(const ax_lane *lane);

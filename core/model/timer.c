@@ -9,7 +9,7 @@ enum {
     LEAST_LATE_US = 2000, /* less is the noise of waking threads */
     UNMEASURED_FACTOR = 4,
     SECOND_LOOK_US = 300000, /* since the whole process may have been stopped until just now */
-    TICK_US = 100000,        /* while frames wait, or a lane is stalled */
+    TICK_US = 100000,        /* while frames wait, a module works, or a lane is stalled */
 };
 
 int64_t ax_usual_latency_us(const ax_lane *lane)
@@ -75,6 +75,8 @@ void ax_timer_plan(accel_model *model, int64_t now)
         if (!is_working(lane))
             continue;
         ax_timer_wake_by(model, lane->is_stalled ? now + TICK_US : late_us(lane));
+        if (lane->module)
+            ax_timer_wake_by(model, now + TICK_US);
         ax_timer_wake_by(model, lost_us(lane));
     }
 }
@@ -93,6 +95,28 @@ static void look_at(ax_lane *lane, int64_t now)
     }
 }
 
+/* Whether a deadline had passed at an earlier look too. */
+static bool is_past(int64_t deadline_us, int64_t *first_look_us, int64_t now)
+{
+    if (now < deadline_us)
+        return false;
+    if (*first_look_us < deadline_us)
+        *first_look_us = now;
+    return now >= *first_look_us + SECOND_LOOK_US;
+}
+
+static void look_at_module(ax_lane *lane, int64_t now)
+{
+    if (is_past(ax_module_blocked_us(lane), &lane->blocked_us, now)) {
+        ax_set_error("it has stalled, and its runtime does not finish changing its model");
+        ax_lane_lose_module(lane);
+    } else if (lane->busy && !lane->is_silent &&
+               is_past(ax_module_silent_us(lane), &lane->silent_us, now)) {
+        lane->is_silent = true;
+        ax_module_notice(lane);
+    }
+}
+
 static void *keep_time(void *argument)
 {
     accel_model *model = argument;
@@ -101,9 +125,12 @@ static void *keep_time(void *argument)
     while (model->has_timer) {
         int64_t now = ax_now_us();
         model->timer_us = INT64_MAX;
-        for (ax_lane *lane = model->lanes; lane < end; lane++)
+        for (ax_lane *lane = model->lanes; lane < end; lane++) {
             if (is_working(lane))
                 look_at(lane, now);
+            if (lane->module && !lane->failure && !model->stopping)
+                look_at_module(lane, now);
+        }
         ax_dispatch(model, now);
         bool has_told = false;
         for (ax_lane *lane = model->lanes; lane < end; lane++)

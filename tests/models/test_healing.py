@@ -161,3 +161,28 @@ def test_a_lost_module_is_given_to_nobody_else_until_its_user_lets_go(python, tm
                 with raises(libaccel.BusyError, "stopped answering"):
                     libaccel.acquire("sleepy:0")
             assert failed() == []
+
+
+def test_others_see_a_silent_module_long_before_its_timeout(python, tmp_path):
+    path = sleepy_model(tmp_path)
+
+    @python(sleepy([1000, 1000], 2, stall_ms="3600000,0"), live=True)
+    def _():
+        model = libaccel.load(path, count="all", frame_timeout=3600)
+        assert len(list(model.map([np.ones((2, 2, 3), "float32")] * 20))) == 20
+        eventually(lambda: [d.id for d in libaccel.scan() if d.state == "failed"] == ["sleepy:0"])
+        os._exit(0)
+
+
+def test_frames_do_not_wait_for_a_swap_that_never_ends(python, tmp_path):
+    path = sleepy_model(tmp_path)
+
+    @python(sleepy([0], 2, stall_ms=3600000, stall_in_unload=1), live=True)
+    def _():
+        model = libaccel.load(path, frame_timeout=0.1)
+        with raises(libaccel.BusyError, "stalled"):
+            libaccel.Model(model.devices, path, frame_timeout=0.1)
+        with raises(libaccel.DeviceLostError, "does not finish changing its model"):
+            model.run(np.ones((2, 2, 3), "float32"))
+        assert [device.id for device in libaccel.scan() if device.state == "failed"] == ["sleepy:0"]
+        os._exit(0)
