@@ -60,7 +60,11 @@ static accel_status check_lane(ax_lane *lane)
 {
     const ax_source *source = lane->source;
     ax_set_error("the %s backend gave no reason", source->plugin->name);
-    return source->plugin->model.check(&lane->backend.host, lane->device->info, &source->file);
+    const accel_model_table *table = &source->plugin->model;
+    accel_status status = table->check(&lane->backend.host, lane->device->info, &source->file);
+    return status == ACCEL_OK && table->check_settings
+               ? table->check_settings(&lane->backend.host, source->settings)
+               : status;
 }
 
 static accel_status load_lane(ax_lane *lane)

@@ -6,6 +6,11 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <time.h>
+
+enum {
+    FORK_PATIENCE_S = 1
+};
 
 /* memx_config_mpu_group's numbers for one group of so many chips, and for two groups of two. */
 static const uint8_t one_group[MEMRYX_MAX_CHIPS + 1] = {
@@ -16,6 +21,7 @@ static const uint8_t two_pairs = 1;
 /* libmemx guards neither its table of contexts, nor its DFP reader, nor its note of the last
  * download. */
 static pthread_mutex_t library_mutex = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local bool is_locked_for_fork;
 
 /* A bit for each context that this plugin has opened and not finished closing. Closing can block
  * for ever, so it does without the mutex, and no other thread asks the library about these. */
@@ -29,6 +35,32 @@ static void before_exit(void)
 {
     if (own_ids)
         memryx_cancel_destructors(library_address);
+}
+
+/* Models are swapped in the background, so a fork can come in the middle of a download. It waits
+ * for that, but not for one that has stalled. */
+static void before_fork(void)
+{
+    struct timespec until;
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    until.tv_sec += FORK_PATIENCE_S;
+    is_locked_for_fork = pthread_mutex_clocklock(&library_mutex, CLOCK_MONOTONIC, &until) == 0;
+}
+
+static void after_fork_in_parent(void)
+{
+    if (is_locked_for_fork)
+        pthread_mutex_unlock(&library_mutex);
+}
+
+static void after_fork_in_child(void)
+{
+    pthread_mutex_init(&library_mutex, NULL);
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 /* The ids are global to the process, and opening one that is in use on the same module silently
@@ -145,6 +177,8 @@ accel_status memryx_contexts_open(const accel_host *host, const accel_device_inf
     const char *error = memryx_load_library(host, &out_contexts->library);
     if (error)
         return host->fail(host, ACCEL_ERROR_DEVICE, "%s. " MEMRYX_INSTALL, error);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
     pthread_mutex_lock(&library_mutex);
     if (!library_address && atexit(before_exit) == 0)
         library_address = (uintptr_t)out_contexts->library.open;

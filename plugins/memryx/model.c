@@ -78,20 +78,38 @@ static bool make_flows(const accel_host *host, const memryx_port *ports, size_t 
     return true;
 }
 
-static accel_status load(const accel_host *host, const accel_model_loader *loader, void **out_model)
+static accel_status read_settings(const accel_host *host, const char *const *settings,
+                                  int64_t *out_depth, bool *out_as_on_chip)
 {
-    const char *setting = loader->settings[0];
-    int64_t depth = setting ? host->parse_number(setting, 10) : DEFAULT_DEPTH;
-    if (depth < 1 || depth > MAX_DEPTH)
+    const char *shape = settings[1] ? settings[1] : "model";
+    *out_depth = settings[0] ? host->parse_number(settings[0], 10) : DEFAULT_DEPTH;
+    *out_as_on_chip = strcasecmp(shape, "chip") == 0;
+    if (*out_depth < 1 || *out_depth > MAX_DEPTH)
         return host->fail(host, ACCEL_ERROR_INVALID_ARGUMENT,
-                          "memryx.depth is \"%s\", and must be from 1 to %d", setting, MAX_DEPTH);
-    const char *shape = loader->settings[1] ? loader->settings[1] : "model";
-    bool as_on_chip = strcasecmp(shape, "chip") == 0;
-    if (!as_on_chip && strcasecmp(shape, "model") != 0)
+                          "memryx.depth is \"%s\", and must be from 1 to %d", settings[0],
+                          MAX_DEPTH);
+    if (!*out_as_on_chip && strcasecmp(shape, "model") != 0)
         return host->fail(host, ACCEL_ERROR_INVALID_ARGUMENT,
                           "memryx.shape is \"%s\", and must be model or chip", shape);
+    return ACCEL_OK;
+}
+
+static accel_status check_settings(const accel_host *host, const char *const *settings)
+{
+    int64_t depth;
+    bool as_on_chip;
+    return read_settings(host, settings, &depth, &as_on_chip);
+}
+
+static accel_status load(const accel_host *host, const accel_model_loader *loader, void **out_model)
+{
+    int64_t depth;
+    bool as_on_chip;
+    accel_status status = read_settings(host, loader->settings, &depth, &as_on_chip);
+    if (status != ACCEL_OK)
+        return status;
     memryx_dfp dfp;
-    accel_status status = read_file(host, loader->info, loader->file, &dfp);
+    status = read_file(host, loader->info, loader->file, &dfp);
     if (status != ACCEL_OK)
         return status;
     loaded_model *model = host->alloc(host, 1, sizeof *model);
@@ -200,4 +218,5 @@ const accel_model_table memryx_model_table = {
     .send = send_frame,
     .collect = collect_frame,
     .interrupt = interrupt,
+    .check_settings = check_settings,
 };

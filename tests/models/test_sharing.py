@@ -1,5 +1,8 @@
 """Several models on one module."""
 
+import os
+import threading
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +12,9 @@ from support.camera import network, stress
 from support.images import write
 from support.inside import raises
 from support.machine import run
+from support.memryx import Memryx
 from support.models import sleepy, sleepy_model
+from support.paths import sanitizer_flags
 
 if TYPE_CHECKING:  # these are for the functions that @python runs
     import numpy as np
@@ -100,6 +105,8 @@ def test_a_model_that_fails_to_load_leaves_the_running_one(box, python, tmp_path
                 libaccel.Model(model.devices, files[0])
             assert model.run(frame)[0].sum() == 90
 
+    assert box.calls().count("memx_download_model") == 1
+
 
 @both_kinds
 def test_models_come_and_go_beside_threads_that_run(python, tmp_path, depth):
@@ -119,3 +126,25 @@ def test_models_come_and_go_beside_threads_that_run(python, tmp_path, depth):
 
         with libaccel.acquire_set("npu", "all") as modules, ThreadPoolExecutor(4) as pool:
             list(pool.map(use, paths))
+
+
+@pytest.mark.skipif(bool(sanitizer_flags()), reason="sanitizers do not survive a fork of threads")
+def test_a_child_that_is_forked_during_a_download_can_load_its_own_model(machine, python, tmp_path):
+    Memryx(machine, {}, {})
+    path, faults = network(tmp_path)[1], machine.sim_dir / "faults"
+
+    @python(live=True)
+    def _():
+        with open(faults, "w") as file:
+            print("memx_download_model sleep 400", file=file)
+        first = libaccel.load(path, "memryx:0")
+        others = []
+        loader = threading.Thread(target=lambda: others.append(libaccel.Model(first.devices, path)))
+        loader.start()
+        time.sleep(0.2)
+        if not os.fork():
+            with libaccel.load(path, "memryx:1") as model:
+                os._exit(int(model.run(np.ones((5, 6, 3), "float32"))[0].sum()))
+        assert os.waitstatus_to_exitcode(os.wait()[1]) == 90
+        loader.join()
+        assert others

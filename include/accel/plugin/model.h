@@ -151,6 +151,9 @@ typedef struct accel_model_table {
     /* Optional, and no vendor code. For a device to which this plugin has no route: what to install
      * to get one, as a sentence with no full stop; NULL if nothing would do. */
     const char *(*advise)(const accel_host *host, const accel_device_info *info);
+    /* Optional, and no vendor code. Refuses a wrong setting as INVALID_ARGUMENT, before a running
+     * model makes room for this one. settings is as in the loader. */
+    accel_status (*check_settings)(const accel_host *host, const char *const *settings);
 } accel_model_table;
 
 #endif
