@@ -8,7 +8,9 @@
 #include "model/schedule.h"
 #include "os/system.h"
 
+#include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     SWAPS_PER_TURN = 5, /* so swapping takes at most a sixth of the time */
@@ -27,37 +29,27 @@ struct ax_module {
     bool shows_loss;
 };
 
-static pthread_once_t once = PTHREAD_ONCE_INIT;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic int64_t set_up_by; /* which process; negative while it is at it */
+static pthread_mutex_t lock;
 static ax_module *modules;
 
 #define EACH_LANE(lane, module)                                                                    \
     for (ax_lane * (lane) = (module)->lanes; (lane); (lane) = (lane)->sibling)
 
-static void take_lock(void)
-{
-    pthread_mutex_lock(&lock);
-}
-
-static void drop_lock(void)
-{
-    pthread_mutex_unlock(&lock);
-}
-
-static void start_afresh(void)
-{
-    modules = NULL;
-    drop_lock();
-}
-
-static void watch_forks(void)
-{
-    pthread_atfork(take_lock, drop_lock, start_afresh);
-}
-
+/* A forked child starts afresh at its first load. A fork handler would not do: one that is
+ * installed while another thread is already forking is not run. */
 pthread_mutex_t *ax_modules_lock(void)
 {
-    pthread_once(&once, watch_forks);
+    int64_t self = (int64_t)ax_fork_generation << 32 | getpid();
+    for (int64_t seen; (seen = set_up_by) != self;) {
+        if (seen == -self || !atomic_compare_exchange_strong(&set_up_by, &seen, -self)) {
+            sched_yield();
+            continue;
+        }
+        pthread_mutex_init(&lock, NULL);
+        modules = NULL;
+        set_up_by = self;
+    }
     return &lock;
 }
 

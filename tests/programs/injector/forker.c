@@ -2,9 +2,11 @@
 #include "injector.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -18,7 +20,10 @@ static int go[2];
 static _Noreturn void live_as_child(void)
 {
     static outcome own;
-    alarm(60);
+    /* The forking thread may block every signal, and the story has a handler for this one. */
+    timer_t timer;
+    timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = SIGKILL}, &timer);
+    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = 60}, NULL);
     close(go[1]);
     if (read(go[0], &(char){0}, 1) != 1)
         _exit(1);
