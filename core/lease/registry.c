@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <unistd.h>
 
-static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ax_registration *first;
 static ax_guard *guards;
@@ -31,20 +30,15 @@ static void start_afresh(void)
     drop_lock();
 }
 
-static void watch_forks(void)
+/* Not at the first use, since a fork that is under way then would miss the handlers. */
+__attribute__((constructor)) static void watch_forks(void)
 {
     pthread_atfork(take_lock, drop_lock, start_afresh);
 }
 
-static void enter(void)
-{
-    pthread_once(&once, watch_forks);
-    take_lock();
-}
-
 void ax_registry_add(ax_registration *registration, const char *id, const atomic_uint *model_count)
 {
-    enter();
+    take_lock();
     *registration = (ax_registration){id, model_count, first};
     first = registration;
     drop_lock();
@@ -52,7 +46,7 @@ void ax_registry_add(ax_registration *registration, const char *id, const atomic
 
 bool ax_registry_remove(const ax_registration *registration)
 {
-    enter();
+    take_lock();
     ax_registration **link = &first;
     while (*link && *link != registration)
         link = &(*link)->next;
@@ -66,7 +60,7 @@ bool ax_registry_remove(const ax_registration *registration)
 ax_local_use ax_registry_use_of(const char *id)
 {
     ax_local_use use = AX_CLOSED_HERE;
-    enter();
+    take_lock();
     for (const ax_registration *r = first; r && use != AX_FULL_HERE; r = r->next)
         if (ax_equal(r->id, id))
             use = *r->model_count ? AX_FULL_HERE : AX_OPEN_HERE;
@@ -76,7 +70,7 @@ ax_local_use ax_registry_use_of(const char *id)
 
 void ax_guard_begin(void)
 {
-    enter();
+    take_lock();
 }
 
 void ax_guard_end(ax_guard *guard, int fd)
@@ -89,7 +83,7 @@ void ax_guard_end(ax_guard *guard, int fd)
 
 void ax_guard_set_token(ax_guard *guard, uint64_t token)
 {
-    enter();
+    take_lock();
     guard->token = token;
     drop_lock();
 }
@@ -98,7 +92,7 @@ void ax_guard_close(ax_guard *guard)
 {
     if (guard->fd < 0)
         return;
-    enter();
+    take_lock();
     ax_guard **link = &guards;
     while (*link && *link != guard)
         link = &(*link)->next;
@@ -112,7 +106,7 @@ void ax_guard_close(ax_guard *guard)
 /* A token of 0 stands for any. */
 static bool has_lease(uint64_t token)
 {
-    enter();
+    take_lock();
     const ax_guard *guard = guards;
     while (guard && !(guard->token && (!token || guard->token == token)))
         guard = guard->next;
@@ -132,7 +126,7 @@ bool ax_registry_holds_any(void)
 
 uint64_t ax_registry_token_with(uint32_t tag)
 {
-    enter();
+    take_lock();
     const ax_guard *guard = guards;
     while (guard && !(guard->token && ax_tag_of(guard->token) == tag))
         guard = guard->next;
