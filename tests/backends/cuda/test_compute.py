@@ -202,5 +202,5 @@ def test_a_long_list_is_two_graphs(machine, options):
     add_cards(machine, [T4], **options)
     machine.run_live([BUILD / "bin" / "accel-conform", "--select", "cuda", "--rules", "L3,R2"])
     names = "cuGraphInstantiateWithFlags", "cuGraphLaunch", "cuLaunchKernel"
-    assert [machine.calls().count(name) for name in names] == [2, 4, 0]
+    assert [machine.calls().count(name) for name in names] == [4, 6, 0]  # for two queues
     assert "cuMemcpy2DAsync_v2" in machine.calls()

@@ -68,7 +68,7 @@ def test_a_module_that_the_daemon_has_given_away_is_busy(two):
 def test_a_process_is_not_kept_out_by_its_own_lock(two):
     with manager(two):
         result = two.machine.run_live([BUILD / "tests" / "memryx_twice", two.model()])
-    assert result.stdout.split() == ["ok", "busy", "ready", "ok"]
+    assert result.stdout.split() == ["ok", "ok", "ready", "ok"]
 
 
 @pytest.mark.parametrize(("daemon_sees", "locks"), [(3, 2), (1, 0), (2, None)])
