@@ -21,3 +21,7 @@ accel_add_each_subdirectory(sim)
 add_subdirectory(plugins)
 add_subdirectory(unit)
 accel_add_each_subdirectory(programs)
+
+# The first release's plugin must still compile against today's headers.
+add_library(first-plugin OBJECT abi/first_plugin.c)
+target_include_directories(first-plugin PRIVATE ${PROJECT_SOURCE_DIR}/include)

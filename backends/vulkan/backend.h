@@ -59,7 +59,7 @@ void vulkan_sample(const accel_host *host);
 /* ---- capabilities.c ---- */
 
 /* SPIR-V's name, or NULL for one that no kernel gets on any device. */
-const char *vulkan_capability_name(uint32_t capability);
+const char *vulkan_capability_name(uint32_t number);
 
 /* ---- number.c ---- */
 

@@ -5,7 +5,7 @@
 typedef struct capability {
     uint32_t number;
     const char *name;
-    size_t offset; /* in vulkan_physical, of 32 bits that grant it; 0 if it needs nothing */
+    uint32_t offset; /* in vulkan_physical, of 32 bits that grant it; 0 if it needs nothing */
     uint32_t bits;
 } capability;
 

@@ -158,7 +158,8 @@ const results *run_rules(const subject *s, const rule *const *lists)
         if (item->outcome != FAILED && (status != 0 || r->position + 1 < all->count))
             note_death(item, status, s->options->timeout_s);
         /* The first rule is that it loads or opens at all. */
-        while (item->outcome == FAILED && item->rule == lists[0] && r->position + 1 < all->count) {
+        while (item->outcome == FAILED && *lists && item->rule == *lists &&
+               r->position + 1 < all->count) {
             current = &all->items[++r->position];
             not_checked(tool_format("%s failed", item->rule->id));
         }

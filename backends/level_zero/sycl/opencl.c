@@ -87,8 +87,8 @@ static void number_devices(const accel_host *host, const opencl_api *cl)
 
 void lz_number_as_opencl(const accel_host *host)
 {
-    opencl_api cl;
-    if (!accel_load_symbols(host, "libOpenCL.so.1", symbols, &cl))
+    opencl_api cl = {0};
+    if (!accel_load_symbols(host, "libOpenCL.so.1", symbols, &cl) && cl.clGetPlatformIDs)
         number_devices(host, &cl);
     const accel_entry *entry;
     for (size_t i = 0; (entry = host->entry_at(host, i)); i++) {
