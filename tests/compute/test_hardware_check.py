@@ -32,14 +32,14 @@ if sys.argv[1] != "-L":
 """
 
 
-def check(machine, *options, status=0, built=("--built", BUILD), violations=""):
+def check(machine, *options, status=0, built=("--built", BUILD)):
     """Gives the summary as {step: result}, and the report."""
     out = machine.directory / "report"
     command = [SOURCE / "scripts/hardware/check.py", *built, "--out", out, "--quick", *options]
     variables = {"PATH": f"{machine.directory}/bin:/usr/bin:/bin"}
     text = run([*machine.live_prefix(variables), *command], status=None, timeout=600)
     seen = machine.sim_dir / "violations"
-    assert (seen.read_text() if seen.exists() else "") == violations
+    assert not seen.exists() or not seen.read_text()
     (path,) = out.iterdir()
     with tarfile.open(path) as archive:
         report = archive.extractfile("hardware-report/report.txt").read().decode()
@@ -204,8 +204,7 @@ def test_a_card_that_only_the_vendors_tool_can_use_fails(machine, is_listed):
 def test_nvcc_s_fatbins_are_judged_as_they_run(machine):
     require(Path("/usr/local/cuda/bin/nvcc").exists() or shutil.which("nvcc"), "nvcc")
     add_cards(machine, [H100], driver="580.142", cuda=13000)
-    # The example exits at once on the image that it is meant to refuse.
-    summary, _ = check(machine, "--only", "fatbin", violations="leaked at exit: 1 CUDA contexts\n")
+    summary, _ = check(machine, "--only", "fatbin")
     assert summary["accel-check and a fatbin from nvcc"] == "passed"
 
 

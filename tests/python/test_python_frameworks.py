@@ -49,8 +49,11 @@ def test_real_pytorch_for_the_cpu_is_given_no_gpu(machine):
 
     @Python(machine, TORCH_PYTHON)(live=True)
     def _():
+        import gc
+
         with raises(libaccel.UnsupportedError, "the CPU alone.*needs CUDA"):
             _ = libaccel.acquire("gpu", open=False).torch_device
+        gc.collect()  # importing PyTorch leaves the caller's frames in a cycle
         assert not libaccel.scan()[0].holders
         assert "torch" in sys.modules and len(libaccel.reserve("gpu")) == 1
 

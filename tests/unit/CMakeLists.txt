@@ -16,3 +16,6 @@ foreach(source IN LISTS tests)
   set_tests_properties(${name} PROPERTIES TIMEOUT 120 ENVIRONMENT
                        "ACCEL_LOCK_DIR=${ACCEL_TEST_DIR}/locks-${name};VK_DRIVER_FILES=/nonexistent")
 endforeach()
+if(NOT TARGET accel-unpack)
+  set_tests_properties(test_read_image PROPERTIES DISABLED ON)
+endif()

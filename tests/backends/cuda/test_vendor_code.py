@@ -159,6 +159,7 @@ def test_we_load_the_version_of_each_symbol_that_its_declaration_means():
     library = ctypes.CDLL(real_libcuda())  # with no cuInit, it opens no device
     # Later releases give these two names to functions with one more parameter.
     releases = {"cuCtxGetDevice": 11040, "cuStreamGetCtx": 11040}
+    releases["cuGraphAddKernelNode"] = 11040  # its second version only reads more of its struct
     for symbol in symbols_that_we_load():
         address = resolve(library, symbol, releases.get(symbol, 13000))
         assert address == ctypes.cast(library[symbol], ctypes.c_void_p).value, symbol

@@ -10,6 +10,8 @@ file(CREATE_LINK ${ACCEL_LIBDRM_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/drm SYM
 accel_add_simulator(sim-kfd kfd libfake-kfd.so
                     aql.c blits.c drm.c kernels.c kfd.c memory.c rings.c sdma.c)
 target_link_libraries(sim-kfd PRIVATE accel::headers ${CMAKE_DL_LIBS})
+# hsa.h knows the byte order only of x86, where it defines this in the same way.
+target_compile_definitions(sim-kfd PRIVATE LITTLEENDIAN_CPU=)
 target_include_directories(sim-kfd SYSTEM PRIVATE
                            ${ACCEL_HSA_INCLUDE_DIR} ${ACCEL_LIBDRM_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 
