@@ -146,6 +146,19 @@ static bool was_given_token(int32_t pid, uint64_t token)
     return found;
 }
 
+/* A process whose first thread has ended shows as a zombie while the others run. */
+static bool tells_of_zombie(const char *stat)
+{
+    char state = *stat_field(stat, STAT_STATE);
+    return (state == 'Z' || state == 'X') && strtol(stat_field(stat, STAT_THREADS), NULL, 10) <= 1;
+}
+
+bool ax_process_is_zombie(int32_t pid)
+{
+    char text[1024];
+    return ax_proc_is_own() && !read_about(pid, "stat", text, sizeof text) && tells_of_zombie(text);
+}
+
 /* ESRCH if it has ended. */
 static int describe(int32_t pid, ax_process *out_process)
 {
@@ -153,9 +166,7 @@ static int describe(int32_t pid, ax_process *out_process)
     int error = read_about(pid, "stat", text, sizeof text);
     if (error)
         return error;
-    /* A process whose first thread has ended shows as a zombie while the others run. */
-    char state = *stat_field(text, STAT_STATE);
-    if ((state == 'Z' || state == 'X') && strtol(stat_field(text, STAT_THREADS), NULL, 10) <= 1)
+    if (tells_of_zombie(text))
         return ESRCH;
     const char *name = strchr(text, '(');
     const char *end = strrchr(text, ')');

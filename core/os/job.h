@@ -48,6 +48,9 @@ typedef struct ax_process {
     char command[16];
 } ax_process;
 
+/* Whether it has ended, and its parent has yet to wait for it. */
+bool ax_process_is_zombie(int32_t pid);
+
 /* False for a zombie, and in a job that is neither the outermost nor the innermost. */
 bool ax_job_has(uint64_t token, int32_t pid);
 

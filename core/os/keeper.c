@@ -116,7 +116,8 @@ static _Noreturn void keep(const start *s)
     keeper->begin(keeper->user);
     status |= TEMP_FAILURE_RETRY(write(s->ready, "", 1)) != 1;
     close(s->ready);
-    while (!await_end(s->command_fd) && !ax_process_is_gone(s->command))
+    while (!await_end(s->command_fd) && !ax_process_is_gone(s->command) &&
+           !ax_process_is_zombie(s->command))
         continue;
     await_survivors(keeper);
     keeper->end(keeper->user);

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support import fence
 from support.jobs import ACCEL_RUN, PATIENCE, eventually, read_line
 from support.machine import UNSHARE, environment, have_namespaces, run
 from support.paths import require
@@ -120,6 +121,14 @@ def test_a_lease_outlasts_its_keeper(jobs, machine, cards, lock_dir, command):
     assert holders(machine)[0] == [int(job.held[0]) if command == "detaches" else job.pid]
     end(job)
     assert jobs.ids("-n", "4", "--wait=60") == cards
+
+
+def test_a_command_that_nobody_waits_for_frees_its_cards_on_an_old_kernel(jobs, cards):
+    pidfd_open = 434
+    job = jobs.hold("-n", "all", within=fence.without(pidfd_open))
+    job.stdin.write(b"\n")
+    os.waitid(os.P_PID, job.pid, os.WEXITED | os.WNOWAIT)
+    assert jobs.ids("-n", "4", "--wait=20") == cards
 
 
 def test_the_next_command_need_not_wait_for_the_keeper(jobs, machine, cards, lock_dir):
