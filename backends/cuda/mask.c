@@ -146,7 +146,10 @@ static fit fit_of(const parser *p, const cuda_unit *unit, const char *item)
 
     uuid = accel_bare_uuid(uuid);
     size_t length = strcspn(uuid, "/");
-    fit of_card = fit_of_prefix(entry->card_uuid, host->format(host, "%.*s", (int)length, uuid));
+    char card[64] = ""; /* not formatted, since this runs for each item and each instance */
+    if (length >= sizeof card)
+        return FIT_NO;
+    fit of_card = fit_of_prefix(entry->card_uuid, memcpy(card, uuid, length));
     if (of_card == FIT_NO)
         return FIT_NO;
     const char *gpu_instance = host->property(entry, KEY_GPU_INSTANCE);
