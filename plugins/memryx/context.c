@@ -42,9 +42,9 @@ static void before_exit(void)
 static void before_fork(void)
 {
     struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
+    clock_gettime(CLOCK_REALTIME, &until); /* ThreadSanitizer does not follow a lock by another */
     until.tv_sec += FORK_PATIENCE_S;
-    is_locked_for_fork = pthread_mutex_clocklock(&library_mutex, CLOCK_MONOTONIC, &until) == 0;
+    is_locked_for_fork = pthread_mutex_timedlock(&library_mutex, &until) == 0;
 }
 
 static void after_fork_in_parent(void)
