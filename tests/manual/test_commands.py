@@ -23,7 +23,7 @@ NEVER_RUN = {
     r": podman ": "needs a container engine and a real NPU",
     r": (make|\.ci/run|scripts/\S+|\S+ -m pytest)( |$)": "installs packages, or runs these tests",
     r": (pip|conda) install .*(onnxruntime|openvino|nvidia-)": "installs another project",
-    r": (hipcc|ocloc|clinfo|nvidia-smi) ": "names a vendor's own tool",
+    r": (hipcc|ocloc|clinfo|vulkaninfo|nvidia-smi) ": "names a vendor's own tool",
     r"^(README|benchmarks): (lspci|lstopo|flock|unzip|cuobjdump) ": "a peer, which make bench runs",
 }
 RUN_ELSEWHERE = {
